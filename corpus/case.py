@@ -1,0 +1,46 @@
+"""A model, its input sets, and what is expected of each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+
+from corpus.graph import Array, Feed, Graph
+from corpus.proto import to_model
+
+
+class Expected(NamedTuple):
+    """An element is right if it is within `bound` of `value`. An infinite bound leaves it undecided."""
+
+    value: Array
+    bound: Array
+
+    @property
+    def undecided(self) -> Array:
+        return np.asarray(np.isinf(self.bound))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Case:
+    """One model is compiled once and run on each of `inputs`, which `expected` runs parallel to."""
+
+    graph: Graph
+    inputs: tuple[Feed, ...]
+    expected: tuple[Mapping[str, Expected], ...]
+
+    @cached_property
+    def model(self) -> onnx.ModelProto:
+        return to_model(self.graph)
+
+    @cached_property
+    def decided(self) -> float:
+        """The share of output elements that are compared. Empty outputs are wholly decided."""
+        bounds = [each.bound for expected in self.expected for each in expected.values()]
+        total = sum(bound.size for bound in bounds)
+        return sum(np.count_nonzero(bound < np.inf) for bound in bounds) / total if total else 1.0
+
+    def __repr__(self) -> str:
+        return f"<Case {' '.join(self.graph.operators())} at opset {self.graph.opset}>"

@@ -1,0 +1,90 @@
+"""What `onnx.defs` says of an operator at an opset, cached and in NumPy's terms."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from onnx import AttributeProto, defs, helper
+
+from corpus.graph import DType
+
+OLDEST_OPSET = 11
+NEWEST_OPSET = defs.onnx_opset_version()
+
+# Most ordinary first: the minimizer tries them in this order.
+_NAMES = "float32 float64 float16 int32 int64 int8 int16 uint8 uint16 uint32 uint64 bool"
+DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in _NAMES.split())
+_ONNX_NAMES = {"float32": "float", "float64": "double"}
+
+# Inputs that configure an operator, as an attribute would. Models nearly always hold them constant.
+_PARAMETERS = frozenset(
+    ["shape", "axes", "axis", "starts", "ends", "steps", "pads", "repeats", "split", "K", "k", "sizes", "scales", "roi", "depth", "size", "image_shape", "block_shape", "output_shape", "start", "limit", "delta", "M", "dft_length", "frame_step", "frame_length", "training_mode"]
+)
+
+
+@dataclass(frozen=True)
+class Schema:
+    since: int
+    inputs: tuple[str, ...]
+    optional: frozenset[int]
+    variadic: bool
+    input_types: tuple[tuple[DType, ...], ...]
+    output_types: tuple[tuple[DType, ...], ...]
+    parameters: frozenset[int]
+    min_outputs: int
+    attributes: dict[str, int]
+    required: frozenset[str]
+    defaults: dict[str, Any]
+
+    def input_name(self, index: int) -> str:
+        return self.inputs[min(index, len(self.inputs) - 1)]
+
+
+def attribute_value(attribute: AttributeProto) -> Any:
+    """The attribute's value, with strings as str."""
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == AttributeProto.STRING:
+        return value.decode()
+    if attribute.type == AttributeProto.STRINGS:
+        return [each.decode() for each in value]
+    return value
+
+
+@cache
+def schema(op: str, opset: int) -> Schema | None:
+    """None if the opset lacks the operator, or has deprecated it."""
+    try:
+        spec = defs.get_schema(op, opset)
+    except defs.SchemaError:
+        return None
+    if spec.deprecated:
+        return None
+
+    def dtypes(formal: defs.OpSchema.FormalParameter) -> tuple[DType, ...]:
+        return tuple(d for d in DTYPES if f"tensor({_ONNX_NAMES.get(d.name, d.name)})" in formal.types)
+
+    option = defs.OpSchema.FormalParameterOption
+    attributes = spec.attributes
+    return Schema(
+        since=spec.since_version,
+        inputs=tuple(formal.name for formal in spec.inputs),
+        optional=frozenset(i for i, formal in enumerate(spec.inputs) if formal.option == option.Optional),
+        variadic=any(formal.option == option.Variadic for formal in spec.inputs),
+        input_types=tuple(map(dtypes, spec.inputs)),
+        output_types=tuple(map(dtypes, spec.outputs)),
+        parameters=frozenset(
+            i
+            for i, formal in enumerate(spec.inputs)
+            if (formal.name in _PARAMETERS and (i or op in ("Range",) or formal.name == "size"))
+            or op == "ConstantOfShape"
+        ),
+        min_outputs=spec.min_output,
+        attributes={name: int(each.type) for name, each in attributes.items()},
+        required=frozenset(name for name, each in attributes.items() if each.required),
+        defaults={
+            name: attribute_value(each.default_value)
+            for name, each in attributes.items()
+            if each.default_value.type
+        },
+    )

@@ -1,0 +1,332 @@
+"""A graph under construction. Each node is evaluated as it is added, so the next sees real values."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+from onnx import AttributeProto
+
+from corpus.graph import Array, DType, Node
+from corpus.schema import Schema, schema
+from fuzz.strategies import computed
+from fuzz.strategies.choices import Choices
+from fuzz.strategies.contents import STYLES, between, contents
+from fuzz.strategies.options import Options
+from oracles.evaluate import apply
+from oracles.value import FLOAT32, INT64, Invalid, Undefined, Value
+
+MAX_ELEMENTS = 40_000
+MAX_RANK = 6
+# Just past the vector widths and tile sizes of kernels, and a few right on them.
+EDGES = (17, 33, 65, 257, 8, 16, 9, 32)
+_SMALL = (1, 1, 2, 2, 2, 3, 3, 4, 5)
+_RANKS = (2, 2, 2, 1, 1, 3, 3, 4, 4, 0, 5)
+_MOST_UNDECIDED = 0.2
+
+Shape = tuple[int, ...]
+
+
+class Skip(Exception):
+    """This attempt cannot give a valid, decided node. It is undone, and another is made."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    name: str
+    value: Value
+
+    @property
+    def dtype(self) -> DType:
+        return self.value.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self.value.shape
+
+    @property
+    def rank(self) -> int:
+        return self.value.rank
+
+    @property
+    def size(self) -> int:
+        return self.value.size
+
+    @property
+    def data(self) -> Array:
+        return self.value.data
+
+
+class Builder(Choices):
+    """Besides the graph, it holds the habits that are drawn once for each case.
+
+    Optimizer bugs need real constants, and kernel bugs need real inputs, so how often a new tensor is a
+    constant is one such habit.
+    """
+
+    def __init__(self, draw: st.DrawFn, options: Options, opset: int) -> None:
+        super().__init__(draw)
+        self.options, self.opset = options, opset
+        self.nodes: list[Node] = []
+        self.inputs: dict[str, Array] = {}
+        self.constants: dict[str, Array] = {}
+        self.values: dict[str, Value] = {}
+        self.pool: list[Tensor] = []  # what later nodes may take as operands
+        self.room = options.max_nodes
+        self.tame = False  # after a Skip: new operands with plain values
+        self._numbers = count()
+        self.rng = np.random.default_rng(self.below(2**32))
+        self.dtype = self.pick((FLOAT32,) * 7 + options.dtypes)
+        self.constant_odds = self.pick((0.5, 0.8, 0.8, 0.2, 0))
+        self.computed_odds = self.pick((0, 0, 0, 0.2, 0.6))
+        self.style = self.pick((None,) * len(STYLES) + STYLES)
+        self.sizes = self.pick((_SMALL,) * 12 + ((2,), (3,), (1, 1, 2), (0, 1, 2, 3), (0, 1, 2, 2, 3, 4)))
+        self.large = self.chance(0.15)
+
+    # What the spec and the options allow
+
+    def spec(self, op: str) -> Schema:
+        found = schema(op, self.opset)
+        if found is None or op not in self.options.ops:
+            raise Skip(f"{op} is not available")
+        return found
+
+    def allows(self, *ops: str) -> bool:
+        return all(op in self.options.ops and schema(op, self.opset) for op in ops)
+
+    def has(self, op: str, name: str) -> bool:
+        """Whether the operator has this attribute or input at the case's opset."""
+        spec = self.spec(op)
+        return name in spec.attributes or name in spec.inputs
+
+    def types(self, op: str, index: int = 0) -> tuple[DType, ...]:
+        allowed = self.spec(op).input_types[index]
+        return tuple(dtype for dtype in self.options.dtypes if dtype in allowed)
+
+    def type_among(self, dtypes: Sequence[DType]) -> DType:
+        """Mostly the case's own type, so that nodes connect."""
+        dtypes = [dtype for dtype in dtypes if dtype in self.options.dtypes]
+        if not dtypes:
+            raise Skip("no dtype is allowed")
+        if self.dtype in dtypes:
+            return self.dtype
+        return self.pick(dtypes + [FLOAT32] * 2 * (FLOAT32 in dtypes))
+
+    # Shapes
+
+    def dim(self, least: int = 0) -> int:
+        return max(least, self.pick(EDGES if self.large and self.chance(0.4) else self.sizes))
+
+    def shape(self, rank: int | tuple[int, int] = (0, 5), least: int = 0) -> Shape:
+        if not isinstance(rank, int):
+            rank = self.pick([each for each in _RANKS if rank[0] <= each <= rank[1]])
+        dims = [max(least, dim) for dim in self.picks(self.sizes, rank)]
+        if self.large and rank:
+            for axis in (self.pick((-1, -1, self.below(rank))), self.below(rank)):
+                edge = self.pick(EDGES)
+                if math.prod(dims) * edge <= 5000:
+                    dims[axis] = edge
+        return tuple(dims)
+
+    def narrower(self, shape: Shape) -> Shape:
+        """A shape that broadcasts to this one."""
+        form = self.below(4)
+        if form < 2:
+            return () if form else shape
+        shape = shape[self.below(len(shape) + 1) :] if form == 2 else shape
+        return tuple(dim if keep else 1 for dim, keep in zip(shape, self.picks((1, 0), len(shape))))
+
+    def broadcastable(self, shape: Shape) -> Shape:
+        """A shape that broadcasts with this one, and may widen it."""
+        other = self.narrower(shape)
+        if self.chance(0.2):
+            other = tuple(self.dim() if own == 1 else dim for dim, own in zip(other[::-1], shape[::-1]))[::-1]
+            if len(other) == len(shape) < 5 and self.chance(0.5):
+                other = (self.pick(self.sizes), *other)
+        return other
+
+    # Tensors
+
+    def given(self, array: Any, constant: bool | None = None) -> Tensor:
+        """A new input or constant with exactly these contents."""
+        array = np.asarray(array)
+        if array.size > MAX_ELEMENTS:
+            raise Skip("too large")
+        if constant is None:
+            constant = bool(self.inputs) and self.chance(self.constant_odds)
+        tensor = Tensor(self.name("c" if constant else "x"), Value.of(array))
+        self.values[tensor.name] = tensor.value
+        if not constant:
+            self.inputs[tensor.name] = array
+        elif "Constant" in self.options.ops and self.chance(0.1):
+            self.nodes.append(Node("Constant", (), (tensor.name,), self._constant_attribute(array)))
+        else:
+            self.constants[tensor.name] = array
+        return tensor
+
+    def _constant_attribute(self, array: Array) -> dict[str, Any]:
+        plain = self.opset >= 12 and array.dtype in (FLOAT32, INT64) and array.ndim < 2 and array.size
+        if plain and self.chance(0.3):
+            return {f"value_{'int' if array.dtype == INT64 else 'float'}{'s' * array.ndim}": array.tolist()}
+        return {"value": array}
+
+    def array(self, dtype: DType, shape: Sequence[int], span: tuple[float, float] | None = None) -> Array:
+        """Contents in a drawn style, or else evenly over `span`."""
+        if math.prod(shape) > MAX_ELEMENTS:
+            raise Skip("too large")
+        if span:
+            return between(self.rng, dtype, tuple(shape), *span)
+        style = self.pick(("small", "ordinary", "positive")) if self.tame else self.style or self.pick(STYLES)
+        return contents(self.rng, dtype, tuple(shape), style)
+
+    def fresh(
+        self,
+        dtype: DType,
+        shape: Sequence[int],
+        span: tuple[float, float] | None = None,
+        constant: bool | None = None,
+    ) -> Tensor:
+        tensor = self.given(self.array(dtype, shape, span), constant)
+        self.pool.append(tensor)
+        return tensor
+
+    def existing(self, fits: Callable[[Tensor], Any], odds: float = 1) -> Tensor | None:
+        """A tensor that is already in the graph, most often the newest that fits."""
+        found = [] if self.tame else [tensor for tensor in self.pool if fits(tensor)]
+        if not found or not self.chance(odds):
+            return None
+        return found[-1] if len(found) == 1 or not self.chance(0.3) else self.pick(found)
+
+    def like(self, dtype: DType, shape: Sequence[int]) -> Tensor:
+        """A tensor of this type and shape, old or new."""
+        found = self.existing(lambda t: t.dtype == dtype and t.shape == tuple(shape), 0.3)
+        return found or self.fresh(dtype, shape)
+
+    def operand(
+        self,
+        op: str,
+        index: int = 0,
+        *,
+        rank: int | tuple[int, int] = (0, 5),
+        least: int = 0,
+        kinds: str = "fiub",
+        span: tuple[float, float] | None = None,
+    ) -> Tensor:
+        """A node's main operand: one from the graph if any fits, or else a new one.
+
+        `least` is the smallest size of a dimension, `kinds` are NumPy's letters for the types to use,
+        and `span` is the range that the values must lie in.
+        """
+        dtypes = [dtype for dtype in self.types(op, index) if dtype.kind in kinds]
+        low, high = (rank, rank) if isinstance(rank, int) else rank
+
+        def fits(t: Tensor) -> bool:
+            if t.dtype not in dtypes or not low <= t.rank <= high or min(t.shape, default=least) < least:
+                return False
+            return not span or bool(((t.value.low >= span[0]) & (t.value.high <= span[1])).all())
+
+        return self.existing(fits, 0.95) or self.fresh(self.type_among(dtypes), self.shape(rank, least), span)
+
+    def param(self, values: Any, dtype: DType = INT64) -> Tensor:
+        """An operand such as a shape or pads: constant, computed by other nodes, or fed at run time."""
+        array = np.asarray(values, dtype)
+        if self.chance(self.computed_odds):
+            return computed.compute(self, array) if self.chance(0.6) else self.given(array, constant=False)
+        return self.given(array, constant=True)
+
+    # Nodes
+
+    def name(self, prefix: str) -> str:
+        return f"{prefix}{next(self._numbers)}"
+
+    def add(self, op: str, *inputs: Tensor | None, **named: Any) -> Tensor:
+        """Add a node with one output. See `add_many`."""
+        return self.add_many(op, 1, *inputs, **named)[0]
+
+    def add_many(
+        self, op: str, outputs: int | Sequence[bool], *inputs: Tensor | None, **named: Any
+    ) -> list[Tensor]:
+        """Add a node, and return its outputs. `outputs` is their number, or says which ones are present.
+
+        Each keyword becomes an attribute or an input, whichever the opset has by that name. One that is
+        None, or that the opset lacks, is left out. Absent inputs at the end may be named "".
+        """
+        spec = self.spec(op)
+        operands, attrs = self._arguments(spec, list(inputs), named)
+        present = [True] * outputs if isinstance(outputs, int) else outputs
+        names = tuple(self.name("t") if each else "" for each in present)
+        node = Node(op, tuple(each.name if each else "" for each in operands), names, attrs)
+        if self.room < 1:
+            raise Skip("the graph is full")
+        if any(
+            t and t.dtype not in spec.input_types[min(i, len(spec.inputs) - 1)]
+            for i, t in enumerate(operands)
+        ):
+            raise Skip(f"{op} does not take this dtype")
+        try:
+            results = apply(node, self.values, self.opset)
+        except (Undefined, Invalid) as error:
+            raise Skip(str(error)) from error
+        values = results.values()
+        if any(value.size > MAX_ELEMENTS or value.rank > MAX_RANK for value in values):
+            raise Skip("too large")
+        undecided = sum(np.count_nonzero(value.undecided) for value in values)
+        if undecided > _MOST_UNDECIDED * sum(value.size for value in values):
+            raise Skip("too much is undecided")
+        self.nodes.append(node)
+        self.room -= 1
+        self.values.update(results)
+        tensors = [Tensor(name, value) for name, value in results.items()]
+        self.pool += tensors[::-1]
+        return tensors
+
+    def _arguments(
+        self, spec: Schema, operands: list[Tensor | None], named: dict[str, Any]
+    ) -> tuple[list[Tensor | None], dict[str, Any]]:
+        attrs = {}
+        if not spec.variadic:
+            operands += [None] * (len(spec.inputs) - len(operands))
+        for name, value in named.items():
+            if value is None:
+                continue
+            if name in spec.inputs:
+                operands[spec.inputs.index(name)] = value if isinstance(value, Tensor) else self.param(value)
+            elif name in spec.attributes and not (isinstance(value, list | tuple) and not value):
+                attrs[name] = _attribute(spec.attributes[name], value)
+        if operands and operands[-1] is None and not self.chance(0.1):
+            while operands and operands[-1] is None:
+                operands.pop()
+        return operands, attrs
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Undo what the block added if it raises Skip. Unused inputs and constants are pruned later."""
+        nodes, pool, room = len(self.nodes), len(self.pool), self.room
+        try:
+            yield
+        except Skip:
+            del self.nodes[nodes:], self.pool[pool:]
+            self.room = room
+            raise
+
+    def nested(self) -> Builder:
+        """A builder for a subgraph. It sees this one's tensors, and its new leaves belong to this one."""
+        inner = copy.copy(self)
+        inner.nodes, inner.pool = [], list(self.pool)
+        return inner
+
+
+def _attribute(kind: int, value: Any) -> Any:
+    """The value as it will be after a trip through protobuf."""
+    if kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
+        return np.asarray(value, FLOAT32).tolist()
+    if kind in (AttributeProto.INT, AttributeProto.INTS):
+        return np.asarray(value, INT64).tolist()
+    return value

@@ -1,0 +1,84 @@
+"""Name an input dimension, and run the same model at other sizes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from corpus.graph import Array, Feed, Graph, TensorType
+from corpus.proto import invalidity
+from corpus.schema import schema
+from fuzz.strategies.builder import MAX_ELEMENTS, Builder
+from oracles.evaluate import Trace, evaluate, trace
+from oracles.value import NoVerdict
+
+_ODDS = 0.15
+
+
+def parameters(graph: Graph) -> set[str]:
+    """The tensors whose values go into a shape, pads or the like, and so may not be changed blindly."""
+    names: set[str] = set()
+    for node in reversed(list(graph.walk())):
+        spec = schema(node.op, graph.opset)
+        names.update(name for i, name in enumerate(node.inputs) if spec and i in spec.parameters)
+        if node.op not in ("Shape", "Size") and not names.isdisjoint(node.outputs):
+            names.update(node.reads)
+    return names - {""}
+
+
+def resized(array: Array, sizes: Mapping[int, int]) -> Array:
+    """With new sizes for some axes. Elements are repeated or dropped, so they stay within their domain."""
+    for axis, size in sizes.items():
+        if array.shape[axis]:
+            array = np.take(array, np.arange(size), axis, mode="wrap")
+        else:
+            array = np.ones((*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype)
+    return array
+
+
+def with_more_inputs(g: Builder, static: Trace) -> Trace:
+    """Sometimes: the same case with a dimension named `n`, and input sets at each size that is valid."""
+    graph, feed = static.graph, static.case.inputs[0]
+    if not g.chance(_ODDS):
+        return static
+    fixed = parameters(graph)
+    data = {name: array for name, array in feed.items() if name not in fixed and array.ndim and array.size}
+    if not data:
+        return static
+    chosen = g.pick(list(data))
+    axis = g.pick((0, g.below(data[chosen].ndim)))
+    size = data[chosen].shape[axis]
+    # A size of 1 may be there to broadcast, so it is not taken to be the same dimension elsewhere.
+    axes = {name: [i for i, dim in enumerate(a.shape) if dim == size > 1] for name, a in data.items()}
+    if size == 1 or g.chance(0.3):
+        axes = {chosen: [axis]}
+    inputs = dict(graph.inputs)
+    for name, named in axes.items():
+        shape = tuple("n" if i in named else dim for i, dim in enumerate(feed[name].shape))
+        inputs[name] = TensorType(feed[name].dtype, shape)
+    graph = replace(graph, inputs=inputs)
+    feeds, values = [feed], list(static.values)
+    for other in dict.fromkeys((size + g.pick((1, 2, size)), size - 1, 1, 0)):
+        if other == size or (other == 0 and g.chance(0.5)):
+            continue
+        changed = {**feed, **{name: resized(feed[name], dict.fromkeys(axes[name], other)) for name in axes}}
+        if scope := _valid_at(static, changed):
+            feeds.append(changed)
+            values.append(scope)
+    dynamic = trace(graph, feeds, values) if len(feeds) > 1 else static
+    return static if dynamic is static or invalidity(dynamic.case.model) else dynamic
+
+
+def _valid_at(static: Trace, feed: Feed) -> dict | None:
+    """The values at these sizes, if a static model of these sizes would have been worth generating."""
+    if any(array.size > MAX_ELEMENTS for array in feed.values()):
+        return None
+    graph = replace(static.graph, inputs={name: TensorType.of(array) for name, array in feed.items()})
+    try:
+        scope = evaluate(graph, feed)
+    except NoVerdict:
+        return None
+    if any(value.rank != static.values[0][name].rank for name, value in scope.items()):
+        return None
+    case = trace(graph, [feed], [scope]).case
+    return scope if case.decided > 0.8 and not invalidity(case.model) else None

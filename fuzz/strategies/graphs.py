@@ -1,0 +1,99 @@
+"""The strategy for whole cases."""
+
+from functools import cache
+from typing import NamedTuple
+
+from hypothesis import reject
+from hypothesis import strategies as st
+
+import fuzz.strategies.operators
+import fuzz.strategies.patterns  # noqa: F401
+from corpus.errors import UserError
+from corpus.graph import Graph, TensorType
+from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
+from fuzz.strategies.builder import Builder
+from fuzz.strategies.choices import Choices
+from fuzz.strategies.dynamic import with_more_inputs
+from fuzz.strategies.options import Options
+from fuzz.strategies.registry import PATTERNS, STRATEGIES, Strategy, grow
+from oracles.evaluate import Trace, trace
+
+# Most models are exported at opsets 13 to 21, and many optimizer rules stop there. Few compilers load
+# the very newest.
+_OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 18, 20, 22, 23)
+_EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
+# Compilers look through these, and fold them into their neighbours.
+_GLUE = frozenset(["Cast", "Concat", "Expand", "Identity", "Pad", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze", "Add", "Mul"])
+_STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
+
+
+class _Menu(NamedTuple):
+    operators: list[Strategy]
+    glue: list[Strategy]
+    patterns: list[Strategy]
+
+
+@cache
+def _menu(options: Options, opset: int) -> _Menu:
+    def usable(each: Strategy) -> bool:
+        specs = [schema(op, opset) if op in options.ops else None for op in each.ops]
+        return all(
+            spec and any(set(types) & set(options.dtypes) for types in spec.input_types + spec.output_types)
+            for spec in specs
+        )
+
+    def weighted(table: dict[str, Strategy]) -> list[Strategy]:
+        return [each for _, each in sorted(table.items()) if usable(each) for _ in range(each.weight)]
+
+    operators = weighted(STRATEGIES)
+    return _Menu(operators, [each for each in operators if each.name in _GLUE], weighted(PATTERNS))
+
+
+@cache
+def opsets(options: Options) -> tuple[int, ...]:
+    """The opsets in which there is something to generate, repeated by weight."""
+    candidates = (options.opset,) if options.opset else _OPSETS + _EVERY_OPSET
+    found = tuple(opset for opset in candidates if _menu(options, opset).operators)
+    if not found:
+        raise UserError("nothing to generate: no chosen operator takes a chosen dtype at a chosen opset")
+    return found
+
+
+@st.composite
+def traces(draw: st.DrawFn, options: Options) -> Trace:
+    """The opset is the first draw, of exactly two bytes, which lets a block of cases share one."""
+    offered = opsets(options)
+    opset = offered[Choices(draw).below(2**16) % len(offered)]
+    g, menu = Builder(draw, options, opset), _menu(options, opset)
+    # A few operators for each case, so that any two are neighbours often enough.
+    swarm = g.picks(menu.operators, g.integer(1, 4))
+    if menu.glue:
+        swarm += g.picks(menu.glue, g.pick((0, 1, 1, 2)))
+    plan = [swarm] * g.pick(_STEPS)
+    if menu.patterns and g.chance(0.3):
+        plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.patterns)], *plan[: g.pick((0, 0, 1, 2))]]
+    for step in plan:
+        if g.room:
+            grow(g, step)
+    for _ in range(8):
+        if g.room == options.max_nodes:
+            grow(g, menu.operators)
+    if g.room == options.max_nodes:
+        reject()
+    return with_more_inputs(g, _finished(g))
+
+
+def _finished(g: Builder) -> Trace:
+    """Intermediates are seldom outputs too: that stops an optimizer from fusing them."""
+    read = {name for node in g.nodes for name in node.reads}
+    exposed = g.pick((0, 0, 0, 0, 0, 0.3, 0.3, 1))
+    made = [name for node in g.nodes if node.op != "Constant" for name in node.outputs if name]
+    outputs = [name for name in made if name not in read or g.chance(exposed)]
+    graph = Graph(
+        tuple(g.nodes),
+        {name: TensorType.of(array) for name, array in g.inputs.items()},
+        g.constants,
+        {name: TensorType(g.values[name].dtype, None) for name in outputs},
+        g.opset,
+    )
+    return trace(graph.pruned(), [g.inputs], [g.values])

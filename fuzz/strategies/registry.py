@@ -1,0 +1,57 @@
+"""The tables of operator strategies and of patterns."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from fuzz.strategies.builder import Builder, Skip
+
+Draw = Callable[[Builder, str], Any]
+
+
+class Strategy(NamedTuple):
+    """`draw(builder, name)` adds nodes. It needs `ops`, and `weight` is how often a case is built on it."""
+
+    name: str
+    ops: tuple[str, ...]
+    draw: Draw
+    weight: int
+
+
+STRATEGIES: dict[str, Strategy] = {}
+PATTERNS: dict[str, Strategy] = {}
+
+
+def strategy(*ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
+    """Register the way to draw a node of these operators. More forms deserve more weight."""
+
+    def register(draw: Draw) -> Draw:
+        STRATEGIES.update({op: Strategy(op, (op,), draw, weight) for op in ops})
+        return draw
+
+    return register
+
+
+def pattern(name: str, *ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
+    """Register a chain that optimizers look for, with the operators that it cannot do without."""
+
+    def register(draw: Draw) -> Draw:
+        PATTERNS[name] = Strategy(name, ops, draw, weight)
+        return draw
+
+    return register
+
+
+def grow(g: Builder, swarm: Sequence[Strategy]) -> bool:
+    """Add one operator or pattern. If that leaves too much undecided, try again with plain operands."""
+    chosen = g.pick(swarm)
+    for tame in (False, False, True):
+        g.tame = tame
+        try:
+            with g.attempt():
+                chosen.draw(g, chosen.name)
+            return True
+        except Skip:
+            continue
+        finally:
+            g.tame = False
+    return False

@@ -1,0 +1,1 @@
+"""What each operator means, how far a result may stray, and the comparison."""

@@ -1,0 +1,206 @@
+"""The rules that give an operator its bound: moved data, smooth functions, sums of products, steps."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from corpus.graph import Array, DType
+from oracles.value import BOOL, FLOAT16, FLOAT64, Value, format_of, require, rounded, whole
+
+# Good float32 math libraries stay within 4 ulps and fast vector ones within 14.
+KERNEL_ULPS = 16
+# A float16 kernel computes in float32 or better, so little more than the last rounding is left.
+_HALF_ULPS = 2
+
+
+def moved(move: Callable[..., Any], *operands: Value) -> Value:
+    """For a function that only moves, copies or drops the elements of its operands, or adds zeros."""
+    dtype = operands[0].dtype
+    require(all(x.dtype == dtype for x in operands), "the operands differ in type")
+    return Value(move(*(x.data for x in operands)), move(*(x.err for x in operands)), dtype)
+
+
+def kernel_ulps(dtype: DType, ulps: float = KERNEL_ULPS) -> float:
+    return min(ulps, _HALF_ULPS) if dtype == FLOAT16 else ulps
+
+
+def smooth(
+    function: Callable[[Array], Any],
+    x: Value,
+    *,
+    ulps: float = KERNEL_ULPS,
+    floor: float = 0,
+    slope: Callable[[Array, Array], Any] | None = None,
+    reduces: bool = False,
+    poles: bool = False,
+) -> Value:
+    """For an elementwise function that is monotonic, or else has at most `slope(low, high)`.
+
+    `floor` is an absolute error, in ulps of 1, for kernels that promise no relative one. `reduces` allows
+    for a kernel that first scales its argument, and so rounds it. `poles` says that an infinite result
+    from a finite argument is exact, not an overflow.
+    """
+    ulp = format_of(x.dtype).ulp
+    data = np.asarray(function(x.data), FLOAT64)
+    finite = np.isfinite(x.data)
+    spread = x.err + np.where(finite, 2 * ulp * np.abs(x.data), 0) if reduces else x.err
+    err: Any = 0.0
+    if spread.any():
+        low, high = x.data - spread, x.data + spread
+        if slope:
+            err = slope(low, high) * spread
+        else:
+            err = np.maximum(np.abs(function(low) - data), np.abs(function(high) - data))
+        err = np.where(x.undecided, np.inf, np.where(spread == 0, 0, err))
+    return rounded(
+        x.dtype,
+        data,
+        err + kernel_ulps(x.dtype, floor) * ulp,
+        ulps=kernel_ulps(x.dtype, ulps),
+        settled=lambda: (x.err == 0) & (poles | ~finite | np.isnan(data)),
+    )
+
+
+def summed(add_up: Callable[[Array], Any], x: Value, terms: int) -> Value:
+    """For a function whose every result adds up at most `terms` elements of `x`, in any order."""
+    if not x.is_float:
+        return _integer_sums(add_up, x)
+    finite = np.isfinite(x.data)
+    scale = add_up(np.where(finite, np.abs(x.data), 0))
+    err = add_up(x.err)
+    _, tiny, largest, _ = format_of(x.dtype)
+    exact = add_up((~whole(x)).astype(FLOAT64)) == 0
+    return rounded(
+        x.dtype,
+        add_up(x.data),
+        err + np.where(exact, 0, terms * tiny),
+        ulps=_summation_ulps(x.dtype, terms),
+        scale=scale,
+        exact=exact,
+        settled=lambda: scale + err < largest / 2,
+    )
+
+
+def products(contract: Callable[[Array, Array], Any], a: Value, b: Value, terms: int) -> Value:
+    """For a function whose every result adds up at most `terms` products of an element of each.
+
+    A NaN or an infinity leaves every result that it touches undecided: kernels may multiply it by
+    padding, or skip a factor of zero.
+    """
+    require(a.dtype == b.dtype, "the operands differ in type")
+    if not a.is_float:
+        return _integer_sums(contract, a, b)
+    usable = [np.isfinite(x.data) & ~x.undecided for x in (a, b)]
+    clean = all(each.all() for each in usable)
+    if not clean:
+        a, b = a.map(lambda v: np.where(usable[0], v, 0)), b.map(lambda v: np.where(usable[1], v, 0))
+    size_a, size_b = np.abs(a.data), np.abs(b.data)
+    err: Any = 0.0
+    if a.err.any():
+        err = err + contract(a.err, size_b + b.err)
+    if b.err.any():
+        err = err + contract(size_a, b.err)
+    exact = bool(whole(a).all() and whole(b).all())
+    if not exact:
+        err = err + terms * format_of(a.dtype).tiny
+    result = rounded(
+        a.dtype,
+        contract(a.data, b.data),
+        err,
+        ulps=_summation_ulps(a.dtype, terms + 1),
+        scale=contract(size_a, size_b),
+        exact=exact or None,
+    )
+    return result if clean else result.unless(_touched(contract, ~usable[0], ~usable[1]))
+
+
+def _summation_ulps(dtype: DType, terms: int) -> float:
+    """Half an ulp for each addition, compounded, and one more for a scale that is fused in."""
+    ulp = format_of(dtype).ulp
+    return float(np.expm1(min(terms * ulp / 2, 50)) / ulp) + 1
+
+
+def _touched(function: Callable[..., Any], *masks: Array) -> Array:
+    """The results that a marked element of any operand takes part in."""
+    ones = [np.ones(mask.shape) for mask in masks]
+    counts = (function(*ones[:i], mask.astype(FLOAT64), *ones[i + 1 :]) for i, mask in enumerate(masks))
+    return np.asarray(sum(counts) > 0)
+
+
+def _integer_sums(function: Callable[..., Any], *operands: Value) -> Value:
+    """Exact, and undecided where some order of summation overflows."""
+    dtype = operands[0].dtype
+    scale = np.asarray(function(*(np.abs(x.data.astype(FLOAT64)) for x in operands)))
+    data = np.asarray(function(*(x.data.astype(np.int64) for x in operands))).astype(dtype)
+    undecided = scale > np.iinfo(dtype).max * (1 if dtype.itemsize < 8 else 1 - 1e-9)
+    if any(x.err.any() for x in operands):
+        undecided = undecided | _touched(function, *(x.undecided for x in operands))
+    return Value(data, np.where(undecided, np.inf, 0), dtype)
+
+
+def stepped(function: Callable[[Array], Any], x: Value, dtype: DType | None = None) -> Value:
+    """For a monotonic step function: exact, but undecided where the interval straddles a step."""
+    result = Value(function(x.data), 0, dtype or x.dtype)
+    if not x.err.any():
+        return result
+    return result.unless(x.undecided | ((x.err > 0) & (function(x.low) != function(x.high))))
+
+
+def compared(relation: Callable[[Array, Array], Any], a: Value, b: Value) -> Value:
+    """For an order or equality: undecided where the two intervals overlap, unless both are exact."""
+    require(a.dtype == b.dtype, "the operands differ in type")
+    err = a.err + b.err
+    undecided = err == np.inf
+    if a.is_float:
+        undecided = undecided | ((err > 0) & (np.abs(a.data - b.data) <= err))
+    return Value(relation(a.data, b.data), np.where(undecided, np.inf, 0), BOOL)
+
+
+def select(condition: Value, a: Value, b: Value) -> Value:
+    return moved(lambda p, q: np.where(condition.data, p, q), a, b).unless(condition.undecided)
+
+
+def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
+    """For a maximum or minimum, elementwise or over windows. A NaN leaves its result undecided."""
+    dtype = operands[0].dtype
+    require(all(x.dtype == dtype for x in operands), "the operands differ in type")
+    data = np.asarray(pick(*(x.data for x in operands)))
+    if dtype.kind != "f" and not any(x.err.any() for x in operands):
+        return Value(data, 0, dtype)
+    # `pick` may be either a maximum or a minimum, so a mark is sent through it with each sign.
+    marks = [x.unordered.astype(FLOAT64) for x in operands]
+    undecided = (pick(*marks) == 1) | (pick(*(-mark for mark in marks)) == -1)
+    err: Any = 0.0
+    if dtype.kind == "f":
+        low, high = pick(*(x.low for x in operands)), pick(*(x.high for x in operands))
+        err = np.where(low == high, 0, np.maximum(high - data, data - low))
+    return Value(data, np.where(undecided | np.isnan(err), np.inf, err), dtype)
+
+
+def cast(x: Value, dtype: DType) -> Value:
+    if dtype == x.dtype:
+        return x
+    if dtype.kind == "b":
+        return compared(np.not_equal, x, x.constant(0))
+    if dtype.kind == "f":
+        return _to_float(x, dtype)
+    if not x.is_float:
+        return Value(x.data.astype(dtype), x.err, dtype)  # the spec says to drop the high bits
+    info = np.iinfo(dtype)
+    # For an unsigned type, -0.5 is out of range too: kernels differ on it.
+    fits = (x.low >= info.min) & (x.high < float(info.max + 1))
+    result = stepped(np.trunc, x)
+    return Value(np.where(fits, result.data, 0).astype(dtype), result.err, dtype).unless(~fits)
+
+
+def _to_float(x: Value, dtype: DType) -> Value:
+    """Widens the bound without rounding the value, since a compiler may keep the extra digits."""
+    data = x.data.astype(FLOAT64)
+    if x.is_float and dtype.itemsize > x.dtype.itemsize:
+        return Value(data, x.err, dtype)
+    normal = (data == 0) | (np.abs(data) >= format_of(dtype).tiny)
+    kept = (x.err == 0) & (((data.astype(dtype) == data) & normal) | np.isnan(data))
+    if not x.is_float:
+        kept &= np.abs(data) < 2.0**53
+    return Value(data, np.where(kept, 0, rounded(dtype, data, x.err).err), dtype)

@@ -1,0 +1,48 @@
+"""Hold a compiler's outputs against what is expected."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus.case import Expected
+from corpus.graph import Array
+
+
+class Mismatch(NamedTuple):
+    kind: str  # value, shape or dtype
+    output: str
+    message: str
+    actual: Array | None
+
+
+def wrong_elements(expected: Expected, actual: Array) -> Array:
+    """The sign of zero and the payload of a NaN are not compared."""
+    value, bound = expected
+    right = (actual == value) | (bound == np.inf)
+    if value.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            right = right | (np.abs(actual.astype(np.float64) - value) <= bound)
+        right = right | (np.isnan(actual) & np.isnan(value))
+    return np.asarray(~right)
+
+
+def compare(expected: Mapping[str, Expected], outputs: Sequence[Array]) -> Mismatch | None:
+    """The first output that is wrong, if any."""
+    if len(outputs) != len(expected):
+        return Mismatch("shape", "", f"{len(outputs)} outputs instead of {len(expected)}", None)
+    for (name, each), actual in zip(expected.items(), outputs):
+        value = each.value
+        if actual.dtype != value.dtype:
+            return Mismatch("dtype", name, f"{name} is {actual.dtype} instead of {value.dtype}", actual)
+        if actual.shape != value.shape:
+            message = f"{name} has shape {list(actual.shape)} instead of {list(value.shape)}"
+            return Mismatch("shape", name, message, actual)
+        wrong = wrong_elements(each, actual)
+        if wrong.any():
+            at = tuple(np.argwhere(wrong)[0].tolist())
+            message = f"{name}{list(at) or ''} is {actual[at]!s} instead of {value[at]!s}"
+            if wrong.size > 1:
+                message += f" ({np.count_nonzero(wrong)} of {wrong.size} elements wrong)"
+            return Mismatch("value", name, message, actual)
+    return None

@@ -1,0 +1,110 @@
+"""Run a graph on the reference."""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+import oracles.operators  # noqa: F401
+from corpus.case import Case
+from corpus.graph import Feed, Graph, Node, TensorType
+from oracles.registry import MEANINGS
+from oracles.value import Invalid, NoReference, Value, require
+
+Scope = Mapping[str, Value]
+Observer = Callable[[Graph, Scope], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A case, with every intermediate value for each of its input sets."""
+
+    case: Case
+    values: tuple[Scope, ...]
+
+    @property
+    def graph(self) -> Graph:
+        return self.case.graph
+
+
+def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None) -> dict[str, Value]:
+    """The node's outputs by name. `observe` sees each run of a subgraph, with all of its values."""
+    if node.domain or node.op not in MEANINGS:
+        raise NoReference(
+            f"the operator {node.domain}.{node.op}" if node.domain else f"the operator {node.op}"
+        )
+    function, context = MEANINGS[node.op]
+    keywords = {
+        name: partial(_call, value, scope, observe) if isinstance(value, Graph) else value
+        for name, value in node.attrs.items()
+    }
+    if "opset" in context:
+        keywords["opset"] = opset
+    if "outputs" in context:
+        keywords["outputs"] = len(node.outputs)
+    try:
+        with np.errstate(all="ignore"):
+            results = function(*(scope[name] if name else None for name in node.inputs), **keywords)
+    except (ValueError, IndexError, OverflowError) as error:  # NumPy's words for operands that do not fit
+        raise Invalid(f"{node.op}: {error}") from error
+    results = (results,) if isinstance(results, Value) else results
+    require(len(results) >= len(node.outputs), f"{node.op} has too many outputs")
+    return {name: value for name, value in zip(node.outputs, results) if name}
+
+
+def _call(body: Graph, outer: Scope, observe: Observer | None, *arguments: Value) -> list[Value]:
+    require(len(arguments) == len(body.inputs), "a subgraph has the wrong number of inputs")
+    for (name, kind), value in zip(body.inputs.items(), arguments):
+        _require_type(name, kind, value)
+    scope = ChainMap(dict(zip(body.inputs, arguments)), outer)  # type: ignore[arg-type]
+    _run(body, scope, observe)
+    for name, kind in body.outputs.items():
+        _require_type(name, kind, scope[name])
+    if observe:
+        observe(body, scope)
+    return [scope[name] for name in body.outputs]
+
+
+def _require_type(name: str, kind: TensorType, value: Value) -> None:
+    fits = kind.shape is None or (
+        len(kind.shape) == value.rank
+        and all(not isinstance(dim, int) or dim == size for dim, size in zip(kind.shape, value.shape))
+    )
+    if not fits or kind.dtype != value.dtype:
+        raise Invalid(f"{name} is declared as {kind} but is {TensorType(value.dtype, value.shape)}")
+
+
+def _run(graph: Graph, scope: MutableMapping[str, Value], observe: Observer | None) -> None:
+    scope.update((name, Value.of(array)) for name, array in graph.constants.items())
+    for node in graph.nodes:
+        scope.update(apply(node, scope, graph.opset, observe))
+
+
+def evaluate(graph: Graph, feed: Feed, observe: Observer | None = None) -> dict[str, Value]:
+    """Every value in the graph, by name. Raises a `NoVerdict` if there is nothing to hold a compiler to."""
+    scope = {name: Value.of(feed[name]) for name in graph.inputs}
+    for name, kind in graph.inputs.items():
+        _require_type(name, kind, scope[name])
+    _run(graph, scope, observe)
+    return scope
+
+
+def trace(graph: Graph, feeds: Sequence[Feed], values: Sequence[Scope] | None = None) -> Trace:
+    """Evaluate the graph, unless `values` has done so, and declare its outputs as they turn out."""
+    values = values or [evaluate(graph, feed) for feed in feeds]
+    outputs = {name: common_type([scope[name] for scope in values]) for name in graph.outputs}
+    case = Case(
+        replace(graph, outputs=outputs),
+        tuple({name: feed[name] for name in graph.inputs} for feed in feeds),
+        tuple({name: scope[name].expected() for name in outputs} for scope in values),
+    )
+    return Trace(case, tuple(values))
+
+
+def common_type(values: Sequence[Value]) -> TensorType:
+    """The type of one tensor across input sets: a dimension that varies is unknown."""
+    require(len({value.rank for value in values}) == 1, "a rank varies between input sets")
+    sizes = zip(*(value.shape for value in values))
+    return TensorType(values[0].dtype, tuple(dims[0] if len(set(dims)) == 1 else None for dims in sizes))

@@ -1,0 +1,153 @@
+"""Transcendental functions and activations."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from corpus.graph import Array
+from oracles.bounds import compared, select, smooth
+from oracles.operators.elementwise import maximum, minimum
+from oracles.registry import meaning
+from oracles.value import Value, defined, require
+
+# The absolute error, in ulps of 1, of kernels that are polynomials or differences of exponentials.
+_FLOOR = 4
+
+
+def _tan_slope(low: Array, high: Array) -> Array:
+    same_branch = np.floor(low / np.pi + 0.5) == np.floor(high / np.pi + 0.5)
+    return np.where(same_branch, 1 + np.maximum(np.tan(low) ** 2, np.tan(high) ** 2), np.inf)
+
+
+def _cosh_slope(low: Array, high: Array) -> Array:
+    return np.sinh(np.maximum(-low, high))
+
+
+exp = meaning("Exp")(partial(smooth, np.exp, reduces=True))
+log = meaning("Log")(partial(smooth, np.log, floor=1, poles=True))
+sqrt = meaning("Sqrt")(partial(smooth, np.sqrt, ulps=4))
+tanh = meaning("Tanh")(partial(smooth, np.tanh, floor=_FLOOR))
+sigmoid = meaning("Sigmoid")(partial(smooth, lambda a: 1 / (1 + np.exp(-a)), floor=_FLOOR))
+softplus = meaning("Softplus")(partial(smooth, lambda a: np.logaddexp(a, 0), floor=_FLOOR))
+meaning("Expm1")(partial(smooth, np.expm1, reduces=True))
+meaning("Log1p")(partial(smooth, np.log1p, poles=True))
+meaning("Sin")(partial(smooth, np.sin, floor=_FLOOR, slope=lambda low, high: 1, reduces=True))
+meaning("Cos")(partial(smooth, np.cos, floor=_FLOOR, slope=lambda low, high: 1, reduces=True))
+meaning("Tan")(partial(smooth, np.tan, floor=_FLOOR, slope=_tan_slope, reduces=True))
+meaning("Asin")(partial(smooth, np.arcsin, floor=_FLOOR))
+meaning("Acos")(partial(smooth, np.arccos, floor=_FLOOR))
+meaning("Atan")(partial(smooth, np.arctan, floor=_FLOOR))
+meaning("Sinh")(partial(smooth, np.sinh, floor=_FLOOR, reduces=True))
+meaning("Cosh")(partial(smooth, np.cosh, slope=_cosh_slope, reduces=True))
+meaning("Asinh")(partial(smooth, np.arcsinh, floor=_FLOOR))
+meaning("Acosh")(partial(smooth, np.arccosh, floor=_FLOOR))
+meaning("Atanh")(partial(smooth, np.arctanh, floor=_FLOOR, poles=True))
+
+
+@meaning("Erf")
+def erf(x: Value) -> Value:
+    defined(x.is_float, "the spec does not say how Erf of an integer is rounded")
+    return smooth(np.vectorize(math.erf, otypes=[float]), x, floor=_FLOOR)
+
+
+def _by_sign(x: Value, negative: Value, positive: Value) -> Value:
+    """For two pieces that meet at zero, so that an interval across zero is still decided."""
+    result = select(Value(x.data < 0, 0, np.dtype(bool)), negative, positive)
+    if not x.is_float:
+        return result.unless(x.undecided)
+    across = (x.err > 0) & (np.abs(x.data) <= x.err)
+    return Value(result.data, np.where(across, negative.err + positive.err, result.err), x.dtype).unless(
+        x.unordered
+    )
+
+
+@meaning("Relu")
+def relu(x: Value) -> Value:
+    return maximum(x, x.constant(0))
+
+
+@meaning("LeakyRelu")
+def leaky_relu(x: Value, alpha: float = 0.01) -> Value:
+    return _by_sign(x, x * alpha, x)
+
+
+@meaning("PRelu")
+def prelu(x: Value, slope: Value) -> Value:
+    require(x.dtype == slope.dtype, "the operands differ in type")
+    require(np.broadcast_shapes(x.shape, slope.shape) == x.shape, "the slope must broadcast to the input")
+    # At zero, either piece is right, and they differ if the slope is not finite.
+    return _by_sign(x, x * slope, x).unless((x.data == 0) & ~np.isfinite(slope.data) | slope.undecided)
+
+
+@meaning("ThresholdedRelu")
+def thresholded_relu(x: Value, alpha: float = 1.0) -> Value:
+    return select(compared(np.greater, x, x.constant(alpha)), x, x.constant(0)).unless(x.unordered)
+
+
+@meaning("Elu")
+def elu(x: Value, alpha: float = 1.0) -> Value:
+    return _by_sign(x, (exp(x) - 1) * alpha, x)
+
+
+@meaning("Selu")
+def selu(
+    x: Value, alpha: float = 1.67326319217681884765625, gamma: float = 1.05070102214813232421875
+) -> Value:
+    return elu(x, alpha) * gamma
+
+
+@meaning("Celu")
+def celu(x: Value, alpha: float = 1.0) -> Value:
+    defined(alpha > 0, "the spec's formula and its function body differ unless alpha is positive")
+    return _by_sign(x, (exp(x / alpha) - 1) * alpha, x)
+
+
+@meaning("HardSigmoid")
+def hard_sigmoid(x: Value, alpha: float = 0.2, beta: float = 0.5) -> Value:
+    return relu(minimum(x * alpha + beta, x.constant(1)))
+
+
+def _gated(x: Value, gate: Value) -> Value:
+    """At an infinity the formula may give NaN where the function has a limit, and kernels give either."""
+    return (x * gate).unless(~np.isfinite(x.data))
+
+
+@meaning("HardSwish")
+def hard_swish(x: Value) -> Value:
+    return _gated(x, hard_sigmoid(x, 1 / 6))
+
+
+@meaning("Swish")
+def swish(x: Value, alpha: float = 1.0) -> Value:
+    return _gated(x, sigmoid(x * alpha))
+
+
+@meaning("Mish")
+def mish(x: Value) -> Value:
+    return _gated(x, tanh(softplus(x)))
+
+
+@meaning("Gelu")
+def gelu(x: Value, approximate: str = "none") -> Value:
+    require(approximate in ("none", "tanh"), "approximate is none or tanh")
+    if approximate == "tanh":
+        inner = tanh((x + x * x * x * 0.044715) * math.sqrt(2 / math.pi))
+    else:
+        inner = erf(x / math.sqrt(2))
+    return _gated(x, (inner + 1) * 0.5)
+
+
+@meaning("Softsign")
+def softsign(x: Value) -> Value:
+    return (x / (abs(x) + 1)).unless(np.isinf(x.data))
+
+
+@meaning("Shrink")
+def shrink(x: Value, bias: float = 0.0, lambd: float = 0.5) -> Value:
+    defined(lambd >= 0, "the two conditions overlap if lambd is negative")
+    if not x.is_float:
+        whole = bias % 1 == 0 and lambd % 1 == 0 and bias >= 0 and x.dtype.kind == "i"
+        defined(whole, "the spec does not say how the attributes become integers")
+    above = select(compared(np.greater, x, x.constant(lambd)), x - bias, x.constant(0))
+    return select(compared(np.less, x, x.constant(-lambd)), x + bias, above).unless(x.unordered)

@@ -1,0 +1,57 @@
+"""Matrix products."""
+
+import numpy as np
+
+from oracles.bounds import products
+from oracles.registry import meaning
+from oracles.value import Value, defined, require
+
+
+@meaning("MatMul")
+def matmul(a: Value, b: Value) -> Value:
+    require(a.rank and b.rank, "MatMul takes no scalars")
+    return products(np.matmul, a, b, a.shape[-1])
+
+
+@meaning("Gemm")
+def gemm(
+    a: Value,
+    b: Value,
+    c: Value | None = None,
+    alpha: float = 1,
+    beta: float = 1,
+    transA: int = 0,
+    transB: int = 0,
+    *,
+    opset: int,
+) -> Value:
+    require(b.rank == 2 and (a.rank == 2 or (a.rank and opset >= 29)), "Gemm takes matrices")
+    if not a.is_float:
+        natural = alpha % 1 == beta % 1 == 0 and min(alpha, beta) >= 0
+        defined(natural, "the spec does not say how alpha and beta become integers")
+    if transA and a.rank > 1:
+        a = a.map(lambda array: array.swapaxes(-1, -2))
+    b = b.transpose() if transB else b
+    # A kernel may scale either factor or the sum, and start that sum from C.
+    result = matmul(a, b) if alpha == 1 else _widest(matmul(a * alpha, b), matmul(a, b) * alpha)
+    if c is None:
+        return result
+    require(c.dtype == a.dtype, "the operands differ in type")
+    require(np.broadcast_shapes(c.shape, result.shape) == result.shape, "C must broadcast to the product")
+    if beta == 0 and opset >= 29:
+        return result
+    # Before that opset, a NaN in C may or may not spread when beta is 0: BLAS does not read it.
+    return with_bias(result, (c * beta).unless(~np.isfinite(c.data)), a.shape[-1])
+
+
+def _widest(one: Value, other: Value) -> Value:
+    return Value(one.data, np.maximum(one.err, other.err), one.dtype)
+
+
+def with_bias(total: Value, bias: Value, terms: int) -> Value:
+    """Add a bias to a sum of `terms` products. It may come first, and be rounded again with each."""
+    result = total + bias
+    if not result.is_float:
+        return result
+    again = np.abs(bias.data) * terms * np.finfo(result.dtype).eps / 2
+    return Value(result.data, np.where(result.err > 0, result.err + np.nan_to_num(again), 0), result.dtype)

@@ -1,0 +1,152 @@
+"""Reductions over axes, and ArgMax and ArgMin."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from corpus.graph import Array
+from oracles import bounds
+from oracles.operators.functions import exp, log, sqrt
+from oracles.registry import Ints, axes_of, axis_of, meaning
+from oracles.value import FLOAT64, INT64, Value, defined, format_of, require, rounded, whole
+
+Axes = tuple[int, ...]
+Rule = Callable[[Value, Axes], Value]
+
+
+def _reduce(
+    rule: Rule, x: Value, axes: Ints | None = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Value:
+    chosen = () if axes is None else axes_of(axes, x.rank)
+    if not chosen and not noop_with_empty_axes:
+        chosen = tuple(range(x.rank))
+    result = rule(x, chosen)
+    return result if keepdims else result.map(lambda a: a.squeeze(chosen))
+
+
+def _reduction(op: str) -> Callable[[Rule], Rule]:
+    """Register a rule, which reduces the given axes and keeps them as ones."""
+
+    def register(rule: Rule) -> Rule:
+        meaning(op)(partial(_reduce, rule))
+        return rule
+
+    return register
+
+
+def _count(x: Value, axes: Axes) -> int:
+    return math.prod(x.shape[axis] for axis in axes)
+
+
+@_reduction("ReduceSum")
+def total(x: Value, axes: Axes) -> Value:
+    return bounds.summed(lambda a: a.sum(axes, keepdims=True), x, _count(x, axes))
+
+
+@_reduction("ReduceMean")
+def mean(x: Value, axes: Axes) -> Value:
+    count, added = _count(x, axes), total(x, axes)
+    defined(count, "the mean of nothing")
+    if x.is_float:
+        return added / count
+    # The spec does not say how an integer mean is rounded.
+    defined(count <= np.iinfo(x.dtype).max, "the count overflows")
+    return Value(added.data // count, added.err, x.dtype).unless(added.data % count != 0)
+
+
+def _extreme(pick: Any, x: Value, axes: Axes) -> Value:
+    if _count(x, axes):
+        return bounds.extremum(lambda a: pick(a, axes, keepdims=True), x)
+    if x.is_float or x.dtype.kind == "b":
+        low, high = (-np.inf, np.inf) if x.is_float else (False, True)
+    else:
+        low, high = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+    shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
+    return Value(np.full(shape, low if pick is np.max else high, x.data.dtype), 0, x.dtype)
+
+
+largest = _reduction("ReduceMax")(partial(_extreme, np.max))
+_reduction("ReduceMin")(partial(_extreme, np.min))
+_reduction("ReduceL1")(lambda x, axes: total(abs(x), axes))
+_reduction("ReduceSumSquare")(lambda x, axes: total(x * x, axes))
+
+
+def _floats_only(x: Value) -> None:
+    defined(x.is_float, "the spec does not say how this result becomes an integer")
+
+
+def root(x: Value) -> Value:
+    """The square root of what cannot be negative, however it was rounded."""
+    clamped = Value(np.maximum(x.data, x.err), x.err, x.dtype)
+    result = sqrt(clamped)
+    return Value(np.sqrt(x.data), result.err + np.nan_to_num(result.data - np.sqrt(x.data)), x.dtype).unless(
+        x.undecided
+    )
+
+
+@_reduction("ReduceL2")
+def l2(x: Value, axes: Axes) -> Value:
+    _floats_only(x)
+    return root(total(x * x, axes))
+
+
+@_reduction("ReduceLogSum")
+def log_sum(x: Value, axes: Axes) -> Value:
+    _floats_only(x)
+    return log(total(x, axes))
+
+
+@_reduction("ReduceLogSumExp")
+def log_sum_exp(x: Value, axes: Axes) -> Value:
+    """Undecided where the spec's function body, which does not subtract the maximum, leaves the range."""
+    _floats_only(x)
+    peak = largest(x, axes)
+    if not _count(x, axes):
+        return peak
+    shift = Value(peak.data, 0, x.dtype)
+    result = log(total(exp(x - shift), axes)) + shift
+    limit = -math.log(format_of(x.dtype).tiny) - 2
+    return result.unless(~(np.abs(peak.data) < limit) | ~(np.abs(result.data) < limit))
+
+
+@_reduction("ReduceProd")
+def product(x: Value, axes: Axes) -> Value:
+    return multiplied(lambda a: a.prod(axes, keepdims=True), x, _count(x, axes))
+
+
+def multiplied(multiply: Callable[[Array], Any], x: Value, terms: int) -> Value:
+    """Products in any order: undecided if some subset of the factors leaves the type's range."""
+    size = np.abs(x.data.astype(FLOAT64))
+    highest = multiply(np.maximum(size + x.err, 1))
+    if not x.is_float:
+        fits = highest <= min(np.iinfo(x.dtype).max, 2**62)
+        return Value(np.asarray(multiply(x.data.astype(np.int64))).astype(x.dtype), 0, x.dtype).unless(~fits)
+    _, tiny, limit, _ = format_of(x.dtype)
+    lowest = multiply(np.where(size == 0, 1, np.minimum(size, 1)))
+    exact = multiply(whole(x).astype(FLOAT64)) == 1
+    err = multiply(size + x.err) - multiply(size)
+    result = rounded(x.dtype, multiply(x.data), err, ulps=terms + 1, exact=exact)
+    return result.unless(~(highest < limit / 2) | (lowest < 2 * tiny))
+
+
+def _arg(sign: int, x: Value, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> Value:
+    axis = axis_of(axis, x.rank)
+    require(x.shape[axis], "there is no index along an empty axis")
+    if select_last_index:
+        x = x.map(lambda a: np.flip(a, axis))
+    index = (np.argmax if sign > 0 else np.argmin)(x.data, axis, keepdims=True)
+    undecided = x.unordered.any(axis, keepdims=True)
+    if x.is_float and x.err.any():
+        best = x.map(lambda a: np.take_along_axis(a, index, axis))
+        rivals = bounds.compared(np.equal, x, best).undecided
+        np.put_along_axis(rivals, index, False, axis)
+        undecided = undecided | rivals.any(axis, keepdims=True)
+    result = Value(x.shape[axis] - 1 - index if select_last_index else index, 0, INT64).unless(undecided)
+    return result if keepdims else result.map(lambda a: a.squeeze(axis))
+
+
+arg_max = meaning("ArgMax")(partial(_arg, 1))
+meaning("ArgMin")(partial(_arg, -1))

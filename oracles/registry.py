@@ -1,0 +1,61 @@
+"""The table of operator meanings, and helpers for reading their arguments.
+
+A meaning is a plain function. Inputs arrive by position, as a `Value` or None, and attributes by
+name, so an attribute that became an input needs only one parameter. A subgraph arrives as a function
+from values to a list of values. A keyword-only parameter `opset` or `outputs` receives the model's
+opset or the node's number of outputs. The function returns one `Value`, or a sequence.
+
+A meaning is also the authority on validity, since the minimizer edits shapes and attributes blindly:
+it `require`s what the spec demands, and raises `Undefined` where the spec is silent.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from oracles.value import Value, require
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Body = Callable[..., list[Value]]
+Ints = Value | Sequence[int]
+
+
+class Meaning(NamedTuple):
+    function: Callable[..., Any]
+    context: frozenset[str]
+
+
+MEANINGS: dict[str, Meaning] = {}
+
+
+def meaning(*ops: str) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        context = frozenset(inspect.signature(function).parameters) & {"opset", "outputs"}
+        MEANINGS.update(dict.fromkeys(ops, Meaning(function, context)))
+        return function
+
+    return register
+
+
+def ints(value: Ints) -> list[int]:
+    """A list that is an attribute in some opsets and a 1-D input in others."""
+    if not isinstance(value, Value):
+        return list(value)
+    require(value.rank == 1, "a list of integers must have rank 1")
+    return [int(each) for each in value.exact()]
+
+
+def scalar(value: Value) -> Any:
+    require(value.rank == 0, "a scalar must have rank 0")
+    return value.exact().item()
+
+
+def axis_of(axis: int, rank: int) -> int:
+    require(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def axes_of(axes: Ints, rank: int) -> tuple[int, ...]:
+    result = tuple(axis_of(axis, rank) for axis in ints(axes))
+    require(len(set(result)) == len(result), "an axis is repeated")
+    return result

@@ -1,0 +1,284 @@
+"""A tensor with an error bound for each element, and arithmetic that carries the bound along."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corpus.case import Expected
+from corpus.graph import Array, DType
+
+BOOL, INT32, INT64 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64)
+FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+
+
+class NoVerdict(Exception):
+    """The reference cannot say what the model should do, so nothing that it does is a finding."""
+
+
+class Invalid(NoVerdict):
+    """The model or its inputs break the spec."""
+
+
+class Undefined(NoVerdict):
+    """The spec leaves the behaviour open, or an undecided element sets a shape, index or branch."""
+
+
+class NoReference(NoVerdict):
+    """An operator, a type or a form that the reference lacks."""
+
+
+def require(condition: Any, why: str) -> None:
+    if not condition:
+        raise Invalid(why)
+
+
+def defined(condition: Any, why: str) -> None:
+    if not condition:
+        raise Undefined(why)
+
+
+class Format(NamedTuple):
+    ulp: float  # relative
+    tiny: float  # the smallest normal
+    max: float
+    whole: float  # whole numbers up to here stay exact, even if a compiler regroups a few additions
+
+
+@cache
+def format_of(dtype: DType) -> Format:
+    info = np.finfo(dtype)
+    own_rounding = 2 if dtype == FLOAT64 else 1  # the reference computes in float64 too
+    return Format(float(info.eps) * own_rounding, float(info.tiny), float(info.max), 2.0 ** (info.nmant - 1))
+
+
+class Value:
+    """Floats are held in float64, everything else in its own type.
+
+    `err` bounds the distance from `data` of any right result. It is 0 for an exact element (which may
+    be NaN or infinite), and infinite for an undecided one, whose `data` means nothing.
+    """
+
+    __slots__ = ("data", "dtype", "err")
+    __array_ufunc__ = None  # so that `array * value` reaches __rmul__
+
+    def __init__(self, data: Any, err: Any, dtype: DType) -> None:
+        self.dtype = dtype
+        self.data: Array = np.asarray(data, FLOAT64 if dtype.kind == "f" else dtype)
+        self.err: Array = np.asarray(err, FLOAT64)
+        if self.err.shape != self.data.shape:
+            self.err = self.err + np.zeros(self.data.shape)
+
+    @classmethod
+    def of(cls, array: Any) -> Value:
+        """An input or a constant: exact, except that a subnormal may be flushed."""
+        array = np.asarray(array)
+        if array.dtype.kind not in "fiub" or array.dtype.isbuiltin != 1:
+            raise NoReference(f"tensors of {array.dtype}")
+        value = cls(array, np.zeros(array.shape), array.dtype)
+        if value.is_float:
+            size = np.abs(value.data)
+            np.copyto(value.err, size, where=size < format_of(array.dtype).tiny)
+        return value
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.data.shape
+
+    @property
+    def rank(self) -> int:
+        return self.data.ndim
+
+    @property
+    def size(self) -> int:
+        return self.data.size
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def undecided(self) -> Array:
+        return np.asarray(self.err == np.inf)
+
+    @property
+    def unordered(self) -> Array:
+        """Elements that may be NaN, and so have no place in a maximum or a sort."""
+        return np.asarray(self.undecided | (self.data != self.data))
+
+    @property
+    def low(self) -> Array:
+        return self._end(-1)
+
+    @property
+    def high(self) -> Array:
+        return self._end(1)
+
+    def _end(self, sign: int) -> Array:
+        if not self.is_float:
+            return self.data
+        with np.errstate(all="ignore"):
+            return np.asarray(self.data + sign * self.err)
+
+    def array(self) -> Array:
+        """The value in its own type."""
+        with np.errstate(all="ignore"):
+            return np.array(self.data, self.dtype, order="C")
+
+    def expected(self) -> Expected:
+        array = self.array()
+        if not self.is_float:
+            return Expected(array, self.err)
+        with np.errstate(all="ignore"):
+            rounding = np.where(np.isfinite(self.data), np.abs(array - self.data), 0)
+        return Expected(array, np.asarray(self.err + rounding))
+
+    def exact(self) -> Array:
+        """The data, for use as a shape, an index or a branch."""
+        defined(not self.err.any(), "a value that is not exact sets a shape, an index or a branch")
+        return self.data
+
+    def unless(self, undecided: Any) -> Value:
+        """The same, with these elements undecided."""
+        return Value(self.data, np.where(undecided, np.inf, self.err), self.dtype)
+
+    def map(self, move: Callable[[Array], Any]) -> Value:
+        """Apply a function that only moves, copies or drops elements."""
+        return Value(move(self.data), move(self.err), self.dtype)
+
+    def reshape(self, *shape: Any) -> Value:
+        return self.map(lambda a: a.reshape(*shape))
+
+    def transpose(self, *perm: Any) -> Value:
+        return self.map(lambda a: a.transpose(*perm))
+
+    def __getitem__(self, index: Any) -> Value:
+        return self.map(lambda a: a[index])
+
+    def constant(self, number: Any) -> Value:
+        """A number from a formula or an attribute, in this value's type.
+
+        Attributes are float32, and so are the constants in the spec's own formulas, so even a float64
+        kernel may hold no more digits than that.
+        """
+        if isinstance(number, Value):
+            return number
+        if not self.is_float:
+            return Value(number, 0, self.dtype)
+        data = np.asarray(number, FLOAT64)
+        coarse = FLOAT16 if self.dtype == FLOAT16 else FLOAT32
+        short = data.astype(FLOAT16) == data
+        ulp, tiny, largest, _ = format_of(coarse)
+        size = np.abs(data)
+        err = np.where(short, 0, size * ulp + np.where(size < tiny, size, 0))
+        return Value(data, np.where(short | (size <= largest), err, np.inf), self.dtype)
+
+    def __neg__(self) -> Value:
+        return Value(-self.data, self.err, self.dtype) if self.is_float else integer(operator.neg, self)
+
+    def __abs__(self) -> Value:
+        return Value(np.abs(self.data), self.err, self.dtype) if self.is_float else integer(abs, self)
+
+    def __add__(self, other: Any) -> Value:
+        b = self.constant(other)
+        if not self.is_float:
+            return integer(operator.add, self, b)
+        err, scale = self.err + b.err, np.abs(self.data) + np.abs(b.data)
+        return rounded(
+            self.dtype,
+            self.data + b.data,
+            err,
+            scale=scale,
+            exact=whole(self) & whole(b),
+            settled=lambda: (err < np.inf) & ~(np.isfinite(self.data) & np.isfinite(b.data)),
+        )
+
+    def __sub__(self, other: Any) -> Value:
+        b = self.constant(other)
+        return self + -b if self.is_float else integer(operator.sub, self, b)
+
+    def __mul__(self, other: Any) -> Value:
+        b = self.constant(other)
+        if not self.is_float:
+            return integer(operator.mul, self, b)
+        size_a, size_b = np.abs(self.data), np.abs(b.data)
+        err = size_a * b.err + size_b * self.err + self.err * b.err
+        # A compiler may regroup the factors of a chain, and two such large ones would overflow.
+        err = np.where(np.maximum(size_a, size_b) > format_of(self.dtype).max ** 0.5, np.inf, err)
+        exact = whole(self) & whole(b)
+        return rounded(self.dtype, self.data * b.data, err, exact=exact, settled=lambda: _by_ieee(self, b))
+
+    def __truediv__(self, other: Any) -> Value:
+        """Floats only. Allows for `x * (1 / d)`, where the reciprocal may be flushed."""
+        b = self.constant(other)
+        data, size = self.data / b.data, np.abs(b.data)
+        err = (self.err + np.abs(data) * b.err) / (size - b.err)
+        usable = (size > b.err) & ((size * format_of(self.dtype).tiny < 1) | (size == np.inf))
+        return rounded(
+            self.dtype,
+            data,
+            np.where(usable, err, np.inf),
+            ulps=2,
+            exact=whole(self) & (b.err == 0) & (np.abs(np.frexp(b.data)[0]) == 0.5) & (size <= 1024),
+            settled=lambda: _by_ieee(self, b) & (b.data != 0),
+        )
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __rsub__(self, other: Any) -> Value:
+        return self.constant(other) - self
+
+    def __rtruediv__(self, other: Any) -> Value:
+        return self.constant(other) / self
+
+
+def whole(x: Value) -> Array:
+    return np.asarray((x.err == 0) & (x.data == np.rint(x.data)))
+
+
+def _by_ieee(a: Value, b: Value) -> Array:
+    """Where a factor is NaN or infinite, and the other's sign is certain."""
+    signed = [(x.err == 0) | (np.abs(x.data) > x.err) for x in (a, b)]
+    return np.asarray(signed[0] & signed[1] & ~(np.isfinite(a.data) & np.isfinite(b.data)))
+
+
+def rounded(
+    dtype: DType,
+    data: Any,
+    err: Any,
+    *,
+    ulps: Any = 1,
+    scale: Any = None,
+    exact: Any = None,
+    settled: Callable[[], Any] | None = None,
+) -> Value:
+    """A float result: `err` from its operands, plus `ulps` of `scale` (its own size by default).
+
+    Elements in `exact` have no error while they are small. A result that is not finite, or that may
+    overflow, is undecided, except where `settled` says that IEEE 754 leaves no choice.
+    """
+    ulp, tiny, largest, small = format_of(dtype)
+    scale = np.abs(data) if scale is None else scale
+    total = err + (scale + err) * (ulps * ulp) + tiny
+    if exact is not None:
+        total = np.where(exact & (scale <= small) & (err == 0), 0.0, total)
+    in_range = np.asarray((scale + total <= largest) & np.isfinite(data))
+    if not in_range.all():
+        certain = settled() & ~np.isfinite(data) if settled else False
+        total = np.where(in_range, total, np.where(certain, 0.0, np.inf))
+    return Value(data, total, dtype)
+
+
+def integer(function: Callable[..., Any], *operands: Value) -> Value:
+    """Elementwise integer arithmetic in Python's own integers. Overflow is undecided."""
+    dtype = operands[0].dtype
+    result = np.asarray(function(*(x.data.astype(object) for x in operands)), object)
+    info = np.iinfo(dtype)
+    fits = np.asarray((result >= info.min) & (result <= info.max), bool)
+    err = sum(x.err for x in operands) + np.where(fits, 0, np.inf)
+    return Value(np.where(fits, result, 0).astype(dtype), err, dtype)

@@ -1,0 +1,1 @@
+"""Everything that a person reads: repros, issue texts, the terminal, report files."""
