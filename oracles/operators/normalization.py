@@ -1,0 +1,223 @@
+"""Softmax and its kin, and the normalizations."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from corpus.graph import DType
+from oracles.bounds import cast
+from oracles.operators.functions import exp, log, sqrt
+from oracles.operators.reductions import Axes, arg_max, l2, mean, root, total
+from oracles.registry import axes_of, axis_of, meaning
+from oracles.value import FLOAT16, FLOAT32, FLOAT64, NoReference, Value, defined, format_of, require
+
+_STASH_TYPES = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64}
+# The exponential of this is zero in every type.
+_UNDERFLOW = -800
+
+
+def _exponentials(x: Value, axis: int) -> tuple[Value, Value]:
+    """The input less its maximum, and the exponential of that. A mask of -inf or the lowest float gives 0."""
+    peak = x.data.max(axis, keepdims=True)
+    # A kernel may scale the input and its maximum apart, before it subtracts.
+    ulp = format_of(x.dtype).ulp
+    err = x.err + np.where(np.isfinite(x.data), ulp * np.abs(x.data) + ulp * np.abs(peak), 0)
+    unusable = x.unordered.any(axis, keepdims=True) | ~np.isfinite(peak)
+    shifted = Value(x.data - peak, err, x.dtype).unless(unusable)
+    zero = shifted.high < _UNDERFLOW
+    powers = exp(Value(np.where(zero, _UNDERFLOW, shifted.data), np.where(zero, 0, shifted.err), x.dtype))
+    return shifted, powers
+
+
+def softmax(x: Value, axis: int = -1) -> Value:
+    if not x.size:
+        return x
+    _, powers = _exponentials(x, axis)
+    return powers / total(powers, (axis,))
+
+
+def log_softmax(x: Value, axis: int = -1) -> Value:
+    """Undecided where the probability underflows: the text takes its log, the function body does not."""
+    if not x.size:
+        return x
+    shifted, powers = _exponentials(x, axis)
+    result = shifted - log(total(powers, (axis,)))
+    lost = np.where(np.isneginf(x.data), 0, format_of(x.dtype).tiny * np.exp(-result.data))
+    return Value(result.data, result.err + 2 * lost, x.dtype).unless(~(lost < 0.25))
+
+
+def _hardmax(x: Value, axis: int) -> Value:
+    if not x.size:
+        return x
+    first = arg_max(x, axis)
+    return Value(np.indices(x.shape, sparse=True)[axis] == first.data, first.err, x.dtype)
+
+
+def _along_axis(
+    rule: Callable[[Value, int], Value], x: Value, axis: int | None = None, *, opset: int
+) -> Value:
+    if opset >= 13:
+        return rule(x, axis_of(-1 if axis is None else axis, x.rank))
+    axis = axis_of(1 if axis is None else axis, x.rank)
+    return rule(x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:])), 1).reshape(x.shape)
+
+
+meaning("Softmax")(partial(_along_axis, softmax))
+meaning("LogSoftmax")(partial(_along_axis, log_softmax))
+meaning("Hardmax")(partial(_along_axis, _hardmax))
+
+
+def _widest(one: Value, other: Value) -> Value:
+    return Value(one.data, np.maximum(one.err, other.err), one.dtype)
+
+
+def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
+    """Mean and variance. Unless the spec gives the `stable` formula, E[x²] - E[x]² passes too."""
+    # A running mean, as in Welford's algorithm, is rounded even where the sum would be exact.
+    x = Value(x.data, x.err + np.abs(x.data) * format_of(x.dtype).ulp, x.dtype).unless(~np.isfinite(x.data))
+    centre = mean(x, axes)
+    deviation = x - centre
+    variance = mean(deviation * deviation, axes)
+    return centre, variance if stable else _widest(variance, mean(x * x, axes) - centre * centre)
+
+
+def _stashed(x: Value, stash_type: int) -> Value:
+    """The input of stage one. Nobody is held to float64 for the sake of a narrower result."""
+    if stash_type not in _STASH_TYPES:
+        raise NoReference(f"stash_type {stash_type}")
+    dtype = _STASH_TYPES[stash_type]
+    return cast(x, FLOAT32 if dtype == FLOAT64 != x.dtype else dtype)
+
+
+def _scaled(y: Value, scale: Value, bias: Value | None = None) -> Value:
+    for each in filter(None, (scale, bias)):
+        require(each.dtype == y.dtype, "the operands differ in type")
+        require(np.broadcast_shapes(each.shape, y.shape) == y.shape, "scale and bias must broadcast to X")
+    return y * scale if bias is None else y * scale + bias
+
+
+def _per_channel(x: Value, *vectors: Value) -> list[Value]:
+    channels = x.shape[1] if x.rank > 1 else 1
+    require(all(each.shape == (channels,) for each in vectors), "there must be one element for each channel")
+    return [each.reshape(channels, *[1] * (x.rank - 2)) for each in vectors]
+
+
+@meaning("LayerNormalization")
+def layer_normalization(
+    x: Value,
+    scale: Value,
+    bias: Value | None = None,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+    stash_type: int = 1,
+) -> tuple[Value, Value, Value]:
+    require(stash_type in (1, 16), "Mean and InvStdDev are float or bfloat16")
+    work = _stashed(x, stash_type)
+    centre, variance = _moments(work, tuple(range(axis_of(axis, x.rank), x.rank)), stable=True)
+    inverse = 1 / sqrt(variance + epsilon)
+    return _scaled(cast((work - centre) * inverse, x.dtype), scale, bias), centre, inverse
+
+
+@meaning("RMSNormalization")
+def rms_normalization(
+    x: Value, scale: Value, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
+) -> Value:
+    work, axis = _stashed(x, stash_type), axis_of(axis, x.rank)
+    defined(scale.rank <= x.rank - axis, "the spec says both that scale may and may not span the outer axes")
+    size = sqrt(mean(work * work, tuple(range(axis, x.rank))) + epsilon)
+    return _scaled(cast(work / size, scale.dtype), scale)
+
+
+def _standardized(x: Value, groups: int, epsilon: float) -> Value:
+    grouped = x.reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
+    centre, variance = _moments(grouped, (2,), stable=False)
+    return ((grouped - centre) / sqrt(variance + epsilon)).reshape(x.shape)
+
+
+@meaning("InstanceNormalization")
+def instance_normalization(x: Value, scale: Value, bias: Value, epsilon: float = 1e-5) -> Value:
+    defined(x.rank >= 3 and x.shape[1], "there is no channel, or no axis to normalize")
+    return _scaled(_standardized(x, x.shape[1], epsilon), *_per_channel(x, scale, bias))
+
+
+@meaning("GroupNormalization")
+def group_normalization(
+    x: Value,
+    scale: Value,
+    bias: Value,
+    *,
+    num_groups: int,
+    epsilon: float = 1e-5,
+    stash_type: int = 1,
+    opset: int,
+) -> Value:
+    defined(x.rank >= 3, "there is no axis after the channels")
+    require(num_groups > 0 and x.shape[1] % num_groups == 0, "num_groups must divide the channels")
+    if opset < 21:
+        require(scale.shape == bias.shape == (num_groups,), "there must be one element for each group")
+        scale, bias = (each.map(lambda a: a.repeat(x.shape[1] // num_groups)) for each in (scale, bias))
+    work = _stashed(x, stash_type) if opset >= 21 else x
+    return _scaled(cast(_standardized(work, num_groups, epsilon), x.dtype), *_per_channel(x, scale, bias))
+
+
+@meaning("BatchNormalization")
+def batch_normalization(
+    x: Value,
+    scale: Value,
+    bias: Value,
+    input_mean: Value,
+    input_var: Value,
+    epsilon: float = 1e-5,
+    momentum: float = 0.9,
+    training_mode: int = 0,
+    spatial: int = 1,
+    *,
+    opset: int,
+    outputs: int,
+) -> list[Value]:
+    if not spatial:
+        raise NoReference("BatchNormalization with spatial=0")
+    defined(opset >= 14 or outputs == 1, "the spec gives no formula for training mode before opset 14")
+    require(x.rank and outputs == (3 if training_mode else 1), "training mode has 3 outputs, inference has 1")
+    require(scale.dtype == bias.dtype and input_mean.dtype == input_var.dtype, "the operands differ in type")
+    require(opset >= 15 or scale.dtype == x.dtype, "scale differs in type from X")
+    require(opset >= 14 or input_mean.dtype == x.dtype, "the mean differs in type from X")
+    # The spec does not say in which of the three types the arithmetic is done.
+    dtype: DType = min(x.dtype, scale.dtype, input_mean.dtype, key=lambda each: each.itemsize)
+    work = cast(x, dtype)
+    scale, bias, centre, variance = (
+        cast(each, dtype) for each in _per_channel(x, scale, bias, input_mean, input_var)
+    )
+    running = []
+    if training_mode:
+        current = _moments(work, (0, *range(2, x.rank)), stable=True)
+        kept = work.constant(momentum)
+        for old, new in zip((centre, variance), current):
+            running.append(cast(old * kept + new * (1 - kept), input_mean.dtype).reshape(input_mean.shape))
+        centre, variance = current
+    # Nearly every compiler folds the formula into one multiplication and one addition.
+    factor = scale / sqrt(variance + epsilon)
+    y = _widest((work - centre) * factor + bias, work * factor + (bias - centre * factor))
+    return [cast(y.unless(~np.isfinite(centre.data + factor.data)), x.dtype), *running]
+
+
+@meaning("LpNormalization")
+def lp_normalization(x: Value, axis: int = -1, p: int = 2) -> Value:
+    require(p in (1, 2), "p is 1 or 2")
+    axes = (axis_of(axis, x.rank),)
+    norm = total(abs(x), axes) if p == 1 else l2(x, axes)
+    result = (x / norm).unless(~np.isfinite(norm.data))
+    zero = ((x.data == 0) & (x.err == 0)).all(axes, keepdims=True)
+    return result.map(lambda a: np.where(zero, 0, a))
+
+
+@meaning("MeanVarianceNormalization")
+def mean_variance_normalization(
+    x: Value, axes: Sequence[int] = (0, 2, 3), epsilon: float = 1e-9, *, opset: int
+) -> Value:
+    stable = opset >= 29
+    work = cast(x, FLOAT32) if stable and x.dtype == FLOAT16 else x
+    centre, variance = _moments(work, axes_of(axes, x.rank) or tuple(range(x.rank)), stable=stable)
+    return cast((work - centre) / ((root if stable else sqrt)(variance) + epsilon), x.dtype)
