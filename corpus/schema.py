@@ -19,7 +19,8 @@ _ONNX_NAMES = {"float32": "float", "float64": "double"}
 
 # Inputs that configure an operator, as an attribute would. Models nearly always hold them constant.
 _PARAMETERS = frozenset(
-    ["shape", "axes", "axis", "starts", "ends", "steps", "pads", "repeats", "split", "K", "k", "sizes", "scales", "roi", "depth", "size", "image_shape", "block_shape", "output_shape", "start", "limit", "delta", "M", "dft_length", "frame_step", "frame_length", "training_mode"]
+    "shape axes axis starts ends steps pads repeats split K k sizes scales roi depth size image_shape "
+    "block_shape output_shape start limit delta M training_mode".split()
 )
 
 
@@ -74,11 +75,9 @@ def schema(op: str, opset: int) -> Schema | None:
         input_types=tuple(map(dtypes, spec.inputs)),
         output_types=tuple(map(dtypes, spec.outputs)),
         parameters=frozenset(
-            i
-            for i, formal in enumerate(spec.inputs)
-            if (formal.name in _PARAMETERS and (i or op in ("Range",) or formal.name == "size"))
-            or op == "ConstantOfShape"
-        ),
+            i for i, formal in enumerate(spec.inputs) if formal.name in _PARAMETERS or op == "ConstantOfShape"
+        )
+        - ({1} if op in ("Attention", "LinearAttention") else set()),  # there, K is the keys
         min_outputs=spec.min_output,
         attributes={name: int(each.type) for name, each in attributes.items()},
         required=frozenset(name for name, each in attributes.items() if each.required),

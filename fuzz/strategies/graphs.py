@@ -23,7 +23,7 @@ from oracles.evaluate import Trace, trace
 _OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 18, 20, 22, 23)
 _EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
 # Compilers look through these, and fold them into their neighbours.
-_GLUE = frozenset(["Cast", "Concat", "Expand", "Identity", "Pad", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze", "Add", "Mul"])
+_GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose Unsqueeze".split()
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 
 

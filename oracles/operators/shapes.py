@@ -171,7 +171,7 @@ def pad(
     *,
     opset: int,
 ) -> Value:
-    """`value` is the attribute that `constant_value` replaced in opset 11. Negative pads are removed first."""
+    """Negative pads are removed first. `value` is what `constant_value` replaced in opset 11."""
     require(mode in ("constant", "reflect", "edge") or (mode == "wrap" and opset >= 19), "unknown mode")
     chosen = tuple(range(x.rank)) if axes is None else axes_of(axes, x.rank)
     amounts = ints(pads)

@@ -1,0 +1,73 @@
+"""What an adapter tells the fuzzer about a compiler."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from corpus.case import Case
+from corpus.graph import TensorType
+
+RUNNERS = Path(__file__).parent / "runners"
+TOOLS = Path(__file__).parent / "tools"
+
+Settings = Mapping[str, Any]
+
+
+class Unsupported(Exception):
+    """Raised by an adapter's `translate` or `screen` for a case that it cannot put to the compiler."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """A compiler. Adapters neither compare nor report, and never import the compiler.
+
+    `runner` is a short Python file that imports only the compiler, NumPy and `onnx`. It runs in a child
+    process, and its text is the top of every repro. It defines
+
+        build(model: bytes, **settings) -> Callable[[list[ndarray]], list[ndarray]]
+
+    with inputs and outputs in the graph's order. An error raised within a function named `import_model`
+    is reported at the stage "import".
+    """
+
+    name: str
+    runner: Path
+    #: The distribution whose version is reported, and which NAME==VERSION pins.
+    package: str
+    #: Further distributions to install. "{version}" becomes "==VERSION" if the package is pinned.
+    requirements: tuple[str, ...] = ()
+    #: Named keyword arguments for `build`, as JSON values. The least optimizing comes first.
+    configs: Mapping[str, Settings] = field(default_factory=lambda: {"default": {}})
+    #: Whether the configurations are separate products, so that one may lack what the first supports.
+    independent_configs: bool = False
+    #: A regular expression for the compiler's own words for "not supported", in an error or its log.
+    refusals: str = r"(?i)not (yet )?(supported|implemented)|unsupported|unimplemented"
+    #: Variables that are set before the compiler is imported, in repros too.
+    environment: Mapping[str, str] = field(default_factory=dict)
+    #: Whether many cases in one model cost much less than each in its own.
+    packs: bool = False
+    #: Whether `build` returns a serialized ONNX model instead of a function.
+    rewriter: bool = False
+    #: Turns a case into Python source that defines the class `Model`. The runner then has
+    #: `build(module, example_inputs, **settings)`, and gets an instance of that class.
+    translate: Callable[[Case, Mapping[str, TensorType]], str] | None = None
+    #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce.
+    screen: Callable[[Case, Mapping[str, TensorType]], None] | None = None
+    #: A backend that must get a case right before this one is blamed for it.
+    control: str | None = None
+    #: Backends that share kernels count as one opinion when compilers are held against each other.
+    family: str | None = None
+    #: For a compiler that is a program, not a package: its name on PATH. NAME@PATH points to it instead,
+    #: and the runner finds it in the environment variable of this name in capitals.
+    program: str | None = None
+    #: A file that is loaded in the child beside the runner, for what stays out of repros. Each function
+    #: gets the runner's module and then `build`'s arguments, and returns JSON values.
+    #: `ir(runner, model, **settings)` gives file names and texts to attach to a finding.
+    tools: Path | None = None
+    #: Puts an error's message and the compiler's log into plainer words.
+    explain: Callable[[str, str], str | None] | None = None
+    #: The template under reports/templates/issues that follows the project's own bug form.
+    issue_template: str = "generic"
+    #: The project's home page, with its bug tracker and build instructions.
+    home: str = ""

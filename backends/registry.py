@@ -1,0 +1,36 @@
+"""The backends by name: ours, and those that other packages add through the entry point `fuzz.backends`."""
+
+from functools import cache
+from importlib import import_module, metadata
+from pkgutil import iter_modules
+
+import backends.adapters
+from backends.protocol import Backend
+from corpus.errors import UserError, unknown
+
+
+@cache
+def _bundled() -> dict[str, Backend]:
+    modules = [
+        import_module(f"backends.adapters.{each.name}") for each in iter_modules(backends.adapters.__path__)
+    ]
+    return {backend.name: backend for module in modules for backend in module.BACKENDS}
+
+
+def names() -> list[str]:
+    return sorted({*_bundled(), *metadata.entry_points(group="fuzz.backends").names})
+
+
+@cache
+def find(name: str) -> Backend:
+    if name in _bundled():
+        return _bundled()[name]
+    for entry in metadata.entry_points(group="fuzz.backends", name=name):
+        try:
+            backend = entry.load()
+        except Exception as error:
+            raise UserError(f"the backend {name} does not load from {entry.value}: {error}") from error
+        if not isinstance(backend, Backend) or backend.name != name:
+            raise UserError(f"{entry.value} is not a fuzz.Backend named {name!r}")
+        return backend
+    raise unknown("backend", name, names())

@@ -1,0 +1,1 @@
+"""The code that calls each compiler. It runs in the child, and is copied into every repro."""

@@ -1,0 +1,17 @@
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import onnxruntime as ort
+
+
+def build(
+    model: bytes, level: str, provider: str = "CPUExecutionProvider", disabled: Sequence[str] = ()
+) -> Callable:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
+    session = ort.InferenceSession(
+        model, options, [provider], disabled_optimizers=disabled, enable_fallback=False
+    )
+    names = [each.name for each in session.get_inputs()]
+    return lambda inputs: [np.array(each) for each in session.run(None, dict(zip(names, inputs)))]

@@ -1,0 +1,176 @@
+"""A compiler that is ready to take cases. It lives in a child process, and a crash costs one restart."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from backends import child
+from backends.process import Died, Process, Stopped, TimedOut
+from backends.protocol import Settings
+from backends.targets import Target
+from corpus.case import Case
+from corpus.errors import UserError
+from corpus.failure import Failure
+from corpus.graph import Array, Feed, Graph, Node, TensorType
+
+_START_LIMIT = 600.0
+
+
+@dataclass
+class Outcome:
+    """The outputs for each input set that ran, or a rewriter's model, and what ended the run if anything."""
+
+    outputs: list[list[Array]] = field(default_factory=list)
+    rewritten: bytes | None = None
+    failure: Failure | None = None
+    refused: bool = False
+
+
+class Session:
+    def __init__(self, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> None:
+        self.target, self.backend, self.timeout, self.stop = target, target.backend, timeout, stop
+        self.versions: dict[str, str] = {}
+        self._process: Process | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> str:
+        process, self._process = self._process, None
+        return process.close() if process else ""
+
+    @property
+    def version(self) -> str:
+        return self.versions.get(self.backend.package, "unknown")
+
+    def start(self) -> Process:
+        """Load the compiler and have it compile one trivial model.
+
+        That keeps its warm-up out of every time limit, and tells a broken install from a compiler that
+        supports little.
+        """
+        if self._process:
+            return self._process
+        backend = self.backend
+        command = [self.target.python, child.__file__]
+        self._process = process = Process(command, self.target.environment, self.stop)
+        files = {"runner": str(backend.runner), **({"tools": str(backend.tools)} if backend.tools else {})}
+        others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
+        packages = [backend.package, *others, "onnx", "numpy"]
+        header = {"do": "start", "files": files, "packages": packages, "memory": self.target.memory}
+        replies: list[tuple[dict[str, Any], list[Array]]] = []
+        failure = self._exchange(header, [], 1, _START_LIMIT, replies)
+        if not failure:
+            self.versions = replies[0][0]["versions"]
+            case, types = _trivial()
+            for settings in self.target.configs.values():
+                failure = (
+                    failure
+                    or self.run(self.program(case, types), case.inputs, settings, _START_LIMIT).failure
+                )
+        if failure:
+            self.close()
+            reason = " ".join(f"{failure.message} {failure.log[-300:] * (failure.kind == 'crash')}".split())
+            raise UserError(
+                f"{self.target.spec} cannot start: {reason[:500]}\nTo fix it: {self.target.remedy}"
+            )
+        return process
+
+    def program(self, case: Case, types: Mapping[str, TensorType]) -> bytes:
+        """What the runner is given: the model, or its translation. May raise `Unsupported`."""
+        if self.backend.screen:
+            self.backend.screen(case, types)
+        if self.backend.translate:
+            return self.backend.translate(case, types).encode()
+        return case.model.SerializeToString()
+
+    def run(
+        self, program: bytes, inputs: Sequence[Feed], settings: Settings, limit: float | None = None
+    ) -> Outcome:
+        """Compile once, and run on each input set."""
+        self.start()
+        header, arrays = self._request("run", program, inputs, settings)
+        replies: list[tuple[dict[str, Any], list[Array]]] = []
+        count = 1 if self.backend.rewriter else 1 + len(inputs)
+        failure = self._exchange(header, arrays, count, limit or self.timeout, replies)
+        outcome = Outcome([outputs for _, outputs in replies[1:]])
+        if failure:
+            outcome.failure = replace(failure, input_set=len(outcome.outputs))
+            words = f"{failure.message}\n{failure.log}"
+            outcome.refused = failure.kind != "timeout" and bool(re.search(self.backend.refusals, words))
+        elif self.backend.rewriter:
+            outcome.rewritten = replies[0][1][0].tobytes()
+        return outcome
+
+    def tool(self, name: str, program: bytes, inputs: Sequence[Feed], settings: Settings) -> Any:
+        """Call a function of the adapter's tools. None if there is no such function, or if it fails."""
+        if not self.backend.tools:
+            return None
+        self.start()
+        header, arrays = self._request("tool", program, inputs[:1], settings)
+        replies: list[tuple[dict[str, Any], list[Array]]] = []
+        self._exchange({**header, "name": name}, arrays, 1, self.timeout, replies)
+        return replies[0][0]["result"] if replies else None
+
+    def _request(
+        self, action: str, program: bytes, inputs: Sequence[Feed], settings: Settings
+    ) -> tuple[dict[str, Any], list[Array]]:
+        header = {
+            "do": action,
+            "source": bool(self.backend.translate),
+            "settings": dict(settings),
+            "inputs": len(inputs[0]),
+            "sets": len(inputs),
+        }
+        return header, [child.as_array(program), *(array for feed in inputs for array in feed.values())]
+
+    def _exchange(
+        self,
+        header: dict[str, Any],
+        arrays: Sequence[Array],
+        count: int,
+        limit: float,
+        replies: list[tuple[dict[str, Any], list[Array]]],
+    ) -> Failure | None:
+        """Send a request and collect `count` replies, or say what went wrong first."""
+        process = self._process
+        assert process
+        try:
+            process.send(header, arrays, limit)
+            while len(replies) < count:
+                reply = process.receive()
+                if "error" in reply[0]:
+                    stage = "run" if replies else "import" if reply[0]["importing"] else "compile"
+                    return Failure(
+                        "error", stage, _printable(reply[0]["error"]), log=_printable(process.log())
+                    )
+                replies.append(reply)
+        except (Died, TimedOut) as error:
+            log = _printable(process.log())
+            ending = self.close()
+            stage = "run" if replies else "import" if " in import_model\n" in log else "compile"
+            if isinstance(error, TimedOut):
+                return Failure("timeout", stage, f"no answer within {limit:g} seconds", log=log)
+            return Failure("crash", stage, f"the process died with {ending}", log=log)
+        except (Stopped, KeyboardInterrupt):
+            self.close()
+            raise
+        return None
+
+
+def _printable(text: str) -> str:
+    """Without colours, and without characters that would act on a terminal."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text).strip()
+
+
+def _trivial() -> tuple[Case, dict[str, TensorType]]:
+    x = np.ones(2, np.float32)
+    kind = TensorType.of(x)
+    graph = Graph((Node("Add", ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, 13)
+    return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}

@@ -1,0 +1,42 @@
+"""What went wrong in one run of one case."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from corpus.graph import Array
+
+WRONG_RESULTS = ("value", "shape", "dtype")
+# What differs between two reports of one fault: paths, names, shapes, numbers and types.
+_PARTICULARS = re.compile(
+    r"(/[\w.+-]+)+/|'[^'\n]*'|\"[^\"\n]*\"|\{[^{}\n]*\}|\[[^\[\]\n]*\]|<[^<>\n]*>|\([\d, ?-]*\)|-?[\w.]*\d[\w.]*"
+    r"|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """`kind` is value, shape, dtype, error, crash, timeout or invalid-model. `stage` is where it showed."""
+
+    kind: str
+    stage: str
+    message: str
+    config: str = ""
+    input_set: int = 0
+    output: str = ""
+    actual: Array | None = None
+    log: str = ""
+
+    @property
+    def is_wrong_result(self) -> bool:
+        return self.kind in WRONG_RESULTS
+
+    @cached_property
+    def signature(self) -> str:
+        """The same for two failures of the same sort: the words of an error, without its particulars."""
+        if self.is_wrong_result:
+            return "wrong result"
+        if self.kind in ("crash", "timeout"):
+            return self.kind
+        text = " ".join(self.message.splitlines()[:4])
+        return " ".join(re.findall(r"[A-Za-z_]{2,}", _PARTICULARS.sub(" ", text)))[:400]

@@ -1,0 +1,124 @@
+"""Put a case to a compiler in each configuration, and say what came of it."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from backends.protocol import Settings, Unsupported
+from backends.session import Outcome, Session
+from corpus.case import Case
+from corpus.failure import Failure
+from corpus.graph import TensorType
+from fuzz.rewriting import judge_rewrite
+from oracles.compare import compare
+from oracles.evaluate import Trace, common_type
+from oracles.value import NoVerdict
+
+Status = Literal["passed", "failed", "unsupported", "undecided"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`failure` is the first failure, or the refusal. `configs` has the status of each one that ran."""
+
+    status: Status
+    failure: Failure | None = None
+    configs: Mapping[str, Status] = field(default_factory=dict)
+    rewritten: bytes | None = None
+
+
+def tensor_types(trace: Trace) -> dict[str, TensorType]:
+    """The type of every tensor. A dimension that varies between the input sets is unknown."""
+    types = {name: common_type([scope[name] for scope in trace.values]) for name in trace.values[0]}
+    return {**types, **trace.graph.inputs}
+
+
+class Judge:
+    """`control` is the judge of a backend that must pass a case before this one is blamed for it."""
+
+    def __init__(self, session: Session, control: "Judge | None" = None) -> None:
+        self.session, self.control = session, control
+        self.backend, self.target = session.backend, session.target
+        self.runs = 0
+        self.seconds = 0.0
+
+    @property
+    def slow(self) -> bool:
+        """Whether each run of the compiler is worth some thought."""
+        return self.runs > 0 and self.seconds / self.runs > 0.05
+
+    def program(self, trace: Trace) -> bytes:
+        needs_types = self.backend.translate or self.backend.screen
+        return self.session.program(trace.case, tensor_types(trace) if needs_types else {})
+
+    def run(self, program: bytes, case: Case, settings: Settings, limit: float | None = None) -> Outcome:
+        self.session.start()
+        started = time.monotonic()
+        outcome = self.session.run(program, case.inputs, settings, limit)
+        if not outcome.failure:
+            self.runs += 1
+            self.seconds += time.monotonic() - started
+        return outcome
+
+    def __call__(
+        self, trace: Trace, only: Collection[str] | None = None, limit: float | None = None
+    ) -> Verdict:
+        """Judge the case in every configuration, or `only` in some."""
+        if not trace.case.decided:
+            return Verdict("undecided")
+        try:
+            program = self.program(trace)
+        except Unsupported as error:
+            return Verdict("unsupported", Failure("error", "translate", str(error)))
+        verdicts = {
+            config: self.one(program, trace.case, config, settings, limit)
+            for config, settings in self.target.configs.items()
+            if only is None or config in only
+        }
+        verdict = self.combined(verdicts)
+        if verdict.status == "failed" and self.control and self.control(trace).status != "passed":
+            return Verdict("undecided")
+        return verdict
+
+    def one(
+        self, program: bytes, case: Case, config: str, settings: Settings, limit: float | None = None
+    ) -> Verdict:
+        return self.read(self.run(program, case, settings, limit), case, config)
+
+    def read(self, outcome: Outcome, case: Case, config: str) -> Verdict:
+        """The verdict on one configuration's outcome."""
+        failure = outcome.failure
+        if outcome.rewritten is not None:
+            try:
+                failure = judge_rewrite(case, outcome.rewritten)
+            except NoVerdict:
+                return Verdict("undecided")
+        for index, (expected, outputs) in enumerate(zip(case.expected, outcome.outputs)):
+            if wrong := compare(expected, outputs):
+                failure = Failure(wrong.kind, "run", wrong.message, config, index, wrong.output, wrong.actual)
+                return Verdict("failed", failure)
+        if failure is None:
+            return Verdict("passed", rewritten=outcome.rewritten)
+        return Verdict("unsupported" if outcome.refused else "failed", replace(failure, config=config))
+
+    def combined(self, verdicts: Mapping[str, Verdict]) -> Verdict:
+        """A graph that runs in the first configuration and is refused in another is a bug, whatever the words.
+
+        The other way round it is not: the optimizer may have removed the node that has no kernel.
+        """
+        statuses = {config: verdict.status for config, verdict in verdicts.items()}
+        first = next(iter(self.target.configs))
+        if not self.backend.independent_configs:
+            if statuses.get(first) == "passed":
+                statuses = {
+                    k: "failed" if status == "unsupported" else status for k, status in statuses.items()
+                }
+            elif statuses.get(first) == "unsupported":
+                for config, verdict in verdicts.items():
+                    if verdict.failure and verdict.failure.kind == "error":
+                        statuses[config] = "unsupported"
+        order: tuple[Status, ...] = ("failed", "passed", "unsupported", "undecided")
+        status = min(statuses.values(), key=order.index)
+        config = next(config for config, each in statuses.items() if each == status)
+        return Verdict(status, verdicts[config].failure, statuses, verdicts[config].rewritten)
