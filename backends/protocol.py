@@ -64,6 +64,8 @@ class Backend:
     #: A file that is loaded in the child beside the runner, for what stays out of repros. Each function
     #: gets the runner's module and then `build`'s arguments, and returns JSON values.
     #: `ir(runner, model, **settings)` gives file names and texts to attach to a finding.
+    #: `passes(runner, model, **settings)` gives the names that `build` takes in its list `disabled`,
+    #: to switch an optimizer or a pass off. Where one contains another, the smaller comes first.
     tools: Path | None = None
     #: Puts an error's message and the compiler's log into plainer words.
     explain: Callable[[str, str], str | None] | None = None

@@ -9,8 +9,8 @@ from corpus.graph import Array
 WRONG_RESULTS = ("value", "shape", "dtype")
 # What differs between two reports of one fault: paths, names, shapes, numbers and types.
 _PARTICULARS = re.compile(
-    r"(/[\w.+-]+)+/|'[^'\n]*'|\"[^\"\n]*\"|\{[^{}\n]*\}|\[[^\[\]\n]*\]|<[^<>\n]*>|\([\d, ?-]*\)|-?[\w.]*\d[\w.]*"
-    r"|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
+    r"(/[\w.+-]+)+/|'[^'\n]*'|\"[^\"\n]*\"|\{[^{}\n]*\}|\[[^\[\]\n]*\]|<[^<>\n]*>|\([\d, ?-]*\)"
+    r"|-?[\w.]*\d[\w.]*|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
 )
 
 

@@ -103,7 +103,7 @@ class Judge:
         return Verdict("unsupported" if outcome.refused else "failed", replace(failure, config=config))
 
     def combined(self, verdicts: Mapping[str, Verdict]) -> Verdict:
-        """A graph that runs in the first configuration and is refused in another is a bug, whatever the words.
+        """To run in the first configuration and be refused in another is a bug, whatever the words.
 
         The other way round it is not: the optimizer may have removed the node that has no kernel.
         """
