@@ -69,7 +69,8 @@ meaning("LogSoftmax")(partial(_along_axis, log_softmax))
 meaning("Hardmax")(partial(_along_axis, _hardmax))
 
 
-def _widest(one: Value, other: Value) -> Value:
+def widest(one: Value, other: Value) -> Value:
+    """For two ways to compute the same thing."""
     return Value(one.data, np.maximum(one.err, other.err), one.dtype)
 
 
@@ -80,10 +81,10 @@ def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
     centre = mean(x, axes)
     deviation = x - centre
     variance = mean(deviation * deviation, axes)
-    return centre, variance if stable else _widest(variance, mean(x * x, axes) - centre * centre)
+    return centre, variance if stable else widest(variance, mean(x * x, axes) - centre * centre)
 
 
-def _stashed(x: Value, stash_type: int) -> Value:
+def stashed(x: Value, stash_type: int) -> Value:
     """The input of stage one. Nobody is held to float64 for the sake of a narrower result."""
     if stash_type not in _STASH_TYPES:
         raise NoReference(f"stash_type {stash_type}")
@@ -95,7 +96,9 @@ def _scaled(y: Value, scale: Value, bias: Value | None = None) -> Value:
     for each in filter(None, (scale, bias)):
         require(each.dtype == y.dtype, "the operands differ in type")
         require(np.broadcast_shapes(each.shape, y.shape) == y.shape, "scale and bias must broadcast to X")
-    return y * scale if bias is None else y * scale + bias
+    # A kernel may fold the scale into the mean, and so subtract one infinity from another.
+    scaled = (y * scale).unless(~np.isfinite(scale.data))
+    return scaled if bias is None else scaled + bias
 
 
 def _per_channel(x: Value, *vectors: Value) -> list[Value]:
@@ -114,7 +117,7 @@ def layer_normalization(
     stash_type: int = 1,
 ) -> tuple[Value, Value, Value]:
     require(stash_type in (1, 16), "Mean and InvStdDev are float or bfloat16")
-    work = _stashed(x, stash_type)
+    work = stashed(x, stash_type)
     centre, variance = _moments(work, tuple(range(axis_of(axis, x.rank), x.rank)), stable=True)
     inverse = 1 / sqrt(variance + epsilon)
     return _scaled(cast((work - centre) * inverse, x.dtype), scale, bias), centre, inverse
@@ -124,7 +127,7 @@ def layer_normalization(
 def rms_normalization(
     x: Value, scale: Value, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Value:
-    work, axis = _stashed(x, stash_type), axis_of(axis, x.rank)
+    work, axis = stashed(x, stash_type), axis_of(axis, x.rank)
     defined(scale.rank <= x.rank - axis, "the spec says both that scale may and may not span the outer axes")
     size = sqrt(mean(work * work, tuple(range(axis, x.rank))) + epsilon)
     return _scaled(cast(work / size, scale.dtype), scale)
@@ -154,11 +157,12 @@ def group_normalization(
     opset: int,
 ) -> Value:
     defined(x.rank >= 3, "there is no axis after the channels")
+    defined(x.size, "the spec's function body cannot reshape an empty tensor")
     require(num_groups > 0 and x.shape[1] % num_groups == 0, "num_groups must divide the channels")
     if opset < 21:
         require(scale.shape == bias.shape == (num_groups,), "there must be one element for each group")
         scale, bias = (each.map(lambda a: a.repeat(x.shape[1] // num_groups)) for each in (scale, bias))
-    work = _stashed(x, stash_type) if opset >= 21 else x
+    work = stashed(x, stash_type) if opset >= 21 else x
     return _scaled(cast(_standardized(work, num_groups, epsilon), x.dtype), *_per_channel(x, scale, bias))
 
 
@@ -199,7 +203,7 @@ def batch_normalization(
         centre, variance = current
     # Nearly every compiler folds the formula into one multiplication and one addition.
     factor = scale / sqrt(variance + epsilon)
-    y = _widest((work - centre) * factor + bias, work * factor + (bias - centre * factor))
+    y = widest((work - centre) * factor + bias, work * factor + (bias - centre * factor))
     return [cast(y.unless(~np.isfinite(centre.data + factor.data)), x.dtype), *running]
 
 

@@ -2,6 +2,7 @@
 
 from fuzz.strategies.builder import Builder, Shape, Tensor
 from fuzz.strategies.registry import strategy
+from oracles.value import FLOAT32
 
 _EPSILONS = (None, None, 1e-5, 1e-3, 0.5, 1e-12, 2)
 _STASH_TYPES = (None, None, None, 1, 1, 11, 10)
@@ -81,7 +82,10 @@ def lp_normalization(g: Builder, op: str) -> None:
 @strategy("MeanVarianceNormalization")
 def mean_variance_normalization(g: Builder, op: str) -> None:
     x = g.operand(op, rank=4 if g.chance(0.4) else (1, 5), least=1)
-    axes = None if x.rank >= 4 and g.chance(0.4) else g.axes(x.rank)
+    # The checker infers types from the function body, which at most opsets takes only float32 and given axes.
+    if g.opset < 29 and x.dtype != FLOAT32:
+        x = g.fresh(g.type_among([FLOAT32]), x.shape)
+    axes = None if x.rank >= 4 and not 13 <= g.opset < 29 and g.chance(0.6) else g.axes(x.rank)
     if axes and g.opset < 13:  # defined by way of a ReduceMean that is too old for negative axes
         axes = [axis % x.rank for axis in axes]
     g.add(op, x, axes=axes, epsilon=g.maybe(1e-3, 0.5))
