@@ -1,0 +1,46 @@
+"""onnx2c and then the system's C compiler, without and with onnx2c's passes."""
+
+import re
+from collections.abc import Mapping
+
+from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
+from corpus.case import Case
+from corpus.graph import TensorType
+
+# Every error is a fatal log line and an abort. These state a limit, in onnx2c's own spelling; the rest
+# call a valid model malformed, which is a bug.
+_LIMITS = (
+    r"unimpl|not impl|not supported|unsupported|unhandled|not handled|only .* (supported|implemented)",
+    r"(unknown|unknonw|bad|ignoring) attribute|should not have attributes",
+    r"would result in dynamic memory allocation",
+    r"Non fmod Mod|Allowzero attribute set|Must provide hidden_size|'split' values must be greater",
+    r"must be scalar|must be 1 dimensional with 1 element",
+)
+_NO_HALF = r"'_Float16' is not supported|_Float16 is not supported|unknown type name '_Float16'"
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    """Where `-d` cannot give a dimension its size, onnx2c goes on with a size of its own choice."""
+    for name, kind in case.graph.inputs.items():
+        for axis, dim in enumerate((None,) if kind.shape is None else kind.shape):
+            if isinstance(dim, int):
+                continue
+            if not re.fullmatch(r"[A-Za-z][^:]*", dim or ""):
+                raise Unsupported("-d needs a dimension's name to start with a letter and have no colon")
+            if any(feed[name].shape[axis] == 0 for feed in case.inputs):
+                raise Unsupported("-d cannot give a dimension the size 0")
+
+
+BACKENDS = [
+    Backend(
+        name="onnx2c",
+        package="onnx2c",
+        program="onnx2c",
+        runner=RUNNERS / "run_onnx2c.py",
+        tools=TOOLS / "onnx2c_tools.py",
+        configs={"unoptimized": {"passes": []}, "optimized": {"passes": ["fold_casts", "unionize"]}},
+        refusals=rf"\[Fatal\].*(?i:{'|'.join(_LIMITS)})|{_NO_HALF}",
+        screen=_screen,
+        home="https://github.com/kraiskil/onnx2c",
+    )
+]

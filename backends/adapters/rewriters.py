@@ -1,0 +1,27 @@
+"""The optimizers that take an ONNX model and return one, each with its default settings."""
+
+from backends.protocol import RUNNERS, TOOLS, Backend
+
+# A rewriter can leave alone what it does not know, so it has little reason to refuse a valid model.
+_REFUSALS = r"(?i)\A.*(not (yet )?(supported|implemented)|unsupported)"
+
+BACKENDS = [
+    Backend(
+        name=name,
+        package=name,
+        requirements=requirements,
+        runner=RUNNERS / f"run_{name}.py",
+        tools=TOOLS / f"{name}_tools.py",
+        rewriter=True,
+        refusals=_REFUSALS,
+        environment={"ORT_DISABLE_TELEMETRY": "1"} if requirements else {},
+        packs=name == "onnxsim",
+        home=f"https://github.com/{repository}",
+    )
+    # Two of them fold constants with ONNX Runtime, but do not install it.
+    for name, repository, requirements in (
+        ("onnxsim", "onnxsim/onnxsim", ("onnxruntime",)),
+        ("onnxslim", "inisis/OnnxSlim", ("onnxruntime",)),
+        ("onnxscript", "microsoft/onnxscript", ()),
+    )
+]
