@@ -1,0 +1,142 @@
+"""Convolutions, and Col2Im."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from corpus.graph import Array
+from oracles import bounds
+from oracles.operators.matrices import with_bias
+from oracles.operators.windows import Axis, Steps, Windows, axes_from, per_axis, slid, spatial
+from oracles.registry import ints, meaning
+from oracles.value import INT32, Value, defined, require
+
+
+def _axes(x: Value, w: Value, kernel_shape: Steps = None, **attrs: Any) -> list[Axis]:
+    require(w.rank == x.rank, "the input and the weights differ in rank")
+    require(kernel_shape is None or tuple(kernel_shape) == w.shape[2:], "kernel_shape is not the weights'")
+    defined(w.size, "the weights are empty")
+    return axes_from(spatial(x), w.shape[2:], **attrs)
+
+
+def _per_channel(values: Value, y: Value) -> Value:
+    require(values.shape == y.shape[1:2], "there must be one value for each output channel")
+    return values.reshape(-1, *[1] * (y.rank - 2))
+
+
+def _filtered(
+    contract: Callable[[Array, Array], Array], x: Value, w: Value, b: Value | None, terms: int
+) -> Value:
+    """`w` has one filter for each output channel."""
+    y = bounds.products(contract, x, w, terms)
+    if w.is_float:
+        # Kernels either skip the padding or multiply it, which differs for a weight that is not finite.
+        wild = (w.undecided | ~np.isfinite(w.data)).reshape(w.shape[0], -1).any(1)
+        y = y.unless(wild.reshape(-1, *[1] * (y.rank - 2))) if wild.any() else y
+    if b is None:
+        return y
+    require(b.dtype == y.dtype, "the bias differs in type")
+    return with_bias(y, _per_channel(b, y), terms)
+
+
+def _grouped(columns: Array, filters: Array, group: int, shape: tuple[int, ...]) -> Array:
+    matrices = filters.reshape(group, len(filters) // group, -1)
+    result = matrices @ columns.reshape(len(columns), group, matrices.shape[2], math.prod(shape))
+    return result.reshape(len(columns), len(filters), *shape)
+
+
+def _require_groups(x: Value, w: Value, group: int) -> None:
+    fits = group > 0 and x.shape[1] == w.shape[1] * group and w.shape[0] % group == 0
+    require(fits, "the channels do not fit the weights and the groups")
+
+
+@meaning("Conv")
+def conv(
+    x: Value, w: Value, b: Value | None = None, group: int = 1, auto_pad: str = "NOTSET", **attrs: Any
+) -> Value:
+    windows = Windows([slid(axis, auto_pad) for axis in _axes(x, w, auto_pad=auto_pad, **attrs)])
+    _require_groups(x, w, group)
+
+    def contract(image: Array, filters: Array) -> Array:
+        return _grouped(windows.columns(image), filters, group, windows.shape)
+
+    return _filtered(contract, x, w, b, w.size // w.shape[0])
+
+
+def _transposed(axis: Axis, extra: int, size: int | None, auto_pad: str) -> Axis:
+    """The axis of the convolution that this one undoes: each input element is one of its windows."""
+    defined(extra < axis.stride, "output_padding must be less than the 'stride/dilation'")
+    full = axis.stride * (axis.size - 1) + extra + axis.extent
+    if size is None and auto_pad.startswith("SAME"):
+        defined(not extra, "shape inference adds output_padding to a SAME size, and the text does not")
+        size = axis.size * axis.stride
+    if size is not None:
+        defined(size <= full, "the output's size needs negative padding")
+        defined(size == full or auto_pad != "VALID", "output_shape needs padding, and VALID has none")
+        axis = axis.padded(full - size, auto_pad)
+    size = full - axis.before - axis.after
+    defined(size > 0, "the padding takes the whole output")
+    return axis._replace(size=size, windows=axis.size)
+
+
+@meaning("ConvTranspose")
+def conv_transpose(
+    x: Value,
+    w: Value,
+    b: Value | None = None,
+    group: int = 1,
+    auto_pad: str = "NOTSET",
+    output_padding: Steps = None,
+    output_shape: Steps = None,
+    *,
+    opset: int,
+    **attrs: Any,
+) -> Value:
+    axes = _axes(x, w, auto_pad=auto_pad, **attrs)
+    batch, channels = x.shape[:2]
+    require(group > 0 and channels == w.shape[0] and channels % group == 0, "the channels do not fit")
+    extras = per_axis(output_padding, len(axes), 0)
+    sizes = [None] * len(axes) if output_shape is None else per_axis(output_shape, len(axes), 1)
+    windows = Windows([_transposed(*each, auto_pad) for each in zip(axes, extras, sizes)])
+    if opset < 11 and (output_shape or auto_pad != "NOTSET"):
+        defined(all(a.before == a.after for a in windows.axes), "the old text splits odd padding both ways")
+    maps, depth, places = w.shape[1] * group, channels // group, math.prod(windows.shape)
+    w = w.reshape(group, depth, -1, windows.taps).transpose(0, 2, 3, 1).reshape(maps, windows.taps, depth)
+
+    def contract(image: Array, filters: Array) -> Array:
+        columns = filters.reshape(group, -1, depth) @ image.reshape(batch, group, depth, places)
+        return windows.folded(columns.reshape(batch, maps, windows.taps, places))
+
+    return _filtered(contract, x, w, b, depth * windows.taps)
+
+
+@meaning("Col2Im")
+def col2im(x: Value, image_shape: Value, block_shape: Value, **attrs: Any) -> Value:
+    sizes = ints(image_shape)
+    require(x.rank == 3 and len(sizes) >= 2, "Col2Im takes rank 3, and two or more spatial axes")
+    defined(min(sizes) > 0 and x.shape[1], "an image without channels or without pixels")
+    defined(x.dtype.kind != "b", "the spec does not say how booleans add up")
+    windows = Windows([slid(axis) for axis in axes_from(sizes, ints(block_shape), **attrs)])
+    fits = x.shape[1] % windows.taps == 0 and x.shape[2] == math.prod(windows.shape)
+    require(fits, "the columns do not fit the image")
+    columns = x.reshape(x.shape[0], x.shape[1] // windows.taps, windows.taps, x.shape[2])
+    return bounds.summed(windows.folded, columns, windows.taps)
+
+
+def _centred(x: Value, zero_point: Value | None, per_filter: bool = False) -> Value:
+    if zero_point is None:
+        return bounds.cast(x, INT32)
+    require(zero_point.dtype == x.dtype, "a zero point differs in type")
+    shapes = ((), x.shape[:1]) if per_filter else ((),)
+    require(zero_point.shape in shapes, "a zero point has the wrong shape")
+    zero = zero_point.reshape(-1, *[1] * (x.rank - 1))
+    return Value(x.data.astype(INT32) - zero.data, x.err + zero.err, INT32)
+
+
+@meaning("ConvInteger")
+def conv_integer(
+    x: Value, w: Value, x_zero_point: Value | None = None, w_zero_point: Value | None = None, **attrs: Any
+) -> Value:
+    return conv(_centred(x, x_zero_point), _centred(w, w_zero_point, per_filter=True), **attrs)
