@@ -105,7 +105,10 @@ def scatter_elements(
 
 @meaning("ScatterND")
 def scatter_nd(x: Value, indices: Value, updates: Value, reduction: str = "none", *, opset: int) -> Value:
-    defined(indices.shape[-1:] != (0,), "index tuples of no length")
+    if indices.shape[-1:] == (0,):
+        defined(opset >= 29, "index tuples of no length")
+        first = Value(np.zeros((*indices.shape[:-1], 1)), 0, INT64)
+        return scatter_nd(x[None], first, updates, reduction, opset=opset)[0]
     index = _slices(x, indices)
     if reduction == "none" and not updates.size:  # slices that are empty may still not repeat
         places = np.ravel_multi_index(index, x.shape[: len(index)]) if indices.size else np.zeros(0)
@@ -142,6 +145,7 @@ def compress(x: Value, condition: Value, axis: int | None = None) -> Value:
 @meaning("OneHot")
 def one_hot(indices: Value, depth: Value, values: Value, axis: int = -1, *, opset: int) -> Value:
     require(depth.shape in ((), (1,)) and values.shape == (2,), "one depth and two values")
+    defined(indices.rank, "scalar indices, which shape inference refuses")
     count = scalar(cast(depth, INT64).reshape(()))
     defined(count > 0, "no classes")
     axis = axis_of(axis, indices.rank + 1)

@@ -24,7 +24,7 @@ def _anywhere(g: Builder, shape: Sequence[int], sizes: Any) -> Array:
 def _indices(g: Builder, op: str, positions: Array, sizes: Any) -> Tensor:
     """These positions as an operand, in some cases counted from the end."""
     if g.chance(0.4):
-        positions = positions - np.asarray(sizes) * (g.rng.random(positions.shape) < 0.6)
+        positions = positions - np.asarray(sizes, INT64) * (g.rng.random(positions.shape) < 0.6)
     dtype = INT32 if INT32 in g.types(op, 1) and g.chance(0.25) else INT64
     return g.param(positions, dtype) if g.chance(0.4) else g.given(np.asarray(positions, dtype))
 
@@ -112,7 +112,7 @@ def scatter_elements(g: Builder, op: str) -> None:
 @strategy("ScatterND", weight=4)
 def scatter_nd(g: Builder, op: str) -> None:
     x = g.operand(op, rank=(1, 5))
-    sizes, reduction = x.shape[: g.integer(1, x.rank)], _reduction(g, x)
+    sizes, reduction = x.shape[: g.integer(int(g.opset < 29), x.rank)], _reduction(g, x)
     places, distinct = math.prod(sizes), reduction in (None, "none")
     outer = g.shape((0, 2)) if places else (0,)
     if distinct and (math.prod(outer) > places or g.chance(0.15)):
@@ -151,12 +151,12 @@ def compress(g: Builder, op: str) -> None:
 def one_hot(g: Builder, op: str) -> None:
     depth = g.dim(1)
     usual = g.chance(0.6)  # few kernels take other types for the indices and the depth
-    indices = g.existing(lambda t: t.rank < 5 and t.dtype in ((INT64,) if usual else g.types(op)), 0.8)
+    indices = g.existing(lambda t: 0 < t.rank < 5 and t.dtype in ((INT64,) if usual else g.types(op)), 0.8)
     if indices is None:
         dtype = INT64 if usual else g.type_among(g.types(op))
         reach = min(depth + 1, 127)
         indices = g.fresh(
-            dtype, g.shape((0, 3)), (-reach if dtype.kind != "u" and g.chance(0.5) else 0, reach)
+            dtype, g.shape((1, 3)), (-reach if dtype.kind != "u" and g.chance(0.5) else 0, reach)
         )
     dtype = INT64 if usual else g.type_among(g.types(op, 1))
     count = depth + g.pick((0, 0.5)) if dtype.kind == "f" else min(depth, np.iinfo(dtype).max)
