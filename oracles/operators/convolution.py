@@ -8,10 +8,11 @@ import numpy as np
 
 from corpus.graph import Array
 from oracles import bounds
+from oracles.operators import quantization
 from oracles.operators.matrices import with_bias
 from oracles.operators.windows import Axis, Steps, Windows, axes_from, per_axis, slid, spatial
 from oracles.registry import ints, meaning
-from oracles.value import INT32, Value, defined, require
+from oracles.value import Value, defined, require
 
 
 def _axes(x: Value, w: Value, kernel_shape: Steps = None, **attrs: Any) -> list[Axis]:
@@ -73,6 +74,9 @@ def _transposed(axis: Axis, extra: int, size: int | None, auto_pad: str) -> Axis
         defined(not extra, "shape inference adds output_padding to a SAME size, and the text does not")
         size = axis.size * axis.stride
     if size is not None:
+        defined(
+            size >= axis.size, "shape inference gives the wrong rank for an output smaller than the input"
+        )
         defined(size <= full, "the output's size needs negative padding")
         defined(size == full or auto_pad != "VALID", "output_shape needs padding, and VALID has none")
         axis = axis.padded(full - size, auto_pad)
@@ -125,18 +129,38 @@ def col2im(x: Value, image_shape: Value, block_shape: Value, **attrs: Any) -> Va
     return bounds.summed(windows.folded, columns, windows.taps)
 
 
-def _centred(x: Value, zero_point: Value | None, per_filter: bool = False) -> Value:
-    if zero_point is None:
-        return bounds.cast(x, INT32)
-    require(zero_point.dtype == x.dtype, "a zero point differs in type")
-    shapes = ((), x.shape[:1]) if per_filter else ((),)
-    require(zero_point.shape in shapes, "a zero point has the wrong shape")
-    zero = zero_point.reshape(-1, *[1] * (x.rank - 1))
-    return Value(x.data.astype(INT32) - zero.data, x.err + zero.err, INT32)
+def _per_filter(parameter: Value, w: Value) -> Value:
+    return quantization.per_axis(parameter, w.shape, 0)
 
 
 @meaning("ConvInteger")
 def conv_integer(
-    x: Value, w: Value, x_zero_point: Value | None = None, w_zero_point: Value | None = None, **attrs: Any
+    x: Value, w: Value, x_zero: Value | None = None, w_zero: Value | None = None, **attrs: Any
 ) -> Value:
-    return conv(_centred(x, x_zero_point), _centred(w, w_zero_point, per_filter=True), **attrs)
+    x = quantization.centered(x, None if x_zero is None else quantization.per_tensor(x_zero))
+    w = quantization.centered(w, None if w_zero is None else _per_filter(w_zero, w))
+    return conv(x, w, **attrs)
+
+
+@meaning("QLinearConv")
+def qlinear_conv(
+    x: Value,
+    x_scale: Value,
+    x_zero: Value,
+    w: Value,
+    w_scale: Value,
+    w_zero: Value,
+    scale: Value,
+    zero: Value,
+    b: Value | None = None,
+    **attrs: Any,
+) -> Value:
+    quantization.require_pair(x_scale, x_zero)
+    quantization.require_pair(w_scale, w_zero)
+    x_scale, w_scale = quantization.per_tensor(x_scale), _per_filter(w_scale, w)
+    x = quantization.dequantized(x, x_scale, quantization.per_tensor(x_zero))
+    w = quantization.dequantized(w, w_scale, _per_filter(w_zero, w))
+    if b is not None:
+        require(b.shape == w.shape[:1], "there must be one value for each output channel")
+        b = quantization.dequantized(b, x_scale * w_scale.reshape(-1), None)
+    return quantization.requantized(conv(x, w, b, **attrs), scale, zero)

@@ -174,6 +174,6 @@ def lrn(x: Value, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: floa
     near = bounds.products(np.matmul, Value(band, 0, x.dtype), squares, size)
     # Kernels keep a running sum over the channels, which carries the rounding of all that it has held.
     held = np.triu(np.ones_like(band), -(size // 2)).T @ squares.data
-    near = Value(near.data, near.err + np.nan_to_num(held * 2 * format_of(x.dtype).ulp), x.dtype)
+    near = Value(near.data, near.err + held * 2 * format_of(x.dtype).ulp, x.dtype).unless(~np.isfinite(held))
     base = near * (x.constant(alpha) / size) + bias
     return (flat / _power(base, beta).unless(~(base.low > 0))).reshape(x.shape)

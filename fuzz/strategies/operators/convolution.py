@@ -4,9 +4,11 @@ import math
 from typing import Any
 
 from fuzz.strategies.builder import Builder, Tensor
+from fuzz.strategies.operators.quantization import output_scale, scale, zero_point
 from fuzz.strategies.operators.windows import image, image_shape, kernel, steps, window
 from fuzz.strategies.registry import strategy
 from oracles.operators.windows import Windows, axes_from, slid
+from oracles.value import INT32
 
 
 def _group(g: Builder, channels: int) -> int:
@@ -51,7 +53,7 @@ def conv_transpose(g: Builder, op: str) -> None:
         pads = g.picks((0, 1, 1, 2), 2 * rank) if g.chance(0.6) else [k // 2 for k in shape[2:]] * 2
         attrs["pads"] = [min(pad, (size - 1) // 2) for pad, size in zip(pads, full * 2)]
     elif form == "output_shape":
-        attrs["output_shape"] = [max(1, size - cut) for size, cut in zip(full, g.picks((0, 1, 2, 3), rank))]
+        attrs["output_shape"] = [max(a.size, size - g.below(4)) for a, size in zip(axes, full)]
         attrs["auto_pad"] = g.maybe("NOTSET", "SAME_UPPER", "SAME_LOWER")
     elif form == "same":
         attrs["auto_pad"] = g.pick(("SAME_UPPER", "SAME_LOWER"))
@@ -79,6 +81,19 @@ def conv_integer(g: Builder, op: str) -> None:
     x = image(g, op)
     shape, attrs = filters(g, op, x)
     w = g.like(g.pick(g.types(op, 1)), shape)
-    x_zero = g.fresh(x.dtype, ()) if g.chance(0.6) else None
-    w_zero = g.fresh(w.dtype, g.pick(((), (), shape[:1]))) if g.chance(0.6) else None
+    x_zero = zero_point(g, x.dtype) if g.chance(0.6) else None
+    w_zero = zero_point(g, w.dtype, g.pick(((), (), (), shape[:1]))) if g.chance(0.6) else None
     g.add(op, x, w, x_zero, w_zero, **attrs)
+
+
+@strategy("QLinearConv", weight=3)
+def qlinear_conv(g: Builder, op: str) -> None:
+    x = image(g, op)
+    shape, attrs = filters(g, op, x)
+    w, each = g.like(g.pick(g.types(op, 3)), shape), g.pick(((), shape[:1]))
+    data = x, scale(g), zero_point(g, x.dtype)
+    weights = w, scale(g, each), zero_point(g, w.dtype, each)
+    result = g.pick(g.types(op, 7)) if g.chance(0.2) else x.dtype
+    bias = g.given(g.array(INT32, shape[:1], (-300, 300))) if g.chance(0.5) else None
+    step = output_scale(g, math.prod(shape[1:]), data, weights)
+    g.add(op, *data, *weights, step, zero_point(g, result), bias, **attrs)

@@ -1,0 +1,68 @@
+"""Resize."""
+
+import math
+
+import numpy as np
+
+from fuzz.strategies.builder import Builder
+from fuzz.strategies.operators.windows import image
+from fuzz.strategies.registry import strategy
+from oracles.operators.resize import CROP, ROUNDINGS, transformations
+from oracles.value import FLOAT32
+
+_SCALES = (2, 0.5, 2, 3, 1.5, 1, 4, 0.75, 0.25, 0.6, 1.25, 1.7)
+_REGIONS = ((0, 1), (0.25, 0.75), (0.125, 0.625), (0.4, 0.9), (-0.25, 0.75), (0.3, 1.4), (0.875, 0.125))
+
+
+@strategy("Resize", weight=5)
+def resize(g: Builder, op: str) -> None:
+    mode = g.maybe("nearest", "linear", "linear", "linear", "cubic", "cubic")
+    nearest = mode in (None, "nearest")
+    kinds = "fiub" if nearest else "f"
+    x = image(g, op, (4, 4) if mode == "cubic" else (3, 5), kinds) if g.chance(0.75) else None
+    x = x or g.operand(op, rank=(1, 5), least=1, kinds=kinds)
+    transformation = g.maybe(*(t for t in transformations(g.opset) if nearest or not t.endswith("for_nn")))
+    # Few kernels resize the batch or the channels.
+    changed = list(range(2 if x.rank > 2 else 0, x.rank))
+    if g.chance(0.12):
+        changed = [axis % x.rank for axis in g.axes(x.rank)]
+    axes = g.shuffled(changed) if g.has(op, "axes") and g.chance(0.4) else None
+    listed = axes or range(x.rank)
+
+    factors = g.picks(_SCALES, x.rank) if g.chance(0.6) else [g.pick(_SCALES)] * x.rank
+    scales, sizes, policy = [], [], None
+    for axis in listed:
+        size = x.shape[axis]
+        scale = factors[axis] if axis in changed and size * factors[axis] >= 1 else 1
+        sizes.append(math.floor(size * scale))
+        # Before opset 19, a scale is open unless it gives a whole length.
+        scales.append(scale if g.opset >= 19 or size * scale % 1 == 0 else math.ceil(scale))
+    by_sizes = g.chance(0.9 if transformation == CROP else 0.45)
+    if by_sizes and axes:
+        policy = g.maybe("stretch", "not_larger", "not_smaller")
+
+    roi, nothing = None, np.zeros(0, FLOAT32)
+    if transformation == CROP:
+        regions = g.picks(_REGIONS, x.rank)
+        ends = [regions[axis] if axis in changed and by_sizes else (0, 1) for axis in listed]
+        roi = g.param(np.transpose(ends).ravel(), g.type_among(g.types(op, 1)))
+    elif g.opset < 13 or g.chance(0.15):
+        roi = g.given(nothing, constant=True)
+    no_scales = g.given(nothing, constant=True) if by_sizes and g.opset < 13 else None
+    antialias = None if nearest or not g.has(op, "antialias") else g.maybe(0, 1, 1)
+    g.add(
+        op,
+        x,
+        roi,
+        no_scales if by_sizes else g.param(scales, FLOAT32),
+        sizes=sizes if by_sizes else None,
+        mode=mode,
+        coordinate_transformation_mode=transformation,
+        nearest_mode=g.maybe(*ROUNDINGS) if nearest or g.chance(0.2) else None,
+        cubic_coeff_a=g.maybe(-0.5, -0.75, -1) if mode == "cubic" else None,
+        exclude_outside=g.maybe(0, 1) if mode == "cubic" or antialias or g.chance(0.05) else None,
+        extrapolation_value=g.maybe(10, 1, -2.5 if x.value.is_float else 0) if roi else None,
+        antialias=antialias,
+        axes=axes and g.signed(axes, x.rank),
+        keep_aspect_ratio_policy=policy,
+    )
