@@ -1,0 +1,271 @@
+"""Patterns are written in their usual form, and drawn with a thing or two off: there rules go wrong."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import helper
+
+from corpus.graph import Array, DType
+from fuzz.strategies.builder import Builder, Shape, Skip, Tensor
+from fuzz.strategies.registry import STRATEGIES, pattern
+from oracles.value import BOOL, INT64
+
+# Repeats are weights. Not every pattern has a place for every kind, so fewer land than are planned.
+KINDS = (
+    *("attribute",) * 4,
+    *("dtype", "idle", "constant shape", "constant value", "rank") * 2,
+    *("order", "second use", "other operand", "input", "empty"),
+)
+_COUNTS = (0, 1, 1, 1, 2, 2, 2, 3)
+_BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max", "Sum", "Where", "Equal", "MatMul", "Gemm")
+_FLAGS = (
+    *("keepdims", "noop_with_empty_axes", "transA", "transB", "ceil_mode", "count_include_pad"),
+    *("allowzero", "select_last_index"),
+)
+_FACTORS = ("alpha", "beta", "gamma")
+_LISTS = ("pads", "starts", "ends", "steps", "shape", "repeats")
+
+# A number or a list becomes a constant of the other operands' type. An array keeps its own.
+Operand = Tensor | Array | float | Sequence[float] | None
+
+
+class Sketch:
+    """A pattern adds its nodes by calling this, as it would `Builder.add`. Each planned kind lands once."""
+
+    def __init__(self, g: Builder, ops: Sequence[str], planned: Sequence[str]) -> None:
+        self.g, self._ops, self._planned = g, ops, list(planned)
+        self._odds = min(0.6, 1.6 / len(ops))
+        self._everywhere: dict[str, Any] = {}
+        self._used: set[Tensor] = set()
+
+    def _off(self, kind: str, odds: float = 1) -> bool:
+        if kind not in self._planned or not self.g.chance(odds):
+            return False
+        self._planned.remove(kind)
+        return True
+
+    def operand(
+        self,
+        rank: int | tuple[int, int] = (1, 4),
+        limits: tuple[int, int] = (0, 5),
+        kinds: str = "f",
+    ) -> Tensor:
+        """The pattern's first operand. `rank` and `kinds` are the usual, `limits` the ranks that can work."""
+        g, op = self.g, self._ops[0]
+        allowed = g.types(op, op == "Where")
+        dtypes = [dtype for dtype in allowed if dtype.kind in kinds] or list(allowed)
+        if self._off("dtype") and (others := [dtype for dtype in allowed if dtype != g.dtype]):
+            dtypes = [g.pick(others + [dtype for dtype in others if dtype.kind == "f"] * 3)]
+        low, high = (rank, rank) if isinstance(rank, int) else rank
+        if self._off("rank"):
+            low = high = g.pick([n for n in range(limits[0], limits[1] + 1) if not low <= n <= high] or [low])
+        found = g.existing(lambda t: t.dtype in dtypes and low <= t.rank <= high and t.size, 0.9)
+        if found and "empty" not in self._planned:
+            return found
+        shape = g.shape((low, high), least=1)
+        if "attribute" in self._planned and g.chance(0.5):
+            # With equal sizes, the graph stays valid when an axis changes, and a mix-up is silent.
+            shape = (g.pick((2, 3)),) * len(shape)
+        if shape and self._off("empty"):
+            axis = g.below(len(shape))
+            shape = (*shape[:axis], 0, *shape[axis + 1 :])
+        return g.fresh(g.type_among(dtypes), shape, constant=False)
+
+    def like(self, x: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        """Another input of the same type."""
+        return self.g.fresh(x.dtype, x.shape if shape is None else shape, constant=False)
+
+    def weight(self, x: Tensor, *shape: int, span: tuple[float, float] = (-2, 2)) -> Array:
+        """Contents for a constant of the same type."""
+        spans = {"b": (0, 1), "u": (max(span[0], 0), span[1])}
+        return self.g.array(x.dtype, shape, spans.get(x.dtype.kind, span))
+
+    def among(self, *ops: str) -> str:
+        allowed = [op for op in ops if self.g.allows(op)]
+        if not allowed:
+            raise Skip("no such operator is available")
+        return self.g.pick(allowed)
+
+    def cast(self, x: Tensor, dtype: DType) -> Tensor:
+        return self("Cast", x, to=helper.np_dtype_to_tensor_dtype(self.g.type_among([dtype])))
+
+    def through(self, x: Tensor, *ops: str) -> Tensor:
+        """Feed `x` to one of these operators, in any form that its own strategy draws."""
+        g, op = self.g, self.among(*(op for op in ops if op in STRATEGIES))
+        x = self._tensor(x)
+        pool, tame, first = g.pool, g.tame, len(g.nodes)
+        g.pool, g.tame = [x], False
+        try:
+            STRATEGIES[op].draw(g, op)
+        finally:
+            added, g.pool, g.tame = g.pool[1:], pool, tame
+        if not any(x.name in node.reads for node in g.nodes[first:]):
+            raise Skip(f"{op} does not take this operand")
+        g.pool += added
+        return added[-1]
+
+    def __call__(self, op: str, *operands: Operand, **named: Any) -> Tensor:
+        return self.many(op, 1, *operands, **named)[0]
+
+    def many(self, op: str, outputs: int, *operands: Operand, **named: Any) -> list[Tensor]:
+        g = self.g
+        tensors = [each for each in operands if isinstance(each, Tensor)]
+        main = next((t for t in tensors if t.dtype != BOOL), tensors[0] if tensors else None)
+        inputs = [self._input(op, each, main) for each in operands]
+        if len(inputs) > 1 and op in _BROADCASTING and self._off("order", self._odds):
+            first = int(op == "Where")
+            inputs[first : first + 2] = inputs[first : first + 2][::-1]
+        if inputs and inputs[0]:
+            named = self._attributes(op, inputs[0], named)
+        for name, value in named.items():
+            if isinstance(value, list) and name in g.spec(op).inputs and self._off("input", self._odds):
+                named[name] = g.given(np.array(value, INT64), constant=False)
+        return g.add_many(op, outputs, *inputs, **named)
+
+    def _input(self, op: str, operand: Operand, main: Tensor | None) -> Tensor | None:
+        if operand is None or isinstance(operand, Tensor):
+            return operand and self._tensor(operand)
+        g, array = self.g, np.asarray(operand)
+        dtype = main.dtype if main and not isinstance(operand, np.ndarray) else array.dtype
+        if op in _BROADCASTING and self._off("constant shape", self._odds):
+            array = np.resize(array, _other_shape(g, array.shape, main.shape if main else ()))
+        if self._off("constant value", self._odds):
+            array = _other_values(g, array, dtype)
+        with np.errstate(all="ignore"):
+            constant = g.given(array.astype(dtype), constant=not self._off("input", self._odds))
+        return idle(g, constant) if self._off("idle", self._odds / 4) else constant
+
+    def _tensor(self, x: Tensor) -> Tensor:
+        g = self.g
+        if x in self._used and self._off("other operand", 0.6):
+            return self.like(x)
+        self._used.add(x)
+        if x.name not in g.inputs and self._off("second use", self._odds):
+            g.add(self.among("Identity", "Identity", "Transpose", "Shape"), x)
+        return idle(g, x) if self._off("idle", self._odds * 0.7) else x
+
+    def _attributes(self, op: str, x: Tensor, usual: dict[str, Any]) -> dict[str, Any]:
+        g = self.g
+        named = usual | {name: value for name, value in self._everywhere.items() if g.has(op, name)}
+        if "attribute" in self._planned:
+            others = {k: v for k, v in _other_attributes(g, op, x, named).items() if g.has(op, k)}
+            if others and self._off("attribute", 0.6):
+                name = g.pick([*others, *(name for name in others if name in usual)])
+                named[name] = others[name]()
+                if name == "auto_pad":
+                    named["pads"] = None
+                if g.chance(0.5):
+                    self._everywhere[name] = named[name]
+        return named
+
+
+def _other_shape(g: Builder, shape: Shape, beside: Shape) -> Shape:
+    ones = (1,) * (len(beside) + 1)
+    return g.pick(
+        ((1, *shape), (*shape, 1), shape[::-1], (), (1,), ones, beside, beside[-1:], (2, *ones[1:]))
+        + (ones[len(shape) :] + shape, g.narrower(beside))
+    )
+
+
+def _other_values(g: Builder, array: Array, dtype: DType) -> Array:
+    if dtype == BOOL:
+        return np.logical_not(array)
+    if g.chance(0.3):
+        return g.array(dtype, array.shape)
+    factor, offset = g.pick(((0, 0), (0, 1), (0, 2), (0, -1), (-1, 0), (2, 0), (1, 1), (1, 2**-8)))
+    with np.errstate(all="ignore"):
+        return np.asarray(array * float(factor) + offset)
+
+
+def _other_attributes(g: Builder, op: str, x: Tensor, usual: dict[str, Any]) -> dict[str, Callable[[], Any]]:
+    """Ways to change attributes, and inputs that serve as such. The reference refuses what is invalid."""
+    defaults, spatial = g.spec(op).defaults, max(x.rank - 2, 0)
+
+    def flipped(name: str) -> Callable[[], int]:
+        return lambda: int(not (defaults.get(name) if usual.get(name) is None else usual[name]))
+
+    def nudged(values: list[int]) -> Callable[[], list[int]]:
+        def draw() -> list[int]:
+            i = g.below(len(values))
+            closer = values[i] - int(np.sign(values[i]))
+            return [*values[:i], g.pick((0, 1, -1, 2, closer, -closer)), *values[i + 1 :]]
+
+        return draw
+
+    def axes() -> list[int]:
+        old = usual.get("axes") or []
+        rank = x.rank + len(old) * (op == "Unsqueeze")
+        respelled = [axis - rank if axis >= 0 else axis + rank for axis in reversed(old)]
+        return respelled if old and g.chance(0.3) else g.axes(rank, least=len(old) * g.below(2))
+
+    ways: dict[str, Callable[[], Any]] = {
+        **{name: flipped(name) for name in _FLAGS},
+        **{name: lambda: g.pick((0.5, 2, 0, -1.5, 1)) for name in _FACTORS},
+        "epsilon": lambda: g.maybe(0.5, 1e-2),
+        "axis": lambda: g.axis(max(x.rank, 1)),
+        "axes": axes,
+        "perm": lambda: g.maybe(*[g.shuffled(range(x.rank))] * 3),
+        "start": lambda: g.integer(-x.rank - 1, x.rank + 1),
+        "end": lambda: g.integer(-x.rank - 1, x.rank + 1),
+        "to": lambda: helper.np_dtype_to_tensor_dtype(g.pick(g.options.dtypes)),
+        "strides": lambda: g.picks((1, 2), spatial),
+        "dilations": lambda: g.picks((1, 2), spatial),
+        "pads": lambda: g.picks((0, 1), 2 * spatial),
+        "auto_pad": lambda: g.pick(("SAME_UPPER", "SAME_LOWER", "VALID")),
+        "constant_value": lambda: g.fresh(x.dtype, (), constant=True),
+        **{name: nudged(usual[name]) for name in _LISTS if isinstance(usual.get(name), list) and usual[name]},
+    }
+    if op == "Pad":
+        ways["mode"] = lambda: g.pick(("reflect", "edge", "wrap" if g.opset >= 19 else "constant"))
+    # Shape's attribute `start` shares its name with an operand of Range.
+    return {} if op == "Range" else ways
+
+
+def idle(g: Builder, x: Tensor) -> Tensor:
+    """`x`, after a node that does nothing. Optimizers remove these in the same pass as they fuse."""
+
+    def unit(op: str, value: int) -> Callable[[], Tensor]:
+        return lambda: g.add(op, x, g.given(np.full((), value, x.dtype), constant=True))
+
+    ways: dict[str, Callable[[], Tensor]] = {
+        "Identity": lambda: g.add("Identity", x),
+        "Dropout": lambda: g.add("Dropout", x),
+        "Cast": lambda: g.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(x.dtype)),
+        "Reshape": lambda: g.add("Reshape", x, shape=list(x.shape), allowzero=None if x.size else 1),
+        "Expand": lambda: g.add("Expand", x, shape=list(g.narrower(x.shape))),
+        **{op: unit(op, value) for op, value in (("Add", 0), ("Sub", 0), ("Mul", 1), ("Div", 1))},
+    }
+    if x.rank:
+        ways |= {
+            "Transpose": lambda: g.add("Transpose", x, perm=list(range(x.rank))),
+            "Slice": lambda: g.add("Slice", x, starts=[0], ends=[2**63 - 1], axes=[g.axis(x.rank)]),
+            "Concat": lambda: g.add("Concat", x, axis=g.axis(x.rank)),
+            "Pad": lambda: g.add("Pad", x, pads=[0] * 2 * x.rank),
+        }
+    ops = [op for op in (*("Identity",) * 5, *ways) if g.allows(op) and x.dtype in g.types(op)]
+    return ways[g.pick(ops)]() if ops else x
+
+
+Form = Callable[[Sketch], Any]
+
+
+def usual(ops: str, weight: int = 2) -> Callable[[Form], Form]:
+    """Register a pattern under its function's name. The first of `ops` decides the operand's types."""
+
+    def register(form: Form) -> Form:
+        needed = ops.split()
+
+        @pattern(form.__name__, *needed, weight=weight)
+        def draw(g: Builder, name: str) -> None:
+            planned = g.picks(KINDS, g.pick(_COUNTS))
+            try:
+                form(Sketch(g, needed, planned))
+            except IndexError as error:
+                if not planned:
+                    raise
+                raise Skip("a disturbance took away an axis that the pattern needs") from error
+
+        return form
+
+    return register
