@@ -1,6 +1,7 @@
 """An environment for each compiler, in the user's cache folder, so that clashing pins never meet."""
 
 import os
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -12,6 +13,10 @@ from uv import find_uv_bin
 
 from backends.protocol import Backend
 from corpus.errors import UserError
+
+_PIP_SOURCES = ("INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS")
+# ExecuTorch 1.N is built against PyTorch 2.(N + 9), and not every release says so in its requirements.
+_EXECUTORCH_LAG = 9
 
 
 def cache_folder() -> Path:
@@ -60,11 +65,52 @@ def install(backend: Backend, version: str | None, again: bool = True) -> Path:
             if again or not _ready(folder):
                 print(f"Installing {wanted[0]} into {folder}", file=sys.stderr)
                 _uv(wanted[0], "venv", "--clear", "--python", sys.executable, str(folder))
-                _uv(wanted[0], "pip", "install", "--compile-bytecode", "--python", str(folder), *wanted)
+                command = ["pip", "install", "--compile-bytecode", "--python", str(folder)]
+                _uv(wanted[0], *command, *install_arguments(wanted))
                 (folder / "ready").touch()
     except OSError as error:
         raise UserError(f"cannot write {folder}: {error.strerror}; FUZZ_CACHE names another place") from error
     return folder
+
+
+def install_arguments(wanted: list[str]) -> list[str]:
+    """What to give uv: pip's sources, which uv does not read, and a CPU build of PyTorch if one fits."""
+    index, extras, links = (os.environ.get(f"PIP_{name}", "").split() for name in _PIP_SOURCES)
+    for each in wanted:
+        if pinned := re.match(r"executorch==1\.(\d+)", each):
+            wanted = [*wanted, f"torch==2.{int(pinned[1]) + _EXECUTORCH_LAG}.*"]
+    arguments = [
+        *wanted,
+        *(f"--default-index={url}" for url in index),
+        *(f"--index={url}" for url in extras),
+        *(f"--find-links={place}" for place in links),
+    ]
+    if extras:  # as pip does; uv would take a package only from the first index that has any release of it
+        arguments.append("--index-strategy=unsafe-best-match")
+    torch = [each for each in wanted if re.match(r"torch(?![\w.-])", each)]
+    if not torch:
+        return arguments
+    # No specifier says "any +cpu build", and a newer CUDA build elsewhere would win. So ask each source alone.
+    sources = [["--no-index", f"--find-links={place}"] for place in links]
+    sources += [[f"--default-index={url}"] for url in extras + index]
+    for source in sources:
+        offer = _resolved([*torch, "--no-deps", *source])
+        if build := re.search(r"^torch==2\.(\d+)\S*\+cpu$", offer, re.MULTILINE):
+            pins = [build[0]]
+            if "executorch" in wanted:
+                pins.append(f"executorch==1.{int(build[1]) - _EXECUTORCH_LAG}.*")
+            if _resolved([*arguments, *pins]):
+                return [*arguments, *pins]
+    return arguments
+
+
+def _resolved(arguments: list[str]) -> str:
+    """The releases that uv would choose, one on each line, or nothing if there is no solution."""
+    options = [each for each in arguments if each.startswith("--")]
+    command = [find_uv_bin(), "pip", "compile", "-", "--no-annotate", "--python", sys.executable, *options]
+    wanted = "\n".join(each for each in arguments if each not in options)
+    done = subprocess.run(command, input=wanted, capture_output=True, text=True)
+    return "" if done.returncode else done.stdout
 
 
 def _uv(what: str, *arguments: str) -> None:

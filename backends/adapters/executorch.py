@@ -1,0 +1,77 @@
+"""ExecuTorch's runtime, with its portable kernels and with XNNPACK."""
+
+import re
+
+from backends.protocol import RUNNERS, TOOLS, Backend
+from backends.pytorch.module import translate
+from backends.pytorch.refusals import EAGER, TRACING
+
+# Error 0x10 is named NotSupported, but it is also what a wrongly planned buffer gives. So the log decides.
+_REFUSALS = (
+    r"Missing operator",
+    r"Missing out variants",
+    r"is not (in Core ATen opset|Aten Canonical)",
+    r"Unhandled dtype",
+    r"These operators are taking Tensor inputs with mismatched dtypes",
+)
+
+# From runtime/core/error.h.
+_CODES = {
+    0x01: "an internal error",
+    0x02: "the runtime is in the wrong state for this call",
+    0x10: "the operation is not supported here, which is also said of a tensor that cannot be resized",
+    0x11: "the operation is not implemented",
+    0x12: "a kernel or the method rejected an argument",
+    0x13: "a value has the wrong type",
+    0x14: "the runtime has no kernel for an operator",
+    0x20: "something that the program needs, such as a delegate, was not found",
+    0x21: "memory could not be allocated",
+    0x22: "a resource could not be accessed",
+    0x23: "the program is not valid",
+    0x24: "the program's external data is not valid",
+    0x25: "the runtime is out of resources",
+    0x30: "the delegate does not accept what was compiled for it",
+    0x31: "the delegate could not allocate memory",
+    0x32: "the delegate's handle is not valid",
+}
+
+
+def explain(message: str, log: str) -> str | None:
+    # Some messages print the code in decimal after "0x:".
+    found = re.search(r"(?i)error:? +0x(:?)([0-9a-f]+)", message)
+    code = found and int(found[2], 10 if found[1] and found[2].isdigit() else 16)
+    if code not in _CODES:
+        return None
+    words = [f"Error {code:#x} means: {_CODES[code]}."]
+    if kernel := re.search(r"KernelCall failed at instruction \S+ in operator (\S+):", log):
+        words.append(f"The kernel is {kernel[1]}.")
+    if which := re.search(r"Error resizing tensor at input (\d+)", log):
+        words.append(f"Input {which[1]} does not fit.")
+    if bound := re.search(r"resize a bounded tensor with a \D*(\d+) elements to (\d+)", log):
+        words.append(
+            f"A tensor has room for {bound[1]} elements and needs {bound[2]}. Memory is planned at export, "
+            "so each dynamic dimension needs a `max` that covers its largest size."
+        )
+    elif "resize a static tensor" in log:
+        words.append("A tensor whose shape was fixed at export was given another shape.")
+    return " ".join(words)
+
+
+BACKENDS = [
+    Backend(
+        name="executorch",
+        package="executorch",
+        requirements=("torch",),
+        runner=RUNNERS / "run_executorch.py",
+        tools=TOOLS / "executorch_tools.py",
+        translate=translate,
+        configs={"portable": {"xnnpack": False}, "xnnpack": {"xnnpack": True}},
+        refusals="|".join((*EAGER, *TRACING, *_REFUSALS)),
+        packs=True,
+        control="torch-eager",
+        family="pytorch",
+        explain=explain,
+        issue_template="executorch",
+        home="https://github.com/pytorch/executorch",
+    )
+]

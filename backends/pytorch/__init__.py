@@ -1,0 +1,1 @@
+"""From a case to the source of an `nn.Module`. Nothing here imports PyTorch."""

@@ -1,0 +1,176 @@
+"""The pieces that a form puts into source: tensors, sizes and literals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from onnx import helper
+
+from backends.protocol import Unsupported
+from corpus.graph import Array, DType
+
+# PyTorch documents its wider unsigned types as having only limited support in eager mode.
+_DTYPES = frozenset("float16 float32 float64 int8 int16 int32 int64 uint8 bool".split())
+
+
+def need(condition: object, what: str) -> None:
+    if not condition:
+        raise Unsupported(f"PyTorch has no form for {what}")
+
+
+@dataclass(frozen=True)
+class Size:
+    """An integer that is known only at run time, such as `x.shape[0]`. It mixes with plain integers."""
+
+    code: str
+
+    def __repr__(self) -> str:
+        return self.code
+
+    def __add__(self, other: Dim) -> Size:
+        if isinstance(other, int) and other <= 0:
+            return self - -other
+        return Size(f"({self} + {other})")
+
+    def __sub__(self, other: Dim) -> Size:
+        return self if other == 0 else Size(f"({self} - {other})")
+
+    def __rsub__(self, other: int) -> Size:
+        return Size(f"({other} - {self})")
+
+    def __mul__(self, other: Dim) -> Size:
+        return self if other == 1 else Size(f"({self} * {other})")
+
+    def __floordiv__(self, other: Dim) -> Size:
+        return self if other == 1 else Size(f"({self} // {other})")
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+Dim = int | Size
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A variable or a buffer. `value` is known when translating; its elements may be `Size`s."""
+
+    code: str
+    dtype: DType
+    shape: tuple[Any, ...]
+    value: Array | None = None
+
+    def __repr__(self) -> str:
+        return self.code
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def number(self) -> Any:
+        """Its one element, if that is a known and finite number; otherwise None."""
+        if self.value is None or self.value.size != 1:
+            return None
+        item = self.value.item()
+        return None if isinstance(item, Size) or not math.isfinite(item) else item
+
+    @property
+    def operand(self) -> str:
+        """For a place that takes a Python number as well as a tensor."""
+        return self.code if self.rank or self.number is None else f"({self.number})"
+
+    def to(self, dtype: DType) -> str:
+        return self.code if dtype == self.dtype else f"{self}.to({torch_type(dtype)})"
+
+
+Ints = Tensor | Sequence[int]
+
+
+def dims(operand: Ints) -> list[Any]:
+    """The elements of an attribute or an operand that PyTorch takes as Python numbers."""
+    if not isinstance(operand, Tensor):
+        return list(operand)
+    if operand.value is None:
+        need(0 in operand.shape, "a shape, an axis or a count that is the data of a tensor")
+        return []
+    return list(operand.value.ravel().tolist())
+
+
+def ints(operand: Ints) -> list[int]:
+    """Like `dims`, where the source depends on the numbers themselves."""
+    numbers = dims(operand)
+    need(static(numbers), "this operand when it depends on a size that varies")
+    return numbers
+
+
+def static(sizes: Iterable[Dim]) -> bool:
+    return not any(isinstance(size, Size) for size in sizes)
+
+
+def product(sizes: Iterable[Dim]) -> Any:
+    return reduce(lambda a, b: a * b, sizes, 1)
+
+
+def torch_type(dtype: DType | int) -> str:
+    """From NumPy's type, or ONNX's code for one."""
+    name = helper.tensor_dtype_to_np_dtype(dtype).name if isinstance(dtype, int) else dtype.name
+    need(name in _DTYPES, f"tensors of {name}")
+    return f"torch.{name}"
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return "torch.nan" if math.isnan(value) else "torch.inf" if value > 0 else "-torch.inf"
+    return repr(value)
+
+
+def tensor_literal(array: Array) -> str:
+    dtype = torch_type(array.dtype)
+    if not array.size:
+        return f"torch.zeros({array.shape}, dtype={dtype})"
+    if array.dtype.kind == "f":
+        short = array.astype(str).astype(np.float64)  # 0.1 instead of 0.10000000149011612
+        # PyTorch rounds to float16 by way of float32.
+        through = short.astype(np.promote_types(array.dtype, np.float32)).astype(array.dtype)
+        array = np.where(through == array, short, array.astype(np.float64))
+    return f"torch.tensor({literal(array.tolist())}, dtype={dtype})"
+
+
+def call(function: str, *arguments: Any, **keywords: Any) -> str:
+    """Strings are source. A keyword that is None is left out."""
+    given = [(f"{key}=", value) for key, value in keywords.items() if value is not None]
+    parts = [
+        prefix + (value if isinstance(value, str) else literal(value))
+        for prefix, value in [*(("", each) for each in arguments), *given]
+    ]
+    return f"{function}({', '.join(parts)})"
+
+
+def reshaped(x: Tensor | str, shape: Sequence[Dim]) -> str:
+    return call(f"({x}).reshape", *(shape or [()]))
+
+
+def sliced(x: Tensor | str, slices: dict[int, str]) -> str:
+    """`slices` has the text for some axes, counted from the start."""
+    if not slices:
+        return str(x)
+    return f"({x})[{', '.join(slices.get(axis, ':') for axis in range(max(slices) + 1))}]"
+
+
+def padded(x: Tensor | str, widths: Sequence[tuple[Dim, Dim]], **keywords: Any) -> str:
+    """`widths` is for the last axes, in their order. `F.pad` takes them last axis first."""
+    amounts = [amount for pair in reversed(widths) for amount in pair]
+    while amounts[-2:] == [0, 0] and "mode" not in keywords:
+        del amounts[-2:]
+    return call("F.pad", x, tuple(amounts), **keywords) if amounts else str(x)

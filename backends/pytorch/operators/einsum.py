@@ -1,0 +1,17 @@
+"""Einsum and Det."""
+
+from backends.pytorch.expressions import Tensor, call, torch_type
+from backends.pytorch.registry import form, template
+
+template(Det="torch.linalg.det({})")
+
+
+@form("Einsum")
+def einsum(*operands: Tensor, equation: str) -> str:
+    """PyTorch may add integers up in int64."""
+    dtype = operands[0].dtype
+    if dtype.kind == "f" or dtype == "int64":
+        return call("torch.einsum", repr(equation), *operands)
+    return (
+        call("torch.einsum", repr(equation), *(f"{x}.long()" for x in operands)) + f".to({torch_type(dtype)})"
+    )

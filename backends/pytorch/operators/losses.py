@@ -1,0 +1,29 @@
+"""Classification losses."""
+
+from functools import partial
+
+import numpy as np
+
+from backends.pytorch.expressions import Tensor, call
+from backends.pytorch.registry import form
+
+
+def _loss(
+    function: str,
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int | None = None,
+    reduction: str = "mean",
+) -> str:
+    classes = target.to(np.dtype(np.int64))
+    return call(function, x, classes, weight=weight, ignore_index=ignore_index, reduction=repr(reduction))
+
+
+form("NegativeLogLikelihoodLoss")(partial(_loss, "F.nll_loss"))
+form("SoftmaxCrossEntropyLoss")(
+    lambda x, *operands, **attrs: [
+        _loss("F.cross_entropy", x, *operands, **attrs),
+        f"F.log_softmax({x}, dim=1)",
+    ]
+)

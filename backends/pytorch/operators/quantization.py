@@ -1,0 +1,69 @@
+"""Linear quantization, as arithmetic: PyTorch's quantized tensors are deprecated."""
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from backends.pytorch.expressions import Tensor, reshaped, sliced, torch_type
+from backends.pytorch.registry import form
+
+_INT32 = np.dtype(np.int32)
+
+
+def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
+    """A scale or zero point, made to broadcast with `x`."""
+    if block_size:
+        blocks = f"{parameter}.repeat_interleave({block_size}, {axis})"
+        code = sliced(blocks, {axis % x.rank: f":{x.shape[axis]}"})
+    elif parameter.shape in ((), (1,)):
+        code = f"{parameter}{'[0]' * parameter.rank}"
+    else:
+        code = reshaped(parameter, [x.shape[axis]] + [1] * (x.rank - 1 - axis % x.rank))
+    return Tensor(code, parameter.dtype, x.shape)
+
+
+@form("QuantizeLinear")
+def quantize_linear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None = None,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+    precision: int = 0,
+    saturate: int = 1,
+) -> str:
+    dtype = (
+        zero_point.dtype if zero_point else helper.tensor_dtype_to_np_dtype(output_dtype or TensorProto.UINT8)
+    )
+    kind, limits = torch_type(dtype), np.iinfo(dtype)
+    work = np.dtype(np.float64 if precision == TensorProto.DOUBLE else np.float32)
+    steps = f"torch.round({x.to(work)} / {_spread(scale, x, axis, block_size).to(work)})"
+    if zero_point:
+        steps += f" + {_spread(zero_point, x, axis, block_size)}"
+    return f"torch.clamp({steps}, {limits.min}, {limits.max}).to({kind})"
+
+
+def _centred(x: Tensor, zero_point: Tensor | None) -> str:
+    return f"({x.to(_INT32)} - {zero_point.to(_INT32)})" if zero_point else x.to(_INT32)
+
+
+@form("DequantizeLinear")
+def dequantize_linear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None = None,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+) -> str:
+    steps = _centred(x, zero_point and _spread(zero_point, x, axis, block_size))
+    y = f"{steps}.float() * {_spread(scale, x, axis, block_size).to(np.dtype(np.float32))}"
+    kind = torch_type(output_dtype or scale.dtype)
+    return y if kind == "torch.float32" else f"({y}).to({kind})"
+
+
+@form("MatMulInteger")
+def matmul_integer(a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None) -> str:
+    if a_zero and a_zero.rank == 1:
+        a_zero = _spread(a_zero, a, 0, 0)
+    return f"{_centred(a, a_zero)} @ {_centred(b, b_zero)}"

@@ -1,0 +1,16 @@
+"""PyTorch's own words for what it does not do, as regular expressions."""
+
+# A type that has no kernel, or an input that a function rejects by design.
+EAGER = (
+    r"not implemented for '",
+    r"Expected reduction dim -?\d+ to have non-zero size",
+    r"Expected more than 1 (value per channel|spatial element)",
+    r"Expected .* (non-zero|non-empty|positive) (size|dimensions|spatial dimensions)",
+)
+
+# Tracing, for `torch.compile` and `torch.export`: sizes that depend on data, and ranges that do not hold.
+TRACING = (
+    r"^Unsupported: ",
+    r"GuardOnDataDependentSymNode|Could not (guard on|extract specialized integer from) data-dependent",
+    r"Constraints violated",
+)

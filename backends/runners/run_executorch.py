@@ -1,0 +1,34 @@
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import ExecutorchProgramManager, to_edge_transform_and_lower
+from executorch.runtime import Runtime
+
+
+def import_model(module: torch.nn.Module, example_inputs: list[np.ndarray]) -> torch.export.ExportedProgram:
+    ranges = getattr(module, "ranges", {})
+    dims = {name: torch.export.Dim(name, min=low, max=high) for name, (low, high) in ranges.items()}
+    shapes = [
+        {axis: dims[name] for axis, name in axes.items()} for axes in getattr(module, "dynamic_axes", [])
+    ]
+    inputs = tuple(map(torch.tensor, example_inputs))
+    return torch.export.export(module.eval(), inputs, dynamic_shapes=shapes or None)
+
+
+def lower(exported: torch.export.ExportedProgram, xnnpack: bool) -> ExecutorchProgramManager:
+    partitioners = [XnnpackPartitioner()] if xnnpack else []
+    return to_edge_transform_and_lower(exported, partitioner=partitioners).to_executorch()
+
+
+def build(module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool) -> Callable:
+    program = Runtime.get().load_program(lower(import_model(module, example_inputs), xnnpack).buffer)
+    method = program.load_method("forward")
+
+    # The default argument keeps the program alive, and with it the memory that the method points into.
+    def run(inputs: list[np.ndarray], program: object = program) -> list[np.ndarray]:
+        tensors = [torch.tensor(each).contiguous() for each in inputs]
+        return [torch.as_tensor(each).numpy().copy() for each in method.execute(tensors)]
+
+    return run

@@ -1,0 +1,44 @@
+"""The code that Inductor writes, and its switches."""
+
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch._inductor import config
+from torch._inductor.graph import GraphLowering
+
+# Options of Inductor, and last the whole of it, which leaves Dynamo and AOTAutograd.
+_SWITCHES = (
+    "joint_graph_constant_folding split_cat_fx_passes reorder_for_locality layout_optimization "
+    "inplace_buffers allow_buffer_reuse cpp.enable_tiling_heuristics cpp.enable_loop_tail_vec cpp.simdlen "
+    "pattern_matcher max_fusion_size"
+).split()
+
+
+def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> dict[str, str]:
+    """Whatever was written before an error, too."""
+    files: dict[str, str] = {}
+
+    def keep_graph(graph: Any, example_inputs: list) -> Any:
+        files["fx_graph.txt"] = graph.print_readable(print_output=False)
+        return torch._inductor.compile(graph, example_inputs)
+
+    torch.compiler.reset()
+    GraphLowering.save_output_code = lambda code: files.update({"output_code.txt": code})
+    try:
+        with runner.fresh_cache():
+            torch.compile(module, fullgraph=True, dynamic=dynamic, backend=keep_graph)(
+                *map(torch.tensor, inputs)
+            )
+    except Exception:
+        if not files:
+            raise
+    finally:
+        GraphLowering.save_output_code = None
+    return files
+
+
+def passes(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> list[str]:
+    """Only those that this release has, since `torch.compile` rejects an unknown option."""
+    known = config.get_config_copy()
+    return [*(name for name in _SWITCHES if name in known), "inductor"]
