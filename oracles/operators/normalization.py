@@ -13,7 +13,7 @@ from oracles.operators.reductions import Axes, arg_max, l2, mean, root, total
 from oracles.registry import axes_of, axis_of, meaning
 from oracles.value import FLOAT16, FLOAT32, FLOAT64, NoReference, Value, defined, format_of, require
 
-_STASH_TYPES = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64}
+_STASH_TYPES: dict[int, DType] = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64}
 # The exponential of this is zero in every type.
 _UNDERFLOW = -800
 
@@ -39,13 +39,11 @@ def softmax(x: Value, axis: int = -1) -> Value:
 
 
 def log_softmax(x: Value, axis: int = -1) -> Value:
-    """Undecided where the probability underflows: the text takes its log, the function body does not."""
+    """Finite even where the probability underflows, as in the function body and the node tests."""
     if not x.size:
         return x
     shifted, powers = _exponentials(x, axis)
-    result = shifted - log(total(powers, (axis,)))
-    lost = np.where(np.isneginf(x.data), 0, format_of(x.dtype).tiny * np.exp(-result.data))
-    return Value(result.data, result.err + 2 * lost, x.dtype).unless(~(lost < 0.25))
+    return shifted - log(total(powers, (axis,)))
 
 
 def _hardmax(x: Value, axis: int) -> Value:
@@ -189,7 +187,7 @@ def batch_normalization(
     require(opset >= 15 or scale.dtype == x.dtype, "scale differs in type from X")
     require(opset >= 14 or input_mean.dtype == x.dtype, "the mean differs in type from X")
     # The spec does not say in which of the three types the arithmetic is done.
-    dtype: DType = min(x.dtype, scale.dtype, input_mean.dtype, key=lambda each: each.itemsize)
+    dtype = min(x.dtype, scale.dtype, input_mean.dtype, key=lambda each: each.itemsize)
     work = cast(x, dtype)
     scale, bias, centre, variance = (
         cast(each, dtype) for each in _per_channel(x, scale, bias, input_mean, input_var)

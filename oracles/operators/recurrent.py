@@ -51,10 +51,11 @@ def _activations(names: Sequence[str], alphas: Sequence[float], betas: Sequence[
     arguments: list[dict[str, float | None]] = [{} for _ in names]
     for index, (key, given) in enumerate((("alpha", alphas), ("beta", betas))):
         takers = [i for i, name in enumerate(names) if len(ACTIVATIONS[name][1]) > index]
-        values = given or [ACTIVATIONS[names[i]][1][index] for i in takers]
-        defined(len(values) == len(takers) and None not in values, f"not one {key} for each that takes it")
-        for i, value in zip(takers, values):
-            arguments[i][key] = value
+        for turn, i in enumerate(takers):
+            agreed = not given or (i < len(given) and given[i] == given[turn])
+            defined(agreed, f"the spec does not say whether an activation that needs no {key} consumes one")
+            arguments[i][key] = given[i] if given else ACTIVATIONS[names[i]][1][index]
+            defined(arguments[i][key] is not None, f"{names[i]} has no default {key}")
     return [partial(ACTIVATIONS[name][0], **each) for name, each in zip(names, arguments)]
 
 

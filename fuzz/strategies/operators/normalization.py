@@ -29,7 +29,7 @@ def layer_normalization(g: Builder, op: str) -> None:
     axis, shape = _trailing(g, x)
     scale = g.like(x.dtype, g.narrower(x.shape) if g.chance(0.15) else shape)
     bias = g.like(x.dtype, g.narrower(x.shape) if g.chance(0.15) else shape) if g.chance(0.6) else None
-    outputs = g.pick((1, 1, 1, 1, 3, 2, (True, False, True)))
+    outputs = g.pick(((True,),) * 4 + ((True, True, True), (True, True), (True, False, True)))
     g.add_many(op, outputs, x, scale, bias, axis=axis, epsilon=g.pick(_EPSILONS), stash_type=g.maybe(1))
 
 

@@ -19,9 +19,12 @@ def _activations(g: Builder, op: str, ways: int) -> dict[str, Any]:
     names = [g.pick(_NAMES) if g.chance(0.6) else name for name in names]
     attrs: dict[str, Any] = {"activations": names}
     for index, key in enumerate(("activation_alpha", "activation_beta")):
-        defaults = [ACTIVATIONS[name][1][index] for name in names if len(ACTIVATIONS[name][1]) > index]
-        if None in defaults or g.chance(0.7):
-            attrs[key] = g.picks((0.5, 0.25, 1.5, 0.1, 1), len(defaults))
+        defaults = [ACTIVATIONS[name][1][index : index + 1] for name in names]
+        if (None,) in defaults or (any(defaults) and g.chance(0.7)):
+            values = g.picks((0.5, 0.25, 1.5, 0.1, 1), len(names))
+            # After an activation that takes none, it is open which value comes next, so they are equal.
+            gap = defaults.index(()) if () in defaults else len(names)
+            attrs[key] = values[:gap] + values[-1:] * (len(names) - gap)
     return attrs
 
 
