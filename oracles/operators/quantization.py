@@ -114,6 +114,7 @@ def quantize_linear(
     )
     require(zero_point.dtype.kind in "iu" and zero_point.dtype.itemsize <= 2, "not a quantized type")
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
+    require(x.dtype == scale.dtype or not 19 <= opset < 23, "the scale has the type of the input")
     scale, zero_point = (per_axis(each, x.shape, axis, block_size) for each in (scale, zero_point))
     defined(scale.data.all(), "a scale of zero")
     division = _dtype(precision) if precision else scale.dtype
@@ -199,6 +200,7 @@ def qlinear_matmul(
     zero: Value,
 ) -> Value:
     require(a.rank and b.rank, "QLinearMatMul takes no scalars")
+    require(a_scale.dtype == b_scale.dtype == scale.dtype, "the scales differ in type")
     require_pair(a_scale, a_zero)
     require_pair(b_scale, b_zero)
     a = dequantized(a, _per_line(a_scale, a, -1), _per_line(a_zero, a, -1))

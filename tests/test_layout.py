@@ -1,0 +1,24 @@
+"""Blocks, windows and bits, against values worked out by hand."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+from single_node import decided, run
+
+
+@pytest.mark.parametrize(("mode", "row"), [("DCR", [0, 2]), ("CRD", [0, 1])])
+def test_space_to_depth_undoes_depth_to_space(mode, row):
+    x = np.arange(8).reshape(1, 8, 1, 1)
+    spread = run("DepthToSpace", x, blocksize=2, mode=mode)
+    assert decided(spread[0, 0, 0]) == row
+    assert decided(run("SpaceToDepth", spread, blocksize=2, mode=mode, opset=28)) == x.tolist()
+
+
+def test_an_odd_difference_falls_on_the_right():
+    assert decided(run("CenterCropPad", [1, 2, 3], [2])) == [1, 2]
+    assert decided(run("CenterCropPad", [1, 2, 3], [4])) == [1, 2, 3, 0]
+
+
+def test_the_bits_of_a_zero_or_a_nan_are_open():
+    result = run("BitCast", np.float16([1, 0, np.nan]), to=TensorProto.UINT16, opset=26)
+    assert decided(result) == [0x3C00, None, None]
