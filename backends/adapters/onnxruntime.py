@@ -1,6 +1,6 @@
 """ONNX Runtime's CPU provider, with graph optimization off and fully on."""
 
-from backends.protocol import RUNNERS, Backend
+from backends.protocol import RUNNERS, TOOLS, Backend
 
 _REFUSALS = (
     r"NOT_IMPLEMENTED",
@@ -14,6 +14,7 @@ BACKENDS = [
         name="onnxruntime",
         package="onnxruntime",
         runner=RUNNERS / "run_onnxruntime.py",
+        tools=TOOLS / "onnxruntime_tools.py",
         configs={"unoptimized": {"level": "ORT_DISABLE_ALL"}, "optimized": {"level": "ORT_ENABLE_ALL"}},
         refusals="|".join(_REFUSALS),
         environment={"ORT_DISABLE_TELEMETRY": "1"},

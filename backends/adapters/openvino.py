@@ -1,0 +1,98 @@
+"""OpenVINO's CPU plug-in, at float32 precision."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from onnx import TensorProto
+
+from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
+from corpus.case import Case
+from corpus.graph import Array, DType, Graph, TensorType
+from corpus.proto import to_model
+
+_LIMIT = "the CPU plug-in computes float64 in float32, and wide integers in int32"
+_INT32 = np.iinfo(np.int32)
+_VALUES = ("value", "value_int", "value_ints")
+# Operators whose integer result may pass the range of int32 although no integer operand does.
+_GROWING = frozenset(
+    "Abs Add BitShift BitwiseNot Cast CastLike CumProd CumSum Div Einsum Gemm If Loop MatMul Mul Neg PRelu "
+    "Pow ReduceL1 ReduceL2 ReduceProd ReduceSum ReduceSumSquare Scan ScatterElements ScatterND Shrink Sub "
+    "BitCast".split()
+)
+_REFUSALS = (
+    r"No conversion rule found",
+    r"(?i:not (yet |currently )?(supported|implemented)|unsupported|(does not|doesn't) support)",
+    r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
+)
+
+
+def _wide(dtype: DType) -> bool:
+    return dtype.kind in "iu" and not np.can_cast(dtype, np.int32)
+
+
+def _narrowed(array: Array) -> bool:
+    if _wide(array.dtype) and array.size:
+        return int(array.min()) < _INT32.min or int(array.max()) > _INT32.max
+    return array.dtype == np.float64
+
+
+def _graphs(graph: Graph) -> list[Graph]:
+    return [graph, *(body for node in graph.walk() for body in node.subgraphs)]
+
+
+def _stated(case: Case) -> Iterator[Array]:
+    """The values that the case spells out, except Slice's bounds, which mean the same when clamped."""
+    graphs, nodes = _graphs(case.graph), list(case.graph.walk())
+    data = {name for node in nodes for name in (node.inputs[:1] if node.op == "Slice" else node.inputs)}
+    data.update(name for graph in graphs for name in graph.outputs)
+    for arrays in (*case.inputs, *(graph.constants for graph in graphs)):
+        yield from (array for name, array in arrays.items() if name in data)
+    for node in nodes:
+        if not data.isdisjoint(node.outputs):
+            yield from (np.asarray(value) for key, value in node.attrs.items() if key in _VALUES)
+    yield from (each.value for expected in case.expected for each in expected.values())
+
+
+def _hidden(case: Case, types: Mapping[str, TensorType]) -> Iterator[Array]:
+    """The wide integers that are computed on the way, of which a case keeps only the types."""
+    graph = case.graph
+    names = [name for node in graph.nodes if node.op in _GROWING for name in node.outputs if name in types]
+    outputs = {name: types[name] for name in names if _wide(types[name].dtype) and name not in graph.outputs}
+    if not outputs:
+        return
+    from onnx.reference import ReferenceEvaluator  # slow to import, and every command loads the adapters
+
+    try:
+        evaluator = ReferenceEvaluator(to_model(replace(graph, outputs=outputs).pruned()))
+        for feed in case.inputs:
+            with np.errstate(all="ignore"):
+                results = evaluator.run(None, dict(feed))
+            yield from map(np.asarray, results)
+    except Exception as error:  # it has gaps of its own, and then nothing shows that the values fit
+        raise Unsupported(_LIMIT) from error
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    if (
+        any(kind.dtype == np.float64 for kind in types.values())
+        or any(node.attrs.get("to") == TensorProto.DOUBLE for node in case.graph.walk())
+        or any(map(_narrowed, _stated(case)))
+        or any(map(_narrowed, _hidden(case, types)))
+    ):
+        raise Unsupported(_LIMIT)
+
+
+BACKENDS = [
+    Backend(
+        name="openvino",
+        package="openvino",
+        runner=RUNNERS / "run_openvino.py",
+        tools=TOOLS / "openvino_tools.py",
+        refusals="|".join(_REFUSALS),
+        environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
+        screen=_screen,
+        issue_template="openvino",
+        home="https://github.com/openvinotoolkit/openvino",
+    )
+]

@@ -1,0 +1,25 @@
+"""Apache TVM: the Relax ONNX importer and LLVM, without and with fusion."""
+
+from backends.protocol import RUNNERS, TOOLS, Backend
+
+_REFUSALS = (
+    r"OpNotImplemented|NotImplementedError",
+    r"(?i:not (yet |currently )?(supported|implemented)|unsupported|does not support)",
+    r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
+    r"requires a statically (known|typed)|must be a constant|must be 1 for Relax",
+    r"cannot import an input whose static shape is unknown|is unknown at compile time",
+)
+
+BACKENDS = [
+    Backend(
+        name="tvm",
+        package="apache-tvm",
+        runner=RUNNERS / "run_tvm.py",
+        tools=TOOLS / "tvm_tools.py",
+        configs={"unfused": {"fuse": False}, "fused": {"fuse": True}},
+        refusals="|".join(_REFUSALS),
+        environment={"TVM_NUM_THREADS": "1"},
+        issue_template="tvm",
+        home="https://github.com/apache/tvm",
+    )
+]

@@ -1,0 +1,64 @@
+import re
+import sys
+from collections.abc import Callable, Sequence
+
+import iree.compiler
+import iree.runtime
+import numpy as np
+import onnx
+from iree.compiler.extras import onnx_importer
+
+FLAGS = [
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=host",
+    "--iree-input-demote-f64-to-f32=false",
+    "--mlir-disable-threading",
+]
+
+
+def import_model(model: bytes) -> str:
+    """The steps of iree-import-onnx."""
+    proto = onnx.shape_inference.infer_shapes(onnx.load_from_string(model), data_prop=True)
+    proto.graph.name = "main"
+    info = onnx_importer.ModelInfo(proto)
+    module = info.create_module().operation
+    onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
+    module.verify()
+    return module.get_asm()
+
+
+def flags(level: str, disabled: Sequence[str]) -> list[str]:
+    return [*FLAGS, f"--iree-opt-level={level}", *(f"--{name}=false" for name in disabled)]
+
+
+def cause(dump: str) -> str:
+    """The first error among the diagnostics, or else how the compiler ended."""
+    found = re.search(r"(?:error|LLVM ERROR): .*|Assertion .*", dump) or re.search(r"Error code: .*", dump)
+    # Of an operation that the line spells out, only the name of the ONNX operator is kept.
+    line = re.sub(r': %(?:.*name = "(onnx\.\w+)")?.*', r" \1", found[0] if found else dump)
+    return f"iree-compile failed: {line.strip()}"
+
+
+def to_numpy(result: iree.runtime.DeviceArray, declared: onnx.ValueInfoProto) -> np.ndarray:
+    array = np.array(result.to_host())
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type)
+    # IREE's integers have no sign, so an unsigned result comes back as the signed type of its width.
+    return array.view(dtype) if dtype.kind == "u" and array.dtype == f"i{dtype.itemsize}" else array
+
+
+def build(model: bytes, level: str, disabled: Sequence[str] = ()) -> Callable:
+    mlir = import_model(model)
+    try:
+        binary = iree.compiler.compile_str(mlir, input_type="onnx", extra_args=flags(level, disabled))
+    except iree.compiler.CompilerToolError as error:
+        print(error, file=sys.stderr)
+        raise RuntimeError(cause(str(error))) from None
+    module = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")
+    outputs = onnx.load_from_string(model).graph.output
+
+    def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
+        results = module.main(*inputs)
+        return list(map(to_numpy, [results] if len(outputs) == 1 else results, outputs))
+
+    return run

@@ -1,0 +1,34 @@
+"""IREE's input MLIR with the command that compiles it, and the optimizations that have a switch."""
+
+import shlex
+from types import ModuleType
+
+# What each level turns on, as flags that take `=false`. Late stages come first, as early ones feed them.
+_ALWAYS = (
+    "iree-llvmcpu-reassociate-fp-reductions",
+    "iree-dispatch-creation-fuse-multi-use",
+    "iree-dispatch-creation-element-wise-fuse-multi-reduction",
+    "iree-dispatch-creation-enable-aggressive-reshape-movement",
+    "iree-global-opt-propagate-transposes",
+    "iree-opt-const-eval",
+    "iree-opt-const-expr-hoisting",
+)
+_OPTIMIZED = (
+    "iree-dispatch-creation-enable-aggressive-fusion",
+    "iree-opt-aggressively-propagate-transposes",
+    "iree-opt-generalize-matmul",
+    "iree-opt-outer-dim-concat",
+    "iree-opt-strip-assertions",
+)
+
+
+def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
+    command = ["iree-compile", "model.mlir", "--iree-input-type=onnx", *runner.flags(level, ())]
+    return {
+        "model.mlir": runner.import_model(model),
+        "iree-compile.txt": shlex.join([*command, "-o", "model.vmfb"]) + "\n",
+    }
+
+
+def passes(runner: ModuleType, model: bytes, level: str) -> list[str]:
+    return [*(() if level == "O0" else _OPTIMIZED), *_ALWAYS]

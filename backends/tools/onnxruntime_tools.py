@@ -1,0 +1,61 @@
+"""ONNX Runtime's optimized model, and the names of its optimizers."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import onnx
+import onnxruntime as ort
+
+# The parts of the rule-based transformers, which no log names. A release ignores those that it lacks.
+_RULES = (
+    "ConvAddFusion ConvMulFusion ConvBNFusion DivMulFusion FuseReluClip GemmSumFusion GemmTransposeFusion "
+    "LabelEncoderFusion MatMul_BatchNormalization_Fusion NotWhereFusion Pad_Fusion ClipQuantRewrite "
+    "ReluQuantRewrite CastChainElimination CastElimination EliminateDropout EliminateIdentity "
+    "EliminateSlice ExpandElimination NoopElimination PreShapeNodeElimination UnsqueezeElimination"
+).split()
+_TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> main (float[1] x) => (float[1] y) { y = Neg(x) }'
+
+
+def _options(level: str) -> Any:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
+    return options
+
+
+def ir(
+    runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider"
+) -> dict[str, str]:
+    options = _options(level)
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = path = str(Path(folder, "optimized.onnx"))
+        ort.InferenceSession(model, options, [provider])
+        return {"optimized.onnxtxt": onnx.printer.to_text(onnx.load(path))}
+
+
+def _transformers(level: str, provider: str) -> list[str]:
+    """In the order that they run. The model is a trivial one, since the failing one may not load."""
+    options = _options(level)
+    options.log_severity_level = 0
+    stderr = os.dup(2)
+    with tempfile.TemporaryFile("w+") as log:
+        os.dup2(log.fileno(), 2)
+        try:
+            ort.InferenceSession(onnx.parser.parse_model(_TRIVIAL).SerializeToString(), options, [provider])
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        log.seek(0)
+        return list(dict.fromkeys(re.findall(r"GraphTransformer (\S+) modified", log.read())))
+
+
+def passes(runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider") -> list[str]:
+    if level == "ORT_DISABLE_ALL":
+        return []
+    # A fusion also stops when a pass that clears its way is off, so fusions and late passes come first.
+    names = [*reversed(_transformers(level, provider)), *_RULES]
+    return sorted(names, key=lambda name: ("RuleBased" in name, "Fus" not in name))

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, verdict
+
+X = {"x": np.array([1, 2], np.float32)}
+NEG = "(float[2] x) => (float[2] y) { y = Neg(x) }"
+
+
+@pytest.fixture(scope="module")
+def iree():
+    with session_of("iree") as session:
+        yield session
+
+
+def test_types_and_ranks_survive(iree):
+    assert verdict(iree, AWKWARD, *AWKWARD_FEEDS).configs == {"O0": "passed", "O3": "passed"}
+
+
+def test_a_refusal_is_one_line_that_names_the_operator(iree):
+    result = verdict(iree, "(float[2] x) => (float[2] y) { y = Swish(x) }", X, opset=24)
+    assert result.status == "unsupported"
+    assert result.failure.message.endswith("onnx.Swish")
+    assert "\n" not in result.failure.message
+    assert "torch.vtensor" in result.failure.log
+
+
+def test_another_error_is_no_refusal(iree):
+    text = "(float[2] x) => (float[3] y) { y = Neg(x) }"
+    outcome = iree.run(program(text), [X], {"level": "O0"})
+    assert "error: " in outcome.failure.message
+    assert not outcome.refused
+
+
+def test_the_compiler_knows_every_switch(iree):
+    names = iree.tool("passes", program(NEG), [X], {"level": "O3"})
+    outcome = iree.run(program(NEG), [X], {"level": "O3", "disabled": names})
+    assert outcome.outputs[0][0].tolist() == [-1, -2]
+    assert iree.run(program(NEG), [X], {"level": "O3", "disabled": ["iree-no-such-flag"]}).failure
+
+
+def test_the_ir_comes_with_its_command(iree):
+    files = iree.tool("ir", program(NEG), [X], {"level": "O3"})
+    assert "onnx.Neg" in files["model.mlir"]
+    assert files["iree-compile.txt"].startswith("iree-compile model.mlir")
+    assert "--iree-opt-level=O3" in files["iree-compile.txt"]

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from real_compilers import program, session_of
+
+X = [{"x": np.array([1e-40], np.float32), "z": np.array([1e-40], np.float32)}]
+# The rule turns (1 / x) * z into z / x. For a subnormal x, only the first overflows.
+DIV_MUL = program("(float[1] x, float[1] z) => (float[1] y) <float one={1}> { t = Div(one,x) y = Mul(t,z) }")
+OPTIMIZED = {"level": "ORT_ENABLE_ALL"}
+
+
+@pytest.fixture(scope="module")
+def ort():
+    with session_of("onnxruntime") as session:
+        yield session
+
+
+def test_the_ir_is_the_optimized_model(ort):
+    assert "Mul" not in ort.tool("ir", DIV_MUL, X, OPTIMIZED)["optimized.onnxtxt"]
+    assert "Mul" in ort.tool("ir", DIV_MUL, X, {"level": "ORT_DISABLE_ALL"})["optimized.onnxtxt"]
+
+
+def test_a_rule_and_then_its_transformer_switch_a_fusion_off(ort):
+    def overflows(name):
+        return np.isinf(ort.run(DIV_MUL, X, {**OPTIMIZED, "disabled": [name]}).outputs[0][0]).all()
+
+    names = ort.tool("passes", DIV_MUL, X, OPTIMIZED)
+    assert list(filter(overflows, names)) == ["DivMulFusion", "Level1_RuleBasedTransformer"]

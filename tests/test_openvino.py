@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, verdict
+
+from backends.protocol import Unsupported
+from backends.registry import find
+from fuzz.judge import tensor_types
+
+X = {"x": np.eye(2, dtype=np.float32)}
+SQUARE = "(int64[1] x) => (int64[1] y) { t = Mul(x, x) y = Div(t, x) }"
+DOUBLE = "(int64[1] x) => (int64[1] y) { t = Cast<to=11>(x) y = Cast<to=7>(t) }"
+TO_THE_END = (
+    "(int64[1] x) => (int64[1] y) <int64[1] a={0}, int64[1] b={9223372036854775807}> {y=Slice(x,a,b)}"
+)
+SIGN = "(int64[1] x) => (int64[1] y) { y = Sign(x) }"
+
+
+@pytest.fixture(scope="module")
+def openvino():
+    with session_of("openvino") as session:
+        yield session
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "screened"),
+    [
+        (SQUARE, 1000, False),
+        (SQUARE, 100_000, True),
+        (DOUBLE, 1, True),
+        (TO_THE_END, 1, False),
+        (SIGN, 2**31 - 1, False),
+        (SIGN, 2**31, True),
+    ],
+)
+def test_only_what_narrowing_can_change_is_screened(text, x, screened):
+    trace = traced(text, {"x": np.array([x], np.int64)})
+    try:
+        find("openvino").screen(trace.case, tensor_types(trace))
+    except Unsupported:
+        assert screened
+    else:
+        assert not screened
+
+
+def test_types_and_ranks_survive(openvino):
+    assert verdict(openvino, AWKWARD, *AWKWARD_FEEDS).status == "passed"
+
+
+def test_a_refusal_starts_with_its_cause(openvino):
+    result = verdict(openvino, "(float[2,2] x) => (float y) { y = Det(x) }", X)
+    assert (result.status, result.failure.stage) == ("unsupported", "import")
+    assert "No conversion rule found" in result.failure.signature
+
+
+def test_the_ir_names_the_layers_and_their_kernels(openvino):
+    files = openvino.tool("ir", program("(float[2,2] x) => (float[2,2] y) { y = Softmax(x) }"), [X], {})
+    assert 'type="softmax"' in files["model.xml"].lower()
+    assert "f32" in files["kernels.txt"]
