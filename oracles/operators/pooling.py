@@ -91,12 +91,13 @@ def _average(columns: Value, count: Any) -> Value:
 @meaning("AveragePool")
 def average_pool(x: Value, count_include_pad: int = 0, *, opset: int, **attrs: Any) -> Value:
     windows = _windows(x, opset >= 22, **attrs)
-    if count_include_pad:  # what ceil_mode adds beyond the padding does not count
-        counts = [(axis.positions() < axis.size + axis.after).sum(0) for axis in windows.axes]
-        count = reduce(np.multiply.outer, counts).ravel()
-    else:
-        count = (windows.index >= 0).sum(0)
-    return _average(x.map(windows.columns), count).reshape(x.shape[:2] + windows.shape)
+    count = windows.taps if count_include_pad else (windows.index >= 0).sum(0)
+    y = _average(x.map(windows.columns), count).reshape(x.shape[:2] + windows.shape)
+    if not count_include_pad:
+        return y
+    # A node test counts what ceil_mode adds beyond the padding. PyTorch, which the text cites, does not.
+    overhangs = [axis.positions()[-1] >= axis.size + axis.after for axis in windows.axes]
+    return y.unless(reduce(np.logical_or.outer, overhangs))
 
 
 def _power(x: Value, exponent: float) -> Value:
@@ -175,5 +176,5 @@ def lrn(x: Value, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: floa
     # Kernels keep a running sum over the channels, which carries the rounding of all that it has held.
     held = np.triu(np.ones_like(band), -(size // 2)).T @ squares.data
     near = Value(near.data, near.err + held * 2 * format_of(x.dtype).ulp, x.dtype).unless(~np.isfinite(held))
-    base = near * (x.constant(alpha) / size) + bias
+    base = near * (alpha / size) + bias
     return (flat / _power(base, beta).unless(~(base.low > 0))).reshape(x.shape)

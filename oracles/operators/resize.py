@@ -11,7 +11,7 @@ from corpus.graph import Array, DType
 from oracles import bounds
 from oracles.operators.interpolation import CUBIC_A, Taps, along, masked, position, short, taps
 from oracles.registry import axes_of, ints, meaning
-from oracles.value import BOOL, FLOAT32, NoReference, Value, defined, require
+from oracles.value import BOOL, FLOAT32, NoReference, Value, defined, require, rounded
 
 CROP = "tf_crop_and_resize"
 ROUNDINGS: dict[str, Callable[[Array], Array]] = {
@@ -195,7 +195,10 @@ def resize(
             outside = Value(outside.data | (side.data != 0), outside.err + side.err, BOOL)
     if transformation != CROP:
         return y
-    return bounds.select(outside, _extrapolated(extrapolation_value, x.dtype), y)
+    fill = _extrapolated(extrapolation_value, x.dtype)
+    if mode != "nearest":  # a kernel that takes one axis at a time filters what it has filled in
+        fill = rounded(x.dtype, fill.data, fill.err, ulps=bounds.KERNEL_ULPS * x.rank)
+    return bounds.select(outside, fill, y)
 
 
 def _side(at: Value, size: int) -> Value:

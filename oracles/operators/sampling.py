@@ -31,7 +31,7 @@ def _padded(index: Array, size: int, padding_mode: str, align_corners: int) -> A
 
 
 def _nearest(x: Value, points: list[Value], padding_mode: str, align_corners: int, opset: int) -> Value:
-    indices, outside, undecided = [], np.False_, np.False_
+    indices, outside, undecided = [], np.zeros((), bool), np.zeros((), bool)
     for at, size in zip(points, x.shape[2:]):
         index, low, high = (
             _padded(each.astype(np.intp), size, padding_mode, align_corners)
@@ -81,7 +81,7 @@ def grid_sample(
         x, [Taps(_padded(at, n, padding_mode, align_corners), w) for (at, w), n in zip(arounds, sizes)]
     )
     if cubic and padding_mode == "border":  # either the point is moved to the border, or each of its taps
-        y = y.unless((np.abs(grid.data) + grid.err > 1).any(-1)[:, None])
+        y = y.unless(np.expand_dims((np.abs(grid.data) + grid.err > 1).any(-1), 1))
     return y.reshape(shape)
 
 
