@@ -49,7 +49,7 @@ class Session:
     def version(self) -> str:
         return self.versions.get(self.backend.package, "unknown")
 
-    def start(self) -> Process:
+    def start(self, warm_up: bool = True) -> Process:
         """Load the compiler and have it compile one trivial model.
 
         That keeps its warm-up out of every time limit, and tells a broken install from a compiler that
@@ -69,7 +69,7 @@ class Session:
         if not failure:
             self.versions = replies[0][0]["versions"]
             case, types = _trivial()
-            for settings in self.target.configs.values():
+            for settings in self.target.configs.values() if warm_up else ():
                 failure = (
                     failure
                     or self.run(self.program(case, types), case.inputs, settings, _START_LIMIT).failure
@@ -102,11 +102,15 @@ class Session:
         outcome = Outcome([outputs for _, outputs in replies[1:]])
         if failure:
             outcome.failure = replace(failure, input_set=len(outcome.outputs))
-            words = f"{failure.message}\n{failure.log}"
-            outcome.refused = failure.kind != "timeout" and bool(re.search(self.backend.refusals, words))
+            outcome.refused = self.refuses(failure)
         elif self.backend.rewriter:
             outcome.rewritten = replies[0][1][0].tobytes()
         return outcome
+
+    def refuses(self, failure: Failure) -> bool:
+        """Whether the compiler said, in its own words, that it does not support the case."""
+        words = f"{failure.message}\n{failure.log}"
+        return failure.kind in ("error", "crash") and bool(re.search(self.backend.refusals, words))
 
     def tool(self, name: str, program: bytes, inputs: Sequence[Feed], settings: Settings) -> Any:
         """Call a function of the adapter's tools. None if there is no such function, or if it fails."""

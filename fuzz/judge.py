@@ -1,12 +1,16 @@
 """Put a case to a compiler in each configuration, and say what came of it."""
 
+import statistics
 import time
-from collections.abc import Collection, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 from backends.protocol import Settings, Unsupported
+from backends.registry import find
 from backends.session import Outcome, Session
+from backends.targets import Target
 from corpus.case import Case
 from corpus.failure import Failure
 from corpus.graph import TensorType
@@ -26,12 +30,25 @@ class Verdict:
     failure: Failure | None = None
     configs: Mapping[str, Status] = field(default_factory=dict)
     rewritten: bytes | None = None
+    #: None unless the model ran to the end, so that all other outputs are known to be right.
+    wrong_outputs: frozenset[str] | None = None
 
 
 def tensor_types(trace: Trace) -> dict[str, TensorType]:
     """The type of every tensor. A dimension that varies between the input sets is unknown."""
     types = {name: common_type([scope[name] for scope in trace.values]) for name in trace.values[0]}
     return {**types, **trace.graph.inputs}
+
+
+def _wrong_outputs(outcome: Outcome, case: Case) -> frozenset[str] | None:
+    if outcome.failure or any(len(outputs) != len(case.graph.outputs) for outputs in outcome.outputs):
+        return None
+    return frozenset(
+        name
+        for expected, outputs in zip(case.expected, outcome.outputs)
+        for name, actual in zip(expected, outputs)
+        if compare({name: expected[name]}, [actual])
+    )
 
 
 class Judge:
@@ -41,12 +58,37 @@ class Judge:
         self.session, self.control = session, control
         self.backend, self.target = session.backend, session.target
         self.runs = 0
-        self.seconds = 0.0
+        self._times: deque[float] = deque(maxlen=15)
+
+    @classmethod
+    def open(cls, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> Self:
+        """The control, if the backend has one, runs on the same interpreter."""
+        control = None
+        if target.backend.control:
+            backend = find(target.backend.control)
+            control = cls.open(replace(target, backend=backend, configs=backend.configs), timeout, stop)
+        return cls(Session(target, timeout, stop), control)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.session.close()
+        if self.control:
+            self.control.close()
 
     @property
     def slow(self) -> bool:
         """Whether each run of the compiler is worth some thought."""
-        return self.runs > 0 and self.seconds / self.runs > 0.05
+        return self.pace > 0.06
+
+    @property
+    def pace(self) -> float:
+        """The usual seconds for one run."""
+        return statistics.median(self._times) if self._times else 0.0
 
     def program(self, trace: Trace) -> bytes:
         needs_types = self.backend.translate or self.backend.screen
@@ -56,27 +98,38 @@ class Judge:
         self.session.start()
         started = time.monotonic()
         outcome = self.session.run(program, case.inputs, settings, limit)
+        self.runs += 1
         if not outcome.failure:
-            self.runs += 1
-            self.seconds += time.monotonic() - started
+            self._times.append(time.monotonic() - started)
         return outcome
 
     def __call__(
-        self, trace: Trace, only: Collection[str] | None = None, limit: float | None = None
+        self,
+        trace: Trace,
+        only: Collection[str] | None = None,
+        limit: float | None = None,
+        whole: bool = False,
     ) -> Verdict:
-        """Judge the case in every configuration, or `only` in some."""
+        """Judge the case in every configuration, or `only` in some.
+
+        With `whole`, all that matters is whether it runs and which outputs are wrong: see `wrong_outputs`.
+        """
         if not trace.case.decided:
             return Verdict("undecided")
         try:
             program = self.program(trace)
         except Unsupported as error:
             return Verdict("unsupported", Failure("error", "translate", str(error)))
-        verdicts = {
-            config: self.one(program, trace.case, config, settings, limit)
-            for config, settings in self.target.configs.items()
-            if only is None or config in only
-        }
+        verdicts = {}
+        for config, settings in self.target.configs.items():
+            if only is None or config in only:
+                verdicts[config] = self.one(program, trace.case, config, settings, limit)
+                if whole and verdicts[config].wrong_outputs is None:
+                    return verdicts[config]
         verdict = self.combined(verdicts)
+        if whole:
+            wrong = frozenset(name for each in verdicts.values() for name in each.wrong_outputs or ())
+            return replace(verdict, wrong_outputs=wrong)
         if verdict.status == "failed" and self.control and self.control(trace).status != "passed":
             return Verdict("undecided")
         return verdict
@@ -97,9 +150,9 @@ class Judge:
         for index, (expected, outputs) in enumerate(zip(case.expected, outcome.outputs)):
             if wrong := compare(expected, outputs):
                 failure = Failure(wrong.kind, "run", wrong.message, config, index, wrong.output, wrong.actual)
-                return Verdict("failed", failure)
+                return Verdict("failed", failure, wrong_outputs=_wrong_outputs(outcome, case))
         if failure is None:
-            return Verdict("passed", rewritten=outcome.rewritten)
+            return Verdict("passed", rewritten=outcome.rewritten, wrong_outputs=frozenset())
         return Verdict("unsupported" if outcome.refused else "failed", replace(failure, config=config))
 
     def combined(self, verdicts: Mapping[str, Verdict]) -> Verdict:

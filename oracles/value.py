@@ -11,9 +11,11 @@ import numpy as np
 
 from corpus.case import Expected
 from corpus.graph import Array, DType
+from corpus.schema import DTYPES
 
 BOOL, INT32, INT64 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64)
 FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+_SUPPORTED = frozenset(DTYPES)
 
 
 class NoVerdict(Exception):
@@ -77,7 +79,7 @@ class Value:
     def of(cls, array: Any) -> Value:
         """An input or a constant: exact, except that a subnormal may be flushed."""
         array = np.asarray(array)
-        if array.dtype.kind not in "fiub" or array.dtype.isbuiltin != 1:
+        if array.dtype not in _SUPPORTED:
             raise NoReference(f"tensors of {array.dtype}")
         value = cls(array, np.zeros(array.shape), array.dtype)
         if value.is_float:

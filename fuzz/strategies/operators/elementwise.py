@@ -108,8 +108,8 @@ def bit_shift(g: Builder, op: str) -> None:
 def cast(g: Builder, op: str) -> None:
     x = g.operand(op)
     dtype = g.pick((*g.options.dtypes, x.dtype, g.type_among(g.options.dtypes)))
-    saturate = g.pick((None,) * 6 + (0, 1))
-    round_mode = g.pick((None,) * 9 + ("up", "down", "nearest"))
+    saturate = g.pick((None,) * 18 + (1, 0))
+    round_mode = g.pick((None,) * 27 + ("up", "down", "nearest"))
     if op == "Cast":
         g.add(op, x, to=helper.np_dtype_to_tensor_dtype(dtype), saturate=saturate, round_mode=round_mode)
     else:

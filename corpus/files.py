@@ -1,0 +1,201 @@
+"""Cases and findings on disk."""
+
+import io
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from corpus.case import Case, Expected
+from corpus.errors import UserError
+from corpus.failure import Failure
+from corpus.finding import Finding, Setup
+from corpus.graph import Array, Feed, Graph, TensorType
+from corpus.pattern import Pattern
+from corpus.proto import from_model
+
+FORMAT = 1
+BUNDLED = Path(__file__).parent / "cases"
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    RecursionError,
+    DecodeError,
+    zipfile.BadZipFile,
+)
+_NESTED = ("pattern", "case", "types", "failure", "setup", "attachments")
+
+Files = dict[str, bytes]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever a missing or damaged file raises into a message."""
+    try:
+        yield
+    except (*_UNREADABLE, onnx.parser.ParseError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise UserError(f"cannot read {path}: {cause[:300]}") from error
+
+
+def check_format(path: Path, version: Any) -> None:
+    if str(version) != str(FORMAT):
+        raise UserError(f"{path} has format {version}, and this release of fuzz reads format {FORMAT}")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        data: dict[str, Any] = json.loads(path.read_bytes())
+        check_format(path, data["format"])
+        return data
+
+
+def to_json(data: Mapping[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **data}, indent=1).encode() + b"\n"
+
+
+def to_npz(arrays: Feed) -> bytes:
+    """Not `numpy.savez`, which takes names as keywords, so that a tensor cannot be named "file"."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+    return buffer.getvalue()
+
+
+def read_npz(path: Path) -> dict[str, Array]:
+    with reading(path), np.lib.npyio.NpzFile(path) as archive:
+        return dict(archive)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Readers see the old file or the new, whatever ends this process."""
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_folder(path: Path, files: Files, scratch: Path) -> None:
+    """The folder appears whole or not at all, having been made within `scratch`. It must not exist yet."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=scratch))
+    try:
+        (scratch / "new").mkdir()
+        for name, data in files.items():
+            (scratch / "new" / name).write_bytes(data)
+        os.rename(scratch / "new", path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _numbered(stem: str, index: int) -> str:
+    return f"{stem}.{index}.npz" if index else f"{stem}.npz"
+
+
+def case_files(case: Case) -> Files:
+    model = onnx.ModelProto(producer_name="fuzz")
+    model.MergeFrom(case.model)
+    model.metadata_props.add(key="fuzz.format", value=str(FORMAT))
+    files = {"model.onnx": model.SerializeToString()}
+    for index, (feed, expected) in enumerate(zip(case.inputs, case.expected)):
+        files[_numbered("inputs", index)] = to_npz(feed)
+        files[_numbered("expected", index)] = to_npz({name: each.value for name, each in expected.items()})
+        if any(each.undecided.any() for each in expected.values()):
+            files[_numbered("undecided", index)] = to_npz({k: each.undecided for k, each in expected.items()})
+    return files
+
+
+def is_case(folder: Path) -> bool:
+    return (folder / "model.onnx").is_file() or (folder / "model.onnxtxt").is_file()
+
+
+def read_case(folder: Path) -> tuple[Graph, list[Feed]]:
+    """The graph and its input sets. What to expect of them is for the reference to say anew."""
+    if (folder / "model.onnxtxt").is_file():
+        return _read_text_case(folder)
+    with reading(folder / "model.onnx"):
+        model = onnx.load(folder / "model.onnx")
+    check_format(folder, next((p.value for p in model.metadata_props if p.key == "fuzz.format"), FORMAT))
+    feeds: list[Feed] = [read_npz(folder / "inputs.npz")]
+    for index in count(1):
+        if not (folder / _numbered("inputs", index)).exists():
+            break
+        feeds.append(read_npz(folder / _numbered("inputs", index)))
+    return from_model(model), feeds
+
+
+def tensors_from_json(tensors: Mapping[str, Any]) -> dict[str, Array]:
+    return {name: np.array(t["data"], t["dtype"]).reshape(t["shape"]) for name, t in tensors.items()}
+
+
+def _read_text_case(folder: Path) -> tuple[Graph, list[Feed]]:
+    """The form of the bundled corpus, which can be read in a diff."""
+    data = read_json(folder / "case.json")
+    with reading(folder):
+        model = onnx.parser.parse_model((folder / "model.onnxtxt").read_text("utf-8-sig"))
+        return from_model(model), [
+            tensors_from_json(each) for each in (data["inputs"], *data.get("more_inputs", ()))
+        ]
+
+
+def finding_files(finding: Finding) -> Files:
+    """All but the repro and the issue text, which are made from these."""
+    failure, case = finding.failure, finding.case
+    data = {each.name: getattr(finding, each.name) for each in fields(Finding) if each.name not in _NESTED}
+    data |= {
+        "pattern": finding.pattern.to_dict(),
+        "failure": {
+            each.name: getattr(failure, each.name) for each in fields(Failure) if each.name != "actual"
+        },
+        "types": {name: [kind.dtype.name, kind.shape] for name, kind in finding.types.items()},
+        "attachments": list(finding.attachments),
+        "setup": asdict(finding.setup),
+    }
+    files = {name: text.encode(errors="replace") for name, text in finding.attachments.items()}
+    files |= {**case_files(case), "finding.json": to_json(data)}
+    for index, expected in enumerate(case.expected):
+        files[_numbered("bounds", index)] = to_npz({name: each.bound for name, each in expected.items()})
+    if failure.actual is not None:
+        files["actual.npz"] = to_npz({failure.output: failure.actual})
+    return files
+
+
+def read_finding(folder: Path) -> Finding:
+    data = read_json(folder / "finding.json")
+    graph, feeds = read_case(folder)
+    with reading(folder / "finding.json"):
+        expected = []
+        for index in range(len(feeds)):
+            values, bounds = (read_npz(folder / _numbered(stem, index)) for stem in ("expected", "bounds"))
+            expected.append({name: Expected(values[name], bounds[name]) for name in graph.outputs})
+        actual = read_npz(folder / "actual.npz") if (folder / "actual.npz").exists() else {}
+        return Finding(
+            **{each.name: data[each.name] for each in fields(Finding) if each.name not in _NESTED},
+            pattern=Pattern.from_dict(data["pattern"]),
+            case=Case(graph, tuple(feeds), tuple(expected)),
+            types={
+                name: TensorType(np.dtype(dtype), tuple(shape))
+                for name, (dtype, shape) in data["types"].items()
+            },
+            failure=Failure(**data["failure"], actual=actual.get(data["failure"]["output"])),
+            setup=Setup(**data["setup"]),
+            attachments={name: (folder / Path(name).name).read_text("utf-8") for name in data["attachments"]},
+        )

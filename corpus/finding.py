@@ -1,0 +1,55 @@
+"""A minimized case with what went wrong, and all that its repro and its issue text need."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from corpus.case import Case
+from corpus.failure import Failure
+from corpus.graph import TensorType
+from corpus.pattern import Pattern
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How the compiler was called. `runner` is the text of the code that did it."""
+
+    spec: str
+    versions: dict[str, str]
+    version: str
+    platform: str
+    runner: str
+    settings: dict[str, Any]
+    environment: dict[str, str]
+    timeout: float
+    rewriter: bool = False
+    source: str | None = None  # the case as Python, for a compiler that does not read ONNX
+    issue_template: str = "generic"
+    home: str = ""
+
+
+@dataclass
+class Finding:
+    """`culprit` is the index of a node. `configs` has each configuration's status on this case."""
+
+    id: str
+    pattern: Pattern
+    case: Case
+    types: dict[str, TensorType]
+    failure: Failure
+    culprit: int
+    setup: Setup
+    configs: dict[str, str]
+    minimized: bool = False
+    flaky: bool = False
+    doubtful: bool = False
+    gap: bool = False
+    #: What other backends did with the case: agrees, same, differs, fails or unsupported.
+    opinions: dict[str, str] = field(default_factory=dict)
+    explanation: str | None = None
+    #: The pass without which the failure goes away, and the settings that were seen to avoid it.
+    blame: str | None = None
+    workaround: dict[str, Any] | None = None
+    #: Further sentences for the issue text, by topic: which types fail, which release broke it.
+    notes: dict[str, str] = field(default_factory=dict)
+    #: The compiler's own IR, by file name.
+    attachments: dict[str, str] = field(default_factory=dict)

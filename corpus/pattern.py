@@ -1,0 +1,78 @@
+"""A bug's identity: its backend, its operators and their edges, and the conditions that it needs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import pairwise
+from typing import Any, Self
+
+Condition = tuple[str, str]
+_LABEL = re.compile(r"[\w.]+(#\d+)?")
+
+
+def op_of(label: str) -> str:
+    """The second node of an operator has the label `Op#2`."""
+    return label.partition("#")[0]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A condition is on one node, as `("Pad.mode", "wrap")`, or on the whole, as `("dtype", "integer")`."""
+
+    backend: str
+    labels: frozenset[str]
+    edges: frozenset[tuple[str, str]]
+    conditions: frozenset[Condition]
+
+    @cached_property
+    def ops(self) -> frozenset[str]:
+        return frozenset(map(op_of, self.labels))
+
+    @cached_property
+    def graph(self) -> str:
+        """Chains such as `Div -> Mul, Identity -> Mul`, in one order whatever the model's was."""
+        left, chains = sorted(self.edges), []
+        while left:
+            first = next((edge for edge in left if all(edge[0] != to for _, to in left)), left[0])
+            chain = [first[0]]
+            while edge := next((edge for edge in left if edge[0] == chain[-1]), None):
+                left.remove(edge)
+                chain.append(edge[1])
+            chains.append(" -> ".join(chain))
+        return ", ".join(chains + sorted(self.labels.difference(*self.edges)))
+
+    @cached_property
+    def id(self) -> str:
+        digest = sha256(repr((self.graph, sorted(self.conditions))).encode()).hexdigest()[:6]
+        words = [self.backend, *list(dict.fromkeys(re.findall(r"[A-Za-z]\w*", self.graph)))[:3], digest]
+        return re.sub(r"[^a-z0-9-]+", "-", "-".join(words).lower())
+
+    def to_dict(self) -> dict[str, Any]:
+        when: dict[str, list[str]] = {}
+        for key, value in sorted(self.conditions):
+            when.setdefault(key, []).append(value)
+        short = {key: values if len(values) > 1 else values[0] for key, values in when.items()}
+        return {"backend": self.backend, "graph": self.graph, "when": short}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """Raises ValueError, with the cause, for what a person may have mistyped."""
+        chains = [[label.strip() for label in chain.split("->")] for chain in fields["graph"].split(",")]
+        labels = frozenset(label for chain in chains for label in chain)
+        if not all(map(_LABEL.fullmatch, labels)):
+            raise ValueError(
+                f"the graph {fields['graph']!r} is not of the form 'Pad -> MaxPool, Add -> MaxPool'"
+            )
+        when = fields.get("when") or {}
+        conditions = frozenset((key, str(value)) for key in when for value in _listed(when[key]))
+        for key, _ in conditions:
+            if "." in key and key.rpartition(".")[0] not in labels:
+                raise ValueError(f"the condition {key} is on a node that the graph does not have")
+        edges = frozenset(edge for chain in chains for edge in pairwise(chain))
+        return cls(fields["backend"], labels, edges, conditions)
+
+
+def _listed(value: Any) -> Iterable[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,144 @@
+"""The books of a run, which `report.json` stores field for field."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from corpus.files import read_json, reading, to_json
+from corpus.finding import Finding
+
+STATUSES = ("passed", "failed", "unsupported", "undecided")
+
+
+@dataclass
+class Tally:
+    """What came of the cases on one backend. `operators` counts cases by operator and status."""
+
+    version: str = "unknown"
+    passed: int = 0
+    failed: int = 0
+    unsupported: int = 0
+    undecided: int = 0
+    seconds: float = 0.0
+    operators: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    @property
+    def cases(self) -> int:
+        return self.passed + self.failed + self.unsupported + self.undecided
+
+    def count(self, status: str) -> None:
+        setattr(self, status, getattr(self, status) + 1)
+
+    def count_operator(self, op: str, status: str, times: int = 1) -> None:
+        counts = self.operators.setdefault(op, {})
+        counts[status] = counts.get(status, 0) + times
+
+    def add(self, other: "Tally") -> None:
+        for name in (*STATUSES, "seconds"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for op, counts in other.operators.items():
+            for status, times in counts.items():
+                self.count_operator(op, status, times)
+
+
+@dataclass
+class Entry:
+    """One finding or gap. `seconds` is when it was found, and `seen_on` the builds that showed it."""
+
+    id: str
+    backend: str
+    title: str
+    kind: str
+    stage: str
+    ops: list[str]
+    nodes: int
+    path: str
+    count: int = 0
+    minimized: bool = False
+    known: bool = False
+    flaky: bool = False
+    doubtful: bool = False
+    regression: bool = False
+    seconds: float = 0.0
+    seen_on: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, finding: Finding, title: str) -> Self:
+        ops, failure = finding.case.graph.operators(), finding.failure
+        return cls(
+            finding.id,
+            finding.pattern.backend,
+            title,
+            failure.kind,
+            failure.stage,
+            sorted(set(ops)),
+            len(ops),
+            f"{'gaps' if finding.gap else 'findings'}/{finding.id}",
+            minimized=finding.minimized,
+            flaky=finding.flaky,
+            doubtful=finding.doubtful,
+        )
+
+    @property
+    def is_new(self) -> bool:
+        return not (self.known or self.flaky or self.doubtful)
+
+
+@dataclass
+class Fixed:
+    """A known bug or a saved case that now passes."""
+
+    id: str
+    backend: str
+    version: str
+    reason: str = ""
+
+
+@dataclass
+class Report:
+    """`decided` is the share of output elements that were compared, in the average generated case.
+
+    `progress` is what `--resume` needs. `internal_errors` counts cases on which the fuzzer itself failed.
+    """
+
+    seed: int | None = None
+    cases: int = 0
+    seconds: float = 0.0
+    decided: float = 1.0
+    interrupted: bool = False
+    internal_errors: int = 0
+    operators: dict[str, list[str]] = field(default_factory=dict)
+    backends: dict[str, Tally] = field(default_factory=dict)
+    findings: list[Entry] = field(default_factory=list)
+    gaps: list[Entry] = field(default_factory=list)
+    fixed: list[Fixed] = field(default_factory=list)
+    progress: dict[str, Any] = field(default_factory=dict)
+
+    def add_generated(self, cases: int, decided: float, operators: dict[str, Any]) -> None:
+        """`decided` is the mean share over these cases, and `operators` their dtypes by operator."""
+        if cases:
+            self.decided = (self.decided * self.cases + decided * cases) / (self.cases + cases)
+        self.cases += cases
+        for op, dtypes in operators.items():
+            self.operators[op] = sorted({*self.operators.get(op, ()), *dtypes})
+
+    def classes(self) -> Counter[str]:
+        """The findings that are new, and the others by the reason that they are not."""
+        return Counter(
+            "new" if e.is_new else "known" if e.known else "doubtful" if e.doubtful else "flaky"
+            for e in self.findings
+        )
+
+    def to_json(self) -> bytes:
+        return to_json({**asdict(self), "operators": dict(sorted(self.operators.items()))})
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        data = read_json(path)
+        with reading(path):
+            del data["format"]
+            data["backends"] = {label: Tally(**each) for label, each in dict(data["backends"]).items()}
+            for key, kind in (("findings", Entry), ("gaps", Entry), ("fixed", Fixed)):
+                data[key] = [kind(**each) for each in data[key]]
+            return cls(**data)

@@ -1,0 +1,96 @@
+"""Workers as processes on this machine."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, Protocol
+
+from backends.process import ONE_THREAD
+from fuzz.campaign.messages import Event, Lost, Plan, Task
+from fuzz.campaign.worker import Worker
+
+
+class Pool(Protocol):
+    """Workers are numbered from 0. Each has at most one task, which ends with Done, Broken or Lost."""
+
+    size: int
+
+    def submit(self, worker: int, task: Task) -> None: ...
+
+    def events(self, timeout: float) -> Iterator[tuple[int, Event]]:
+        """What has been said, within `timeout`. After Lost, the worker starts afresh."""
+
+    def interrupt(self) -> None:
+        """Have every worker end its task at once, keeping what it has found."""
+
+    def close(self) -> None: ...
+
+
+def _serve(plan: Plan, pipe: Connection) -> None:
+    """Nothing arrives during a task but None, to interrupt it, or the end of the pipe if the parent died."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # the coordinator decides what these mean
+        signal.signal(number, lambda *_: None)
+    with closing(Worker(plan, pipe.poll)) as worker, suppress(EOFError, ConnectionError):
+        while task := pipe.recv():
+            for event in worker.work(task):
+                pipe.send(event)
+
+
+class LocalPool:
+    def __init__(self, plan: Plan, size: int) -> None:
+        os.environ.update(ONE_THREAD, PYTHONSAFEPATH="1")
+        self.size, self._plan = size, plan
+        self._workers = [self._spawn() for _ in range(size)]
+        self._gone: set[int] = set()
+        self._interrupted = False
+
+    def _spawn(self) -> tuple[Any, Connection]:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(self._plan, theirs))
+        process.start()
+        theirs.close()
+        return process, ours
+
+    def _send(self, worker: int, task: Task | None) -> None:
+        with suppress(ConnectionError):  # `events` reports a worker that has died
+            self._workers[worker][1].send(task)
+
+    def submit(self, worker: int, task: Task) -> None:
+        self._send(worker, task)
+
+    def events(self, timeout: float) -> Iterator[tuple[int, Event]]:
+        pipes = {pipe: index for index, (_, pipe) in enumerate(self._workers) if index not in self._gone}
+        ready = wait(list(pipes), timeout)
+        for pipe, index in pipes.items():
+            if pipe in ready:
+                try:
+                    event = pipe.recv()
+                except (EOFError, OSError):
+                    event = Lost()
+                    self._replace(index)
+                yield index, event
+
+    def _replace(self, worker: int) -> None:
+        self._workers[worker][0].join()
+        if self._interrupted:
+            self._gone.add(worker)
+        else:
+            self._workers[worker][1].close()
+            self._workers[worker] = self._spawn()
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        for worker in range(self.size):
+            self._send(worker, None)
+
+    def close(self) -> None:
+        for _, pipe in self._workers:
+            pipe.close()
+        for process, _ in self._workers:
+            process.join(3)
+            process.kill()
+            process.join()

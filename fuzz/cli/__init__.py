@@ -1,0 +1,27 @@
+"""The command line. Each command has a file of its own."""
+
+import sys
+
+import typer
+
+from corpus.errors import UserError
+from fuzz.cli import backends, generate, replay, run
+
+app = typer.Typer(
+    help="A differential fuzzer for ML compilers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (run.run, replay.replay, generate.generate):
+    app.command()(_command)
+app.add_typer(backends.app, name="backends")
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,48 @@
+"""`fuzz backends`."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
+
+import typer
+
+from backends import environments, registry
+from backends.session import Session
+from backends.targets import parse, resolve
+from corpus.errors import UserError
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+def _row(name: str) -> tuple[str, str, str]:
+    """Ready means that the compiler loads. It is not asked to compile, which takes some a minute."""
+    try:
+        with Session(resolve(name), timeout=60) as session:
+            session.start(warm_up=False)
+            return name, "ready", session.version
+    except UserError as error:
+        reason, _, remedy = str(error).partition("\nTo fix it: ")
+        return name, "broken" if "cannot start" in reason else "missing", remedy or reason
+
+
+@app.callback(invoke_without_command=True)
+def backends(context: typer.Context) -> None:
+    """List the backends: ready or not, their versions, and how to install them."""
+    if context.invoked_subcommand is None:
+        with ThreadPoolExecutor(4) as threads:
+            for name, state, detail in threads.map(_row, registry.names()):
+                print(f"{name:16}{state:9}{detail}")
+
+
+@app.command()
+def install(
+    specs: Annotated[list[str], typer.Argument(metavar="NAME...", help="NAME or NAME==VERSION.")],
+) -> None:
+    """Install compilers, each into an environment of its own in your cache folder."""
+    for spec, (backend, version, path) in [(spec, parse(spec)) for spec in specs]:
+        if backend.program or path:
+            hint = f"build it as {backend.home} describes" if backend.program else "leave the @ off"
+            raise UserError(f"{spec} cannot be installed from a registry: {hint}")
+        folder = environments.install(backend, version)
+        with Session(resolve(f"{backend.name}@{folder / 'bin' / 'python'}"), timeout=60) as session:
+            session.start(warm_up=False)
+            print(f"{backend.name} {session.version} is ready")

@@ -1,0 +1,72 @@
+"""Flags that several commands share, and the reading of their values."""
+
+import re
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from backends.targets import Target, resolve
+from corpus.errors import UserError
+from fuzz.strategies.graphs import opsets
+from fuzz.strategies.options import Options
+
+OUT = Path("fuzz-out")
+TIMEOUT = "20s"
+
+Backends = Annotated[
+    list[str] | None,
+    Option(
+        "--backend",
+        metavar="SPEC",
+        help="NAME, NAME==VERSION or NAME@PYTHON. Repeatable. [default: onnxruntime]",
+    ),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="Where to write. Earlier findings there are kept.")]
+Timeout = Annotated[str, Option(metavar="DURATION", help="The limit for one compile and run.")]
+Seed = Annotated[int | None, Option(help="The same seed and options give the same cases. [default: random]")]
+Ops = Annotated[list[str] | None, Option(metavar="A,B", help="Generate only these operators.")]
+ExcludeOps = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these operators out.")]
+Dtypes = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Generate only these types, such as float32,int64.")
+]
+Opset = Annotated[int | None, Option(help="Generate only this opset.")]
+MaxNodes = Annotated[int, Option(help="The most nodes in a graph.")]
+
+
+def seconds(text: str, flag: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise UserError(f"{flag} takes a duration such as 90s, 10m or 6h, not {text!r}")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
+def names(values: Sequence[str] | None) -> list[str] | None:
+    return None if values is None else [name for value in values for name in re.findall(r"[^,\s]+", value)]
+
+
+def options(
+    ops: list[str] | None,
+    exclude_ops: list[str] | None,
+    dtypes: list[str] | None,
+    opset: int | None,
+    max_nodes: int,
+) -> Options:
+    checked = Options.checked(names(ops), names(exclude_ops) or (), names(dtypes), opset, max_nodes)
+    opsets(checked)
+    return checked
+
+
+def seed_or_random(seed: int | None) -> int:
+    return secrets.randbelow(10**9) if seed is None else seed
+
+
+def targets(specs: Sequence[str] | None) -> list[Target]:
+    """A backend's label is its name, or its whole spec if the run has two builds of it."""
+    found = [resolve(spec) for spec in dict.fromkeys(specs or ["onnxruntime"])]
+    builds = Counter(target.label for target in found)
+    return [replace(target, label=target.spec) if builds[target.label] > 1 else target for target in found]

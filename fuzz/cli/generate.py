@@ -1,0 +1,39 @@
+"""`fuzz generate`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from corpus.errors import UserError
+from corpus.files import case_files, write_folder
+from fuzz.cli import flags
+from fuzz.strategies.options import MAX_NODES
+from fuzz.strategies.source import Source
+from reports.terminal import counted
+
+
+def generate(
+    cases: Annotated[int, Option(min=1, help="How many to write.")] = 100,
+    seed: flags.Seed = None,
+    out: flags.Out = flags.OUT,
+    ops: flags.Ops = None,
+    exclude_ops: flags.ExcludeOps = None,
+    dtypes: flags.Dtypes = None,
+    opset: flags.Opset = None,
+    max_nodes: flags.MaxNodes = MAX_NODES,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Accepted as for run. The cases never depend on it.")
+    ] = None,
+) -> None:
+    """Write cases, one folder each, without running a compiler."""
+    seed = flags.seed_or_random(seed)
+    source = Source(flags.options(ops, exclude_ops, dtypes, opset, max_nodes), seed)
+    folders = [out / f"case-{seed}-{index:06}" for index in range(cases)]
+    if taken := next((folder for folder in folders if folder.exists()), None):
+        raise UserError(f"{taken} exists already; choose another --out or --seed")
+    try:
+        for index, folder in enumerate(folders):
+            write_folder(folder, case_files(source[index].case), scratch=out)
+    except OSError as error:
+        raise UserError(f"cannot write to {out}: {error.strerror}") from error
+    print(f"Wrote {counted(cases, 'case')} with seed {seed} to {out}")

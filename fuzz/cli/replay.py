@@ -1,0 +1,74 @@
+"""`fuzz replay`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from corpus.files import BUNDLED
+from corpus.report import Fixed, Tally
+from fuzz.cli import flags
+from fuzz.judge import Judge
+from fuzz.ledger import Ledger
+from fuzz.saved import Saved, case_folders, load, refile
+from reports.terminal import Terminal
+from reports.wording import gist
+
+_STYLES = {"failed": "red", "fixed": "green"}
+
+
+def replay(
+    paths: Annotated[
+        list[Path] | None, Argument(help="Cases, findings or run folders. [default: the bundled corpus]")
+    ] = None,
+    backend: flags.Backends = None,
+    timeout: flags.Timeout = flags.TIMEOUT,
+    out: flags.Out = flags.OUT,
+) -> None:
+    """Run saved cases again: which still fail, and which are fixed.
+
+    Without --backend, a finding runs on the backend that it was found on, as installed today.
+    """
+    cases = [load(folder) for folder in case_folders(paths or [BUNDLED])]
+    limit = flags.seconds(timeout, "--timeout")
+    targets = flags.targets(backend or sorted({_home(saved) for saved in cases}))
+    with Ledger(out) as ledger, Terminal() as terminal, ExitStack() as stack:
+        try:
+            for target in targets:
+                judge = stack.enter_context(Judge.open(target, limit))
+                judge.session.start()
+                ledger.report.backends[target.label] = Tally(judge.session.version)
+                terminal.started(target.label, judge.session.version)
+                for saved in cases:
+                    if backend or _home(saved) == target.backend.name:
+                        _replay(saved, judge, ledger, terminal)
+                judge.close()
+        except KeyboardInterrupt:
+            ledger.report.interrupted = True
+        ledger.save(final=True)
+    report = ledger.report
+    terminal.summary(report, out)
+    raise Exit(130 if report.interrupted else int(any(tally.failed for tally in report.backends.values())))
+
+
+def _home(saved: Saved) -> str:
+    return saved.finding.pattern.backend if saved.finding else "onnxruntime"
+
+
+def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
+    label = judge.target.label
+    verdict = judge(saved.source) if saved.source else None
+    status: str = verdict.status if verdict else "undecided"
+    ledger.report.backends[label].count(status)
+    if verdict and status == "failed":
+        finding = refile(saved, judge, verdict)
+        ledger.add(finding, label)
+        ledger.count(finding.id, label)
+    elif status == "passed" and saved.finding and _home(saved) == judge.backend.name:
+        ledger.report.fixed.append(Fixed(saved.finding.id, judge.backend.name, judge.session.version))
+        status = "fixed"
+    detail = gist(verdict.failure.message) if verdict and verdict.failure else saved.reason
+    terminal.say(
+        f"  {status:12}{saved.folder.name}" + (f": {detail}" if detail else ""), _STYLES.get(status, "")
+    )

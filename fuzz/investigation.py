@@ -1,0 +1,173 @@
+"""From a failing case to a finding: minimize it, name it, and learn what a maintainer will ask."""
+
+import platform
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from backends.process import Process, Stopped, TimedOut
+from backends.protocol import Unsupported
+from corpus.case import Expected
+from corpus.failure import Failure
+from corpus.finding import Finding, Setup
+from corpus.pattern import Condition, Pattern
+from fuzz.blame import blame, reach
+from fuzz.identity import pattern_of
+from fuzz.judge import Judge, Verdict, tensor_types
+from fuzz.minimize.minimizer import Minimizer
+from fuzz.minimize.nodes import suspects
+from oracles.compare import compare
+from oracles.evaluate import Trace, trace
+from reports.repro import repro_files
+
+_REPRO_START = 180  # seconds for a repro to import its compiler and warm it up
+
+
+def minimizer_for(
+    judge: Judge,
+    source: Trace,
+    verdict: Verdict,
+    stop: Callable[[], bool] = lambda: False,
+    improved: Callable[[Trace, Failure], None] = lambda source, failure: None,
+) -> Minimizer:
+    """Candidates run only in the configuration that failed, unless its words are a refusal."""
+    failure = verdict.failure
+    assert failure
+    first = next(iter(judge.target.configs))
+    only = {failure.config, first} if judge.session.refuses(failure) else {failure.config}
+    # Each candidate that still hangs costs a whole time limit, so that is cut. The repro has the full one.
+    limit = min(judge.session.timeout, max(1, 20 * judge.pace)) if failure.kind == "timeout" else None
+    thorough = not judge.slow and failure.kind not in ("timeout", "crash")
+    return Minimizer(source, failure, lambda each: judge(each, only, limit), thorough, stop, improved)
+
+
+def pattern_for(judge: Judge, source: Trace, needed: Collection[Condition], verdict: Verdict) -> Pattern:
+    """The configuration is a condition if the first one passes, or, among equals, if any other does."""
+    assert verdict.failure
+    statuses = list(verdict.configs.values())
+    told_apart = "passed" in (statuses if judge.backend.independent_configs else statuses[:1])
+    config = {("config", verdict.failure.config)} if told_apart else set()
+    return pattern_of(judge.backend.name, source, {*needed, *config})
+
+
+def last_verdict(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict:
+    """On the minimized case, in every configuration."""
+    with suppress(Stopped):
+        if minimizer.failure.kind != "timeout":
+            verdict = judge(minimizer.best)
+            if verdict.status == "failed":
+                return verdict
+    return replace(first, failure=minimizer.failure)
+
+
+@cache
+def _text(path: Path) -> str:
+    return path.read_text("utf-8")
+
+
+def finding_for(judge: Judge, source: Trace, verdict: Verdict, pattern: Pattern) -> Finding:
+    """What can be said without running the compiler again."""
+    failure, backend, target = verdict.failure, judge.backend, judge.target
+    assert failure
+    nodes, translated = source.graph.nodes, None
+    if backend.translate:
+        with suppress(Unsupported):
+            translated = judge.program(source).decode()
+    setup = Setup(
+        spec=target.spec,
+        versions=judge.session.versions,
+        version=judge.session.version,
+        platform=platform.platform(),
+        runner=_text(backend.runner),
+        settings=dict(target.configs.get(failure.config) or next(iter(target.configs.values()))),
+        environment=dict(target.environment),
+        timeout=judge.session.timeout,
+        rewriter=backend.rewriter,
+        source=translated,
+        issue_template=backend.issue_template,
+        home=backend.home,
+    )
+    culprit = nodes.index((suspects(source.graph, failure) or nodes)[-1])
+    explanation = backend.explain(failure.message, failure.log) if backend.explain else None
+    types, configs = tensor_types(source), dict[str, str](verdict.configs)
+    return Finding(
+        pattern.id, pattern, source.case, types, failure, culprit, setup, configs, explanation=explanation
+    )
+
+
+def minimized(judge: Judge, source: Trace, verdict: Verdict) -> Finding:
+    """The finding for a failing case, however long minimizing it takes."""
+    minimizer = minimizer_for(judge, source, verdict)
+    minimizer.run()
+    final = last_verdict(judge, minimizer, verdict)
+    pattern = pattern_for(judge, minimizer.best, minimizer.needed, final)
+    return replace(finding_for(judge, minimizer.best, final, pattern), minimized=True)
+
+
+def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) -> None:
+    """Fill in what takes more runs, the most important first, for as long as the run lasts."""
+    source = trace(finding.case.graph, finding.case.inputs)
+    with suppress(Stopped):
+        finding.flaky = not repro_fails(finding, judge)
+        consult(finding, judge, source, others)
+        program = judge.program(source)
+        finding.attachments = (
+            judge.session.tool("ir", program, source.case.inputs, finding.setup.settings) or {}
+        )
+        if not finding.flaky and finding.failure.kind != "timeout":
+            blame(finding, judge, source)
+            reach(finding, judge, source)
+
+
+def repro_fails(finding: Finding, judge: Judge) -> bool:
+    """Run the very script that will be filed."""
+    with tempfile.TemporaryDirectory(prefix="fuzz-") as folder:
+        for name, data in repro_files(finding).items():
+            (Path(folder) / name).write_bytes(data)
+        process = Process(
+            [judge.target.python, f"{folder}/repro.py"], judge.target.environment, judge.session.stop
+        )
+        try:
+            return process.finish(_REPRO_START + judge.session.timeout) != 0
+        except TimedOut:
+            return True
+        finally:
+            process.close()
+
+
+def consult(finding: Finding, judge: Judge, source: Trace, others: Sequence[Judge]) -> None:
+    """Try the case on the other backends. If all independent ones give this same result, we may be wrong."""
+
+    def family(each: Judge) -> str:
+        return each.backend.family or each.backend.name
+
+    independent = []
+    for other in others:
+        opinion = finding.opinions[other.target.label] = _opinion(finding, other(source))
+        if (
+            family(other) != family(judge)
+            and not other.backend.rewriter
+            and opinion in ("agrees", "same", "differs")
+        ):
+            independent.append(opinion)
+    finding.doubtful = set(independent) == {"same"}
+
+
+def _opinion(finding: Finding, verdict: Verdict) -> str:
+    ours, theirs = finding.failure, verdict.failure
+    if verdict.status != "failed" or theirs is None:
+        return "agrees" if verdict.status == "passed" else "unsupported"
+    if not theirs.is_wrong_result:
+        return "fails"
+    if (
+        ours.actual is None
+        or theirs.actual is None
+        or (ours.output, ours.input_set) != (theirs.output, theirs.input_set)
+    ):
+        return "differs"
+    bound = finding.case.expected[ours.input_set][ours.output].bound
+    near = Expected(ours.actual, 2 * bound if bound.shape == ours.actual.shape else bound.max(initial=0))
+    return "differs" if compare({ours.output: near}, [theirs.actual]) else "same"

@@ -1,0 +1,190 @@
+"""Candidates with smaller tensors, fewer attributes and plainer numbers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from corpus.failure import Failure
+from corpus.graph import Array
+from fuzz.cut import Draft, draft_of
+from fuzz.minimize.conditions import as_inputs
+from fuzz.minimize.editing import (
+    Knob,
+    data_leaves,
+    knobs,
+    map_data,
+    mapped,
+    turn_all,
+    turned,
+    with_node,
+    without_attribute,
+)
+from fuzz.traits import HUGE
+from oracles.evaluate import Trace
+
+_FEW = 16
+
+
+def _smaller(size: int) -> list[int]:
+    return [each for each in dict.fromkeys((1, 2, (size + 1) // 2, size - 1)) if 0 < each < size]
+
+
+def _part(array: Array, axes: list[int], size: int, back: bool) -> Array:
+    part = slice(-size, None) if back else slice(size)
+    return array[tuple(part if axis in axes else slice(None) for axis in range(array.ndim))]
+
+
+def _all_axes(old: int, new: int, back: bool, array: Array) -> Array:
+    return _part(array, [axis for axis, size in enumerate(array.shape) if size == old], new, back)
+
+
+def _from_right(place: int, old: int, new: int, back: bool, array: Array) -> Array:
+    axis = array.ndim - place
+    return _part(array, [axis] if axis >= 0 and array.shape[axis] == old else [], new, back)
+
+
+def _replaced(old: int, new: int, knob: Knob) -> list[int]:
+    return (
+        knob.values
+        if "ax" in knob.name or knob.name == "perm"
+        else [new if v == old else v for v in knob.values]
+    )
+
+
+def sizes(source: Trace, failure: Failure) -> Iterator[Draft]:
+    """Dimensions that are tied by size, then those tied by broadcasting, then each alone."""
+    draft = draft_of(source)
+    if len(draft.feeds) > 2:
+        yield from (Draft(draft.graph, [draft.feeds[0], feed]) for feed in draft.feeds[1:])
+    arrays = data_leaves(draft)
+    places = sorted({(size, a.ndim - axis) for a in arrays.values() for axis, size in enumerate(a.shape)})[
+        ::-1
+    ]
+    for old in dict.fromkeys(size for size, _ in places):
+        for new in _smaller(old):
+            for back in (False, True):
+                smaller = map_data(draft, partial(_all_axes, old, new, back))
+                yield smaller
+                yield turn_all(smaller, partial(_replaced, old, new))
+    for old, place in places:
+        for new in _smaller(old):
+            for back in (False, True):
+                change = partial(_from_right, place, old, new, back)
+                yield map_data(draft, change)
+                if len(arrays) > 1:
+                    yield from (mapped(draft, {name: change}) for name in arrays)
+
+
+def ranks(source: Trace, failure: Failure) -> Iterator[Draft]:
+    draft = draft_of(source)
+    arrays = data_leaves(draft)
+    for rank in sorted({array.ndim for array in arrays.values() if array.ndim > 1}, reverse=True):
+        for axis in range(rank):
+            for least in dict.fromkeys((rank - axis, rank)):
+                smaller = map_data(draft, partial(_without_axis, rank - axis, max(least, 2)))
+                yield _renumbered(smaller, axis, rank)
+                yield smaller
+    for name, array in arrays.items():
+        if array.ndim > 1:
+            yield mapped(draft, {name: partial(_without_axis, array.ndim, 2)})
+
+
+def _without_axis(place: int, least: int, array: Array) -> Array:
+    return np.take(array, 0, -place) if array.ndim >= least and array.shape[-place] else array
+
+
+def _renumbered(draft: Draft, axis: int, rank: int) -> Draft:
+    """Adjust the lists that have an entry for each axis, or that name axes, to the loss of one."""
+    listed = {knob.node: knob.values for knob in knobs(draft) if knob.name == "axes"}
+
+    def change(knob: Knob) -> list[int]:
+        values = knob.values
+        if knob.name in ("axes", "axis", "perm"):
+            kept = [v for v in values if v % rank != axis or knob.name == "axis"]
+            return [v - (v > axis) if v >= 0 else v + (v + rank < axis) for v in kept]
+        spans = (
+            [[v % rank for v in listed[knob.node]]] if knob.node in listed else [range(rank), range(2, rank)]
+        )
+        for axes in spans:
+            if axes and len(values) == len(axes) * (2 if knob.name == "pads" else 1):
+                return [v for i, v in enumerate(values) if axes[i % len(axes)] != axis]
+        return values
+
+    return turn_all(draft, change)
+
+
+def settings(source: Trace, failure: Failure) -> Iterator[Draft]:
+    """Fewer attributes, constants and operands; shorter lists; smaller integers."""
+    draft = draft_of(source)
+    for node in draft.graph.nodes:
+        yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
+        if node.op in ("Concat", "Sum", "Mean", "Max", "Min") and len(node.inputs) > 1:
+            for index in range(len(node.inputs)):
+                yield with_node(
+                    draft, node, replace(node, inputs=node.inputs[:index] + node.inputs[index + 1 :])
+                )
+    yield from (as_inputs(draft, [name]) for name in data_leaves(draft) if name in draft.graph.constants)
+    for knob in knobs(draft):
+        values = knob.values
+        if knob.name in ("axes", "shape", "input") and len(values) > 1:
+            yield from (turn_all(draft, partial(_without_entry, knob, index)) for index in range(len(values)))
+        for plain in (0, 1):
+            yield turned(draft, knob, [plain] * len(values))
+        for index, value in enumerate(values[:_FEW]):
+            sign = -1 if value < 0 else 1
+            for new in (0, *_smaller(abs(value))) if abs(value) < HUGE else (0, 1, 2):
+                yield turned(draft, knob, [*values[:index], sign * new, *values[index + 1 :]])
+
+
+def _without_entry(lead: Knob, index: int, knob: Knob) -> list[int]:
+    count = len(lead.values)
+    if knob.node != lead.node or len(knob.values) != count * (2 if knob.name == "pads" else 1):
+        return knob.values
+    return [value for at, value in enumerate(knob.values) if at % count != index]
+
+
+def _counting(array: Array) -> Array:
+    return (np.arange(array.size) % 99 + 1).reshape(array.shape).astype(array.dtype)
+
+
+def _rounded(digits: int, array: Array) -> Array:
+    return (
+        np.where(np.abs(array) < HUGE / 100, np.round(array, digits), array)
+        if array.dtype.kind == "f"
+        else array
+    )
+
+
+def _set(part: slice, value: int, array: Array) -> Array:
+    array = array.copy()
+    array.reshape(-1)[part] = value
+    return array
+
+
+def values(source: Trace, failure: Failure) -> Iterator[Draft]:
+    draft = draft_of(source)
+    changes: list[Callable[[Array], Array]] = [
+        _counting,
+        lambda a: -_counting(a) if a.dtype.kind in "fi" else a,
+        partial(_rounded, 0),
+        np.ones_like,
+        partial(_rounded, 1),
+    ]
+    yield from (map_data(draft, change) for change in changes[:3])
+    for name, array in data_leaves(draft).items():
+        yield from (mapped(draft, {name: change}) for change in changes)
+        step = max(array.size // 4, 1) if array.size > _FEW else 1
+        for start in range(0, array.size, step):
+            yield from (mapped(draft, {name: partial(_set, slice(start, start + step), v)}) for v in (1, 0))
+
+
+def awkwardness(array: Array) -> int:
+    """How hard the numbers are to check by eye."""
+    data = array.astype(np.float64)
+    with np.errstate(all="ignore"):
+        tenths = np.abs(data * 10 - np.rint(data * 10)) < 1e-2
+        return int(
+            np.sum(1 * (data < 0) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100))
+        )

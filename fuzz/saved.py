@@ -1,0 +1,77 @@
+"""Saved cases: find them, and judge them again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from corpus.errors import UserError
+from corpus.files import is_case, read_case, read_finding
+from corpus.finding import Finding
+from corpus.proto import invalidity, to_model
+from fuzz.investigation import finding_for, investigate, minimized
+from fuzz.judge import Judge, Verdict
+from oracles.evaluate import Trace, trace
+from oracles.value import NoVerdict
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`source` is None if the reference has no verdict on the case, and `reason` then says why."""
+
+    folder: Path
+    source: Trace | None
+    finding: Finding | None
+    reason: str = ""
+
+
+def case_folders(paths: Sequence[Path]) -> list[Path]:
+    """Each path is a case, a finding, a file within one, a run folder, or a folder of any of these."""
+
+    def below(folder: Path) -> Iterator[Path]:
+        if is_case(folder):
+            yield folder
+            return
+        for child in sorted(folder.iterdir()):
+            skipped = child.name.startswith(".") or (
+                child.name == "gaps" and (folder / "report.json").exists()
+            )
+            if child.is_dir() and not child.is_symlink() and not skipped:
+                yield from below(child)
+
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise UserError(f"{path} does not exist")
+        folder = path if path.is_dir() else path.parent
+        is_run = (folder / "report.json").exists()
+        folders = list(below(folder)) if path.is_dir() or is_run or is_case(folder) else []
+        if not folders and not is_run:
+            raise UserError(f"{path} holds no saved case: a case is a folder with model.onnx and inputs.npz")
+        found += folders
+    return list(dict.fromkeys(found))
+
+
+def load(folder: Path) -> Saved:
+    graph, feeds = read_case(folder)
+    finding = read_finding(folder) if (folder / "finding.json").exists() else None
+    if missing := [name for name in graph.inputs if any(name not in feed for feed in feeds)]:
+        raise UserError(f"{folder} has no value for the input {missing[0]!r}")
+    if reason := invalidity(to_model(graph)):
+        raise UserError(f"the model in {folder} is invalid: {reason.splitlines()[0]}")
+    try:
+        return Saved(folder, trace(graph, feeds), finding)
+    except NoVerdict as error:
+        return Saved(folder, None, finding, str(error))
+
+
+def refile(saved: Saved, judge: Judge, verdict: Verdict, others: Sequence[Judge] = ()) -> Finding:
+    """The finding for a saved case that fails. One that was a finding of this backend keeps its identity."""
+    assert saved.source
+    earlier = saved.finding if saved.finding and saved.finding.pattern.backend == judge.backend.name else None
+    if earlier:
+        finding = finding_for(judge, saved.source, verdict, earlier.pattern)
+        finding.id, finding.minimized = earlier.id, earlier.minimized
+    else:
+        finding = minimized(judge, saved.source, verdict)
+    investigate(finding, judge, others)
+    return finding

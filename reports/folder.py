@@ -1,0 +1,20 @@
+"""The files of a finding's folder, and the pages that sum up a run."""
+
+from pathlib import Path
+
+from corpus.files import Files, finding_files
+from corpus.finding import Finding
+from corpus.report import Report
+from reports.issue import issue_text
+from reports.repro import repro_files
+
+
+def folder_files(finding: Finding) -> Files:
+    repro = repro_files(finding)
+    attachments = [*finding.attachments, *(name for name in repro if name != "repro.py")]
+    issue = issue_text(finding, repro["repro.py"].decode(), attachments)
+    return {**finding_files(finding), **repro, "issue.md": issue.encode(errors="replace")}
+
+
+def summary_files(report: Report, out: Path) -> Files:
+    return {}

@@ -1,0 +1,108 @@
+"""What a run prints: live progress on a terminal, plain lines elsewhere."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from corpus.finding import Finding
+from corpus.report import Entry, Report
+from reports import wording
+
+_PLAIN_EVERY = 30.0
+_MOST_LINES = 16
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Terminal:
+    """Nothing that it prints is read as markup, so names and compilers' messages show as they are."""
+
+    def __init__(self) -> None:
+        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._shown = 0.0
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._console.is_terminal:
+            self._live.stop()
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self._console.print(Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text), style))
+
+    def warn(self, text: str) -> None:
+        self.say(f"warning: {text}", "yellow")
+
+    def status(self, text: str, seconds: float) -> None:
+        """One line that keeps changing on a terminal, and is printed now and then elsewhere."""
+        if seconds < self._shown + (0.2 if self._console.is_terminal else _PLAIN_EVERY):
+            return
+        self._shown = seconds
+        if self._console.is_terminal:
+            self._live.update(Text(text, "cyan"), refresh=True)
+        else:
+            self.say(text)
+
+    def started(self, label: str, version: str) -> None:
+        self.say(f"Testing {label}" + ("" if version in label else f" {version}"))
+
+    def progress(self, report: Report, seconds: float) -> None:
+        rate = report.cases / max(seconds, 1e-3)
+        found = f"{counted(len(report.findings), 'finding')}, {counted(len(report.gaps), 'gap')}"
+        self.status(
+            f"{seconds:.0f}s: {counted(report.cases, 'case')} ({rate:.3g} a second), {found}", seconds
+        )
+
+    def finding(self, entry: Entry, finding: Finding, out: Path) -> None:
+        if not entry.is_new:
+            kind = "known" if entry.known else "doubtful" if entry.doubtful else "flaky"
+            self.say(f"{kind}: {entry.id}: {entry.title}", "dim")
+            return
+        self.say()
+        self.say(f"{'REGRESSION' if entry.regression else 'NEW'} {entry.backend}: {entry.title}", "bold red")
+        failure = finding.failure
+        result = (
+            wording.side_by_side(finding)
+            if failure.actual is not None
+            else wording.gist(failure.message, 300)
+        )
+        for part in (wording.graph_text(finding), textwrap.indent(result, "    ")):
+            lines = part.splitlines()
+            self.say("\n".join(lines[:_MOST_LINES] + ["    ..."] * (len(lines) > _MOST_LINES)))
+        self.say(f"    {out / entry.path / 'issue.md'}", "dim")
+
+    def summary(self, report: Report, out: Path) -> None:
+        self.say()
+        for label, tally in report.backends.items():
+            counts = f"{tally.passed:,} passed, {tally.failed:,} failed, {tally.unsupported:,} unsupported"
+            version = "" if tally.version in label else f" {tally.version}"
+            self.say(f"{label}{version}: {counts}, {tally.undecided:,} undecided")
+        for entry in sorted(report.findings, key=lambda each: -each.count):
+            if entry.is_new:
+                self.say(f"{entry.count:>7,}  {entry.id}")
+        for fixed in report.fixed:
+            self.say(f"fixed in {fixed.version}: {fixed.id}", "green")
+        if report.internal_errors:
+            self.warn(f"fuzz itself failed on some cases: see {out / 'internal-errors.log'}")
+        if report.seed is not None:
+            self.say(
+                f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
+                f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."
+            )
+        classes = report.classes()
+        others = [f"{count} {name}" for name, count in sorted(classes.items()) if name != "new"]
+        others += [counted(len(report.gaps), "gap")] * bool(report.gaps)
+        verdict = ", ".join([counted(classes["new"], "new finding"), *others])
+        prefix = "Interrupted. " * report.interrupted
+        self.say(f"{prefix}{verdict}. Written to {out}", "bold red" if classes["new"] else "bold green")
