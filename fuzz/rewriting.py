@@ -44,6 +44,10 @@ def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
         raise NoReference(f"opset {graph.opset}")
     unjudged = None
     for index, (feed, expected) in enumerate(zip(case.inputs, case.expected)):
+        for name, declared in graph.inputs.items():
+            if not _admits(declared, TensorType.of(feed[name])):
+                message = f"the input {name} became {declared}, and was {case.graph.inputs[name]}"
+                return replace(_invalid(message), input_set=index)
         try:
             failure = _difference(graph, evaluate(graph, feed), expected)
         except Invalid as error:

@@ -1,0 +1,60 @@
+"""onnxsim, onnxslim and onnxscript, on the real packages."""
+
+import numpy as np
+import onnx
+import pytest
+
+from backends.session import Session
+from backends.targets import resolve
+from corpus.errors import UserError
+from corpus.proto import from_model
+from fuzz.judge import Judge
+from oracles.evaluate import trace
+
+MODEL = """<ir_version: 8, opset_import: ["": 18]>
+g (float[1,1,3,3] x, float[2] unused) => (float[1,1,4,4] y)
+<int64[8] pads = {0, 0, 1, 1, 0, 0, 1, 1}, float[1,1,2,2] v = {1, 2, 3, 4}> {
+    w = Sqrt(v)
+    padded = Pad(x, pads)
+    y = Conv(padded, w)
+}"""
+FEED = {"x": np.arange(9, dtype=np.float32).reshape(1, 1, 3, 3), "unused": np.float32([1, 2])}
+PAD_FUSIONS = {"onnxsim": "fuse_pad_into_conv", "onnxslim": "FusionPadConv", "onnxscript": "FuseConvPad"}
+
+
+@pytest.fixture(scope="module", params=PAD_FUSIONS)
+def judge(request):
+    try:
+        target = resolve(request.param)
+    except UserError as error:
+        pytest.skip(str(error))
+    with Session(target, 120) as session:
+        yield Judge(session)
+
+
+@pytest.fixture(scope="module")
+def traced():
+    return trace(from_model(onnx.parser.parse_model(MODEL)), [FEED])
+
+
+def operators(judge, traced, *disabled):
+    verdict = judge.one(judge.program(traced), traced.case, "default", {"disabled": disabled})
+    assert verdict.status == "passed", verdict.failure
+    return from_model(onnx.load_from_string(verdict.rewritten)).operators()
+
+
+def test_it_folds_and_fuses(judge, traced):
+    assert operators(judge, traced) == ["Conv"]
+    files = judge.session.tool("ir", judge.program(traced), [FEED], {})
+    assert "= Conv" in files["rewritten.onnxtxt"]
+    assert "= Pad" not in files["rewritten.onnxtxt"]
+
+
+def test_a_disabled_pass_does_not_run(judge, traced):
+    fusion = PAD_FUSIONS[judge.backend.name]
+    names = judge.session.tool("passes", judge.program(traced), [FEED], {})
+    assert {fusion, "constant_folding"} <= set(names)
+    assert operators(judge, traced, fusion) == ["Pad", "Conv"]
+    assert "Sqrt" in operators(judge, traced, "constant_folding")
+    assert operators(judge, traced, "shape_inference")[-1] == "Conv"
+    assert operators(judge, traced) == ["Conv"]
