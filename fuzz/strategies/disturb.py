@@ -13,8 +13,8 @@ from oracles.value import BOOL, INT64
 
 # Repeats are weights. Not every pattern has a place for every kind, so fewer land than are planned.
 KINDS = (
-    *("attribute",) * 4,
-    *("dtype", "idle", "constant shape", "constant value", "rank") * 2,
+    *("attribute", "idle") * 4,
+    *("dtype", "constant shape", "constant value", "rank") * 2,
     *("order", "second use", "other operand", "input", "empty"),
 )
 _COUNTS = (0, 1, 1, 1, 2, 2, 2, 3)
@@ -36,6 +36,7 @@ class Sketch:
     def __init__(self, g: Builder, ops: Sequence[str], planned: Sequence[str]) -> None:
         self.g, self._ops, self._planned = g, ops, list(planned)
         self._odds = min(0.6, 1.6 / len(ops))
+        self._start = len(g.nodes)
         self._everywhere: dict[str, Any] = {}
         self._used: set[Tensor] = set()
 
@@ -134,7 +135,7 @@ class Sketch:
             array = _other_values(g, array, dtype)
         with np.errstate(all="ignore"):
             constant = g.given(array.astype(dtype), constant=not self._off("input", self._odds))
-        return idle(g, constant) if self._off("idle", self._odds / 4) else constant
+        return self._idle(constant) if self._off("idle", self._odds / 4) else constant
 
     def _tensor(self, x: Tensor) -> Tensor:
         g = self.g
@@ -143,7 +144,17 @@ class Sketch:
         self._used.add(x)
         if x.name not in g.inputs and self._off("second use", self._odds):
             g.add(self.among("Identity", "Identity", "Transpose", "Shape"), x)
-        return idle(g, x) if self._off("idle", self._odds * 0.7) else x
+        return self._idle(x) if self._off("idle", self._odds * 0.7) else x
+
+    def _idle(self, x: Tensor) -> Tensor:
+        """Rules visit nodes in order, so it matters whether the idle one comes early or late."""
+        nodes, end = self.g.nodes, len(self.g.nodes)
+        y = idle(self.g, x)
+        if self.g.chance(0.5):
+            reads = {name for node in nodes[end:] for name in node.reads}
+            start = max([self._start, *(i + 1 for i in range(end) if reads.intersection(nodes[i].outputs))])
+            nodes[start:] = nodes[end:] + nodes[start:end]
+        return y
 
     def _attributes(self, op: str, x: Tensor, usual: dict[str, Any]) -> dict[str, Any]:
         g = self.g
@@ -243,7 +254,7 @@ def idle(g: Builder, x: Tensor) -> Tensor:
             "Concat": lambda: g.add("Concat", x, axis=g.axis(x.rank)),
             "Pad": lambda: g.add("Pad", x, pads=[0] * 2 * x.rank),
         }
-    ops = [op for op in (*("Identity",) * 5, *ways) if g.allows(op) and x.dtype in g.types(op)]
+    ops = [op for op in (*("Identity",) * 8, *ways) if g.allows(op) and x.dtype in g.types(op)]
     return ways[g.pick(ops)]() if ops else x
 
 

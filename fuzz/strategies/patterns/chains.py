@@ -7,7 +7,7 @@ _REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"
 _VIEWS = ("Reshape", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
-@usual("Relu Clip", weight=4)
+@usual("Relu Clip", weight=6)
 def relu_clip(p: Sketch) -> None:
     x = p.operand()
     low, high = p.g.maybe(0, -1, -2, 1), p.g.maybe(6, 1, 2, -1)
