@@ -95,5 +95,6 @@ def _finished(g: Builder) -> Trace:
         g.constants,
         {name: TensorType(g.values[name].dtype, None) for name in outputs},
         g.opset,
-    )
-    return trace(graph.pruned(), [g.inputs], [g.values])
+    ).pruned()
+    values = {name: g.values[name] for name in (*graph.inputs, *graph.constants, *graph.producers())}
+    return trace(graph, [g.inputs], [values])

@@ -101,7 +101,9 @@ def mod(a: Value, b: Value, fmod: int = 0, *, opset: int) -> Value:
     limit = format_of(a.dtype).whole
     small = exact & (a.data % 1 == 0) & (b.data % 1 == 0) & (np.abs(a.data) + np.abs(b.data) <= limit)
     special = exact & (opset >= 28) & ~(np.isfinite(a.data) & np.isfinite(b.data) & (b.data != 0))
-    return Value(data, np.where((small & (b.data != 0)) | special, 0, formula.err), a.dtype)
+    finite = np.isfinite(a.data) & np.isfinite(b.data)
+    err = np.where((small & (b.data != 0)) | special, 0, np.where(finite, formula.err, np.inf))
+    return Value(data, err, a.dtype)
 
 
 @meaning("Pow")
