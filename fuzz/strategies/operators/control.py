@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from corpus.graph import Array, Graph, TensorType
+from corpus.proto import invalidity, to_model
 from corpus.schema import schema
 from fuzz.strategies.builder import Builder, Skip, Tensor
 from fuzz.strategies.registry import PATTERNS, STRATEGIES, Strategy, grow, strategy
@@ -104,8 +106,13 @@ class _Body:
             }
 
         whole = Graph(tuple(self.g.nodes), {}, self.constants, types(self.results), self.g.opset).pruned()
-        self.outer.room -= len(whole.operators())
-        return Graph(whole.nodes, types(self.arguments), whole.constants, whole.outputs, whole.opset)
+        body = replace(whole, inputs=types(self.arguments))
+        # Shape inference does not see outer constants from inside, and refuses a few nodes without them.
+        outside = types([Tensor(name, self.g.values[name]) for name in body.captures()])
+        if why := invalidity(to_model(replace(body, inputs={**body.inputs, **outside}))):
+            raise Skip(why)
+        self.outer.room -= len(body.operators())
+        return body
 
 
 def _operand(g: Builder, op: str, rank: tuple[int, int] = (0, 4), least: int = 0) -> Tensor:
