@@ -96,7 +96,7 @@ def select_by_comparison(p: Sketch) -> None:
 @usual("Not And Or", weight=1)
 def logic(p: Sketch) -> None:
     x = p.operand(kinds="b")
-    other = p.g.pick((x, p("Not", p.like(x)), True, False))
+    other = p.g.chance(0.5) if p.g.chance(0.5) else p("Not", p.g.pick((x, p.like(x))))
     p("Not", p(p.among("And", "Or", "Xor"), p("Not", x), other))
 
 

@@ -86,7 +86,7 @@ def shape_of_result(p: Sketch) -> None:
 @usual("Gather Range", weight=3)
 def gather_of_range(p: Sketch) -> None:
     x = p.operand(limits=(1, 5), kinds=_ANY)
-    axis, dtype = p.g.axis(x.rank), p.g.pick((INT64, INT64, INT32))
+    axis, dtype = p.g.axis(x.rank), INT32 if p.g.chance(0.3) else INT64
     size = x.shape[axis]
     bounds = p.g.pick(((0, size, 1), (0, size, 2), (1, size, 1), (size - 1, -1, -1), (-size, 0, 1)))
     start, limit, delta = (np.array(each, dtype) for each in bounds)
