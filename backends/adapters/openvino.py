@@ -21,7 +21,7 @@ _GROWING = frozenset(
     "BitCast".split()
 )
 _REFUSALS = (
-    r"No conversion rule found",
+    r"No conversion rule found|Unknown activation function|needs to be known \(static\)",
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|(does not|doesn't) support)",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
