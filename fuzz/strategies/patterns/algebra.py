@@ -14,7 +14,7 @@ def _used(p: Sketch, x: Tensor) -> None:
     p.through(x, "Abs", "Neg", "Add", "Concat", "Transpose")
 
 
-@usual("Div Mul", weight=8)
+@usual("Div Mul", weight=12)
 def reciprocal_times(p: Sketch) -> None:
     x = p.operand()
     p("Mul", *p.g.shuffled([x, p("Div", 1, p.g.fresh(x.dtype, p.g.narrower(x.shape), (1, 4), False))]))
