@@ -90,7 +90,7 @@ def install_arguments(wanted: list[str]) -> list[str]:
     torch = [each for each in wanted if re.match(r"torch(?![\w.-])", each)]
     if not torch:
         return arguments
-    # No specifier says "any +cpu build", and a newer CUDA build elsewhere would win. So ask each source alone.
+    # No specifier says "any +cpu build", and a newer CUDA build elsewhere would win. So ask each alone.
     sources = [["--no-index", f"--find-links={place}"] for place in links]
     sources += [[f"--default-index={url}"] for url in extras + index]
     for source in sources:

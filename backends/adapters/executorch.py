@@ -12,6 +12,7 @@ _REFUSALS = (
     r"Missing out variants",
     r"is not (in Core ATen opset|Aten Canonical)",
     r"Unhandled dtype",
+    r"(?i:not (yet |currently )?supported|unsupported (dtype|type)|only supports?)",
     r"These operators are taking Tensor inputs with mismatched dtypes",
 )
 

@@ -7,10 +7,13 @@ from backends.pytorch.module import Types, translate
 from backends.pytorch.refusals import EAGER, TRACING
 from corpus.case import Case
 
+# How the batch and instance norms reject a tensor with no channels or no samples. They promise neither.
+_EMPTY_NORM = r"select\(\): index 0 out of range for tensor of size \[0\]"
 _EXPORTERS = (
     r"^UnsupportedOperatorError",
     r"^TracerWarning",
-    r"Unsupported: ONNX export of",
+    r"^UserWarning: Exporting aten::index",
+    r"Unsupported: ONNX export of|ONNX export does NOT support|because it is not constant",
     r"No ONNX function found for",
     r"NotImplementedError",
 )
@@ -28,7 +31,7 @@ _EAGER = Backend(
     package="torch",
     runner=RUNNERS / "run_torch_eager.py",
     translate=translate,
-    refusals="|".join(EAGER),
+    refusals="|".join((*EAGER, _EMPTY_NORM)),
     family="pytorch",
     issue_template="pytorch",
     home="https://github.com/pytorch/pytorch",

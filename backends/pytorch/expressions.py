@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -117,7 +118,7 @@ def static(sizes: Iterable[Dim]) -> bool:
 
 
 def product(sizes: Iterable[Dim]) -> Any:
-    return reduce(lambda a, b: a * b, sizes, 1)
+    return reduce(operator.mul, sizes, 1)
 
 
 def torch_type(dtype: DType | int) -> str:
@@ -158,7 +159,7 @@ def call(function: str, *arguments: Any, **keywords: Any) -> str:
 
 
 def reshaped(x: Tensor | str, shape: Sequence[Dim]) -> str:
-    return call(f"({x}).reshape", *(shape or [()]))
+    return call(f"({x}).reshape", *shape) if shape else f"({x}).reshape(())"
 
 
 def sliced(x: Tensor | str, slices: dict[int, str]) -> str:

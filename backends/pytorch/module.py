@@ -166,7 +166,7 @@ class _Writer:
                 self.tensors[name] = replace(tensor, value=folding.fold(node, operands, tensor))
 
     def needed_for(self, expression: str) -> tuple[list[str], list[str]]:
-        """The lines that make the buffers and the variables. What became a literal is no longer among them."""
+        """The lines that make the buffers and the variables. What became a literal is left out."""
         words = set(re.findall(r"\w+", expression))
         body = []
         for identifier, source in reversed(self._statements.items()):

@@ -7,13 +7,18 @@ from executorch.exir import ExecutorchProgramManager, to_edge_transform_and_lowe
 from executorch.runtime import Runtime
 
 
+def tensor(array: np.ndarray) -> torch.Tensor:
+    """With the usual strides, which NumPy does not give an empty array."""
+    return torch.tensor(array.flatten()).reshape(array.shape)
+
+
 def import_model(module: torch.nn.Module, example_inputs: list[np.ndarray]) -> torch.export.ExportedProgram:
     ranges = getattr(module, "ranges", {})
     dims = {name: torch.export.Dim(name, min=low, max=high) for name, (low, high) in ranges.items()}
     shapes = [
         {axis: dims[name] for axis, name in axes.items()} for axes in getattr(module, "dynamic_axes", [])
     ]
-    inputs = tuple(map(torch.tensor, example_inputs))
+    inputs = tuple(map(tensor, example_inputs))
     return torch.export.export(module.eval(), inputs, dynamic_shapes=shapes or None)
 
 
@@ -28,7 +33,7 @@ def build(module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bo
 
     # The default argument keeps the program alive, and with it the memory that the method points into.
     def run(inputs: list[np.ndarray], program: object = program) -> list[np.ndarray]:
-        tensors = [torch.tensor(each).contiguous() for each in inputs]
+        tensors = [tensor(each) for each in inputs]
         return [torch.as_tensor(each).numpy().copy() for each in method.execute(tensors)]
 
     return run

@@ -3,6 +3,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+import onnx
 import torch
 
 
@@ -26,10 +27,18 @@ def build(
         return program.model_proto.SerializeToString()
     axes = dict(zip(module.input_names, getattr(module, "dynamic_axes", [])))
     file = io.BytesIO()
-    with warnings.catch_warnings():
-        if axes:  # with this warning the tracer says that the model holds only for the example's sizes
-            warnings.simplefilter("error", torch.jit.TracerWarning)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         torch.onnx.export(
             module, inputs, file, **names, dynamic_axes=axes, do_constant_folding=not disabled, dynamo=False
         )
-    return file.getvalue()
+    for each in caught:
+        # The exporter's own warnings that the model holds only for these sizes, or for no negative index.
+        if (axes and each.category is torch.jit.TracerWarning) or "aten::index " in str(each.message):
+            raise each.category(str(each.message))
+    model = onnx.load_from_string(file.getvalue())
+    for output, name in zip(model.graph.output, module.output_names):
+        if output.name != name:  # an output that was folded to a constant loses its name
+            model.graph.node.append(onnx.helper.make_node("Identity", [output.name], [name]))
+            output.name = name
+    return model.SerializeToString()

@@ -83,7 +83,6 @@ def batch_normalization(
     training_mode: int = 0,
 ) -> str:
     need(not training_mode, "a batch norm in training, whose running variance is biased in ONNX")
-    need(0 not in scale.shape, "a batch norm of no channels")
     need(epsilon > 0, "a batch norm whose epsilon is not positive")
     operands = (each.to(x.dtype) for each in (input_mean, input_var, scale, bias))
     if x.rank == 1:

@@ -85,7 +85,7 @@ def unsqueeze(x: Tensor, axes: Ints) -> str:
 
 @form("Transpose")
 def transpose(x: Tensor, perm: list[int] | None = None) -> str:
-    return call(f"{x}.permute", *(perm or range(x.rank)[::-1] or [()]))
+    return call(f"{x}.permute", *(perm or range(x.rank)[::-1])) if x.rank else str(x)
 
 
 @form("Expand")
