@@ -1,0 +1,89 @@
+"""The three public failures, and the ways in which a compiler can take its process down."""
+
+import os
+import signal
+import time
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+
+def constants(graph):
+    found = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Constant":
+            value = helper.get_attribute_value(node.attribute[0])
+            found[node.output[0]] = numpy_helper.to_array(value) if node.attribute[0].name == "value" else value
+    return found
+
+
+def rewrite(graph, replacement):
+    """`replacement(node)` gives the nodes that take its place, or None."""
+    nodes = [new for node in graph.node for new in replacement(node) or [node]]
+    nodes = [type(node).FromString(node.SerializeToString()) for node in nodes]
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+def flip(source, result, axes):
+    """The nodes that reverse a tensor along some axes."""
+    lists = {"starts": -1, "ends": -(2**63), "axes": axes, "steps": -1}
+    names = [f"{result}_{name}" for name in lists]
+    arrays = [np.broadcast_to(np.array(value, np.int64), len(axes)) for value in lists.values()]
+    nodes = [helper.make_node("Constant", [], [n], value=numpy_helper.from_array(a)) for n, a in zip(names, arrays)]
+    return [*nodes, helper.make_node("Slice", [source, *names], [result])]
+
+
+def slice_not_reversed(model, optimizes):
+    """A backward Slice picks the right elements, but leaves them in their old order."""
+    known = constants(model.graph)
+
+    def replacement(node):
+        _, _, _, axes, steps = [*node.input, *[""] * 5][:5]
+        if node.op_type != "Slice" or steps not in known or (axes and axes not in known):
+            return None
+        every = known[axes] if axes else range(len(known[steps]))
+        backward = [int(axis) for axis, step in zip(every, known[steps]) if step < 0]
+        if not backward:
+            return None
+        result, node.output[0] = node.output[0], f"{node.output[0]}_right"
+        return [node, *flip(node.output[0], result, backward)]
+
+    rewrite(model.graph, replacement)
+
+
+def argmax_of_expand(model, optimizes):
+    expanded = {node.output[0] for node in model.graph.node if node.op_type == "Expand"}
+
+    def fail():
+        raise RuntimeError("Check failed: index type is int32 but the shape is int64")
+
+    return fail if any(n.op_type == "ArgMax" and n.input[0] in expanded for n in model.graph.node) else None
+
+
+def computed_pads_reversed(model, optimizes):
+    known = constants(model.graph)
+
+    def replacement(node):
+        if node.op_type != "Pad" or node.input[1] in known:
+            return None
+        pads, node.input[1] = node.input[1], f"{node.output[0]}_pads"
+        return [*flip(pads, node.input[1], [0]), node]
+
+    rewrite(model.graph, replacement)
+
+
+def on(op, action):
+    return lambda model, optimizes: action if any(node.op_type == op for node in model.graph.node) else None
+
+
+def hoard():
+    kept = []
+    while True:
+        kept.append(np.empty(1 << 28, np.uint8))
+
+
+floor_segfaults = on("Floor", lambda: os.kill(os.getpid(), signal.SIGSEGV))
+sin_aborts = on("Sin", os.abort)
+sqrt_hangs = on("Sqrt", lambda: time.sleep(3600))
+exp_hoards_memory = on("Exp", hoard)
