@@ -16,6 +16,7 @@ import resource
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -47,17 +48,23 @@ def _load(name: str, path: str) -> ModuleType:
     return module
 
 
+@cache
+def _tools(path: str) -> ModuleType:
+    """Loaded when first needed, so that a restart after a crash does not pay for their imports."""
+    return _load("fuzz_tools", path)
+
+
 class _Server:
     def __init__(self, send: Callable[..., None]) -> None:
         self.send = send
-        self.modules: dict[str, ModuleType] = {}
+        self.runner: Any = None
         self.sources = 0
 
     def start(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if request["memory"] and sys.platform == "linux":
             resource.setrlimit(resource.RLIMIT_DATA, (request["memory"], request["memory"]))
-        self.modules = {name: _load(f"fuzz_{name}", path) for name, path in request["files"].items()}
+        self.runner = _load("fuzz_runner", request["runner"])
         versions = {"Python": platform.python_version()}
         for package in request["packages"]:
             found = next(iter(importlib.metadata.distributions(name=package)), None)
@@ -78,7 +85,7 @@ class _Server:
         return _load("fuzz_case", str(path)).Model(), [a.copy() for a in arrays[1 : 1 + request["inputs"]]]
 
     def run(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
-        built = self.modules["runner"].build(*self._arguments(request, arrays), **request["settings"])
+        built = self.runner.build(*self._arguments(request, arrays), **request["settings"])
         if isinstance(built, bytes):
             self.send({"rewritten": True}, [as_array(built)])
             return
@@ -93,11 +100,9 @@ class _Server:
             self.send({}, outputs)
 
     def tool(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
-        function = getattr(self.modules["tools"], request["name"], None)
+        function = getattr(_tools(request["tools"]), request["name"], None)
         arguments = self._arguments(request, arrays)
-        self.send(
-            {"result": function and function(self.modules["runner"], *arguments, **request["settings"])}
-        )
+        self.send({"result": function and function(self.runner, *arguments, **request["settings"])})
 
 
 def main() -> None:

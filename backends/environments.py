@@ -26,7 +26,7 @@ def cache_folder() -> Path:
 def requirements(backend: Backend, version: str | None) -> list[str]:
     pin = f"=={version}" if version else ""
     wanted = [backend.package + pin, *(each.format(version=pin) for each in backend.requirements)]
-    return list(dict.fromkeys([*wanted, "numpy", "onnx"]))
+    return list(dict.fromkeys([*wanted, "numpy", "onnx", "ml_dtypes!=0.7.0"]))  # see pyproject.toml
 
 
 def _folder(backend: Backend, version: str | None) -> Path:

@@ -15,7 +15,7 @@ Settings = Mapping[str, Any]
 
 
 class Unsupported(Exception):
-    """Raised by an adapter's `translate` or `screen` for a case that it cannot put to the compiler."""
+    """Raised by an adapter's `translate` or `screen` for a case that the compiler cannot be held to."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +52,8 @@ class Backend:
     #: Turns a case into Python source that defines the class `Model`. The runner then has
     #: `build(module, example_inputs, **settings)`, and gets an instance of that class.
     translate: Callable[[Case, Mapping[str, TensorType]], str] | None = None
-    #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce.
+    #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce. It is
+    #: asked only about cases that failed.
     screen: Callable[[Case, Mapping[str, TensorType]], None] | None = None
     #: A backend that must get a case right before this one is blamed for it.
     control: str | None = None

@@ -60,10 +60,14 @@ class Session:
         backend = self.backend
         command = [self.target.python, child.__file__]
         self._process = process = Process(command, self.target.environment, self.stop)
-        files = {"runner": str(backend.runner), **({"tools": str(backend.tools)} if backend.tools else {})}
         others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
         packages = [backend.package, *others, "onnx", "numpy"]
-        header = {"do": "start", "files": files, "packages": packages, "memory": self.target.memory}
+        header = {
+            "do": "start",
+            "runner": str(backend.runner),
+            "packages": packages,
+            "memory": self.target.memory,
+        }
         replies: list[tuple[dict[str, Any], list[Array]]] = []
         failure = self._exchange(header, [], 1, _START_LIMIT, replies)
         if not failure:
@@ -84,8 +88,6 @@ class Session:
 
     def program(self, case: Case, types: Mapping[str, TensorType]) -> bytes:
         """What the runner is given: the model, or its translation. May raise `Unsupported`."""
-        if self.backend.screen:
-            self.backend.screen(case, types)
         if self.backend.translate:
             return self.backend.translate(case, types).encode()
         return case.model.SerializeToString()
@@ -119,7 +121,9 @@ class Session:
         self.start()
         header, arrays = self._request("tool", program, inputs[:1], settings)
         replies: list[tuple[dict[str, Any], list[Array]]] = []
-        self._exchange({**header, "name": name}, arrays, 1, self.timeout, replies)
+        self._exchange(
+            {**header, "name": name, "tools": str(self.backend.tools)}, arrays, 1, self.timeout, replies
+        )
         return replies[0][0]["result"] if replies else None
 
     def _request(

@@ -16,6 +16,7 @@ NEWEST_OPSET = defs.onnx_opset_version()
 _NAMES = "float32 float64 float16 int32 int64 int8 int16 uint8 uint16 uint32 uint64 bool"
 DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in _NAMES.split())
 _ONNX_NAMES = {"float32": "float", "float64": "double"}
+_BY_ONNX_NAME = {f"tensor({_ONNX_NAMES.get(dtype.name, dtype.name)})": dtype for dtype in DTYPES}
 
 # Inputs that configure an operator, as an attribute would. Models nearly always hold them constant.
 _PARAMETERS = frozenset(
@@ -56,14 +57,20 @@ def attribute_value(attribute: AttributeProto) -> Any:
 def schema(op: str, opset: int) -> Schema | None:
     """None if the opset lacks the operator, or has deprecated it."""
     try:
-        spec = defs.get_schema(op, opset)
+        return _version(op, defs.get_schema(op, opset).since_version)
     except defs.SchemaError:
         return None
+
+
+@cache
+def _version(op: str, since: int) -> Schema | None:
+    spec = defs.get_schema(op, since)
     if spec.deprecated:
         return None
 
     def dtypes(formal: defs.OpSchema.FormalParameter) -> tuple[DType, ...]:
-        return tuple(d for d in DTYPES if f"tensor({_ONNX_NAMES.get(d.name, d.name)})" in formal.types)
+        allowed = formal.types
+        return tuple(dtype for name, dtype in _BY_ONNX_NAME.items() if name in allowed)
 
     option = defs.OpSchema.FormalParameterOption
     attributes = spec.attributes

@@ -14,6 +14,8 @@ from oracles.evaluate import Trace
 # A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
 _WEAK_KEYS = (*SHARED, "operand", "config")
 _WEAK_VALUES = ("negative", "huge")
+# Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
+_TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 
 
@@ -111,7 +113,8 @@ class Bug:
     def same_error(self, failure: Failure, ops: Collection[str]) -> bool:
         """The same words about a shared operator: one fault, whatever else the two graphs hold."""
         specific = failure.signature not in _UNSPECIFIC
-        return specific and failure.signature == self.signature and not self.pattern.ops.isdisjoint(ops)
+        shared = {_TWINS.get(op, op) for op in ops} & {_TWINS.get(op, op) for op in self.pattern.ops}
+        return specific and failure.signature == self.signature and bool(shared)
 
     def same_as(self, pattern: Pattern, failure: Failure) -> bool:
         """Whether another minimized failure is this bug."""
@@ -120,7 +123,7 @@ class Bug:
             return False
         if pattern == own or self.same_error(failure, pattern.ops):
             return True
-        if (pattern.labels, pattern.edges) != (own.labels, own.edges):
+        if _TWINS.get(pattern.graph, pattern.graph) != _TWINS.get(own.graph, own.graph):
             return False
         if self.signature and failure.signature != self.signature:
             return False
@@ -128,7 +131,7 @@ class Bug:
         weak = all(
             key.rpartition(".")[2] in _WEAK_KEYS or value in _WEAK_VALUES for key, value in ours ^ theirs
         )
-        return weak and (ours <= theirs or theirs <= ours)
+        return weak and (ours <= theirs or theirs <= ours or len(own.labels) > 1)
 
 
 def _spelled_out(pattern: Pattern) -> frozenset[Condition]:

@@ -91,8 +91,7 @@ class Judge:
         return statistics.median(self._times) if self._times else 0.0
 
     def program(self, trace: Trace) -> bytes:
-        needs_types = self.backend.translate or self.backend.screen
-        return self.session.program(trace.case, tensor_types(trace) if needs_types else {})
+        return self.session.program(trace.case, tensor_types(trace) if self.backend.translate else {})
 
     def run(self, program: bytes, case: Case, settings: Settings, limit: float | None = None) -> Outcome:
         self.session.start()
@@ -130,9 +129,16 @@ class Judge:
         if whole:
             wrong = frozenset(name for each in verdicts.values() for name in each.wrong_outputs or ())
             return replace(verdict, wrong_outputs=wrong)
-        if verdict.status == "failed" and self.control and self.control(trace).status != "passed":
-            return Verdict("undecided")
-        return verdict
+        return (self.excuse(trace) or verdict) if verdict.status == "failed" else verdict
+
+    def excuse(self, trace: Trace) -> Verdict | None:
+        """The verdict on a case that failed through no fault of the compiler's, if it did."""
+        try:
+            if self.backend.screen:
+                self.backend.screen(trace.case, tensor_types(trace))
+        except Unsupported as error:
+            return Verdict("unsupported", Failure("error", "limit", str(error)))
+        return Verdict("undecided") if self.control and self.control(trace).status != "passed" else None
 
     def one(
         self, program: bytes, case: Case, config: str, settings: Settings, limit: float | None = None

@@ -19,6 +19,8 @@ from oracles.value import FLOAT32, Value
 
 HUGE = 2**15 - 1
 TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
+# Pairs of settings that one piece of code serves.
+_MIRRORED = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "set", "not_smaller": "set"}
 # Conditions with these keys hold if any node of the pattern has them.
 SHARED = ("dtype", "values", "shape", "inputs")
 
@@ -87,7 +89,7 @@ def _of_attribute(spec: Schema, name: str, value: Any) -> Iterator[Condition]:
         if value and (dtype := helper.tensor_dtype_to_np_dtype(value)) != FLOAT32:
             yield name, type_class(dtype)
     elif isinstance(value, str) and name != "equation":
-        yield name, "SAME" if value.startswith("SAME_") else value
+        yield name, _MIRRORED.get(value, value)
     elif isinstance(value, int) and "axis" not in name and {value, spec.defaults.get(name)} == {0, 1}:
         yield name, str(value)
     else:

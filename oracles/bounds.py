@@ -8,8 +8,9 @@ import numpy as np
 from corpus.graph import Array, DType
 from oracles.value import BOOL, FLOAT16, FLOAT64, Value, format_of, require, rounded, whole
 
-# Good float32 math libraries stay within 4 ulps and fast vector ones within 14.
-KERNEL_ULPS = 16
+# The spec sets no accuracy. Math libraries stay within 4 ulps, and the polynomials that compilers use on
+# purpose within about 35 (IREE's Atan).
+KERNEL_ULPS = 64
 # A float16 kernel computes in float32 or better, so little more than the last rounding is left.
 _HALF_ULPS = 2
 
@@ -198,7 +199,7 @@ def _to_float(x: Value, dtype: DType) -> Value:
     """Widens the bound without rounding the value, since a compiler may keep the extra digits."""
     data = x.data.astype(FLOAT64)
     if x.is_float and dtype.itemsize > x.dtype.itemsize:
-        return Value(data, x.err, dtype)
+        return Value(data, x.err, dtype, x.latent)
     normal = (data == 0) | (np.abs(data) >= format_of(dtype).tiny)
     kept = (x.err == 0) & (((data.astype(dtype) == data) & normal) | np.isnan(data))
     if not x.is_float:

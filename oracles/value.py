@@ -63,13 +63,16 @@ class Value:
 
     `err` bounds the distance from `data` of any right result. It is 0 for an exact element (which may
     be NaN or infinite), and infinite for an undecided one, whose `data` means nothing.
+
+    A sum of small whole numbers is exact, but only while a compiler folds no fraction into its terms, as
+    it does with a scale after a convolution. `latent` is the bound that it has in that case.
     """
 
-    __slots__ = ("data", "dtype", "err")
+    __slots__ = ("data", "dtype", "err", "latent")
     __array_ufunc__ = None  # so that `array * value` reaches __rmul__
 
-    def __init__(self, data: Any, err: Any, dtype: DType) -> None:
-        self.dtype = dtype
+    def __init__(self, data: Any, err: Any, dtype: DType, latent: Any = None) -> None:
+        self.dtype, self.latent = dtype, latent
         self.data: Array = np.asarray(data, FLOAT64 if dtype.kind == "f" else dtype)
         self.err: Array = np.asarray(err, FLOAT64)
         if self.err.shape != self.data.shape:
@@ -146,11 +149,12 @@ class Value:
 
     def unless(self, undecided: Any) -> Value:
         """The same, with these elements undecided."""
-        return Value(self.data, np.where(undecided, np.inf, self.err), self.dtype)
+        return Value(self.data, np.where(undecided, np.inf, self.err), self.dtype, self.latent)
 
     def map(self, move: Callable[[Array], Any]) -> Value:
         """Apply a function that only moves, copies or drops elements."""
-        return Value(move(self.data), move(self.err), self.dtype)
+        latent = None if self.latent is None else move(self.latent)
+        return Value(move(self.data), move(self.err), self.dtype, latent)
 
     def reshape(self, *shape: Any) -> Value:
         return self.map(lambda a: a.reshape(*shape))
@@ -180,7 +184,11 @@ class Value:
         return Value(data, np.where(short | (size <= largest), err, np.inf), self.dtype)
 
     def __neg__(self) -> Value:
-        return Value(-self.data, self.err, self.dtype) if self.is_float else integer(operator.neg, self)
+        return (
+            Value(-self.data, self.err, self.dtype, self.latent)
+            if self.is_float
+            else integer(operator.neg, self)
+        )
 
     def __abs__(self) -> Value:
         return Value(np.abs(self.data), self.err, self.dtype) if self.is_float else integer(abs, self)
@@ -196,6 +204,7 @@ class Value:
             err,
             scale=scale,
             exact=whole(self) & whole(b),
+            latent=_latent(self, 1) + _latent(b, 1),
             settled=lambda: (err < np.inf) & ~(np.isfinite(self.data) & np.isfinite(b.data)),
         )
 
@@ -211,8 +220,14 @@ class Value:
         err = size_a * b.err + size_b * self.err + self.err * b.err
         # A compiler may regroup the factors of a chain, and two such large ones would overflow.
         err = np.where(np.maximum(size_a, size_b) > format_of(self.dtype).max ** 0.5, np.inf, err)
-        exact = whole(self) & whole(b)
-        return rounded(self.dtype, self.data * b.data, err, exact=exact, settled=lambda: _by_ieee(self, b))
+        return rounded(
+            self.dtype,
+            self.data * b.data,
+            err,
+            exact=whole(self) & whole(b),
+            latent=_latent(self, size_b) + _latent(b, size_a),
+            settled=lambda: _by_ieee(self, b),
+        )
 
     def __truediv__(self, other: Any) -> Value:
         """Floats only. Allows for `x * (1 / d)`, where the reciprocal may be flushed."""
@@ -226,6 +241,7 @@ class Value:
             np.where(usable, err, np.inf),
             ulps=2,
             exact=whole(self) & (b.err == 0) & (np.abs(np.frexp(b.data)[0]) == 0.5) & (size <= 1024),
+            latent=_latent(self, 1 / size),
             settled=lambda: _by_ieee(self, b) & (b.data != 0),
         )
 
@@ -243,6 +259,10 @@ def whole(x: Value) -> Array:
     return np.asarray((x.err == 0) & (x.data == np.rint(x.data)))
 
 
+def _latent(x: Value, factor: Any) -> Any:
+    return 0 if x.latent is None else x.latent * factor
+
+
 def _by_ieee(a: Value, b: Value) -> Array:
     """Where a factor is NaN or infinite, and the other's sign is certain."""
     signed = [(x.err == 0) | (np.abs(x.data) > x.err) for x in (a, b)]
@@ -257,23 +277,25 @@ def rounded(
     ulps: Any = 1,
     scale: Any = None,
     exact: Any = None,
+    latent: Any = 0,
     settled: Callable[[], Any] | None = None,
 ) -> Value:
     """A float result: `err` from its operands, plus `ulps` of `scale` (its own size by default).
 
-    Elements in `exact` have no error while they are small. A result that is not finite, or that may
+    Elements in `exact` have no error while they are small; the others take on their operands' `latent`
+    bound too. A result that is not finite, or that may
     overflow, is undecided, except where `settled` says that IEEE 754 leaves no choice.
     """
     ulp, tiny, largest, small = format_of(dtype)
     scale = np.abs(data) if scale is None else scale
-    total = err + (scale + err) * (ulps * ulp) + tiny
-    if exact is not None:
-        total = np.where(exact & (scale <= small) & (err == 0), 0.0, total)
+    total, waived = err + (scale + err) * (ulps * ulp) + (tiny + latent), None
+    if exact is not None and (exact := np.asarray(exact & (scale <= small) & (err == 0))).any():
+        total, waived = np.where(exact, 0.0, total), np.where(exact, total, np.zeros(np.shape(data)))
     in_range = np.asarray((scale + total <= largest) & np.isfinite(data))
     if not in_range.all():
         certain = settled() & ~np.isfinite(data) if settled else False
         total = np.where(in_range, total, np.where(certain, 0.0, np.inf))
-    return Value(data, total, dtype)
+    return Value(data, total, dtype, waived)
 
 
 def integer(function: Callable[..., Any], *operands: Value) -> Value:

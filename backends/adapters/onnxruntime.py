@@ -1,13 +1,45 @@
 """ONNX Runtime's CPU provider, with graph optimization off and fully on."""
 
-from backends.protocol import RUNNERS, TOOLS, Backend
+from collections.abc import Mapping
+
+import numpy as np
+
+from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
+from corpus.case import Case
+from corpus.graph import TensorType
 
 _REFUSALS = (
     r"NOT_IMPLEMENTED",
     r"Unsupported model IR version",
     r"only \*guarantees\* support for models stamped with official released",
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does not support)",
+    # Limits that a kernel states in other words.
+    r"is only used for cast to|Pad should be smaller than kernel|in the Resize operator|can be set to 1 when",
+    r"Only 4-D or 5-D tensor is supported|Input X must be 4D|scale must be greater than 0 if specified",
+    r"attn_mask must be 2D or 3D or 4D|zero point must be a scalar|scale must be a scalar",
+    r"Pad reflect: (pre|post)-pad \(\d+\) exceeds maximum allowed",
+    r"size_ % 2 == 1 was false|LRN.*NumDimensions\(\) == 4 was false",
 )
+_WEIGHTS = {"MatMulInteger": 1, "ConvInteger": 1, "QLinearMatMul": 3, "QLinearConv": 3}
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    """Its quantization guide says to keep int8 weights to 7 bits, as x86 kernels may saturate otherwise."""
+    graph = case.graph
+    producers = {name: node for node in graph.walk() for name in node.outputs}
+    known = {**case.inputs[0], **graph.constants}
+    for node in graph.walk():
+        weights = node.inputs[_WEIGHTS[node.op]] if node.op in _WEIGHTS else None
+        source = producers.get(node.inputs[1]) if node.op in ("MatMul", "Gemm", "Conv") else None
+        if source and source.op == "DequantizeLinear":
+            weights = source.inputs[0]
+        if weights in known:
+            wide = known[weights].dtype == np.int8 and (np.abs(known[weights].astype(int)) > 64).any()
+        else:
+            wide = weights in types and types[weights].dtype == np.int8
+        if wide:
+            raise Unsupported("products with int8 weights of more than 7 bits may saturate")
+
 
 BACKENDS = [
     Backend(
@@ -18,6 +50,7 @@ BACKENDS = [
         configs={"unoptimized": {"level": "ORT_DISABLE_ALL"}, "optimized": {"level": "ORT_ENABLE_ALL"}},
         refusals="|".join(_REFUSALS),
         environment={"ORT_DISABLE_TELEMETRY": "1"},
+        screen=_screen,
         issue_template="onnxruntime",
         home="https://github.com/microsoft/onnxruntime",
     )

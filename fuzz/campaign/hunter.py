@@ -180,8 +180,9 @@ class Hunter:
         failure, judge = verdict.failure, self.judge
         assert failure
         digest = sha256(failure.signature.encode()).hexdigest()[:4]
+        subject = "limit" if failure.stage == "limit" else subject  # listed once, whichever operator meets it
         key = re.sub(r"[^a-z0-9-]+", "-", f"{judge.backend.name}-{subject}-gap-{digest}".lower())
-        if key in self._listed or (failure.stage == "translate" and judge.backend.translate):
+        if key in self._listed or failure.stage == "translate":
             return key
         self._listed.add(key)
 

@@ -77,6 +77,11 @@ class Triage:
 
     def _minimized(self, source: Trace, verdict: Verdict, likely: Bug | None = None) -> str | Finding:
         judge = self._judge
+        assert verdict.failure
+        if not judge.slow or verdict.failure.kind == "crash":
+            again = judge(source)
+            if again.status != "failed":
+                return self._flaky(source, verdict)
         minimizer = minimizer_for(judge, source, verdict, self._stop)
 
         def identify(final: Verdict) -> Bug | None:
@@ -89,7 +94,7 @@ class Triage:
             if finished
             else replace(verdict, failure=minimizer.failure)
         )
-        assert final.failure and verdict.failure
+        assert final.failure
         bug = identify(final) or (None if finished else likely or self._resembling(minimizer))
         finding = None
         if bug is None:
@@ -102,6 +107,19 @@ class Triage:
         self._symptoms.add((bug.id, verdict.failure.signature))
         self._learn_alias(bug, minimizer)
         return finding or bug.id
+
+    def _flaky(self, source: Trace, verdict: Verdict) -> str | Finding:
+        """What does not repeat cannot be minimized, so all such failures of a kind share one finding.
+
+        Most often an earlier case has damaged the compiler's memory.
+        """
+        assert verdict.failure
+        id = f"{self._judge.backend.name}-flaky-{verdict.failure.kind}"
+        self._hits[id] += 1
+        if self._hits[id] > 1:
+            return id
+        pattern = pattern_for(self._judge, source, conditions_of(source), verdict)
+        return replace(finding_for(self._judge, source, verdict, pattern), id=id, flaky=True)
 
     def _resembling(self, minimizer: Minimizer) -> Bug | None:
         """For a case that time ran out on: it is not filed as new while a known bug may account for it."""

@@ -1,6 +1,6 @@
 """The minimizer: one order of simplicity, one gate, and the passes in turn."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from backends.process import Stopped
 from corpus.failure import Failure
+from corpus.graph import Graph, Node
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.cut import Draft, draft_of
@@ -50,11 +51,30 @@ def _order(source: Trace) -> tuple[int, ...]:
     )
 
 
+def _fingerprint(draft: Draft) -> int:
+    """Many edits change nothing, or the same thing, and evaluating is the cost of a candidate."""
+
+    def flat(value: object) -> object:
+        if isinstance(value, np.ndarray):
+            return value.dtype, value.shape, value.tobytes()
+        if isinstance(value, Graph):
+            return flat((value.nodes, value.inputs, value.constants, list(value.outputs)))
+        if isinstance(value, Node):
+            return value.op, value.inputs, value.outputs, value.name, flat(value.attrs)
+        if isinstance(value, Mapping):
+            return flat(list(value.items()))
+        # As text, since -1 and -2 have the same hash.
+        return tuple(map(flat, value)) if isinstance(value, list | tuple) else str(value)
+
+    graph = draft.graph.pruned()
+    return hash(flat((graph, [[feed[name] for name in graph.inputs] for feed in draft.feeds])))
+
+
 class Minimizer:
     """Keeps the simplest case so far that is valid, decided, and fails in the same way.
 
     `judge` runs the compiler. `thorough` is for compilers whose runs cost next to nothing. `stop` is asked
-    before each run, and `improved` is told of each new best.
+    before each candidate, and `improved` is told of each new best.
     """
 
     def __init__(
@@ -72,7 +92,8 @@ class Minimizer:
         self.runs = 0
         self._judge, self._thorough, self._stop, self._improved = judge, thorough, stop, improved
         self._order = _order(source)
-        self._verdicts: dict[int, Verdict] = {}
+        self._traced: dict[int, tuple[Trace, tuple[int, ...]] | None] = {}
+        self._verdicts: dict[Trace, Verdict] = {}
 
     def run(self, known: Callable[[], bool] = lambda: False) -> bool:
         """Whether it ran to the end. It ends early once the best case so far is `known`."""
@@ -107,7 +128,7 @@ class Minimizer:
         return self.best is not before
 
     def shrink(self, briefly: bool = False) -> None:
-        for each in _SHRINK_PASSES[::3] if briefly else _SHRINK_PASSES:
+        for each in _SHRINK_PASSES[:1] if briefly else _SHRINK_PASSES:
             self._leap(each)
         while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
@@ -119,22 +140,29 @@ class Minimizer:
     # The gate
 
     def _valid(self, draft: Draft, below: tuple[int, ...] | None = None) -> Trace | None:
-        candidate = draft.traced()
-        if candidate is None or _elements(candidate) > max(4 * _elements(self.best), MAX_ELEMENTS):
+        if self._stop():
+            raise Stopped
+        key = _fingerprint(draft)
+        if key not in self._traced:
+            if _elements(self.best) > MAX_ELEMENTS:  # too large to keep many
+                self._traced.clear()
+                self._verdicts.clear()
+            candidate = draft.traced()
+            fits = candidate and _elements(candidate) <= max(4 * _elements(self.best), MAX_ELEMENTS)
+            self._traced[key] = (candidate, _order(candidate)) if candidate and fits else None
+        found = self._traced[key]
+        if found is None or (below and found[1] >= below):
             return None
-        if below and _order(candidate) >= below:
+        if found[0] not in self._verdicts and invalidity(found[0].case.model):
+            self._traced[key] = None
             return None
-        return None if invalidity(candidate.case.model) else candidate
+        return found[0]
 
     def _verdict(self, candidate: Trace) -> Verdict:
-        feeds = [(array.shape, array.tobytes()) for feed in candidate.case.inputs for array in feed.values()]
-        key = hash((candidate.case.model.SerializeToString(), *feeds))
-        if key not in self._verdicts:
-            if self._stop():
-                raise Stopped
+        if candidate not in self._verdicts:
             self.runs += 1
-            self._verdicts[key] = self._judge(candidate)
-        return self._verdicts[key]
+            self._verdicts[candidate] = self._judge(candidate)
+        return self._verdicts[candidate]
 
     def _fails(self, candidate: Trace, locating: bool = False) -> bool:
         """While `locating`, a wrong result may replace an error: it is what a later node complained of."""

@@ -139,7 +139,7 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                 edited = replace(
                     body, nodes=tuple(n for each in body.nodes for n in (new if each is node else [each]))
                 )
-                yield replace(edited, nodes=tuple(edited.ancestors(edited.outputs)))
+                yield replace(edited.pruned(), inputs=body.inputs)
 
 
 def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
@@ -183,7 +183,8 @@ def tidy(source: Trace) -> Draft:
     for node in graph.walk():
         spec = schema(node.op, graph.opset)
         for index, name in enumerate(node.inputs):
-            if spec and index and (name in graph.constants or index in spec.parameters):
+            special = spec and (name in graph.constants or index in spec.parameters or len(spec.inputs) > 2)
+            if spec and index and special and name in (*graph.inputs, *graph.constants):
                 wanted.setdefault(name, spec.input_name(index).lower())
     wanted |= dict.fromkeys(graph.outputs, "y")
     names: dict[str, str] = {}

@@ -1,25 +1,38 @@
-"""Small choices, each one Hypothesis draw. The first alternative is the simplest, so they shrink well."""
+"""Small choices, cut from Hypothesis draws. The first alternative is the simplest, for shrinking."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import TypeVar
 
 from hypothesis import strategies as st
 
 T = TypeVar("T")
+_WORD_BYTES = 16
+_WORDS = st.binary(min_size=_WORD_BYTES, max_size=_WORD_BYTES)
 
 
-@cache
-def _below(count: int) -> st.SearchStrategy[int]:
-    return st.integers(0, count - 1)
+class _Digits:
+    """A drawn number, read as digits in a mixed radix.
+
+    A case makes about 80 choices, and with a draw for each, drawing was over a third of its cost.
+    """
+
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw, self._number, self._range = draw, 0, 1
+
+    def below(self, count: int) -> int:
+        if count <= 1:
+            return 0
+        while self._range < count << 10:  # with bits to spare, so that the odds are even
+            self._number = self._number << 8 * _WORD_BYTES | int.from_bytes(self._draw(_WORDS))
+            self._range <<= 8 * _WORD_BYTES
+        self._number, digit = divmod(self._number, count)
+        self._range //= count
+        return digit
 
 
 class Choices:
     def __init__(self, draw: st.DrawFn) -> None:
-        self._draw = draw
-
-    def below(self, count: int) -> int:
-        return self._draw(_below(count)) if count > 1 else 0
+        self.below = _Digits(draw).below
 
     def integer(self, low: int, high: int) -> int:
         """Both ends are included."""
@@ -30,12 +43,7 @@ class Choices:
         return items[self.below(len(items))]
 
     def picks(self, items: Sequence[T], count: int) -> list[T]:
-        """Several picks for the price of one draw."""
-        number, picked = self.below(len(items) ** count), []
-        for _ in range(count):
-            number, index = divmod(number, len(items))
-            picked.append(items[index])
-        return picked
+        return [self.pick(items) for _ in range(count)]
 
     def chance(self, odds: float) -> bool:
         return odds >= 1 or (odds > 0 and self.below(256) >= 256 * (1 - odds))

@@ -12,7 +12,6 @@ from corpus.errors import UserError
 from corpus.graph import Graph, TensorType
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.strategies.builder import Builder
-from fuzz.strategies.choices import Choices
 from fuzz.strategies.dynamic import with_more_inputs
 from fuzz.strategies.options import Options
 from fuzz.strategies.registry import PATTERNS, STRATEGIES, Strategy, grow
@@ -24,6 +23,7 @@ _OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 1
 _EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
 # Compilers look through these, and fold them into their neighbours.
 _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose Unsqueeze".split()
+_TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 
 
@@ -33,17 +33,17 @@ class _Menu(NamedTuple):
     patterns: list[Strategy]
 
 
+def _usable(options: Options, opset: int, each: Strategy) -> bool:
+    specs = (schema(op, opset) if op in options.ops else None for op in each.ops)
+    lacks = frozenset(options.dtypes).isdisjoint
+    return all(spec and not all(map(lacks, spec.input_types + spec.output_types)) for spec in specs)
+
+
 @cache
 def _menu(options: Options, opset: int) -> _Menu:
-    def usable(each: Strategy) -> bool:
-        specs = [schema(op, opset) if op in options.ops else None for op in each.ops]
-        return all(
-            spec and any(set(types) & set(options.dtypes) for types in spec.input_types + spec.output_types)
-            for spec in specs
-        )
-
     def weighted(table: dict[str, Strategy]) -> list[Strategy]:
-        return [each for _, each in sorted(table.items()) if usable(each) for _ in range(each.weight)]
+        usable = [each for _, each in sorted(table.items()) if _usable(options, opset, each)]
+        return [each for each in usable for _ in range(each.weight)]
 
     operators = weighted(STRATEGIES)
     return _Menu(operators, [each for each in operators if each.name in _GLUE], weighted(PATTERNS))
@@ -53,7 +53,9 @@ def _menu(options: Options, opset: int) -> _Menu:
 def opsets(options: Options) -> tuple[int, ...]:
     """The opsets in which there is something to generate, repeated by weight."""
     candidates = (options.opset,) if options.opset else _OPSETS + _EVERY_OPSET
-    found = tuple(opset for opset in candidates if _menu(options, opset).operators)
+    found = tuple(
+        opset for opset in candidates if any(_usable(options, opset, e) for e in STRATEGIES.values())
+    )
     if not found:
         raise UserError("nothing to generate: no chosen operator takes a chosen dtype at a chosen opset")
     return found
@@ -63,7 +65,7 @@ def opsets(options: Options) -> tuple[int, ...]:
 def traces(draw: st.DrawFn, options: Options) -> Trace:
     """The opset is the first draw, of exactly two bytes, which lets a block of cases share one."""
     offered = opsets(options)
-    opset = offered[Choices(draw).below(2**16) % len(offered)]
+    opset = offered[draw(_TWO_BYTES) % len(offered)]
     g, menu = Builder(draw, options, opset), _menu(options, opset)
     # A few operators for each case, so that any two are neighbours often enough.
     swarm = g.picks(menu.operators, g.integer(1, 4))

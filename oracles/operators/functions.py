@@ -13,6 +13,7 @@ from oracles.value import Value, defined, require
 
 # The absolute error, in ulps of 1, of kernels that are polynomials or differences of exponentials.
 _FLOOR = 4
+_SOFTPLUS_FLOOR = 128  # computed as x + softplus(-x) up to a cut-off near 20, it keeps the ulps of x
 
 
 def _tan_slope(low: Array, high: Array) -> Array:
@@ -29,7 +30,7 @@ log = meaning("Log")(partial(smooth, np.log, floor=1, poles=True))
 sqrt = meaning("Sqrt")(partial(smooth, np.sqrt, ulps=4))
 tanh = meaning("Tanh")(partial(smooth, np.tanh, floor=_FLOOR))
 sigmoid = meaning("Sigmoid")(partial(smooth, lambda a: 1 / (1 + np.exp(-a)), floor=_FLOOR))
-softplus = meaning("Softplus")(partial(smooth, lambda a: np.logaddexp(a, 0), floor=_FLOOR))
+softplus = meaning("Softplus")(partial(smooth, lambda a: np.logaddexp(a, 0), floor=_SOFTPLUS_FLOOR))
 meaning("Expm1")(partial(smooth, np.expm1, reduces=True))
 meaning("Log1p")(partial(smooth, np.log1p, poles=True))
 meaning("Sin")(partial(smooth, np.sin, floor=_FLOOR, slope=lambda low, high: 1, reduces=True))

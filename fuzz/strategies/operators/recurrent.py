@@ -28,8 +28,8 @@ def _activations(g: Builder, op: str, ways: int) -> dict[str, Any]:
     return attrs
 
 
-@strategy("RNN", weight=3)
-@strategy("GRU", "LSTM", weight=4)
+@strategy("RNN", weight=1)
+@strategy("GRU", "LSTM", weight=2)
 def recurrent(g: Builder, op: str) -> None:
     x = g.operand(op, rank=3, least=0 if g.chance(0.2) else 1)
     layout = g.pick((None, None, None, 0, 0, 1)) if g.has(op, "layout") else None
