@@ -4,6 +4,7 @@
 EAGER = (
     r"not implemented for '",
     r"Expected reduction dim -?\d+ to have non-zero size",
+    r"Expected non-zero, positive output size",
     r"Expected more than 1 (value per channel|spatial element)",
     r"Expected .* (non-zero|non-empty|positive) (size|dimensions|spatial dimensions)",
 )

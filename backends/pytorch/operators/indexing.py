@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from backends.pytorch.expressions import Tensor, call, ints, reshaped, sliced, static, torch_type
+from backends.pytorch.expressions import Tensor, call, ints, need, reshaped, sliced, static, torch_type
 from backends.pytorch.registry import Let, form
 
 _INT64 = np.dtype(np.int64)
@@ -57,6 +57,7 @@ def scatter_elements(
 
 @form("ScatterND")
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, reduction: str = "none") -> str:
+    need(indices.shape[-1] != 0, "index tuples of no length")
     index = f"{indices}{'[None]' * (indices.rank == 1)}.unbind(-1)"
     if reduction in ("none", "add"):
         return call("torch.index_put", x, index, updates, accumulate=reduction == "add" or None)
