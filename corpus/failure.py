@@ -10,6 +10,7 @@ WRONG_RESULTS = ("value", "shape", "dtype")
 # What differs between two reports of one fault: paths, names, shapes, numbers and types.
 _PARTICULARS = re.compile(
     r"(/[\w.+-]+)+/|'[^'\n]*'|\"[^\"\n]*\"|\{[^{}\n]*\}|\[[^\[\]\n]*\]|<[^<>\n]*>|\([\d, ?-]*\)"
+    r"|\(\w+\)|\b[xyt]_\w+"
     r"|-?[\w.]*\d[\w.]*|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
 )
 

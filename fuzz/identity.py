@@ -13,7 +13,6 @@ from oracles.evaluate import Trace
 
 # A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
 _WEAK_KEYS = (*SHARED, "operand", "config")
-_WEAK_VALUES = ("negative", "huge")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
 _TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
@@ -128,10 +127,14 @@ class Bug:
         if self.signature and failure.signature != self.signature:
             return False
         ours, theirs = _spelled_out(own), _spelled_out(pattern)
-        weak = all(
-            key.rpartition(".")[2] in _WEAK_KEYS or value in _WEAK_VALUES for key, value in ours ^ theirs
-        )
-        return weak and (ours <= theirs or theirs <= ours or len(own.labels) > 1)
+        if len(own.labels) == 1:
+            return ours <= theirs and all(_is_weak(key) for key, _ in theirs - ours)
+        # A whole chain says much more than one operator does, so its numbers need not agree either.
+        return all(_is_weak(key) or value in ("negative", "huge") for key, value in ours ^ theirs)
+
+
+def _is_weak(key: str) -> bool:
+    return key.rpartition(".")[2] in _WEAK_KEYS
 
 
 def _spelled_out(pattern: Pattern) -> frozenset[Condition]:

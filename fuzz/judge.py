@@ -36,7 +36,7 @@ class Verdict:
 
 def tensor_types(trace: Trace) -> dict[str, TensorType]:
     """The type of every tensor. A dimension that varies between the input sets is unknown."""
-    types = {name: common_type([scope[name] for scope in trace.values]) for name in trace.values[0]}
+    types = {name: common_type([scope[name] for scope in trace.values]) for name in trace.values[-1]}
     return {**types, **trace.graph.inputs}
 
 

@@ -10,7 +10,7 @@ from onnx import helper
 from corpus.graph import Array, DType, Graph, Node
 from corpus.pattern import Condition
 from corpus.schema import schema
-from fuzz.cut import Draft, cut, draft_of, with_leaves
+from fuzz.cut import Draft, cut, declared, draft_of, with_leaves
 from fuzz.identity import labelled
 from fuzz.minimize.editing import (
     Knob,
@@ -76,7 +76,7 @@ def _without_on_node(source: Trace, node: Node, name: str, value: str) -> Iterat
     assert spec
     tensors = [each for index, each in enumerate(node.inputs) if each and spec.input_name(index) == name]
     if name == "outputs":
-        yield from _fewer_outputs(draft, node, spec.min_outputs)
+        yield from _fewer_outputs(source, node, spec.min_outputs)
     elif name == "operand":
         data = [each for index, each in enumerate(node.inputs) if index not in spec.parameters]
         yield as_inputs(draft, [each for each in data if each in graph.constants])
@@ -101,12 +101,12 @@ def as_inputs(draft: Draft, names: list[str]) -> Draft:
     return with_leaves(draft, {name: [draft.graph.constants[name]] * len(draft.feeds) for name in names}, ())
 
 
-def _fewer_outputs(draft: Draft, node: Node, count: int) -> Iterator[Draft]:
-    dropped = set(node.outputs[count:])
-    if all(dropped.isdisjoint(each.reads) for each in draft.graph.nodes):
+def _fewer_outputs(source: Trace, node: Node, count: int) -> Iterator[Draft]:
+    draft, dropped, first = draft_of(source), set(node.outputs[count:]), node.outputs[0]
+    if first and all(dropped.isdisjoint(each.reads) for each in draft.graph.nodes):
         graph = with_node(draft, node, replace(node, outputs=node.outputs[:count])).graph
         outputs = {name: kind for name, kind in graph.outputs.items() if name not in dropped}
-        yield Draft(replace(graph, outputs=outputs), draft.feeds)
+        yield Draft(replace(graph, outputs=outputs or declared(source, [first])), draft.feeds)
 
 
 def _ordinary(values: list[int], trait: str, shape: tuple[int, ...]) -> Iterator[list[int]]:

@@ -14,7 +14,7 @@ from corpus.proto import invalidity
 from fuzz.cut import Draft, draft_of
 from fuzz.identity import conditions_of
 from fuzz.judge import Verdict
-from fuzz.minimize import conditions, nodes, shrinking
+from fuzz.minimize import conditions, naming, nodes, shrinking, subgraphs
 from fuzz.minimize.editing import knobs, leaves
 from fuzz.strategies.builder import MAX_ELEMENTS
 from fuzz.traits import HUGE
@@ -22,7 +22,13 @@ from oracles.evaluate import Trace
 
 Pass = Callable[[Trace, Failure], Iterable[Draft]]
 
-_NODE_PASSES: tuple[Pass, ...] = (nodes.direct, nodes.cuts, nodes.bypasses, nodes.bodies)
+_NODE_PASSES: tuple[Pass, ...] = (
+    nodes.direct,
+    nodes.cuts,
+    nodes.bypasses,
+    subgraphs.bodies,
+    subgraphs.narrower,
+)
 _SHRINK_PASSES: tuple[Pass, ...] = (shrinking.sizes, shrinking.ranks, shrinking.settings, shrinking.values)
 _TYPE_KEYS = ("dtype", "to")
 
@@ -38,7 +44,7 @@ def _order(source: Trace) -> tuple[int, ...]:
     classes = [value for key, value in needs if key.rpartition(".")[2] in _TYPE_KEYS]
     return (
         len(ops),
-        len(list(graph.walk())),
+        sum(1 + len(node.inputs + node.outputs) * bool(node.subgraphs) for node in graph.walk()),
         len(graph.outputs) + len(draft.feeds),
         sum(map(nodes.oddity, ops)),
         len(needs),
@@ -104,7 +110,7 @@ class Minimizer:
                 return False
             self._leap(shrinking.sizes, floor=True)
             self._drop_conditions(shakes=0)
-            if self._exhaust(nodes.plainer):
+            if self._plainer():
                 self._drop_conditions(shakes=0)
             if known():
                 return False
@@ -113,7 +119,7 @@ class Minimizer:
                 if not self._thorough:
                     self._drop_conditions(shakes=1)
                     break
-                if not (self.fewer_nodes() | self._drop_conditions(shakes=12) | self._exhaust(nodes.plainer)):
+                if not (self.fewer_nodes() | self._drop_conditions(shakes=12) | self._plainer()):
                     break
             self.tidy()
             return True
@@ -133,8 +139,11 @@ class Minimizer:
         while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
 
+    def _plainer(self) -> bool:
+        return self._exhaust(nodes.plainer, locating=self.failure.stage == "run")
+
     def tidy(self) -> None:
-        if candidate := self._valid(nodes.tidy(self.best)):
+        if candidate := self._valid(naming.tidy(self.best)):
             self._fails(candidate)
 
     # The gate
@@ -165,15 +174,12 @@ class Minimizer:
         return self._verdicts[candidate]
 
     def _fails(self, candidate: Trace, locating: bool = False) -> bool:
-        """While `locating`, a wrong result may replace an error: it is what a later node complained of."""
+        """While `locating`, a wrong result may replace an error, as what the compiler complained of later."""
         verdict = self._verdict(candidate)
         failure = verdict.failure
         if verdict.status != "failed" or failure is None:
             return False
-        earlier = (
-            locating and failure.is_wrong_result and len(candidate.graph.nodes) < len(self.best.graph.nodes)
-        )
-        if failure.signature != self.failure.signature and not earlier:
+        if failure.signature != self.failure.signature and not (locating and failure.is_wrong_result):
             return False
         self.best, self.failure, self._order = candidate, failure, _order(candidate)
         self._improved(candidate, failure)
@@ -217,7 +223,7 @@ class Minimizer:
         while left := sorted(conditions_of(self.best) - tried):
             tried.add(left[0])
             for candidate in islice(self._without(left[0], shakes), None if self._thorough else 2 + shakes):
-                if self._fails(candidate):
+                if self._fails(candidate, locating=self.failure.stage == "run"):
                     break
                 verdict = self._verdict(candidate)
                 if verdict.status in ("passed", "failed"):

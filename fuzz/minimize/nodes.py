@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from corpus.schema import schema
 from fuzz.cut import Draft, cut, declared, draft_of, keep, with_leaves
 from fuzz.minimize.editing import only_set, with_node
 from fuzz.strategies.dynamic import parameters
-from oracles.evaluate import Scope, Trace, evaluate
+from oracles.evaluate import Trace
 
 # Operators that compilers tend to implement together, plainest first. A bug that several share is filed
 # under the first that shows it.
@@ -105,43 +104,6 @@ def _substituted(graph: Graph, old: str, new: str) -> Graph:
     return graph.renamed(lambda name: new if name == old else name)
 
 
-def bodies(source: Trace, failure: Failure) -> Iterator[Draft]:
-    """Each subgraph as a model of its own, on the values of one of its runs, and then with fewer nodes."""
-    graph = source.graph
-    if not any(node.subgraphs for node in graph.nodes):
-        return
-    runs: list[tuple[Graph, Scope]] = []
-    evaluate(graph, source.case.inputs[0], lambda body, scope: runs.append((body, scope)))
-    for body, scope in runs[:3] + runs[3:][-1:]:
-        free = {name: [scope[name].array()] for name in (*body.inputs, *body.captures())}
-        outputs = {name: kind for name, kind in body.outputs.items() if name not in free}
-        alone = Draft(replace(body, inputs={}, outputs=outputs), [{}])
-        yield with_leaves(alone, free, {*graph.constants, *parameters(body)})
-        yield with_leaves(alone, free, graph.constants)
-    for node in graph.nodes:
-        for key, body in node.attrs.items():
-            for smaller in _smaller_bodies(body, runs) if isinstance(body, Graph) else ():
-                yield with_node(draft_of(source), node, replace(node, attrs={**node.attrs, key: smaller}))
-
-
-def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
-    """One node at a time becomes the constants that it gave, or else an Identity of an operand."""
-    scope = next((scope for each, scope in runs if each is body), None)
-    for node in _working(body):
-        names = [name for name in node.outputs if name]
-        stand_ins = [[Node("Identity", (operand,), (names[0],))] for operand in node.inputs if operand]
-        if scope is not None:
-            stand_ins.insert(
-                0, [Node("Constant", (), (name,), {"value": scope[name].array()}) for name in names]
-            )
-        for new in stand_ins:
-            if len(new) == len(names):
-                edited = replace(
-                    body, nodes=tuple(n for each in body.nodes for n in (new if each is node else [each]))
-                )
-                yield replace(edited.pruned(), inputs=body.inputs)
-
-
 def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
     """Each node as an earlier one of its kin, or as a filler."""
     draft, graph = draft_of(source), source.graph
@@ -174,46 +136,3 @@ def _swapped(source: Trace, old: Node, new: Node) -> Draft:
         draft = with_leaves(draft, {name: [np.array(old.attrs["axes"], np.int64)] * len(draft.feeds)}, [name])
         new = replace(new, inputs=(*new.inputs, name))
     return with_node(draft, old, new)
-
-
-def tidy(source: Trace) -> Draft:
-    """Plain names: x for inputs, y for outputs, and the spec's own names for parameters and constants."""
-    graph, feeds = draft_of(source)
-    wanted: dict[str, str] = {}
-    for node in graph.walk():
-        spec = schema(node.op, graph.opset)
-        for index, name in enumerate(node.inputs):
-            special = spec and (name in graph.constants or index in spec.parameters or len(spec.inputs) > 2)
-            if spec and index and special and name in (*graph.inputs, *graph.constants):
-                wanted.setdefault(name, spec.input_name(index).lower())
-    wanted |= dict.fromkeys(graph.outputs, "y")
-    names: dict[str, str] = {}
-
-    def rename(name: str) -> str:
-        if name not in names:
-            stem = wanted.get(name) or (
-                "x" if name in graph.inputs else "c" if name in graph.constants else "t"
-            )
-            names[name] = next(
-                new for i in count(1) if (new := f"{stem}{i if i > 1 else ''}") not in names.values()
-            )
-        return names[name]
-
-    for name in (*graph.outputs, *graph.inputs):
-        rename(name)
-    renamed = _anonymous(graph.renamed(rename))
-    return Draft(renamed, [{rename(name): feed[name] for name in graph.inputs} for feed in feeds])
-
-
-def _anonymous(graph: Graph) -> Graph:
-    """Without the names of nodes, and without the domains that no node uses."""
-    nodes = tuple(
-        replace(
-            node,
-            name="",
-            attrs={k: _anonymous(v) if isinstance(v, Graph) else v for k, v in node.attrs.items()},
-        )
-        for node in graph.nodes
-    )
-    used = {node.domain for node in graph.walk()}
-    return replace(graph, nodes=nodes, domains={k: v for k, v in graph.domains.items() if k in used})

@@ -1,0 +1,87 @@
+"""Candidates with smaller subgraphs, or with none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from corpus.failure import Failure
+from corpus.graph import Graph, Node
+from fuzz.cut import Draft, draft_of, with_leaves
+from fuzz.minimize.editing import with_node
+from fuzz.strategies.dynamic import parameters
+from oracles.evaluate import Scope, Trace, evaluate
+
+
+def bodies(source: Trace, failure: Failure) -> Iterator[Draft]:
+    """Each subgraph as a model of its own, on the values of one of its runs, and then with fewer nodes."""
+    graph = source.graph
+    if not any(node.subgraphs for node in graph.nodes):
+        return
+    runs: list[tuple[Graph, Scope]] = []
+    evaluate(graph, source.case.inputs[0], lambda body, scope: runs.append((body, scope)))
+    firsts, lasts = dict(runs[::-1]), dict(runs)
+    for body, scope in [*firsts.items(), *lasts.items()]:
+        free = {name: [scope[name].array()] for name in (*body.inputs, *body.captures())}
+        outputs = {name: kind for name, kind in body.outputs.items() if name not in free}
+        alone = Draft(replace(body, inputs={}, outputs=outputs), [{}])
+        yield with_leaves(alone, free, {*graph.constants, *parameters(body)})
+        yield with_leaves(alone, free, graph.constants)
+    for node in graph.nodes:
+        for key, body in node.attrs.items():
+            for smaller in _smaller_bodies(body, runs) if isinstance(body, Graph) else ():
+                yield with_node(draft_of(source), node, replace(node, attrs={**node.attrs, key: smaller}))
+
+
+def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
+    """One node at a time becomes the constants that it gave, or else an Identity of an operand."""
+    scope = next((scope for each, scope in runs if each is body), None)
+    for node in [node for node in body.nodes if node.op != "Constant"]:
+        names = [name for name in node.outputs if name]
+        stand_ins = [[Node("Identity", (operand,), (names[0],))] for operand in node.inputs if operand]
+        if scope is not None:
+            stand_ins.insert(
+                0, [Node("Constant", (), (name,), {"value": scope[name].array()}) for name in names]
+            )
+        for new in stand_ins:
+            if len(new) == len(names):
+                edited = replace(
+                    body, nodes=tuple(n for each in body.nodes for n in (new if each is node else [each]))
+                )
+                yield replace(edited.pruned(), inputs=body.inputs)
+
+
+def narrower(source: Trace, failure: Failure) -> Iterator[Draft]:
+    """Without one result of an If, Loop or Scan, one of its carried values, or one scanned input."""
+    for node in source.graph.nodes:
+        if not node.subgraphs:
+            continue
+        skip, scanned = 2 * (node.op == "Loop"), node.attrs.get("num_scan_inputs", 0)
+        carried = 0 if node.op == "If" else len(node.inputs) - skip - scanned
+        for index in range(len(node.outputs)) if len(node.outputs) > 1 else ():
+            smaller = _without(node, skip + index if index < carried else None, index)
+            read = {name for each in source.graph.nodes for name in each.reads}
+            if node.outputs[index] not in read:
+                graph, feeds = with_node(draft_of(source), node, smaller)
+                outputs = {name: kind for name, kind in graph.outputs.items() if name != node.outputs[index]}
+                yield Draft(replace(graph, outputs=outputs), feeds)
+        for index in range(carried, len(node.inputs)) if scanned > 1 else ():
+            smaller = _without(node, index, None)
+            attrs = {**smaller.attrs, "num_scan_inputs": scanned - 1}
+            yield with_node(draft_of(source), node, replace(smaller, attrs=attrs))
+
+
+def _without(node: Node, given: int | None, result: int | None) -> Node:
+    """Drop an input and an output, by position, from the node and from its subgraphs."""
+
+    def but(items: Any, index: int | None) -> list[Any]:
+        return [item for at, item in enumerate(items) if at != index]
+
+    def body(graph: Graph) -> Graph:
+        at = None if result is None else result + (node.op == "Loop")  # its first result is the condition
+        pruned = replace(graph, outputs=dict(but(graph.outputs.items(), at))).pruned()
+        return replace(pruned, inputs=dict(but(graph.inputs.items(), given)))
+
+    attrs = {key: body(value) if isinstance(value, Graph) else value for key, value in node.attrs.items()}
+    return replace(
+        node, inputs=tuple(but(node.inputs, given)), outputs=tuple(but(node.outputs, result)), attrs=attrs
+    )
