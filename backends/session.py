@@ -73,6 +73,8 @@ class Session:
         if not failure:
             self.versions = replies[0][0]["versions"]
             case, types = _trivial()
+            if backend.program:
+                self.versions |= self.tool("versions", self.program(case, types), case.inputs, {}) or {}
             for settings in self.target.configs.values() if warm_up else ():
                 failure = (
                     failure

@@ -1,5 +1,7 @@
 """The onnx2c adapter: on the real program if it is on PATH, and on stand-ins that misbehave."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -37,6 +39,11 @@ def test_every_type_comes_back(judge):
     body = " ".join(f"y{i} = Transpose<perm = [0, 1]>(x{i})" for i in range(len(names)))
     feed = {f"x{i}": np.arange(6).reshape(2, 3).astype(dtype) for i, dtype in enumerate(DTYPES)}
     assert judge(traced(f"({inputs}) => ({outputs}) {{ {body} }}", feed)).status == "passed"
+
+
+def test_the_version_is_the_commit(judge):
+    judge.session.start()
+    assert re.fullmatch(r"[0-9a-f]{7,}", judge.session.version)
 
 
 def test_scalars_and_unused_inputs(judge):

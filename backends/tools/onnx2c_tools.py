@@ -1,5 +1,7 @@
-"""The C that onnx2c prints, and its passes."""
+"""The C that onnx2c prints, its passes and its version."""
 
+import re
+import subprocess
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,3 +19,10 @@ def ir(runner: Any, model: bytes, passes: Sequence[str], disabled: Sequence[str]
 
 def passes(runner: Any, model: bytes, passes: Sequence[str], disabled: Sequence[str] = ()) -> list[str]:
     return list(passes)
+
+
+def versions(runner: Any, model: bytes) -> dict[str, str]:
+    """onnx2c has no releases, so its commit stands for one."""
+    own, cc = (subprocess.check_output([each, "--version"], text=True) for each in (runner.PROGRAM, "cc"))
+    commit = re.search(r"Commit: (\w+)", own)
+    return {"onnx2c": commit[1] if commit else "unknown", "cc": cc.partition("\n")[0].removeprefix("cc ")}
