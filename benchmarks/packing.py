@@ -1,0 +1,115 @@
+"""What packing gains on one backend: cases that reach a comparison in a minute of CPU time. Linux only.
+
+Default cases go through a campaign's own steering, packing and splitting, in every configuration, starting
+with no gap or bug known. A sample of the same cases then goes through one by one, with all that was learned.
+The time is that of this process, the compiler, its control and their children. Restarts after a crash count.
+
+Left out on both sides: the compiler's first start, generating, and what follows once a failing case or a
+refused node has been singled out (minimizing, grouping, repros and blame). Minimizing still happens, off the
+clock and for a few runs only, since steering learns from it.
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from backends.targets import resolve
+from corpus.errors import UserError
+from corpus.report import Tally
+from fuzz.campaign.hunter import Hunter
+from fuzz.judge import Judge
+from fuzz.strategies.options import Options
+from fuzz.strategies.source import BLOCK, Source
+from oracles.evaluate import Trace
+
+TIMEOUT = 120.0
+
+
+def cpu_seconds() -> float:
+    """`os.times` has the children that have ended, and /proc those that live, each with its own children."""
+    ticks = 0
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = path.read_text().rpartition(")")[2].split()
+            if int(fields[1]) == os.getpid():
+                ticks += sum(map(int, fields[11:15]))
+    return time.process_time() + sum(os.times()[2:4]) + ticks / os.sysconf("SC_CLK_TCK")
+
+
+class Bench:
+    """`patience` is the number of runs that minimizing gets for each failure or gap."""
+
+    def __init__(self, judge: Judge, patience: int) -> None:
+        self._judge, self._patience = judge, patience
+        self._hunter = Hunter(judge, (), None, lambda: judge.runs >= self._last_run, pack=True)
+        self._last_run = self._runs_aside = 0
+        self._seconds_aside = 0.0
+
+    def _off_the_clock(self, function: Callable[..., Any]) -> Callable[..., Generator]:
+        def wrapped(*arguments: Any) -> Generator:
+            seconds, runs = cpu_seconds(), self._judge.runs
+            self._last_run = runs + self._patience
+            result = yield from function(*arguments)
+            self._seconds_aside += cpu_seconds() - seconds
+            self._runs_aside += self._judge.runs - runs
+            return result
+
+        return wrapped
+
+    @contextmanager
+    def _patched(self) -> Iterator[None]:
+        hunter = self._hunter
+        with (
+            patch("fuzz.campaign.triage.investigate"),
+            patch.object(hunter.triage, "explain", self._off_the_clock(hunter.triage.explain)),
+            patch.object(hunter, "_list", self._off_the_clock(hunter._list)),
+        ):
+            yield
+
+    def rate(self, cases: Sequence[Trace], packs: bool) -> float:
+        hunter, step = self._hunter, BLOCK if packs else 1
+        hunter.packs = packs
+        tally = hunter.done.tallies[hunter.label] = Tally()
+        self._seconds_aside, self._runs_aside = cpu_seconds(), self._judge.runs
+        with self._patched():
+            for start in range(0, len(cases), step):
+                list(hunter.hunt(cases[start : start + step]))
+        seconds, runs = cpu_seconds() - self._seconds_aside, self._judge.runs - self._runs_aside
+        rate = 60 * (tally.passed + tally.failed) / seconds
+        print(
+            f"{'packed' if packs else 'alone'}: {tally.cases} cases ({tally.passed} passed, {tally.failed} "
+            f"failed), {runs} compiles, {seconds:.1f} CPU seconds, {rate:.1f} compared a minute",
+            flush=True,
+        )
+        return rate
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backend")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cases", type=int, default=4 * BLOCK)
+    parser.add_argument("--every", type=int, default=4, metavar="N", help="run every Nth case alone")
+    parser.add_argument("--patience", type=int, default=6, metavar="RUNS", help="for each minimizing")
+    arguments = parser.parse_args()
+    source = Source(Options.checked(), arguments.seed)
+    cases = [source[index] for index in range(arguments.cases)]
+    try:
+        with Judge.open(resolve(arguments.backend), TIMEOUT) as judge:
+            for each in filter(None, (judge, judge.control)):
+                each.session.start()
+            print(f"{judge.target.label} {judge.session.version}", flush=True)
+            bench = Bench(judge, arguments.patience)
+            packed, alone = bench.rate(cases, True), bench.rate(cases[:: arguments.every], False)
+    except UserError as error:
+        parser.error(str(error))
+    print(f"packing gives {packed / alone:.1f} times the cases" if alone else "no lone case was compared")
+
+
+if __name__ == "__main__":
+    main()
