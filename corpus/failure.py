@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from onnx import defs
+
 from corpus.graph import Array
 
 WRONG_RESULTS = ("value", "shape", "dtype")
@@ -40,4 +42,5 @@ class Failure:
         if self.kind in ("crash", "timeout"):
             return self.kind
         text = " ".join(self.message.splitlines()[:4])
-        return " ".join(re.findall(r"[A-Za-z_]{2,}", _PARTICULARS.sub(" ", text)))[:400]
+        words = re.findall(r"[A-Za-z_]{2,}", _PARTICULARS.sub(" ", text))
+        return " ".join(word for word in words if not defs.has(word))[:400]  # without operators' names

@@ -128,7 +128,9 @@ class Bug:
             return False
         ours, theirs = _spelled_out(own), _spelled_out(pattern)
         if len(own.labels) == 1:
-            return ours <= theirs and all(_is_weak(key) for key, _ in theirs - ours)
+            return all(key == "config" for key, _ in ours - theirs) and all(
+                _is_weak(key) for key, _ in theirs - ours
+            )
         # A whole chain says much more than one operator does, so its numbers need not agree either.
         return all(_is_weak(key) or value in ("negative", "huge") for key, value in ours ^ theirs)
 

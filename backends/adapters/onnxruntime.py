@@ -18,6 +18,7 @@ _REFUSALS = (
     r"Only 4-D or 5-D tensor is supported|Input X must be 4D|scale must be greater than 0 if specified",
     r"attn_mask must be 2D or 3D or 4D|zero point must be a scalar|scale must be a scalar",
     r"Pad reflect: (pre|post)-pad \(\d+\) exceeds maximum allowed",
+    r"zero point of per-channel filter must be same",
     r"size_ % 2 == 1 was false|LRN.*NumDimensions\(\) == 4 was false",
 )
 _WEIGHTS = {"MatMulInteger": 1, "ConvInteger": 1, "QLinearMatMul": 3, "QLinearConv": 3}

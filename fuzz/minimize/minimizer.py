@@ -49,6 +49,7 @@ def _order(source: Trace) -> tuple[int, ...]:
         sum(map(nodes.oddity, ops)),
         len(needs),
         sum(conditions.CLASSES.index(name) for name in classes if name in conditions.CLASSES),
+        sum(map(shrinking.is_unusual, leaves(draft).values())),
         _elements(source),
         sum(value.rank + sum(value.shape) for value in source.values[0].values()),
         len(graph.constants) + sum(len(node.attrs) + len(node.inputs) for node in graph.nodes),

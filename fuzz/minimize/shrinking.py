@@ -9,7 +9,7 @@ import numpy as np
 from corpus.failure import Failure
 from corpus.graph import Array
 from fuzz.cut import Draft, draft_of
-from fuzz.minimize.conditions import as_inputs
+from fuzz.minimize.conditions import as_inputs, retyped
 from fuzz.minimize.editing import (
     Knob,
     data_leaves,
@@ -115,9 +115,15 @@ def _renumbered(draft: Draft, axis: int, rank: int) -> Draft:
     return turn_all(draft, change)
 
 
+def is_unusual(array: Array) -> bool:
+    return array.dtype.kind == "u" or (array.dtype.kind == "i" and array.dtype.itemsize < 4)
+
+
 def settings(source: Trace, failure: Failure) -> Iterator[Draft]:
-    """Fewer attributes, constants and operands; shorter lists; smaller integers."""
+    """Fewer attributes, constants and operands; usual integer types; shorter lists; smaller integers."""
     draft = draft_of(source)
+    for dtype in dict.fromkeys(array.dtype for array in data_leaves(draft).values() if is_unusual(array)):
+        yield retyped(draft, dtype, np.dtype(np.int32))
     for node in draft.graph.nodes:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
         if node.op in ("Concat", "Sum", "Mean", "Max", "Min") and len(node.inputs) > 1:

@@ -60,6 +60,7 @@ def quantized(x: Value, scale: Value, zero_point: Value) -> Value:
 
 
 def require_pair(scale: Value, zero_point: Value | None) -> None:
+    defined((scale.low > 0).all(), "a scale that is not positive, which no quantizer gives")
     same = (
         zero_point is None or scale.shape == zero_point.shape or {scale.shape, zero_point.shape} == {(), (1,)}
     )
@@ -116,7 +117,6 @@ def quantize_linear(
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
     require(x.dtype == scale.dtype or not 19 <= opset < 23, "the scale has the type of the input")
     scale, zero_point = (per_axis(each, x.shape, axis, block_size) for each in (scale, zero_point))
-    defined(scale.data.all(), "a scale of zero")
     division = _dtype(precision) if precision else scale.dtype
     if division.kind == "f":
         return quantized(cast(x, division), scale, zero_point)
@@ -183,7 +183,6 @@ def requantized(total: Value, scale: Value, zero_point: Value) -> Value:
     That sum's bound also covers kernels that add in int32 and then apply one combined scale.
     """
     require_pair(scale, zero_point)
-    defined(scale.data.all(), "a scale of zero")
     total = rounded(FLOAT32, total.data, total.err + np.abs(total.data) * format_of(scale.dtype).ulp * 2)
     return quantized(total, per_tensor(scale), per_tensor(zero_point))
 
