@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from corpus.failure import Failure
 from corpus.finding import Finding
 from reports import wording
-from reports.rendering import plain, render
+from reports.rendering import arguments, plain, printable, render
 
 _OPINIONS = {
     "agrees": "The expected result is also what {} gives.",
@@ -12,6 +15,9 @@ _OPINIONS = {
     "differs": "Another wrong result comes from {}.",
     "fails": "It also fails on {}.",
 }
+# The defaults of `torch.testing.assert_close`, as rtol and atol.
+_TORCH_TOLERANCES = {"float16": (1e-3, 1e-5), "float32": (1.3e-6, 1e-5), "float64": (1e-7, 1e-7)}
+_GIVE_INDICES = {"ArgMax", "ArgMin", "TopK", "MaxPool"}
 
 
 def facts(finding: Finding) -> Iterator[str]:
@@ -28,12 +34,32 @@ def facts(finding: Finding) -> Iterator[str]:
         yield f"It goes away without {finding.blame}."
     if finding.workaround:
         changed = {k: v for k, v in finding.workaround.items() if finding.setup.settings.get(k) != v}
-        arguments = ", ".join(f"{key}={value!r}" for key, value in changed.items())
-        yield f"Workaround, tried on this model: call build with {arguments}."
+        yield f"Workaround, tried on this model: call build() with {', '.join(arguments(changed))}."
     yield from finding.notes.values()
     for opinion, sentence in _OPINIONS.items():
         if labels := [label for label, each in finding.opinions.items() if each == opinion]:
             yield sentence.format(wording.listed(labels))
+
+
+def _further_log(failure: Failure) -> str:
+    """The end of the compiler's log, unless each line of it only repeats the message."""
+    log, message = printable(failure.log[-3000:]), printable(failure.message)
+    return log if any(line.strip()[-30:] not in message for line in log.splitlines()) else ""
+
+
+def _against_pytorch_rules(finding: Finding) -> str | None:
+    """How the finding falls short of what PyTorch asks of reports from fuzzers, if it does."""
+    failure = finding.failure
+    if failure.kind != "value" or failure.actual is None:
+        return None
+    value, bound = finding.case.expected[failure.input_set][failure.output]
+    if value.dtype == np.int64 and _GIVE_INDICES.intersection(finding.case.graph.operators()):
+        return "The wrong result may be an index among equal values"
+    if value.dtype.name in _TORCH_TOLERANCES:
+        close = np.isclose(failure.actual, value, *_TORCH_TOLERANCES[value.dtype.name], equal_nan=True)
+        if (close | np.isinf(bound)).all():
+            return "The difference is within the default tolerances"
+    return None
 
 
 def issue_text(finding: Finding, repro: str, attachments: list[str]) -> str:
@@ -49,6 +75,8 @@ def issue_text(finding: Finding, repro: str, attachments: list[str]) -> str:
         actual=wording.actual_text(finding),
         side_by_side=wording.side_by_side(finding),
         facts=[plain(line) for line in facts(finding)],
+        log=_further_log(finding.failure),
+        against_pytorch_rules=_against_pytorch_rules(finding),
         repro=repro,
         attachments=attachments,
     )

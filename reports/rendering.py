@@ -7,30 +7,68 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+# What XML or Python source cannot hold, and what would hide or reorder the text around it.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MARKUP = re.compile(
+    r"[\\`*<|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:])|:(?=//)|(?<=www)\."
+    r"|^[-+>#=\[]|#$|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
+)
+
+
+def printable(text: str) -> str:
+    """Without a terminal's colours, and with other control characters spelled out, as `\\x00`."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], _COLOURS.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
 
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block whose fence is longer than any run of backticks within."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
 
 
 def plain(text: str) -> str:
     """One line of Markdown that shows as it is, and neither links nor mentions anyone."""
-    line = " ".join(str(text).split())
-    return re.sub(r"[\\`*\[\]<|&~$@!]|(?<![^\W_])_|_(?![^\W_])|#(?=\d)|(?<=\w):(?=//)", r"\\\g<0>", line)
+    # GitHub looks for @name and #1 after it has read the backslashes, so a word joiner parts those.
+    return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", one_line(str(text))))
+
+
+def literal(value: Any) -> str:
+    """Python source for a JSON value, with double quotes."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(key)}: {literal(each)}' for key, each in value.items())}}}"
+    return f'"{repr(value)[1:-1]}"' if isinstance(value, str) and '"' not in value else repr(value)
+
+
+def arguments(settings: dict[str, Any]) -> list[str]:
+    return [f"{key}={literal(value)}" for key, value in settings.items()]
+
+
+def duration(seconds: float) -> str:
+    unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+    return f"{seconds / size:.3g} {unit}"
 
 
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=select_autoescape(["html.j2", "xml.j2"]),
+        autoescape=select_autoescape(["html.j2"]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        auto_reload=False,
     )
-    environment.filters.update(fenced=fenced, plain=plain, repr=repr)
+    environment.filters.update(
+        fenced=fenced, plain=plain, literal=literal, duration=duration, grouped="{:,}".format
+    )
     return environment
 
 

@@ -5,20 +5,31 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
 from corpus.finding import Finding
 from corpus.graph import Array, Graph, TensorType
+from corpus.pattern import Condition
+from reports.rendering import literal, one_line, printable
 
 _SHARED = {
     "empty": "on an empty tensor",
     "scalar": "on a scalar",
     "huge": "on very large values",
     "non-finite": "on NaN or infinity",
-    "dynamic": "with a dynamic dimension",
-    "unnamed": 'with an optional input named ""',
 }
-_ON_NODE = {"set": "{}", "negative": "negative {}", "huge": "extreme {}", "not constant": "non-constant {}"}
+_PHRASES = {
+    ("inputs", "dynamic"): "a dynamic dimension",
+    ("inputs", "unnamed"): 'an optional input named ""',
+    ("operand", "constant"): "a constant operand",
+    ("outputs", "several"): "several outputs",
+}
+_ON_NODE = {
+    "set": "{} set",
+    "negative": "negative {}",
+    "huge": "extreme {}",
+    "not constant": "non-constant {}",
+}
 _SYMPTOMS = {
     "value": "gives wrong values",
     "shape": "gives the wrong shape",
@@ -28,55 +39,103 @@ _SYMPTOMS = {
     "invalid-model": "becomes an invalid model",
 }
 _SHOWN = 64
+_TITLE = 150
+# What compilers put before the cause. Each is dropped with all that precedes it on its line.
+_PREAMBLES = [
+    re.compile(f"^.*(?:{pattern})")
+    for pattern in (
+        r"Status Message: |\[ONNXRuntimeError\] : \d+ : \w+ : |Exception during initialization: ",
+        r"\[\w+InferenceError\] (\(op_type:\w+\): )?|(?<![\w+] )\berror: |iree-compile failed: ",
+        r"was false\. (?=\S)",
+        # A place in C++ source, and the signature of the function there.
+        r"\.(?:cc|h|cpp):\d+ (?:[^()]*?(?:\((?:[^()]|\([^()]*\))*\))+(?: const)?(?: \[with [^\]]*\])? )?",
+    )
+]
+# Lines that only say where it happened, and the classes of error that say nothing.
+_WHERE = re.compile(r"with a message:$|^While validating|(failed at|Exception from) \S+:\d+:$|^Summary:|^-- ")
+_VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
 
 
 def _circumstances(finding: Finding) -> tuple[list[str], list[str]]:
-    """The conditions in words: those on nodes, then those on the whole."""
-    with_, rest = [], []
-    for key, value in sorted(finding.pattern.conditions):
+    """The conditions in words: those on nodes, the most telling first, and those on the whole."""
+    with_: list[str] = []
+    rest: list[str] = []
+    for key, value in sorted(finding.pattern.conditions, key=_rank):
         name = key.rpartition(".")[2]
         if key == "dtype":
             rest.insert(0, f"on {'integers' if value == 'integer' else value}")
-        elif key != "config" and name == key:
-            rest.append(_SHARED.get(value, value))
-        elif name in ("operand", "outputs"):
-            with_.append("a constant operand" if name == "operand" else "several outputs")
-        elif key != "config":
+        elif (name, value) in _PHRASES:
+            with_.append(_PHRASES[name, value])
+        elif name != key:
             with_.append(_ON_NODE[value].format(name) if value in _ON_NODE else f"{name}={value}")
+        elif key != "config":
+            rest.append(_SHARED.get(value, value))
+    if _SHARED["non-finite"] in rest and _SHARED["huge"] in rest:
+        rest.remove(_SHARED["huge"])
     return list(dict.fromkeys(with_)), rest
 
 
+def _rank(condition: Condition) -> tuple[bool, bool, Condition]:
+    return condition[1] == "constant", condition[1] == "set", condition
+
+
+def _subject(finding: Finding) -> str:
+    ops, chains = finding.case.graph.operators(), re.sub(r"#\d+", "", finding.pattern.graph)
+    if len(chains) <= 48 and "," not in chains:
+        return chains
+    kinds = list(dict.fromkeys(ops)) or [chains]
+    names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]}, ..., {kinds[-1]}"
+    return f"A graph of {len(ops)} nodes ({names})"
+
+
+def _gap_title(finding: Finding) -> str:
+    """With the example's types, since it is often only those that are lacking."""
+    if opset := re.search(r"-opset-(\d+)-", finding.id):
+        subject = f"Opset {opset[1]}"
+    else:
+        operands = finding.case.graph.nodes[finding.culprit].inputs
+        dtypes = dict.fromkeys(finding.types[name].dtype.name for name in operands if name in finding.types)
+        subject = _subject(finding) + (f"({', '.join(dtypes)})" if dtypes else "")
+    return f"{subject} is not supported: {gist(finding.failure.message)}"
+
+
 def title(finding: Finding) -> str:
-    failure, ops = finding.failure, finding.case.graph.operators()
-    subject = finding.pattern.graph if len(ops) <= 4 else f"A graph of {', '.join(dict.fromkeys(ops))}"
-    subject = re.sub(r"#\d+", "", subject)
+    """One line. Where room is short, the least telling conditions go first, then the end of the message."""
     if finding.gap:
-        opset = re.search(r"-opset-(\d+)-", finding.id)
-        return f"{f'Opset {opset[1]}' if opset else subject} is not supported: {gist(failure.message)}"
+        return one_line(_gap_title(finding))
+    failure = finding.failure
     with_, rest = _circumstances(finding) if finding.minimized else ([], [])
-    words = [subject, *([f"with {listed(with_)}"] if with_ else []), *rest]
-    words.append(_SYMPTOMS.get(failure.kind, f"fails to {failure.stage}"))
+    rest.append(_SYMPTOMS.get(failure.kind, f"fails to {failure.stage}"))
     if finding.blame:
-        words.append(f"in {finding.blame}")
+        rest.append(f"in {finding.blame}")
     elif ("config", failure.config) in finding.pattern.conditions:
-        words.append(f"({failure.config})")
-    return " ".join(words) + (f": {gist(failure.message)}" if failure.kind == "error" else "")
+        rest.append(f"({failure.config})")
+    cause = gist(failure.message) if failure.kind in ("error", "invalid-model") else ""
+    for kept in range(min(len(with_), 3), -1, -1):
+        head = " ".join([_subject(finding), *([f"with {listed(with_[:kept])}"] if kept else []), *rest])
+        if len(head) <= _TITLE - min(len(cause), 50) - 2:
+            break
+    return one_line(f"{head}: {_cut(cause, max(30, _TITLE - len(head) - 2))}" if cause else head)
 
 
 def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def _cut(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    words = text[: length - 2].rpartition(" ")[0]
+    return f"{(words if len(words) > length // 2 else text[: length - 3]).rstrip(' ,.:;')}..."
+
+
 def gist(message: str, length: int = 90) -> str:
-    """An error's first line, without the preamble of codes, paths and C++ signatures."""
-    line = next(iter(message.splitlines()), "")
-    line = re.split(r"Status Message: |\[ONNXRuntimeError\] : \d+ : \w+ : |was false\. (?=\S)|error: ", line)[
-        -1
-    ]
-    line = re.sub(
-        r".*\.(cc|h|cpp):\d+ (.*?\((?:[^()]|\([^()]*\))*\)( const)?( \[with [^\]]*\])? )?", "", line
-    )
-    return line if len(line) <= length else f"{line[: length - 3].rstrip()}..."
+    """The line of an error that gives its cause, without the preamble of codes, paths and C++ signatures."""
+    lines = [one_line(line[:2000]) for line in message.strip().splitlines()[:20]]
+    line = next((each for each in lines if each and not _WHERE.search(each)), lines[0] if lines else "")
+    for preamble in _PREAMBLES:
+        line = preamble.sub("", line) or line
+    return _cut(_VAGUE.sub("", line), length)
 
 
 def numbers(array: Array) -> str:
@@ -84,16 +143,18 @@ def numbers(array: Array) -> str:
     return text if array.size else f"(empty, shape {list(array.shape)})"
 
 
-def _brief(array: Array) -> str:
+def brief(array: Array) -> str:
     return " ".join(numbers(array).split()) if 0 < array.size <= 12 else str(TensorType.of(array))
 
 
-def _attribute(name: str, value: Any) -> str:
+def attribute(name: str, value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return _brief(value)
-    if name == "to":
+        return brief(value)
+    if name == "to" and value and value in TensorProto.DataType.values():
         return str(helper.tensor_dtype_to_np_dtype(value))
-    return f"{value:g}" if isinstance(value, float) else repr(value)
+    if isinstance(value, list):
+        return f"[{', '.join(attribute('', each) for each in value)}]"
+    return f"{value:g}" if isinstance(value, float) else literal(value)
 
 
 def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | None) -> Iterator[str]:
@@ -101,14 +162,14 @@ def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | No
     yield from (f"    {name}: {kind}  (input)" for name, kind in graph.inputs.items())
     for name, array in graph.constants.items():
         yield f"    {name}: {TensorType.of(array)}" + (
-            f" = {_brief(array)}" if 0 < array.size <= 12 else "  (constant)"
+            f" = {brief(array)}" if 0 < array.size <= 12 else "  (constant)"
         )
     for index, node in enumerate(graph.nodes):
         results = ", ".join(
             f"{name}: {types[name]}" if name in types else name or "_" for name in node.outputs
         )
         arguments = [name or '""' for name in node.inputs]
-        arguments += [f"{k}={_attribute(k, v)}" for k, v in node.attrs.items() if not isinstance(v, Graph)]
+        arguments += [f"{k}={attribute(k, v)}" for k, v in node.attrs.items() if not isinstance(v, Graph)]
         yield f"{'-->' if index == culprit else '   '} {results} = {node.op}({', '.join(arguments)})"
         for key, body in node.attrs.items():
             if isinstance(body, Graph):
@@ -118,11 +179,12 @@ def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | No
 
 
 def graph_text(finding: Finding) -> str:
-    return "\n".join(graph_lines(finding.case.graph, finding.types, finding.culprit))
+    lines = graph_lines(finding.case.graph, finding.types, finding.culprit)
+    return "\n".join(printable(line).replace("\n", "\\n") for line in lines)
 
 
 def _labelled(label: str, array: Array) -> str:
-    text = numbers(array)
+    label, text = one_line(label), numbers(array)
     return f"{label} = {text}" if "\n" not in text else f"{label} =\n{text}"
 
 
@@ -143,7 +205,7 @@ def expected_text(finding: Finding) -> str:
 def actual_text(finding: Finding) -> str:
     failure = finding.failure
     if failure.actual is None:
-        return failure.message[:3000]
+        return printable(failure.message[:3000])
     return _labelled(f"{failure.output}: {TensorType.of(failure.actual)}", failure.actual)
 
 

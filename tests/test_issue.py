@@ -1,0 +1,121 @@
+"""The issue texts and their titles."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from findings import HOSTILE, X, finding, hostile_finding
+from markdown_it import MarkdownIt
+
+from backends import registry
+from corpus.failure import Failure
+from corpus.pattern import Pattern
+from reports.folder import folder_files
+from reports.rendering import one_line, plain
+from reports.wording import gist, title
+
+MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
+TEMPLATES = sorted({registry.find(name).issue_template for name in registry.names()})
+
+
+def issue(found):
+    return folder_files(found)["issue.md"].decode()
+
+
+def outline(text):
+    tokens = MARKDOWN.parse(text)
+    inline = {child.type for token in tokens for child in token.children or ()}
+    return [token.type for token in tokens], inline
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_every_backends_template_has_the_result_and_the_script(template):
+    for found, words in ((finding(actual=X), "-1.5 instead of -3.0"), (finding(), "it broke")):
+        found.setup = replace(found.setup, issue_template=template)
+        files = folder_files(found)
+        text = files["issue.md"].decode()
+        assert words in text and title(found) in text and "onnxruntime 1.0" in text
+        assert files["repro.py"].decode() in [each.content for each in MARKDOWN.parse(text)]
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_names_and_messages_add_no_markup(template):
+    def error(text):
+        return {"failure": Failure("error", "run", text, log=text[::-1]), "issue_template": template}
+
+    wrong = {"actual": X, "issue_template": template}
+    for harmless, hostile in (
+        (finding(**wrong), hostile_finding(**wrong)),
+        (finding(**error("it broke")), hostile_finding(**error(HOSTILE))),
+    ):
+        assert outline(issue(hostile)) == outline(issue(harmless))
+        assert not {"\x00", "\x1b", "\r"} & set(issue(hostile))
+
+
+@pytest.mark.parametrize(
+    "text", [HOSTILE, "# a #", "> a", "- a", "---", "1. a", "[a]: b", "![a](b)", "*a* _b_ ~~c~~ &amp; <b>"]
+)
+def test_plain_text_shows_as_it_is(text):
+    _, inline, _ = MARKDOWN.parse(plain(text))
+    shown = "".join(child.content for child in inline.children if child.type == "text")
+    assert shown.replace("\u2060", "") == one_line(text)
+    assert "@someone" not in shown and "#12" not in shown
+
+
+def test_a_log_is_shown_only_if_it_adds_something():
+    message = "Fail: Status Message: the padding values must be non-negative"
+    echo = "12:00 [E:run.cc:677] \x1b[1mthe padding values must be non-negative\x1b[m\n"
+    assert "Log" not in issue(finding(failure=Failure("error", "run", message, log=echo)))
+    assert "in Pool" in issue(finding(failure=Failure("error", "run", message, log=f"in Pool\n{echo}")))
+
+
+def test_pytorchs_rule_on_tolerances_is_pointed_out():
+    slightly = (X + X) * np.float32(1 + 1e-6)
+    assert "default tolerances" in issue(finding(actual=slightly, issue_template="pytorch"))
+    assert "default tolerances" not in issue(finding(actual=X, issue_template="pytorch"))
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (
+            "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /src/fusion.cc:83 "
+            "virtual Status Fuse::Apply(Graph&, Node&) const Unexpected data type",
+            "Unexpected data type",
+        ),
+        (
+            "Fail: Status Message: /src/tensor.h:230 const T* Tensor::Data() const [with T = float] "
+            "IsType<T>(dtype_) was false. Tensor type mismatch.",
+            "Tensor type mismatch.",
+        ),
+        (
+            "RuntimeError: -- Pad-25 with a message:\nCheck '(false)' failed at src/pad.cpp:32:\n"
+            "While validating ONNX node '<Node(Pad): y>':\nUnsupported padding mode\n\nSummary:",
+            "Unsupported padding mode",
+        ),
+        ("RuntimeError: iree-compile failed: error: failed to legalize", "failed to legalize"),
+        (
+            "InductorError: CppCompileError: C++ compile error\n\nCommand:",
+            "CppCompileError: C++ compile error",
+        ),
+        ("[ShapeInferenceError] (op_type:Mul): B has inconsistent type", "B has inconsistent type"),
+        ("KeyError: 'num_heads'", "KeyError: 'num_heads'"),
+        ("word " * 50, "word " * 16 + "word..."),
+        ("", ""),
+    ],
+)
+def test_the_gist_is_the_cause(message, cause):
+    assert gist(message) == cause
+
+
+def test_a_long_graph_with_a_long_message_has_a_short_title():
+    ops = "Abs Neg Relu Sigmoid Tanh Softsign Softplus Ceil Floor Sign".split()
+    body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops))
+    failure = Failure("error", "compile", "no kernel " * 99)
+    found = finding(f"(float[3] t0) => (float[3] t10) {{ {body} }}", [{"t0": X}], failure)
+    when = {f"{op}.a_long_attribute": "negative" for op in ops}
+    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
+    assert title(found).startswith(
+        "A graph of 10 nodes (Abs, ..., Sign) with negative a_long_attribute fails"
+    )
+    assert title(found).endswith("...") and len(title(found)) <= 150
