@@ -15,6 +15,8 @@ _PARTICULARS = re.compile(
     r"|\(\w+\)|\b[xyt]_\w+"
     r"|-?[\w.]*\d[\w.]*|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
 )
+# A rewritten model whose declared types do not fit what it computes. That is a wrong result, seen early.
+_MISTYPED = re.compile(r"InferenceError\]|has inconsistent type|is declared as")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Failure:
     @cached_property
     def signature(self) -> str:
         """The same for two failures of the same sort: the words of an error, without its particulars."""
-        if self.is_wrong_result:
+        if self.is_wrong_result or (self.kind == "invalid-model" and _MISTYPED.search(self.message)):
             return "wrong result"
         if self.kind in ("crash", "timeout"):
             return self.kind

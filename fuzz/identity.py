@@ -1,5 +1,6 @@
 """From a minimized case to its pattern, and from a pattern to the nodes of another case that match it."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from oracles.evaluate import Trace
 _WEAK_KEYS = (*SHARED, "operand", "config")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
 _TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
+# Signatures of what a rewriter does to a model's frame, whichever operators it holds.
+_OF_NO_OPERATOR = re.compile(r"^(Field of is required|the input became|Unrecognized attribute value_)")
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 
 
@@ -113,7 +116,8 @@ class Bug:
         """The same words about a shared operator: one fault, whatever else the two graphs hold."""
         specific = failure.signature not in _UNSPECIFIC
         shared = {_TWINS.get(op, op) for op in ops} & {_TWINS.get(op, op) for op in self.pattern.ops}
-        return specific and failure.signature == self.signature and bool(shared)
+        related = shared or _OF_NO_OPERATOR.search(self.signature)
+        return specific and failure.signature == self.signature and bool(related)
 
     def same_as(self, pattern: Pattern, failure: Failure) -> bool:
         """Whether another minimized failure is this bug."""

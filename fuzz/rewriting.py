@@ -46,7 +46,7 @@ def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
     for index, (feed, expected) in enumerate(zip(case.inputs, case.expected)):
         for name, declared in graph.inputs.items():
             if not _admits(declared, TensorType.of(feed[name])):
-                message = f"the input {name} became {declared}, and was {case.graph.inputs[name]}"
+                message = f"the input {name!r} became {declared}, and was {case.graph.inputs[name]}"
                 return replace(_invalid(message), input_set=index)
         try:
             failure = _difference(graph, evaluate(graph, feed), expected)

@@ -54,6 +54,9 @@ def traits(source: Trace, node: Node, constants: set[str], values: bool = True) 
             continue
         if index in spec.optional:
             found.add((formal, "set"))
+        if name in constants and name not in source.graph.constants:
+            forms = source.graph.producers()[name].attrs
+            found.update(("Constant", form.removesuffix("s")) for form in forms if form != "value")
         runs = [scope[name] for scope in source.values]
         if index in spec.parameters:
             found.update((formal, tag) for tag in _of_numbers(runs[0].data))

@@ -62,7 +62,7 @@ def test_what_the_spec_leaves_open_may_fold_to_anything():
         ("(float[3] x) => (float[3] z) { z = Add(x, x) }", "invalid-model", "outputs"),
         ("(float[3] x) => (float[3] y, float[3] y) { y = Add(x, x) }", "invalid-model", "outputs"),
         ("(float[3] z) => (float[3] y) { y = Add(z, z) }", "invalid-model", "inputs"),
-        ("(float[4] x) => (float[4] y) { y = Add(x, x) }", "invalid-model", "input x became"),
+        ("(float[4] x) => (float[4] y) { y = Add(x, x) }", "invalid-model", "input 'x' became"),
         ("(float[n] x) => (float[4] y) { y = Add(x, x) }", "invalid-model", "output y is declared"),
         ("(float[3] x) => (float[3] y) <float[2] p = {0, 0}> { y = Pad(x, p) }", "invalid-model", "pads"),
     ],
@@ -101,3 +101,10 @@ def test_no_verdict_where_the_checker_refuses_a_right_fold(monkeypatch):
     original = "(float[3] x) => (float[3] y) { shape = Shape(x) y = Reshape(x, shape) }"
     with pytest.raises(NoVerdict):
         judged(original, "(float[3] x) => (float[3] y) <int64[1] shape = {3}> { y = Reshape(x, shape) }")
+
+
+def test_a_wrong_shape_is_one_symptom_whether_or_not_the_checker_sees_it():
+    seen = judged(DOUBLE, "(float[3] x) => (float[3] y) { y = Concat<axis = 0>(x, x) }")
+    unseen = judged(DOUBLE, "(float[3] x) => (float[6] y) { y = Concat<axis = 0>(x, x) }")
+    assert (seen.kind, unseen.kind) == ("invalid-model", "shape")
+    assert seen.signature == unseen.signature

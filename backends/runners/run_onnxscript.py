@@ -10,10 +10,9 @@ def rule_name(rule: Any) -> str:
     return rule.name or "".join(str(node.op) for node in rule._target_pattern) + "Rule"
 
 
-def build(model: bytes, disabled: Sequence[str] = ()) -> bytes:
-    proto = onnx.load_from_string(model)
+def optimize(proto: onnx.ModelProto, disabled: Sequence[str]) -> onnx.ModelProto:
     if not disabled:
-        return optimizer.optimize(proto).SerializeToString()
+        return optimizer.optimize(proto)
     # The optimizer has no option that leaves a rewrite rule out.
     rules = [rule for rule in rewriter._DEFAULT_REWRITE_RULES if rule_name(rule) not in disabled]
     loaded = ir.serde.deserialize_model(proto)
@@ -23,4 +22,14 @@ def build(model: bytes, disabled: Sequence[str] = ()) -> bytes:
             onnx_shape_inference="shape_inference" not in disabled,
             should_fold=lambda node: False if "constant_folding" in disabled else None,
         )
-    return ir.serde.serialize_model(loaded).SerializeToString()
+    return ir.serde.serialize_model(loaded)
+
+
+def build(model: bytes, disabled: Sequence[str] = ()) -> bytes:
+    try:
+        return optimize(onnx.load_from_string(model), disabled).SerializeToString()
+    except ir.passes.PassError as error:
+        cause: BaseException = error  # its own message is the same for every fault
+    while cause.__cause__:
+        cause = cause.__cause__
+    raise cause

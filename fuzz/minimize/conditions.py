@@ -77,6 +77,8 @@ def _without_on_node(source: Trace, node: Node, name: str, value: str) -> Iterat
     tensors = [each for index, each in enumerate(node.inputs) if each and spec.input_name(index) == name]
     if name == "outputs":
         yield from _fewer_outputs(source, node, spec.min_outputs)
+    elif name == "Constant":
+        yield cut(source, [n for n in graph.nodes if n.op == "Constant" and n.outputs[0] in node.inputs])
     elif name == "operand":
         data = [each for index, each in enumerate(node.inputs) if index not in spec.parameters]
         yield as_inputs(draft, [each for each in data if each in graph.constants])

@@ -141,7 +141,7 @@ class Minimizer:
             pass
 
     def _plainer(self) -> bool:
-        return self._exhaust(nodes.plainer, locating=self.failure.stage == "run")
+        return self._exhaust(nodes.plainer, locating=self.failure.stage in ("run", "rewrite"))
 
     def tidy(self) -> None:
         if candidate := self._valid(naming.tidy(self.best)):
@@ -180,7 +180,7 @@ class Minimizer:
         failure = verdict.failure
         if verdict.status != "failed" or failure is None:
             return False
-        if failure.signature != self.failure.signature and not (locating and failure.is_wrong_result):
+        if failure.signature not in (self.failure.signature, "wrong result" if locating else None):
             return False
         self.best, self.failure, self._order = candidate, failure, _order(candidate)
         self._improved(candidate, failure)
