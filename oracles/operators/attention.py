@@ -7,8 +7,8 @@ import numpy as np
 from corpus.graph import Array
 from oracles.bounds import cast, moved
 from oracles.operators.functions import swish, tanh
-from oracles.operators.matrices import matmul
-from oracles.operators.normalization import softmax, stashed, widest
+from oracles.operators.matrices import matmul, widest
+from oracles.operators.normalization import softmax, stashed
 from oracles.registry import meaning
 from oracles.value import BOOL, Value, defined, format_of, require
 

@@ -100,7 +100,7 @@ def mod(a: Value, b: Value, fmod: int = 0, *, opset: int) -> Value:
     exact = (a.err == 0) & (b.err == 0)
     limit = format_of(a.dtype).whole
     small = exact & (a.data % 1 == 0) & (b.data % 1 == 0) & (np.abs(a.data) + np.abs(b.data) <= limit)
-    special = exact & (opset >= 28) & ~(np.isfinite(a.data) & np.isfinite(b.data) & (b.data != 0))
+    special = exact & (opset >= 13) & ~(np.isfinite(a.data) & np.isfinite(b.data) & (b.data != 0))
     finite = np.isfinite(a.data) & np.isfinite(b.data)
     err = np.where((small & (b.data != 0)) | special, 0, np.where(finite, formula.err, np.inf))
     return Value(data, err, a.dtype)

@@ -33,7 +33,7 @@ def gemm(
         a = a.map(lambda array: array.swapaxes(-1, -2))
     b = b.transpose() if transB else b
     # A kernel may scale either factor or the sum, and start that sum from C.
-    result = matmul(a, b) if alpha == 1 else _widest(matmul(a * alpha, b), matmul(a, b) * alpha)
+    result = matmul(a, b) if alpha == 1 else widest(matmul(a * alpha, b), matmul(a, b) * alpha)
     if c is None:
         return result
     require(c.dtype == a.dtype, "the operands differ in type")
@@ -44,7 +44,8 @@ def gemm(
     return with_bias(result, (c * beta).unless(~np.isfinite(c.data)), a.shape[-1])
 
 
-def _widest(one: Value, other: Value) -> Value:
+def widest(one: Value, other: Value) -> Value:
+    """For two ways to compute the same thing."""
     return Value(one.data, np.maximum(one.err, other.err), one.dtype)
 
 

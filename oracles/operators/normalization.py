@@ -9,6 +9,7 @@ import numpy as np
 from corpus.graph import DType
 from oracles.bounds import cast
 from oracles.operators.functions import exp, log, sqrt
+from oracles.operators.matrices import widest
 from oracles.operators.reductions import Axes, arg_max, l2, mean, root, total
 from oracles.registry import axes_of, axis_of, meaning
 from oracles.value import FLOAT16, FLOAT32, FLOAT64, NoReference, Value, defined, format_of, require
@@ -65,11 +66,6 @@ def _along_axis(
 meaning("Softmax")(partial(_along_axis, softmax))
 meaning("LogSoftmax")(partial(_along_axis, log_softmax))
 meaning("Hardmax")(partial(_along_axis, _hardmax))
-
-
-def widest(one: Value, other: Value) -> Value:
-    """For two ways to compute the same thing."""
-    return Value(one.data, np.maximum(one.err, other.err), one.dtype)
 
 
 def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:

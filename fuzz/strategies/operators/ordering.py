@@ -14,7 +14,7 @@ def top_k(g: Builder, op: str) -> None:
     x = g.operand(op, rank=(1, 5), least=int(g.chance(0.8)))
     axis = g.axis(x.rank) if g.chance(0.7) else None
     size = x.shape[-1 if axis is None else axis]
-    k = g.pick((1, size, *[1 + g.below(size)] * 3))
+    k = g.pick((1, size, *[1 + g.below(max(size, 1))] * 3))
     unsorted = (0, 0) if k == 1 else ()  # with more results, their order is open
     g.add_many(op, 2, x, K=[k], axis=axis, largest=g.maybe(0, 0, 1), sorted=g.maybe(1, *unsorted))
 

@@ -81,8 +81,10 @@ def flatten(g: Builder, op: str) -> None:
 def squeeze(g: Builder, op: str) -> None:
     x = g.operand(op)
     if 1 not in x.shape and g.chance(0.8):
-        at = g.below(x.rank + 1)
-        x = g.like(x.dtype, (*x.shape[:at], 1, *x.shape[at:4]))
+        dims = list(x.shape[:3])
+        for _ in range(g.integer(1, 2)):  # `axes` matters only if a 1 may stay
+            dims.insert(g.below(len(dims) + 1), 1)
+        x = g.like(x.dtype, dims)
     ones = g.shuffled([axis for axis, size in enumerate(x.shape) if size == 1])
     g.add(op, x, axes=g.signed(ones[: g.integer(1, len(ones))], x.rank) if ones and g.chance(0.8) else None)
 
