@@ -34,7 +34,7 @@ class Stopped(Exception):
 
 
 class Process:
-    """Runs in a scratch folder and a session of its own, so that Ctrl-C does not look like a crash."""
+    """Runs in a scratch folder and a process group of its own, so that Ctrl-C does not look like a crash."""
 
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], stop: Callable[[], bool]
@@ -53,14 +53,14 @@ class Process:
             stderr=self._log,
             cwd=self.folder,
             env={**inherited, **own, **environment},
-            start_new_session=True,
+            process_group=0,
             bufsize=0,
         )
         self._janitor: Any = subprocess.Popen(
             ["sh", "-c", _JANITOR, "sh", str(self._child.pid), str(self.folder)],
             stdin=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            process_group=0,
         )
         self._buffer = bytearray()
         self._deadline = 0.0
