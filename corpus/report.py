@@ -62,6 +62,9 @@ class Entry:
     regression: bool = False
     seconds: float = 0.0
     seen_on: list[str] = field(default_factory=list)
+    #: From its entry among the known bugs.
+    reason: str = ""
+    link: str = ""
 
     @classmethod
     def of(cls, finding: Finding, title: str) -> Self:
@@ -93,13 +96,15 @@ class Fixed:
     backend: str
     version: str
     reason: str = ""
+    label: str = ""
 
 
 @dataclass
 class Report:
     """`decided` is the share of output elements that were compared, in the average generated case.
 
-    `progress` is what `--resume` needs. `internal_errors` counts cases on which the fuzzer itself failed.
+    `progress` is what `--resume` needs. `internal_errors` counts cases on which the fuzzer itself failed,
+    and `lost` those that were given up because their workers died.
     """
 
     seed: int | None = None
@@ -108,6 +113,7 @@ class Report:
     decided: float = 1.0
     interrupted: bool = False
     internal_errors: int = 0
+    lost: int = 0
     operators: dict[str, list[str]] = field(default_factory=dict)
     backends: dict[str, Tally] = field(default_factory=dict)
     findings: list[Entry] = field(default_factory=list)

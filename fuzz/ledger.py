@@ -2,8 +2,8 @@
 
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -11,19 +11,27 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from corpus.errors import UserError
-from corpus.files import read_finding, write_file, write_folder
+from corpus.files import Files, write_file, write_folder
 from corpus.finding import Finding
 from corpus.report import Entry, Report
 from fuzz.identity import Bug
+from fuzz.runs import check_id, read_run
+from fuzz.saved import shows
+from fuzz.secrecy import withhold_secrets
 from reports.folder import folder_files, summary_files
 from reports.wording import title
 
+_PAGES = ("index.html", "summary.md", "junit.xml")
+
 
 class Ledger:
-    """Holds the folder's lock while it is entered. It never overwrites or deletes a finding."""
+    """Holds the folder's lock while it is entered. It never overwrites or deletes a finding.
 
-    def __init__(self, out: Path, report: Report | None = None) -> None:
-        self.out, self.report = out, report or Report()
+    `published` names the environment variables that findings may show although they look secret.
+    """
+
+    def __init__(self, out: Path, report: Report | None = None, published: Collection[str] = ()) -> None:
+        self.out, self.report, self._published = out, report or Report(), published
         self.bugs: list[Bug] = []
         self._entries: dict[str, Entry] = {}  # by ID, and by the ID of each duplicate that was merged
         self._lock = FileLock(out / ".lock", timeout=0)
@@ -45,6 +53,7 @@ class Ledger:
             self._lock.acquire()
             for leftover in self.out.glob(".partial-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
+            self.report.progress["inherited"] = sorted(each.name for each in self.out.glob("findings/*"))
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -54,53 +63,58 @@ class Ledger:
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
-    def resume(self) -> None:
-        """Take up the report in the folder, with any finding that was written after its last save."""
-        self.report = report = Report.read(self.out / "report.json")
-        self._began, self._continues, report.interrupted = time.monotonic() - report.seconds, True, False
-        self._entries = {entry.id: entry for entry in report.findings + report.gaps}
-        earlier = {
-            entry.id for path in self.out.glob("earlier/*.json") for entry in Report.read(path).findings
-        }
-        for folder in sorted(self.out.glob("findings/*")):
-            if folder.name in self._entries or folder.name not in earlier:
-                finding = read_finding(folder)
-                self.bugs.append(Bug(finding.id, finding.pattern, finding.failure.signature))
-                if finding.id not in self._entries:
-                    self._enter(finding).count = 1
+    @seconds.setter
+    def seconds(self, value: float) -> None:
+        self._began = time.monotonic() - value
+
+    def previous(self) -> Report | None:
+        """The report that is in the folder, if it can be read."""
+        with suppress(UserError):
+            return Report.read(self.out / "report.json")
+        return None
+
+    def resume(self) -> list[Finding]:
+        """Take up the run in the folder, and return its findings."""
+        self.report, findings = read_run(self.out)
+        self.seconds, self._continues, self.report.interrupted = self.report.seconds, True, False
+        self._entries = {entry.id: entry for entry in self.report.findings + self.report.gaps}
+        self.bugs = [Bug(each.id, each.pattern, each.failure.signature) for each in findings]
+        return findings
 
     def entry(self, id: str) -> Entry | None:
         return self._entries.get(id)
 
-    def add(self, finding: Finding, label: str) -> Entry | None:
-        """Write the finding's folder at once. None if the report already has this bug."""
-        same = (
-            None
-            if finding.gap
-            else next((b for b in self.bugs if b.same_as(finding.pattern, finding.failure)), None)
-        )
-        if same and same.id in self._entries:
-            self._entries[finding.id] = self._entries[same.id]
+    def add(self, finding: Finding, label: str, files: Files | None = None) -> Entry | None:
+        """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
         if finding.id in self._entries:
             return None
-        entry = self._enter(finding)
-        entry.seen_on.append(label)
+        bug = Bug(finding.id, finding.pattern, finding.failure.signature)
+        same = None if finding.gap else self._same(finding)
+        if same:
+            self._entries[finding.id] = self._entries[same.id]
+            self.bugs.append(bug)
+            return None
+        if files is None:
+            withhold_secrets(finding, self._published)
+        entry = Entry.of(finding, title(finding))
+        entry.seconds, entry.seen_on = round(self.seconds, 1), [label]
+        if not (self.out / check_id(entry).path).exists():
+            with self._writing():
+                write_folder(self.out / entry.path, files or folder_files(finding), scratch=self.out)
+        self._entries[finding.id] = entry
+        (self.report.gaps if finding.gap else self.report.findings).append(entry)
         if not finding.gap:
-            self.bugs.append(Bug(finding.id, finding.pattern, finding.failure.signature))
-        if not (self.out / entry.path).exists():
-            try:
-                with self._writing():
-                    write_folder(self.out / entry.path, folder_files(finding), scratch=self.out)
-            except UserError:
-                (self.report.gaps if finding.gap else self.report.findings).remove(entry)
-                raise
+            self.bugs.append(bug)
         return entry
 
-    def _enter(self, finding: Finding) -> Entry:
-        entry = self._entries[finding.id] = Entry.of(finding, title(finding))
-        entry.seconds = round(self.seconds, 1)
-        (self.report.gaps if finding.gap else self.report.findings).append(entry)
-        return entry
+    def _same(self, finding: Finding) -> Bug | None:
+        """A finding that is not minimal is not filed while an earlier bug may account for it."""
+        for bug in self.bugs:
+            if bug.same_as(finding.pattern, finding.failure):
+                return bug
+        alike = [bug for bug in self.bugs if bug.signature == finding.failure.signature]
+        rough = not (finding.minimized or finding.flaky)
+        return next((bug for bug in alike if rough and shows(finding, bug.pattern)), None)
 
     def count(self, id: str, label: str, times: int = 1) -> None:
         if entry := self._entries.get(id):
@@ -116,16 +130,24 @@ class Ledger:
         path, self.report.seconds = self.out / "report.json", round(self.seconds, 1)
         with self._writing():
             if not self._continues and path.exists():
-                (self.out / "earlier").mkdir(exist_ok=True)
-                names = (self.out / "earlier" / f"report-{number}.json" for number in count(1))
-                path.rename(next(name for name in names if not name.exists()))
-            self._continues = True
+                self._set_aside()
+            self._continues, self.report.progress["finished"] = True, final
             if final:
                 for entry in self.report.findings:
                     entry.count = max(entry.count, 1)
             write_file(path, self.report.to_json())
             for name, data in summary_files(self.report, self.out).items() if final else ():
                 write_file(self.out / name, data)
+
+    def _set_aside(self) -> None:
+        """The report is copied, so that the folder is never without one."""
+        earlier = self.out / "earlier"
+        earlier.mkdir(exist_ok=True)
+        number = next(each for each in count(1) if not (earlier / f"report-{each}.json").exists())
+        write_file(earlier / f"report-{number}.json", (self.out / "report.json").read_bytes())
+        for page in (self.out / name for name in _PAGES):
+            if page.exists():
+                page.rename(earlier / f"{page.stem}-{number}{page.suffix}")
 
     def log(self, text: str) -> None:
         with self._writing(), (self.out / "internal-errors.log").open("a", encoding="utf-8") as file:

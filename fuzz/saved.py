@@ -7,7 +7,9 @@ from pathlib import Path
 from corpus.errors import UserError
 from corpus.files import is_case, read_case, read_finding
 from corpus.finding import Finding
+from corpus.pattern import Pattern
 from corpus.proto import invalidity, to_model
+from fuzz.identity import Matcher
 from fuzz.investigation import finding_for, investigate, minimized
 from fuzz.judge import Judge, Verdict
 from oracles.evaluate import Trace, trace
@@ -62,6 +64,23 @@ def load(folder: Path) -> Saved:
         return Saved(folder, trace(graph, feeds), finding)
     except NoVerdict as error:
         return Saved(folder, None, finding, str(error))
+
+
+def shows(finding: Finding, pattern: Pattern) -> bool:
+    """Whether the pattern is somewhere in the finding's case."""
+    if pattern.backend != finding.pattern.backend or not pattern.ops <= finding.pattern.ops:
+        return False
+    try:
+        source = trace(finding.case.graph, finding.case.inputs)
+    except NoVerdict:
+        return False
+    return bool(Matcher(source).nodes(pattern, finding.failure.config))
+
+
+def passes(finding: Finding, verdict: Verdict) -> bool:
+    """Whether the verdict on its case shows that the finding is fixed."""
+    ran = verdict.configs.get(finding.failure.config) == "passed"
+    return verdict.status == "passed" and ran and not finding.flaky
 
 
 def refile(saved: Saved, judge: Judge, verdict: Verdict, others: Sequence[Judge] = ()) -> Finding:

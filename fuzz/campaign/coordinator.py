@@ -1,139 +1,195 @@
 """Hand out cases, pass on what each worker finds, and keep the books."""
 
+import errno
 import math
+import os
 import signal
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from corpus.errors import UserError
+from corpus.finding import Finding
 from corpus.report import Tally
-from fuzz.campaign.messages import Broken, Done, Event, Found, Lost, Started, Task
-from fuzz.campaign.pool import Pool
+from fuzz.campaign.messages import Broken, Done, Event, Found, Lost, Replay, Replayed, Started, Task
+from fuzz.campaign.pool import SIGNALS, Pool
 from fuzz.campaign.schedule import Schedule
+from fuzz.known.review import Review
 from fuzz.ledger import Ledger
-from reports.terminal import Terminal
+from reports.terminal import Terminal, counted
 
-_SAVE_EVERY = 5.0
+_SAVE_EVERY = 1.0  # seconds of work that kill -9 can cost
 _MOST_LOGGED = 50
 _MOST_LOSSES = 8  # in a row, after which the workers are taken to be unable to run at all
+_MOST_IDLE = 300.0  # seconds without any worker
 
 
 class Coordinator:
-    """`schedules` are by backend label. With a `budget` in seconds, the backends get equal shares of it."""
+    """`schedules` and `replays` are by backend label. The backends get equal shares of `budget` seconds."""
 
     def __init__(
         self,
-        pool: Pool,
         ledger: Ledger,
-        schedules: dict[str, Schedule],
+        review: Review,
+        schedules: Mapping[str, Schedule],
+        replays: Mapping[str, Iterable[Replay]],
         budget: float | None,
         terminal: Terminal,
     ) -> None:
-        self._pool, self._ledger, self._schedules, self._terminal = pool, ledger, schedules, terminal
+        self._ledger, self._review, self._schedules, self._terminal = ledger, review, schedules, terminal
         self._report = ledger.report
+        self._replays = {label: deque(each) for label, each in replays.items()}
         self._budget = budget or math.inf
         # The contract allows a tenth more, or 15 seconds. Some of that is kept for writing the report.
         self._grace = 0.75 * max(self._budget / 10, 15)
         self._tasks: dict[int, tuple[Task, float]] = {}
-        self._told = [0] * pool.size
+        self._told: dict[int, int] = {}
         self._generated = {
             label: self._report.backends.setdefault(label, Tally()).cases for label in schedules
         }
         self._losses = 0
-
-    def run(self) -> None:
-        saved, ending = -math.inf, math.inf
-        with self._noting_signals():
-            while True:
-                seconds = self._ledger.seconds
-                if (self._report.interrupted or seconds > self._budget + self._grace) and ending == math.inf:
-                    self._pool.interrupt()
-                    ending = seconds + 2.5
-                if ending == math.inf and seconds < self._budget:
-                    self._hand_out()
-                if not self._tasks or seconds > ending:
-                    break
-                for worker, event in self._pool.events(0.2):
-                    self._handle(worker, event)
-                if seconds > saved + _SAVE_EVERY and self._report.cases:
-                    self.checkpoint()
-                    saved = seconds
-                self._terminal.progress(self._report, seconds)
+        self._retried: set[tuple[str, int]] = set()
+        self._next_save = math.inf  # an earlier run's report stays in place until a backend has started
 
     @contextmanager
-    def _noting_signals(self) -> Iterator[None]:
+    def noting_signals(self) -> Iterator[None]:
         def note(*_: object) -> None:
             self._report.interrupted = True
 
-        previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+        previous = {number: signal.signal(number, note) for number in SIGNALS}
         try:
             yield
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
 
+    def run(self, pool: Pool) -> None:
+        ending, busy = math.inf, self._ledger.seconds
+        while True:
+            seconds = self._ledger.seconds
+            if (self._report.interrupted or seconds > self._budget + self._grace) and ending == math.inf:
+                pool.interrupt()
+                ending = seconds + 2.5
+            going = ending == math.inf and seconds < self._budget
+            if going:
+                self._hand_out(pool)
+            if seconds > ending or not (self._tasks or (going and self._pending())):
+                break
+            busy = seconds if self._tasks else busy
+            if seconds > busy + _MOST_IDLE:
+                raise UserError(f"no worker could be started within {_MOST_IDLE:.0f} seconds")
+            for worker, event in pool.events(0.2):
+                self._handle(worker, event)
+            if self._losses > _MOST_LOSSES * pool.size:
+                raise UserError("the workers keep dying; is the machine out of memory?")
+            if seconds > self._next_save:
+                self.checkpoint()
+            self._terminal.progress(self._report, seconds)
+        if left := sum(map(len, self._replays.values())):
+            self._terminal.warn(f"the run ended before it had replayed {counted(left, 'saved case')}")
+
+    @property
+    def began(self) -> bool:
+        """Whether there is anything to report."""
+        return self._next_save < math.inf
+
     def checkpoint(self, final: bool = False) -> None:
+        before = self._ledger.seconds
         self._report.progress["schedules"] = {label: each.saved() for label, each in self._schedules.items()}
         self._ledger.save(final)
+        self._next_save = before + max(_SAVE_EVERY, 50 * (self._ledger.seconds - before))
 
-    def _hand_out(self) -> None:
-        for worker in range(self._pool.size):
-            labels = [label for label, schedule in self._schedules.items() if schedule.pending]
-            if worker in self._tasks or not labels:
+    def _pending(self) -> list[str]:
+        """A backend gets no new case until its replays are over, which tell the workers what is known."""
+        replaying = {task.label for task, _ in self._tasks.values() if task.replay}
+        if replaying - self._schedules.keys():  # a rewriter, which all cases pass through
+            replaying = set(self._schedules)
+        return [label for label, each in self._replays.items() if each] or [
+            label for label, each in self._schedules.items() if each.pending and label not in replaying
+        ]
+
+    def _hand_out(self, pool: Pool) -> None:
+        for worker in range(pool.size):
+            if worker in self._tasks or not pool.ready(worker) or not (labels := self._pending()):
                 continue
             label, bugs = min(labels, key=self._spent), self._ledger.bugs
-            left = self._budget - self._ledger.seconds
-            task = Task(
-                label, self._schedules[label].take(), tuple(bugs[self._told[worker] :]), left, self._grace
-            )
+            replay = self._replays[label].popleft() if self._replays.get(label) else None
+            indices = range(0) if replay else self._schedules[label].take()
+            news, left = tuple(bugs[self._told.get(worker, 0) :]), self._budget - self._ledger.seconds
+            task = Task(label, indices, news, left, self._grace, replay)
             self._told[worker] = len(bugs)
             self._tasks[worker] = task, time.monotonic()
-            self._pool.submit(worker, task)
+            pool.submit(worker, task)
 
     def _spent(self, label: str) -> float:
         running = [
             time.monotonic() - since + 1 for task, since in self._tasks.values() if task.label == label
         ]
-        return self._report.backends[label].seconds + sum(running)
+        return self._report.backends.get(label, Tally()).seconds + sum(running)
 
     def _handle(self, worker: int, event: Event) -> None:
         match event:
             case Started(label, version):
-                tally = self._report.backends.setdefault(label, Tally())
-                if tally.version != version:
-                    tally.version = version
-                    self._terminal.started(label, version)
+                self._started(label, version)
             case Found(label, finding, known):
-                entry = self._ledger.add(finding, label)
-                if entry and not finding.gap:
-                    entry.known |= known
-                    self._terminal.finding(entry, finding, self._ledger.out)
+                self._file(label, finding, known)
+            case Replayed():
+                self._review.passed(event, self._report)
             case Done():
                 self._losses = 0
                 task, _ = self._tasks.pop(worker)
-                self._schedules[task.label].finish(task.indices, event.left)
+                if not task.replay:
+                    self._schedules[task.label].finish(task.indices, event.left)
                 self._count(event)
             case Lost():
                 self._lose(worker)
             case Broken(message):
                 raise UserError(message)
 
+    def _started(self, label: str, version: str) -> None:
+        tally = self._report.backends.setdefault(label, Tally())
+        if tally.version != version:
+            if tally.version != Tally().version:
+                self._terminal.warn(f"{label} is {version} here, and was {tally.version} earlier in this run")
+            tally.version = version
+            self._terminal.started(label, version)
+        if not self.began:
+            self.checkpoint()
+
+    def _file(self, label: str, finding: Finding, in_baseline: bool) -> None:
+        if os.strerror(errno.ENOSPC) in finding.failure.message + finding.failure.log:
+            raise UserError(f"{label} found the disk full; make room, then carry on with --resume")
+        if in_baseline:  # on disk first, or a kill just after the folder is written would make it new
+            self._report.progress.setdefault("baseline", []).append(finding.id)
+            self.checkpoint()
+        added = self._ledger.add(finding, label)
+        entry = self._ledger.entry(finding.id)
+        if entry and not finding.gap:
+            entry.known |= bool(added) and in_baseline
+            self._review.match(entry, finding)
+            self._review.judge(entry, label, self._report)
+            if added:
+                self._terminal.finding(entry, finding, self._ledger.out)
+
     def _lose(self, worker: int) -> None:
-        """Its cases are not tried again, in case one of them is what killed it."""
-        self._told[worker] = 0
-        if worker in self._tasks:
-            task, _ = self._tasks.pop(worker)
-            self._schedules[task.label].finish(
-                task.indices, task.indices if self._report.interrupted else range(0)
-            )
-            self._losses += 1
-            if not self._report.interrupted:
-                self._terminal.warn(
-                    f"a worker died, and cases {task.indices.start} to {task.indices[-1]} with it"
-                )
-            if self._losses > _MOST_LOSSES * self._pool.size:
-                raise UserError("the workers keep dying; is the machine out of memory?")
+        """Its cases are tried only once more, in case one of them is what killed it."""
+        self._told.pop(worker, None)
+        self._losses += 1
+        if worker not in self._tasks:
+            return
+        task, _ = self._tasks.pop(worker)
+        key = task.label, id(task.replay) if task.replay else task.indices.start
+        again = self._report.interrupted or key not in self._retried
+        self._retried.add(key)
+        if not task.replay:
+            self._schedules[task.label].finish(task.indices, task.indices if again else range(0))
+            self._report.lost += 0 if again else len(task.indices)
+        elif again:
+            self._replays[task.label].append(task.replay)
+        if not self._report.interrupted:
+            cases = "a saved case" if task.replay else f"cases {task.indices.start} to {task.indices[-1]}"
+            self._terminal.warn(f"a worker died on {cases}: {'trying again' if again else 'given up'}")
 
     def _count(self, done: Done) -> None:
         report = self._report
@@ -141,10 +197,13 @@ class Coordinator:
             report.backends.setdefault(label, Tally()).add(tally)
         for (label, id), times in done.hits.items():
             self._ledger.count(id, label, times)
-        # Every backend gets the same cases, so the run has as many as the backend that is furthest on.
-        self._generated[done.label] += done.generated
-        more = max(self._generated[done.label] - report.cases, 0)
-        report.add_generated(more, done.decided / max(done.generated, 1), done.operators)
+            if (entry := self._ledger.entry(id)) and not entry.path.startswith("gaps/"):
+                self._review.judge(entry, label, report)
+        if done.generated:
+            # Every backend gets the same cases, so the run has as many as the backend that is furthest on.
+            self._generated[done.label] += done.generated
+            more = max(self._generated[done.label] - report.cases, 0)
+            report.add_generated(more, done.decided / done.generated, done.operators)
         for text in done.errors:
             report.internal_errors += 1
             if report.internal_errors <= _MOST_LOGGED:

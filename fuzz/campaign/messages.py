@@ -1,13 +1,22 @@
 """What the coordinator and its workers say to each other. Workers touch no shared disk."""
 
+import copyreg
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Self
 
+from backends.protocol import Backend
+from backends.registry import find
 from backends.targets import Target
 from corpus.finding import Finding
+from corpus.graph import Feed, Graph
 from corpus.report import Tally
 from fuzz.identity import Bug
+from fuzz.saved import Saved
 from fuzz.strategies.options import Options
+
+# A backend travels as its name: it may hold lambdas, and the paths of its files differ between machines.
+copyreg.pickle(Backend, lambda backend: (find, (backend.name,)))
 
 
 @dataclass(frozen=True)
@@ -24,8 +33,24 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Replay:
+    """A saved case, and the known bug that it stands for. With `brief`, a hang is not waited out."""
+
+    graph: Graph
+    inputs: tuple[Feed, ...]
+    finding: Finding | None
+    bug: Bug | None
+    brief: bool
+
+    @classmethod
+    def of(cls, saved: Saved, bug: Bug | None = None, brief: bool = False) -> Self:
+        assert saved.source
+        return cls(saved.source.graph, saved.source.case.inputs, saved.finding, bug, brief)
+
+
+@dataclass(frozen=True)
 class Task:
-    """Cases for one backend. `news` has the bugs that this worker has not yet been told of.
+    """Cases for one backend, or one to replay. `news` has the bugs that this worker has not yet been told of.
 
     After `seconds` no case is started. Minimizing may go on for half of `grace` more, and all else ends
     with it.
@@ -36,6 +61,7 @@ class Task:
     news: tuple[Bug, ...]
     seconds: float
     grace: float
+    replay: Replay | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +79,16 @@ class Found:
     known: bool = False
 
 
+@dataclass(frozen=True)
+class Replayed:
+    """The case of a known bug or of a saved finding passes. It failed on the version `found_in`."""
+
+    label: str
+    id: str
+    backend: str
+    found_in: str
+
+
 @dataclass
 class Done:
     """Ends a task. `left` are the indices that time did not allow, and `hits` counts cases by finding."""
@@ -65,6 +101,16 @@ class Done:
     decided: float = 0.0
     operators: dict[str, set[str]] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
+
+    def add(self, other: "Done") -> None:
+        for label, tally in other.tallies.items():
+            self.tallies.setdefault(label, Tally()).add(tally)
+        for op, dtypes in other.operators.items():
+            self.operators.setdefault(op, set()).update(dtypes)
+        self.hits.update(other.hits)
+        self.generated += other.generated
+        self.decided += other.decided
+        self.errors += other.errors
 
 
 @dataclass(frozen=True)
@@ -79,4 +125,4 @@ class Lost:
     """Ends a task: its worker died."""
 
 
-Event = Started | Found | Done | Broken | Lost
+Event = Started | Found | Replayed | Done | Broken | Lost

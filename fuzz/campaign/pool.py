@@ -3,8 +3,11 @@
 import multiprocessing
 import os
 import signal
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, Protocol
 
@@ -12,11 +15,17 @@ from backends.process import ONE_THREAD
 from fuzz.campaign.messages import Event, Lost, Plan, Task
 from fuzz.campaign.worker import Worker
 
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_PATIENCE = 3  # seconds for a worker to end by itself
+
 
 class Pool(Protocol):
     """Workers are numbered from 0. Each has at most one task, which ends with Done, Broken or Lost."""
 
     size: int
+
+    def ready(self, worker: int) -> bool:
+        """Whether it can be given a task. On a cluster it may be waiting for a machine."""
 
     def submit(self, worker: int, task: Task) -> None: ...
 
@@ -31,12 +40,23 @@ class Pool(Protocol):
 
 def _serve(plan: Plan, pipe: Connection) -> None:
     """Nothing arrives during a task but None, to interrupt it, or the end of the pipe if the parent died."""
-    for number in (signal.SIGINT, signal.SIGTERM):  # the coordinator decides what these mean
+    for number in SIGNALS:  # the coordinator decides what these mean
         signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
     with closing(Worker(plan, pipe.poll)) as worker, suppress(EOFError, ConnectionError):
         while task := pipe.recv():
             for event in worker.work(task):
                 pipe.send(event)
+
+
+def _die_with_parent() -> None:
+    """For a worker that is too deep in a case to look at its pipe."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    time.sleep(_PATIENCE)
+    os._exit(1)
 
 
 class LocalPool:
@@ -51,13 +71,22 @@ class LocalPool:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(self._plan, theirs))
-        process.start()
+        # The worker inherits the mask, which holds signals back until it has its handlers.
+        resource_tracker.ensure_running()  # which would clear the mask
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+        try:
+            process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         theirs.close()
         return process, ours
 
     def _send(self, worker: int, task: Task | None) -> None:
         with suppress(ConnectionError):  # `events` reports a worker that has died
             self._workers[worker][1].send(task)
+
+    def ready(self, worker: int) -> bool:
+        return worker not in self._gone
 
     def submit(self, worker: int, task: Task) -> None:
         self._send(worker, task)
@@ -90,7 +119,8 @@ class LocalPool:
     def close(self) -> None:
         for _, pipe in self._workers:
             pipe.close()
+        deadline = time.monotonic() + _PATIENCE
         for process, _ in self._workers:
-            process.join(3)
+            process.join(max(deadline - time.monotonic(), 0))
             process.kill()
             process.join()

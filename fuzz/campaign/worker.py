@@ -1,8 +1,10 @@
 """A worker: it takes tasks, generates their cases, and says what it found."""
 
+import errno
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import onnx
 
@@ -13,6 +15,7 @@ from corpus.report import Tally
 from corpus.schema import schema
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Broken, Done, Event, Found, Plan, Started, Task
+from fuzz.campaign.replaying import replayed
 from fuzz.cut import Draft
 from fuzz.judge import Judge
 from fuzz.strategies.source import Source
@@ -31,6 +34,7 @@ class Worker:
         targets = [*plan.targets, *filter(None, [plan.via])]
         judges = [Judge.open(target, plan.timeout, lambda: self._over(1)) for target in targets]
         baseline = Judge.open(plan.baseline, plan.timeout, lambda: self._over(1)) if plan.baseline else None
+        self._baseline = baseline
         self._judges = [*judges, *filter(None, [baseline])]
         self._hunters = {
             judge.target.label: Hunter(
@@ -57,7 +61,6 @@ class Worker:
         self._deadline, self._grace = began + task.seconds, task.grace
         hunter, done = self._hunters[task.label], Done(task.label, task.indices)
         for each in self._hunters.values():
-            each.done = done
             for bug in task.news:
                 each.triage.learn(bug)
         try:
@@ -66,40 +69,81 @@ class Worker:
                     each.judge.session.start()
                     self._started.add(each.label)
                     yield Started(each.label, each.judge.session.version)
-            step = len(task.indices) if hunter.packs else 1
-            while done.left and not self._over(0):
-                yield from self._batch(hunter, done.left[:step], done)
-                done.left = done.left[step:]
+            if task.replay:
+                with _logging_faults(done, f"{task.label}, a saved case"):
+                    yield from replayed(task.replay, hunter, self._baseline, done)
+            yield from self._hunt(hunter, done)
         except Stopped:
             pass
         except UserError as error:
             yield Broken(str(error))
             return
+        except OSError as error:
+            yield Broken(f"cannot run {task.label}: {error}")
+            return
         done.tallies.setdefault(task.label, Tally()).seconds += time.monotonic() - began
         yield done
 
+    def _hunt(self, hunter: Hunter, done: Done) -> Iterator[Found]:
+        """No case is both counted and left, or a resumed run would count it twice."""
+        while done.left and not self._over(0):
+            indices, part = done.left if hunter.packs else done.left[:1], Done(done.label, range(0))
+            for each in self._hunters.values():
+                each.done = part
+            try:
+                yield from self._batch(hunter, indices, part)
+            except Stopped:
+                if not hunter.packs:
+                    raise
+                indices = indices[: part.generated]
+            done.add(part)
+            done.left = done.left[len(indices) :]
+
     def _batch(self, hunter: Hunter, indices: range, done: Done) -> Iterator[Found]:
-        """A fault of the fuzzer's own on one case is logged, and does not end a night's run."""
-        tally = done.tallies.setdefault(hunter.label, Tally())
-        before, cases = tally.cases, []
+        tally, cases = done.tallies.setdefault(hunter.label, Tally()), []
         try:
-            cases = [self._source[index] for index in indices]
-            passed_on = cases
-            if self._via:
-                yield from self._via.hunt(cases)
-                passed_on = list(filter(None, (_rewritten(*each) for each in self._via.rewritten)))
-                tally.unsupported += len(cases) - len(passed_on)
-            yield from hunter.hunt(passed_on)
-        except (Stopped, UserError):
-            raise
-        except Exception:
-            done.errors.append(
-                f"{hunter.label}, cases {indices.start} to {indices[-1]}\n{traceback.format_exc()}"
-            )
-            tally.undecided += max(len(indices) - (tally.cases - before), 0)
+            with _logging_faults(done, f"{hunter.label}, cases {indices.start} to {indices[-1]}"):
+                cases = [self._source[index] for index in indices]
+                yield from _through(self._via, hunter, cases) if self._via else hunter.hunt(cases)
+            if done.errors:
+                tally.undecided += max(len(indices) - tally.cases, 0)
         finally:
-            _describe(cases[: tally.cases - before], done)
-            done.generated += tally.cases - before
+            _describe(cases[: tally.cases], done)
+            done.generated = tally.cases
+
+
+@contextmanager
+def _logging_faults(done: Done, subject: str) -> Iterator[None]:
+    """A fault of the fuzzer's own on one case is logged, and does not end a night's run. A full disk does."""
+    try:
+        yield
+    except (Stopped, UserError):
+        raise
+    except Exception as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        done.errors.append(f"{subject}\n{traceback.format_exc()}")
+
+
+def _through(via: Hunter, hunter: Hunter, cases: Sequence[Trace]) -> Iterator[Found]:
+    """Only what the rewriter got right goes on, so each finding is the fault of the stage that it names.
+
+    For the second stage, a case that the first got wrong or folded to nothing is undecided.
+    """
+    first, second = (each.done.tallies.setdefault(each.label, Tally()) for each in (via, hunter))
+    before = first.unsupported
+    yield from via.hunt(cases)
+    passed_on = list(filter(None, (_rewritten(*each) for each in via.rewritten)))
+    refused = first.unsupported - before
+    second.unsupported += refused
+    second.undecided += len(cases) - len(passed_on) - refused
+    name = via.judge.backend.name
+    for found in hunter.hunt(passed_on):
+        found.finding.notes["via"] = (
+            f"The model was minimized from one that came out of {name} {via.judge.session.version}. That one "
+            f"was valid and computed the same as its original, so {name} is not at fault."
+        )
+        yield found
 
 
 def _rewritten(source: Trace, model: bytes) -> Trace | None:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from corpus.errors import UserError
-from fuzz.cli import backends, generate, replay, run
+from fuzz.cli import accept, backends, generate, replay, report, run
 
 app = typer.Typer(
     help="A differential fuzzer for ML compilers.",
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (run.run, replay.replay, generate.generate):
+for _command in (run.run, replay.replay, accept.accept, report.report, generate.generate):
     app.command()(_command)
 app.add_typer(backends.app, name="backends")
 

@@ -8,15 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import CallbackParam, Option
 
-from backends.targets import Target, resolve
+from backends.targets import Target
 from corpus.errors import UserError
+from fuzz.cli.config import Build, Config, apply
 from fuzz.strategies.graphs import opsets
 from fuzz.strategies.options import Options
 
 OUT = Path("fuzz-out")
 TIMEOUT = "20s"
+
+
+def duration(param: CallbackParam, text: str | None) -> str | None:
+    """As a callback, so that a wrong one in a config file is reported with its line."""
+    if text is not None:
+        seconds(text, param.opts[0])
+    return text
+
 
 Backends = Annotated[
     list[str] | None,
@@ -26,8 +35,15 @@ Backends = Annotated[
         help="NAME, NAME==VERSION or NAME@PYTHON. Repeatable. [default: onnxruntime]",
     ),
 ]
+ConfigFile = Annotated[
+    Config | None,
+    Option(metavar="FILE", parser=Config, callback=apply, is_eager=True, help="Options as YAML. Flags win."),
+]
+KnownBugs = Annotated[Path | None, Option(metavar="FILE", help="Known bugs, which do not count as new.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where to write. Earlier findings there are kept.")]
-Timeout = Annotated[str, Option(metavar="DURATION", help="The limit for one compile and run.")]
+Timeout = Annotated[
+    str, Option(metavar="DURATION", callback=duration, help="The limit for one compile and run.")
+]
 Seed = Annotated[int | None, Option(help="The same seed and options give the same cases. [default: random]")]
 Ops = Annotated[list[str] | None, Option(metavar="A,B", help="Generate only these operators.")]
 ExcludeOps = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these operators out.")]
@@ -65,8 +81,13 @@ def seed_or_random(seed: int | None) -> int:
     return secrets.randbelow(10**9) if seed is None else seed
 
 
-def targets(specs: Sequence[str] | None) -> list[Target]:
+def target(spec: str, config: Config | None = None) -> Target:
+    """`spec` may be the label of a backend in the config file."""
+    return ((config and config.builds.get(spec)) or Build(spec)).target()
+
+
+def targets(specs: Sequence[str] | None, config: Config | None = None) -> list[Target]:
     """A backend's label is its name, or its whole spec if the run has two builds of it."""
-    found = [resolve(spec) for spec in dict.fromkeys(specs or ["onnxruntime"])]
-    builds = Counter(target.label for target in found)
-    return [replace(target, label=target.spec) if builds[target.label] > 1 else target for target in found]
+    found = {spec: target(spec, config) for spec in specs or ["onnxruntime"]}
+    builds = Counter(each.label for each in found.values())
+    return [replace(each, label=spec) if builds[each.label] > 1 else each for spec, each in found.items()]

@@ -11,7 +11,7 @@ from corpus.report import Fixed, Tally
 from fuzz.cli import flags
 from fuzz.judge import Judge
 from fuzz.ledger import Ledger
-from fuzz.saved import Saved, case_folders, load, refile
+from fuzz.saved import Saved, case_folders, load, passes, refile
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -25,6 +25,7 @@ def replay(
     backend: flags.Backends = None,
     timeout: flags.Timeout = flags.TIMEOUT,
     out: flags.Out = flags.OUT,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Run saved cases again: which still fail, and which are fixed.
 
@@ -32,8 +33,9 @@ def replay(
     """
     cases = [load(folder) for folder in case_folders(paths or [BUNDLED])]
     limit = flags.seconds(timeout, "--timeout")
-    targets = flags.targets(backend or sorted({_home(saved) for saved in cases}))
-    with Ledger(out) as ledger, Terminal() as terminal, ExitStack() as stack:
+    targets = flags.targets(backend or sorted({_home(saved) for saved in cases}), config)
+    published = config.published if config else ()
+    with Ledger(out, published=published) as ledger, Terminal() as terminal, ExitStack() as stack:
         try:
             for target in targets:
                 judge = stack.enter_context(Judge.open(target, limit))
@@ -65,8 +67,8 @@ def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> N
         finding = refile(saved, judge, verdict)
         ledger.add(finding, label)
         ledger.count(finding.id, label)
-    elif status == "passed" and saved.finding and _home(saved) == judge.backend.name:
-        ledger.report.fixed.append(Fixed(saved.finding.id, judge.backend.name, judge.session.version))
+    elif verdict and saved.finding and _home(saved) == judge.backend.name and passes(saved.finding, verdict):
+        ledger.report.fixed.append(Fixed(saved.finding.id, _home(saved), judge.session.version, label=label))
         status = "fixed"
     detail = gist(verdict.failure.message) if verdict and verdict.failure else saved.reason
     terminal.say(

@@ -1,0 +1,100 @@
+"""Put a campaign together from a request, and see it to its end."""
+
+import os
+from contextlib import closing, suppress
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from corpus.errors import UserError
+from corpus.files import reading
+from corpus.report import Fixed, Report
+from fuzz.campaign.coordinator import Coordinator
+from fuzz.campaign.messages import Plan
+from fuzz.campaign.pool import LocalPool, Pool
+from fuzz.campaign.schedule import Schedule
+from fuzz.cli.config import Config
+from fuzz.cli.request import Request
+from fuzz.known.entries import read_known
+from fuzz.known.review import Review
+from fuzz.ledger import Ledger
+from reports.terminal import Terminal
+
+
+def launch(request: Request, config: Config | None, out: Path, resume: bool) -> Report:
+    config = config or (Config(request.config) if request.config else None)
+    part, parts = request.part()
+    if request.ray and not find_spec("ray"):
+        raise UserError("--ray needs Ray\nTo fix it: install fuzz with its extra, as in pip install '.[ray]'")
+    known = read_known(Path(request.known)) if request.known else []
+    review = Review(known, [Path(each) for each in request.corpus])
+    plan = request.plan(config)
+    identity = request.identity(plan)
+    schedules = {target.label: Schedule(request.cases, part - 1, parts) for target in plan.targets}
+    ledger = Ledger(out, Report(plan.seed), config.published if config else ())
+    with ledger, Terminal() as terminal:
+        if resume:
+            _take_up(ledger, identity, schedules, review)
+        elif previous := ledger.previous():
+            review.fixed_before = previous.fixed
+        report = ledger.report
+        before = [asdict(each) for each in review.fixed_before]
+        report.progress |= {"run": identity, "flags": asdict(request), "fixed before": before}
+        terminal.say(f"Seed {plan.seed}, writing to {out}")
+        for warning in review.warnings():
+            terminal.warn(warning)
+        if parts > 1 and request.seed is None:
+            terminal.warn("shards split the same cases only if each is given the same --seed")
+        if resume and request.budget and report.seconds >= request.budget:
+            terminal.warn(f"this run has had {report.seconds:.0f}s already; a longer --time extends it")
+        replays = {each.label: list(review.replays(each, terminal.warn)) for each in plan.targets}
+        if plan.via:
+            replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.bug]
+        _conduct(Coordinator(ledger, review, schedules, replays, request.budget, terminal), request, plan)
+    terminal.summary(report, out)
+    return report
+
+
+def _conduct(coordinator: Coordinator, request: Request, plan: Plan) -> None:
+    pool = _pool(request, plan)  # first, since Ray sets signal handlers of its own
+    with coordinator.noting_signals():
+        try:
+            with closing(pool):
+                coordinator.run(pool)
+        except UserError:
+            with suppress(UserError):  # the first cause is the one to report
+                if coordinator.began:
+                    coordinator.checkpoint(final=True)
+            raise
+        coordinator.checkpoint(final=True)
+
+
+def _pool(request: Request, plan: Plan) -> Pool:
+    if request.ray:
+        from fuzz.campaign.ray_pool import RayPool
+
+        return RayPool(plan, request.ray, request.jobs)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return LocalPool(plan, request.jobs or cores)
+
+
+def _take_up(
+    ledger: Ledger, identity: dict[str, Any], schedules: dict[str, Schedule], review: Review
+) -> None:
+    findings = ledger.resume()
+    report = ledger.report
+    with reading(ledger.out / "report.json"):
+        if changed := [flag for flag in identity if identity[flag] != report.progress["run"][flag]]:
+            raise UserError(f"the run in {ledger.out} had another {changed[0]}; leave that or --resume off")
+        for label, saved in report.progress["schedules"].items():
+            schedules[label].restore(saved)
+        review.fixed_before = [Fixed(**each) for each in report.progress["fixed before"]]
+        for entry, finding in zip(report.findings, findings):
+            review.match(entry, finding)
+            entry.regression = False
+            builds = [
+                label for label, each in report.backends.items() if each.version == finding.setup.version
+            ]
+            for label in entry.seen_on or builds[:1]:
+                review.judge(entry, label, report)

@@ -1,0 +1,36 @@
+"""`fuzz report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from fuzz.cli import flags
+from fuzz.known.entries import read_known
+from fuzz.known.review import Review
+from fuzz.ledger import Ledger
+from fuzz.merging import Run, merge
+from fuzz.runs import run_folders
+from reports.terminal import Terminal, counted
+
+
+def report(
+    paths: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or folders that hold them.")],
+    out: flags.Out = flags.OUT,
+    known: flags.KnownBugs = None,
+    config: flags.ConfigFile = None,
+) -> None:
+    """Merge runs, such as the shards of a CI job, into one report with one finding for each bug."""
+    named = {path.resolve() for path in paths}
+    # An earlier merge may lie among the shards.
+    folders = [
+        each for each in run_folders(paths) if each.resolve() != out.resolve() or out.resolve() in named
+    ]
+    runs = [Run(folder) for folder in folders or [out]]
+    review = Review(read_known(known) if known else ())
+    with Ledger(out) as ledger, Terminal() as terminal:
+        terminal.say(f"Merging {counted(len(runs), 'run')}")
+        merge(runs, ledger, review, terminal.warn)
+        ledger.save(final=True)
+    terminal.summary(ledger.report, out)
+    raise Exit(1 if ledger.report.classes()["new"] else 0)

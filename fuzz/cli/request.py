@@ -1,0 +1,98 @@
+"""The options of `fuzz run`, which its report keeps for `--resume`, and the plan that they make."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from backends.targets import Target
+from corpus.errors import UserError
+from corpus.files import reading
+from corpus.report import Report
+from fuzz.campaign.messages import Plan
+from fuzz.cli import flags
+from fuzz.cli.config import Config
+from fuzz.strategies.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Each field is a flag, as a JSON value."""
+
+    backend: list[str] | None
+    time: str | None
+    cases: int | None
+    seed: int | None
+    jobs: int | None
+    timeout: str
+    config: str | None
+    ops: list[str] | None
+    exclude_ops: list[str] | None
+    dtypes: list[str] | None
+    opset: int | None
+    max_nodes: int
+    via: str | None
+    known: str | None
+    baseline: str | None
+    corpus: list[str]
+    shard: str
+    ray: str | None
+    pack: bool
+
+    def continuing(self, out: Path, given: set[str]) -> Self:
+        """With the options of the run in `out`, but for those that were given anew."""
+        report = Report.read(out / "report.json")
+        if "flags" not in report.progress:
+            raise UserError(
+                f"{out / 'report.json'} was not written by fuzz run, so there is nothing to resume"
+            )
+        limits = {"time", "cases"}
+        given = given | limits if given & limits else given
+        with reading(out / "report.json"):
+            saved = {**report.progress["flags"], "seed": report.seed}
+            return replace(self, **{name: value for name, value in saved.items() if name not in given})
+
+    @property
+    def budget(self) -> float | None:
+        return flags.seconds(self.time, "--time") if self.time else None if self.cases else 60.0
+
+    def part(self) -> tuple[int, int]:
+        match = re.fullmatch(r"(\d+)/(\d+)", self.shard.strip())
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise UserError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {self.shard!r}")
+        return int(match[1]), int(match[2])
+
+    def plan(self, config: Config | None) -> Plan:
+        options = flags.options(self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
+        targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
+        Source(options, seed)[0]  # refuses options that make no graph
+        return Plan(
+            options,
+            seed,
+            tuple(targets),
+            flags.seconds(self.timeout, "--timeout"),
+            _rewriter(self.via, targets, config) if self.via else None,
+            flags.target(self.baseline, config) if self.baseline else None,
+            self.pack,
+        )
+
+    def identity(self, plan: Plan) -> dict[str, Any]:
+        """What a resumed run must keep, or it would get other cases."""
+        options = plan.options
+        return {
+            "--seed": plan.seed,
+            "--backend": sorted(target.label for target in plan.targets),
+            "--via": plan.via and plan.via.label,
+            "--shard": "{}/{}".format(*self.part()),
+            "--ops": sorted(options.ops),
+            "--dtypes": [dtype.name for dtype in options.dtypes],
+            "--opset": options.opset,
+            "--max-nodes": options.max_nodes,
+        }
+
+
+def _rewriter(spec: str, targets: list[Target], config: Config | None) -> Target:
+    target = flags.target(spec, config)
+    if not target.backend.rewriter:
+        raise UserError(f"--via takes a rewriter or an exporter, such as onnxsim, and {spec} is neither")
+    return replace(target, label=f"via {spec}") if any(t.label == target.label for t in targets) else target

@@ -1,0 +1,1 @@
+"""Known bugs: their file, `accept`, and what they mean for a run."""

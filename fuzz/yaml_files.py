@@ -1,0 +1,119 @@
+"""YAML that people write: values stay the text that was typed, and each knows its line."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from corpus.errors import UserError, unknown
+from corpus.files import check_format, reading
+
+MOST_BYTES = 2_000_000
+MOST_DEPTH = 20
+MOST_VALUES = 200_000  # with aliases expanded
+_NULL = "tag:yaml.org,2002:null"
+
+
+@dataclass(frozen=True)
+class Item:
+    """One value of a file. YAML's own types would read the version 1.20 as 1.2, and the seed 010 as 8."""
+
+    path: Path
+    node: yaml.Node
+
+    def error(self, cause: object) -> UserError:
+        return UserError(f"{self.path}, line {self.node.start_mark.line + 1}: {cause}")
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
+    def text(self) -> str:
+        if not isinstance(self.node, yaml.ScalarNode):
+            raise self.error(f"expected one value, not a {'list' if self.is_list else 'mapping'}")
+        if "\0" in self.node.value:
+            raise self.error("a value cannot hold a null character")
+        return str(self.node.value).strip()
+
+    def items(self) -> list["Item"]:
+        """One value stands for a list of it."""
+        nodes = self.node.value if self.is_list else [self.node]
+        return [Item(self.path, node) for node in nodes if node.tag != _NULL]
+
+    def fields(self, valid: Collection[str] | None = None, nulls: bool = False) -> dict[str, "Item"]:
+        """A key without a value is left out, unless `nulls`. Among `valid` keys, _ may stand for -."""
+        if self.node.tag == _NULL:
+            return {}
+        if not self.is_mapping:
+            raise self.error("expected lines of the form 'key: value'")
+        merged, own = dict[str, Item](), dict[str, Item]()
+        for key, value in ((Item(self.path, k), Item(self.path, v)) for k, v in self.node.value):
+            name = key.text().replace("_", "-") if valid else key.text()
+            if name == "<<":
+                for each in value.items():
+                    merged = each.fields(valid, nulls=True) | merged
+            elif valid and name not in valid:
+                raise key.error(unknown("key", key.text(), valid))
+            elif name in own:
+                raise key.error(f"the key {name!r} is given twice")
+            else:
+                own[name] = value
+        return {name: item for name, item in (merged | own).items() if nulls or item.node.tag != _NULL}
+
+    def plain(self) -> Any:
+        """With YAML's own types."""
+        try:
+            return yaml.SafeLoader("").construct_document(self.node)
+        except (yaml.YAMLError, ValueError) as error:
+            raise self.error(getattr(error, "problem", error)) from error
+
+
+def read_text(path: Path) -> tuple[str, str]:
+    """The text, with its own line ends and byte order mark, and its encoding."""
+    with reading(path), path.open("rb") as file:
+        data = file.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise UserError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
+        try:
+            encoding = str(yaml.reader.Reader(data).encoding)
+        except yaml.reader.ReaderError as error:
+            raise UserError(f"{path} is not text in UTF-8: see position {error.position}") from error
+        return data.decode(encoding), encoding
+
+
+def parse(path: Path, text: str) -> Item:
+    """The top value, whose `format` has been checked. A file that states none has format 1."""
+    try:
+        node = yaml.compose(text, yaml.SafeLoader) or yaml.ScalarNode(_NULL, "")
+    except RecursionError as error:
+        raise UserError(f"{path} is nested deeper than the limit of {MOST_DEPTH} levels") from error
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise UserError(f"{path}, line {mark.line + 1 if mark else 1}: {cause}") from error
+    root = Item(path, node)
+    _check_limits(root)
+    if root.is_mapping and (version := root.fields().get("format")):
+        check_format(path, version.text())
+    return root
+
+
+def _check_limits(root: Item) -> None:
+    left, values = [(root.node, 1)], 0
+    while left:
+        node, depth = left.pop()
+        values += 1
+        if depth > MOST_DEPTH:
+            raise Item(root.path, node).error(f"nested deeper than the limit of {MOST_DEPTH} levels")
+        if values > MOST_VALUES:
+            raise UserError(f"{root.path} has more than the limit of {MOST_VALUES:,} values")
+        if isinstance(node, yaml.SequenceNode):
+            left += [(each, depth + 1) for each in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            left += [(each, depth + 1) for pair in node.value for each in pair]
