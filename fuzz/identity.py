@@ -17,7 +17,9 @@ _WEAK_KEYS = (*SHARED, "operand", "config")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
 _TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
 # Signatures of what a rewriter does to a model's frame, whichever operators it holds.
-_OF_NO_OPERATOR = re.compile(r"^(Field of is required|the input became|Unrecognized attribute value_)")
+_OF_NO_OPERATOR = re.compile(
+    r"^(Field of is required|the input became|Unrecognized attribute value_|ValueError no value in$)"
+)
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 
 
@@ -132,9 +134,10 @@ class Bug:
             return False
         ours, theirs = _spelled_out(own), _spelled_out(pattern)
         if len(own.labels) == 1:
-            return all(key == "config" for key, _ in ours - theirs) and all(
-                _is_weak(key) for key, _ in theirs - ours
-            )
+            # A narrower case of a bug that has conditions of its own is most often an unlucky search.
+            narrower = all(key == "config" for key, _ in ours - theirs)
+            specific = not all(_is_weak(key) for key, _ in ours)
+            return narrower and (specific or all(_is_weak(key) for key, _ in theirs - ours))
         # A whole chain says much more than one operator does, so its numbers need not agree either.
         return all(_is_weak(key) or value in ("negative", "huge") for key, value in ours ^ theirs)
 

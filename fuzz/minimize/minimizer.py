@@ -26,6 +26,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
     nodes.direct,
     nodes.cuts,
     nodes.bypasses,
+    nodes.literals,
     subgraphs.bodies,
     subgraphs.narrower,
 )
@@ -129,7 +130,7 @@ class Minimizer:
     def fewer_nodes(self) -> bool:
         before = self.best
         while any([self._exhaust(each, locating=True) for each in _NODE_PASSES]):  # noqa: C419
-            if len(self.best.graph.nodes) == 1 or not self._thorough:
+            if len(self.best.graph.operators()) == 1:
                 break
         self.needed = conditions_of(self.best)
         return self.best is not before
