@@ -5,7 +5,11 @@ from pathlib import Path
 from corpus.files import Files, finding_files
 from corpus.finding import Finding
 from corpus.report import Report
+from reports import overview
 from reports.issue import issue_text
+from reports.junit import junit
+from reports.page import page
+from reports.rendering import render
 from reports.repro import repro_files
 
 
@@ -17,4 +21,9 @@ def folder_files(finding: Finding) -> Files:
 
 
 def summary_files(report: Report, out: Path) -> Files:
-    return {}
+    items = overview.items(report, out)
+    return {
+        "index.html": page(report, items),
+        "summary.md": render("summary.md", report=report, overview=overview, items=items).encode(),
+        "junit.xml": junit(report, items),
+    }

@@ -21,6 +21,8 @@ _SHARED = {
 _PHRASES = {
     ("inputs", "dynamic"): "a dynamic dimension",
     ("inputs", "unnamed"): 'an optional input named ""',
+    ("Constant", "value_float"): "a Constant from value_float(s)",
+    ("Constant", "value_int"): "a Constant from value_int(s)",
     ("operand", "constant"): "a constant operand",
     ("outputs", "several"): "several outputs",
 }
@@ -115,14 +117,14 @@ def title(finding: Finding) -> str:
         head = " ".join([_subject(finding), *([f"with {listed(with_[:kept])}"] if kept else []), *rest])
         if len(head) <= _TITLE - min(len(cause), 50) - 2:
             break
-    return one_line(f"{head}: {_cut(cause, max(30, _TITLE - len(head) - 2))}" if cause else head)
+    return one_line(f"{head}: {cut(cause, max(30, _TITLE - len(head) - 2))}" if cause else head)
 
 
 def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def _cut(text: str, length: int) -> str:
+def cut(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     words = text[: length - 2].rpartition(" ")[0]
@@ -135,7 +137,7 @@ def gist(message: str, length: int = 90) -> str:
     line = next((each for each in lines if each and not _WHERE.search(each)), lines[0] if lines else "")
     for preamble in _PREAMBLES:
         line = preamble.sub("", line) or line
-    return _cut(_VAGUE.sub("", line), length)
+    return cut(_VAGUE.sub("", line), length)
 
 
 def numbers(array: Array) -> str:

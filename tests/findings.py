@@ -7,12 +7,16 @@ import onnx
 
 from backends.registry import find
 from corpus.failure import Failure
+from corpus.files import write_folder
 from corpus.finding import Finding, Setup
 from corpus.pattern import Pattern
 from corpus.proto import from_model
+from corpus.report import Entry, Fixed, Report, Tally
 from fuzz.judge import tensor_types
 from oracles.compare import compare
 from oracles.evaluate import trace
+from reports.folder import folder_files
+from reports.wording import title
 
 X = np.float32([-1.5, 0.3, 2])
 DOUBLE = "(float[3] x) => (float[3] y) { y = Add(x, x) }"
@@ -52,3 +56,28 @@ def finding(graph=DOUBLE, feeds=({"x": X},), failure=None, actual=None, **setup)
 def hostile_finding(**options):
     graph = from_model(parse(DOUBLE)).renamed(lambda name: name + HOSTILE.replace("\x00", ""))
     return finding(graph, [dict.fromkeys(graph.inputs, X)], **options)
+
+
+def run_of(out, findings):
+    """The report of a run that wrote these findings, given by ID."""
+    tally = Tally("1.0", passed=90, failed=10, operators={"Add": {"passed": 7, "failed": 3}})
+    report = Report(1, 100, 60.0, operators={"Add": [], "Tan": []}, backends={"onnxruntime": tally})
+    for name, each in findings.items():
+        report.findings.append(Entry.of(replace(each, id=name), title(each)))
+        write_folder(out / "findings" / name, folder_files(each), out)
+    return report
+
+
+def mixed_run(out):
+    """Two new findings, a flaky one, a known one without a folder, a fixed one and a gap."""
+    findings = {
+        "wrong": finding(actual=np.float32([-3, 0.6, 5])),
+        "hostile": hostile_finding(failure=Failure("error", "run", f"{HOSTILE}\ud800")),
+        "flaky": replace(finding(), flaky=True),
+    }
+    report = run_of(out, findings)
+    known = replace(report.findings[1], id="known", path="findings/known", known=True, reason=HOSTILE)
+    report.findings.append(replace(known, link="javascript:alert(1)"))
+    report.fixed.append(Fixed("mended", "onnxruntime", "1.0", HOSTILE))
+    report.gaps.append(replace(known, id="gap", path="javascript:alert(1)"))
+    return report

@@ -1,0 +1,85 @@
+"""What the page, the job summary and the JUnit file all say about a run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from corpus.errors import UserError
+from corpus.files import read_finding
+from corpus.finding import Finding
+from corpus.report import Entry, Report
+from reports.rendering import duration
+from reports.terminal import counted
+
+_ORDER = ("new", "doubtful", "flaky", "known")
+
+
+@dataclass
+class Item:
+    """An entry of the report, with what its folder has. A known bug may have no folder."""
+
+    entry: Entry
+    out: Path
+
+    @property
+    def status(self) -> str:
+        entry = self.entry
+        return (
+            "new" if entry.is_new else "known" if entry.known else "doubtful" if entry.doubtful else "flaky"
+        )
+
+    @property
+    def label(self) -> str:
+        return "regression" if self.entry.is_new and self.entry.regression else self.status
+
+    @cached_property
+    def finding(self) -> Finding | None:
+        """A damaged folder does not cost the report of all the others."""
+        try:
+            return read_finding(self.out / self.entry.path) if self.entry.path else None
+        except UserError:
+            return None
+
+    def text(self, name: str) -> str:
+        path = self.out / self.entry.path / name
+        return path.read_text("utf-8", errors="replace") if path.is_file() else ""
+
+
+def items(report: Report, out: Path) -> list[Item]:
+    """What needs a look comes first."""
+    return sorted(
+        (Item(entry, out) for entry in report.findings),
+        key=lambda item: (_ORDER.index(item.status), not item.entry.regression, -item.entry.count),
+    )
+
+
+def verdict(report: Report) -> str:
+    if new := report.classes()["new"]:
+        return counted(new, "new finding")
+    judged = any(tally.passed or tally.failed for tally in report.backends.values())
+    return "No new findings" if judged or report.findings else "Nothing was tested"
+
+
+def extent(report: Report) -> str:
+    """How much was tested, if any cases were generated."""
+    if not report.cases:
+        return ""
+    seed = "" if report.seed is None else f" with seed {report.seed}"
+    return (
+        f"{counted(report.cases, 'case')} of {counted(len(report.operators), 'operator')} in "
+        f"{duration(report.seconds)}{seed}. {report.decided:.1%} of output elements were compared."
+    )
+
+
+def warnings(report: Report) -> list[str]:
+    found = ["The run was interrupted."] * report.interrupted
+    if report.internal_errors:
+        cases = counted(report.internal_errors, "case")
+        found.append(f"The fuzzer itself failed on {cases}: see internal-errors.log.")
+    if report.lost:
+        found.append(f"Workers died, and {counted(report.lost, 'case')} with them.")
+    return found + [
+        f"{label} passed or failed no case, so it was not tested."
+        for label, tally in report.backends.items()
+        if report.cases and not (tally.passed or tally.failed)
+    ]

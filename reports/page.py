@@ -1,0 +1,67 @@
+"""`index.html`: the whole run in one file that needs no network."""
+
+from typing import Any, NamedTuple
+
+from corpus.finding import Finding
+from corpus.report import Report
+from reports import differences, overview, wording
+from reports.drawing import draw
+from reports.issue import facts
+from reports.rendering import printable, render
+
+_CHART_WIDTH, _CHART_HEIGHT = 420, 96
+
+
+class _Curve(NamedTuple):
+    """Distinct findings against time. `late` counts those of the run's second half."""
+
+    path: str
+    seconds: float
+    late: int
+
+
+def _curve(report: Report) -> _Curve:
+    times = sorted(entry.seconds for entry in report.findings)
+    end = max(report.seconds, *times, 0.1)
+    steps = (
+        f"H{_CHART_WIDTH * time / end:.1f}V{_CHART_HEIGHT * (1 - count / len(times)):.1f}"
+        for count, time in enumerate(times, 1)
+    )
+    path = f"M0 {_CHART_HEIGHT}{''.join(steps)}H{_CHART_WIDTH}"
+    return _Curve(path, end, sum(time > end / 2 for time in times))
+
+
+def _operators(report: Report) -> list[str]:
+    """Those that the run could have generated too, so that the unreached ones show."""
+    allowed = report.progress.get("run", {}).get("--ops", ())
+    counted = (op for tally in report.backends.values() for op in tally.operators)
+    return sorted({*allowed, *report.operators, *counted} - {"Constant"}, key=str.lower)
+
+
+def _details(finding: Finding) -> dict[str, Any]:
+    failure = finding.failure
+    expected = finding.case.expected[failure.input_set]
+    return {
+        "drawing": draw(finding),
+        "grids": None
+        if failure.actual is None
+        else differences.grids(expected[failure.output], failure.actual),
+        "message": failure.message[:3000],
+        "inputs": wording.inputs_text(finding),
+        "expected": wording.expected_text(finding) if failure.actual is None else "",
+        "facts": list(facts(finding)),
+    }
+
+
+def page(report: Report, items: list[overview.Item]) -> bytes:
+    text = render(
+        "page/index.html",
+        report=report,
+        overview=overview,
+        counts={**report.classes(), "fixed": len(report.fixed)},
+        items=[(item, item.finding and _details(item.finding)) for item in items],
+        curve=_curve(report),
+        chart=(_CHART_WIDTH, _CHART_HEIGHT),
+        operators=_operators(report),
+    )
+    return printable(text).encode()
