@@ -16,7 +16,7 @@ from oracles.evaluate import Trace
 _WEAK_KEYS = (*SHARED, "operand", "config")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
 _TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
-# Signatures of what a rewriter does to a model's frame, whichever operators it holds.
+# Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
     r"^(Field of is required|the input became|Unrecognized attribute value_|ValueError no value in$)"
 )

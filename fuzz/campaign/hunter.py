@@ -47,6 +47,7 @@ class Hunter:
         self._gaps = Gaps()
         self._listed: set[str] = set()
         self._opset_gaps: dict[int, str | None] = {}
+        self._spellings: dict[str, bool] = {}
 
     @property
     def _tally(self) -> Tally:
@@ -80,7 +81,8 @@ class Hunter:
             self.done.hits[self.label, key] += 1
             self._tally.count("unsupported")
             return None
-        rest: Trace | None = case
+        unread = yield from self._unread_constants(case)
+        rest = cut(case, unread, constants=True).traced() if unread else case
         while rest:
             gone = self.triage.costly(rest, errors_too=self.packs)
             for node, form in forms(rest).items():
@@ -148,6 +150,23 @@ class Hunter:
                 if verdict.status == "unsupported":
                     self._opset_gaps[opset] = yield from self._list(probe, verdict, f"opset-{opset}")
         return self._opset_gaps[opset]
+
+    def _unread_constants(self, case: Trace) -> Generator[Found, None, list[Node]]:
+        """The Constant nodes in a spelling that the importer lacks, which is no fault of their readers'."""
+        nodes = [node for node in case.graph.nodes if node.op == "Constant" and "value" not in node.attrs]
+        for node in nodes:
+            (spelling,), name = node.attrs, node.outputs[0]
+            if spelling not in self._spellings:
+                pair = replace(node, outputs=("c",)), Node("Identity", ("c",), ("y",))
+                kind = TensorType(case.values[0][name].dtype, None)
+                probe = trace(Graph(pair, {}, {}, {"y": kind}, case.graph.opset), [{}])
+                verdict = self.judge(probe)
+                self._spellings[spelling] = verdict.status not in ("failed", "unsupported")
+                if verdict.status == "unsupported":
+                    yield from self._list(probe, verdict, "Constant")
+                elif verdict.status == "failed":
+                    yield from self._account(probe, verdict, counts=False)
+        return [node for node in nodes if not all(self._spellings[each] for each in node.attrs)]
 
     def _without_refused(
         self, case: Trace, verdict: Verdict, ask: Callable[[Trace], Verdict | None] | None = None

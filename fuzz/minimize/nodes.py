@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from corpus.failure import Failure
-from corpus.graph import Graph, Node
+from corpus.graph import Graph, Node, TensorType
 from corpus.schema import schema
 from fuzz.cut import Draft, cut, declared, draft_of, keep, with_leaves
 from fuzz.minimize.editing import only_set, with_node
 from fuzz.strategies.dynamic import parameters
+from fuzz.traits import constant_names
 from oracles.evaluate import Trace
 
 # Operators that compilers tend to implement together, plainest first. A bug that several share is filed
@@ -50,7 +51,10 @@ def suspects(graph: Graph, failure: Failure) -> list[Node]:
     if failure.is_wrong_result:
         return [node for node in graph.nodes if failure.output in node.outputs]
     words = f"{failure.message} {failure.log}"
-    return [node for node in _working(graph) if node.op in words]
+    placed = [
+        node for node in _working(graph) if any(f"at '{name}'" in failure.message for name in node.outputs)
+    ]
+    return placed or [node for node in _working(graph) if node.op in words]
 
 
 def direct(source: Trace, failure: Failure) -> Iterator[Draft]:
@@ -62,6 +66,22 @@ def direct(source: Trace, failure: Failure) -> Iterator[Draft]:
         yield keep(source, [node])
     if failure.output in graph.outputs:
         yield Draft(replace(graph, outputs=declared(source, [failure.output])), draft.feeds)
+
+
+def literals(source: Trace, failure: Failure) -> Iterator[Draft]:
+    """An odd constant by itself. An importer that misreads it fails at whichever operator comes next."""
+    graph, scope = source.graph, source.values[0]
+    if len(_working(graph)) > 1:
+        return
+    data = sorted(constant_names(graph) - parameters(graph))
+    for name in data:
+        if not scope[name].size or (scope[name].dtype.kind == "u" and failure.kind == "error"):
+            kind = TensorType(scope[name].dtype, None)
+            alone = Graph(
+                (Node("Identity", ("c",), ("y",)),), {}, {"c": scope[name].array()}, {"y": kind}, graph.opset
+            )
+            yield Draft(alone, [{}])
+            return
 
 
 def cuts(source: Trace, failure: Failure) -> Iterator[Draft]:

@@ -1,0 +1,157 @@
+"""Cutting, minimizing, grouping and steering, against made-up faults that cost no compiler run."""
+
+import numpy as np
+import onnx
+import pytest
+
+from corpus.failure import Failure
+from corpus.pattern import Pattern
+from corpus.proto import from_model, invalidity
+from fuzz.cut import cut
+from fuzz.gaps import Gaps
+from fuzz.identity import Bug, Matcher, pattern_of
+from fuzz.judge import Verdict
+from fuzz.minimize.minimizer import Minimizer
+from fuzz.strategies.options import Options
+from fuzz.strategies.source import Source
+from oracles.evaluate import trace
+
+WRONG = Failure("value", "run", "wrong")
+
+
+def pattern(graph, **when):
+    return Pattern.from_dict(
+        {"backend": "b", "graph": graph, "when": {k.replace("_", ".", 1): v for k, v in when.items()}}
+    )
+
+
+def test_a_cut_is_valid_and_keeps_what_is_exact_downstream():
+    source = Source(Options.checked(["Add", "Slice", "Concat", "Shape", "Expand"], dtypes=["int64"]), seed=1)
+    compared = 0
+    for index in range(60):
+        whole = source[index]
+        rest = cut(whole, whole.graph.nodes[::2]).traced()
+        if rest and whole.case.decided == 1:
+            assert invalidity(rest.case.model) is None
+            for name in rest.graph.outputs:
+                np.testing.assert_array_equal(rest.values[0][name].data, whole.values[0][name].data)
+                compared += 1
+    assert compared > 40
+
+
+def integer_sum_without_keepdims(case):
+    scope = case.values[0]
+    return any(
+        node.op.startswith("Reduce")
+        and node.attrs.get("keepdims") == 0
+        and scope[node.inputs[0]].dtype.kind in "iu"
+        for node in case.graph.nodes
+    )
+
+
+def transpose_into_matmul(case):
+    producers = case.graph.producers()
+    feeding = [
+        producers.get(name) for node in case.graph.nodes if node.op == "MatMul" for name in node.inputs
+    ]
+    return any(
+        node and node.op == "Transpose" and node.outputs[0] not in case.graph.outputs for node in feeding
+    )
+
+
+def edge_pad_anywhere(case):
+    return any(node.attrs.get("mode") == "edge" for node in case.graph.walk())
+
+
+@pytest.mark.parametrize(
+    ("ops", "fault", "expected"),
+    [
+        (
+            "ReduceSum ReduceMax Add Cast",
+            integer_sum_without_keepdims,
+            pattern("ReduceSum", dtype="integer", ReduceSum_keepdims="0"),
+        ),
+        ("Transpose MatMul Relu Add", transpose_into_matmul, pattern("Transpose -> MatMul")),
+        ("Pad If Add", edge_pad_anywhere, pattern("Pad", Pad_mode="edge")),
+    ],
+)
+def test_every_case_of_one_fault_ends_at_one_small_pattern(ops, fault, expected):
+    source = Source(Options.checked(ops.split(), opset=18), seed=2)
+    failing = [case for case in map(source.__getitem__, range(120)) if fault(case)][:6]
+    assert len(failing) == 6
+    for case in failing:
+        minimizer = Minimizer(
+            case, WRONG, lambda each: Verdict("failed", WRONG) if fault(each) else Verdict("passed")
+        )
+        assert minimizer.run()
+        assert pattern_of("b", minimizer.best, minimizer.needed) == expected
+        assert max(value.size for value in minimizer.best.values[0].values()) <= 8
+        assert Matcher(minimizer.best).nodes(expected) == set(minimizer.best.graph.nodes)
+
+
+@pytest.mark.parametrize("node", ["Gather(x, c)", "Concat<axis=0>(c, x)"])
+def test_a_misread_constant_is_blamed_instead_of_its_reader(node):
+    def judge(case):
+        empty = any(not array.size for array in case.graph.constants.values())
+        return Verdict("failed", WRONG) if empty else Verdict("passed")
+
+    text = f"g (int64[2] x) => (int64[?] y) <int64[0] c = {{}}> {{ y = {node} }}"
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> {text}')
+    minimizer = Minimizer(trace(from_model(model), [{"x": np.arange(2)}]), WRONG, judge)
+    minimizer.run()
+    assert minimizer.best.graph.operators() == ["Identity"]
+
+
+def test_a_pattern_matches_only_its_edges_and_conditions():
+    text = """<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[3] y, float[3] z) <int64[2] p = {1, 0}>
+    { a = Pad<mode = "edge">(x, p)  y = Relu(a)  b = Pad(x, p)  z = Neg(b) }"""
+    matcher = Matcher(trace(from_model(onnx.parser.parse_model(text)), [{"x": np.ones(2, np.float32)}]))
+
+    def found(*arguments, config=None, **when):
+        return sorted(node.outputs[0] for node in matcher.nodes(pattern(*arguments, **when), config))
+
+    assert found("Pad") == ["a", "b"]
+    assert found("Pad", Pad_mode="edge") == ["a"]
+    assert found("Pad -> Neg") == ["b", "z"]
+    assert found("Pad -> Neg", Pad_mode="edge") == found("Pad", dtype="integer") == found("Relu -> Pad") == []
+
+
+def test_a_pattern_reads_back_as_it_is_written():
+    one = pattern("Identity -> Mul -> Mul#2, Div -> Mul", dtype="float64")
+    assert one.graph == "Div -> Mul -> Mul#2, Identity -> Mul"
+    assert Pattern.from_dict(one.to_dict()) == one
+
+
+def test_two_bugs_in_one_operator_stay_two():
+    bug = Bug("id", pattern("Pad", Pad_mode="wrap"), WRONG.signature)
+    assert bug.same_as(pattern("Pad", Pad_mode="wrap", dtype="integer"), WRONG)
+    assert not bug.same_as(pattern("Pad", Pad_mode="edge"), WRONG)
+    assert not bug.same_as(pattern("Pad"), WRONG)
+    assert not bug.same_as(
+        pattern("Pad", Pad_mode="wrap", shape="empty"), Failure("error", "run", "bad mode")
+    )
+
+
+def test_a_signature_ignores_names_shapes_and_types():
+    one = Failure("error", "run", "/a/b/pad.cc:12 Pad<float> input 'x0' (t3_q) has shape {2,3}, not [4]")
+    other = Failure("error", "run", "/c/pad.cc:90 Pad<double> input 'pads' (y_q) has shape {0}, not [1, 2]")
+    assert (
+        one.signature
+        == other.signature
+        != Failure("error", "run", "pad.cc:12 axis is out of range").signature
+    )
+
+
+def test_a_gap_is_generalized_until_a_node_that_runs_refutes_it():
+    def form(dtype, mode):
+        return frozenset({("type", dtype), ("mode", mode)})
+
+    gaps = Gaps()
+    gaps.refused("Pad", form("int8", "wrap"), "key")
+    assert gaps.covering("Pad", form("int16", "wrap")) is None
+    gaps.refused("Pad", form("bool", "wrap"), "key")
+    assert gaps.covering("Pad", form("int16", "wrap")) == "key"
+    assert gaps.covering("Pad", form("int8", "edge")) is None
+    gaps.ran("Pad", form("float32", "wrap"))
+    assert gaps.covering("Pad", form("int16", "wrap")) is None
+    assert gaps.covering("Pad", form("int8", "wrap")) == "key"
