@@ -16,10 +16,10 @@ def test_types_and_ranks_survive(iree):
     assert verdict(iree, AWKWARD, *AWKWARD_FEEDS).configs == {"O0": "passed", "O3": "passed"}
 
 
-def test_a_refusal_is_one_line_that_names_the_operator(iree):
-    result = verdict(iree, "(float[2] x) => (float[2] y) { y = Swish(x) }", X, opset=24)
+def test_a_refusal_is_one_line_that_names_the_operator_and_its_result(iree):
+    result = verdict(iree, "(float[2] x) => (float[2] y) { a = Neg(x) b = Swish(a) y = Abs(b) }", X, opset=24)
     assert result.status == "unsupported"
-    assert result.failure.message.endswith("onnx.Swish")
+    assert result.failure.message.endswith("onnx.Swish (at 'b')")
     assert "\n" not in result.failure.message
     assert "torch.vtensor" in result.failure.log
 

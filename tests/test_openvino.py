@@ -4,6 +4,7 @@ from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, 
 
 from backends.protocol import Unsupported
 from backends.registry import find
+from corpus.failure import Failure
 from fuzz.judge import tensor_types
 
 X = {"x": np.eye(2, dtype=np.float32)}
@@ -50,6 +51,19 @@ def test_a_refusal_starts_with_its_cause(openvino):
     result = verdict(openvino, "(float[2,2] x) => (float y) { y = Det(x) }", X)
     assert (result.status, result.failure.stage) == ("unsupported", "import")
     assert "No conversion rule found" in result.failure.signature
+
+
+def test_an_omitted_input_that_the_front_end_trips_over_is_no_refusal(openvino):
+    words = "CPU plug-in doesn't support {} operation with dynamic rank"
+    assert openvino.refuses(Failure("error", "compile", words.format("Squeeze")))
+    assert not openvino.refuses(Failure("error", "compile", words.format("NullNode")))
+
+
+def test_an_error_loses_the_layers_around_its_cause(openvino):
+    text = "(float[2,2] x, float[3,3] z) => (float[2,3] y) { y = MatMul(x, z) }"
+    failure = openvino.run(program(text), [X], {}).failure
+    assert "Incompatible matrix dimension" in failure.signature
+    assert "While validating" not in failure.message
 
 
 def test_the_ir_names_the_layers_and_their_kernels(openvino):

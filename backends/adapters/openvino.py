@@ -25,6 +25,8 @@ _REFUSALS = (
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|(does not|doesn't) support)",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
+# Complaints about what no valid model holds, so that the front end must have put it there.
+_SELF_MADE = r"NullNode operation|Scalars are not supported as MatMul inputs"
 
 
 def _wide(dtype: DType) -> bool:
@@ -89,7 +91,7 @@ BACKENDS = [
         package="openvino",
         runner=RUNNERS / "run_openvino.py",
         tools=TOOLS / "openvino_tools.py",
-        refusals="|".join(_REFUSALS),
+        refusals=rf"\A(?!(?s:.*)({_SELF_MADE}))(?s:.*)({'|'.join(_REFUSALS)})",
         environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
         screen=_screen,
         issue_template="openvino",

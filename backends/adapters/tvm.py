@@ -8,6 +8,8 @@ _REFUSALS = (
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
     r"requires a statically (known|typed)|must be a constant|must be 1 for Relax",
     r"cannot import an input whose static shape is unknown|is unknown at compile time",
+    r"cannot handle ShapeExpr inputs|Dynamic Tile requires known|currently requires a compile-time",
+    r"symbolic extent that cannot be proven|Cannot broadcast symbolic dimension",
 )
 
 BACKENDS = [

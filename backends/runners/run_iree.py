@@ -2,7 +2,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 
-import iree.compiler
+import iree.compiler.ir
 import iree.runtime
 import numpy as np
 import onnx
@@ -17,15 +17,17 @@ FLAGS = [
 ]
 
 
-def import_model(model: bytes) -> str:
+def import_model(model: bytes) -> iree.compiler.ir.Operation:
     """The steps of iree-import-onnx."""
     proto = onnx.shape_inference.infer_shapes(onnx.load_from_string(model), data_prop=True)
     proto.graph.name = "main"
+    for node in proto.graph.node:  # these names become the operations' locations
+        node.name = max(node.output)
     info = onnx_importer.ModelInfo(proto)
     module = info.create_module().operation
     onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
     module.verify()
-    return module.get_asm()
+    return module
 
 
 def flags(level: str, disabled: Sequence[str]) -> list[str]:
@@ -40,6 +42,14 @@ def cause(dump: str) -> str:
     return f"iree-compile failed: {line.strip()}"
 
 
+def place(dump: str, module: iree.compiler.ir.Operation) -> str:
+    """The tensor that the line of the first error computes."""
+    error = re.search(r"<stdin>:(\d+):\d+: error", dump)
+    lines = module.get_asm(enable_debug_info=True, use_local_scope=True).splitlines()
+    name = error and re.search(r'loc\("([^"]+)"\)$', "\n".join(lines[int(error[1]) - 1 :]), re.MULTILINE)
+    return f" (at '{name[1]}')" if name else ""
+
+
 def to_numpy(result: iree.runtime.DeviceArray, declared: onnx.ValueInfoProto) -> np.ndarray:
     array = np.array(result.to_host())
     dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type)
@@ -48,12 +58,13 @@ def to_numpy(result: iree.runtime.DeviceArray, declared: onnx.ValueInfoProto) ->
 
 
 def build(model: bytes, level: str, disabled: Sequence[str] = ()) -> Callable:
-    mlir = import_model(model)
+    imported = import_model(model)
+    mlir = imported.get_asm()
     try:
         binary = iree.compiler.compile_str(mlir, input_type="onnx", extra_args=flags(level, disabled))
     except iree.compiler.CompilerToolError as error:
         print(error, file=sys.stderr)
-        raise RuntimeError(cause(str(error))) from None
+        raise RuntimeError(cause(str(error)) + place(str(error), imported)) from None
     module = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")
     outputs = onnx.load_from_string(model).graph.output
 

@@ -6,6 +6,10 @@ import numpy as np
 import openvino as ov
 
 core = ov.Core()
+LAYERS = (
+    r"(?m)While validating ONNX node '.*?': |(Exception from|Check 'false' failed|FrontEnd API failed|"
+    r"Model wasn't fully|While validating node|Shape inference input shapes|-- \S+ with a message).*\n"
+)
 
 
 @contextmanager
@@ -14,8 +18,7 @@ def cause_first() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        layers = r"(?m)^(Exception from|Check 'false' failed|FrontEnd API failed|Model wasn't fully).*\n"
-        error.args = (re.sub(layers, "", str(error)),)
+        error.args = (re.sub(LAYERS, "", str(error)),)
         raise
 
 

@@ -25,7 +25,7 @@ _OPTIMIZED = (
 def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
     command = ["iree-compile", "model.mlir", "--iree-input-type=onnx", *runner.flags(level, ())]
     return {
-        "model.mlir": runner.import_model(model),
+        "model.mlir": runner.import_model(model).get_asm(),
         "iree-compile.txt": shlex.join([*command, "-o", "model.vmfb"]) + "\n",
     }
 
