@@ -1,0 +1,50 @@
+"""The GitHub workflows: actionlint's view of them, and the nightly one's own commands."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+WORKFLOWS = Path(__file__).parent.parent / ".github" / "workflows"
+JOBS = yaml.safe_load((WORKFLOWS / "nightly.yml").read_text())["jobs"]
+
+
+def step(job, id, folder, **variables):
+    """Runs a step as GitHub does, and returns its exit status."""
+    script = next(each["run"] for each in JOBS[job]["steps"] if each.get("id") == id)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, **variables}
+    return subprocess.run(["bash", "-e", "-c", script], cwd=folder, env=environment).returncode
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_actionlint_passes():
+    done = subprocess.run(["actionlint", *WORKFLOWS.glob("*.yml")], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_nightly_commands_give_a_merged_report(tmp_path):
+    assert step("plan", "date", tmp_path, SEED="7", GITHUB_OUTPUT="outputs") == 0
+    seed = dict(line.split("=") for line in (tmp_path / "outputs").read_text().split())["seed"]
+    (tmp_path / "shards").mkdir()
+    for index, shard in enumerate(JOBS["fuzz"]["strategy"]["matrix"]["shard"]):
+        assert step("fuzz", "run", tmp_path, BACKEND="onnxruntime", SHARD=shard, SEED=seed, TIME="8s") == 0
+        (tmp_path / "fuzz-out").rename(tmp_path / "shards" / f"shard-{index}")
+    status = step("report", "merge", tmp_path)
+    assert step("report", "summary", tmp_path, GITHUB_STEP_SUMMARY="summary") == 0
+
+    shards = [json.loads(path.read_text()) for path in tmp_path.glob("shards/*/report.json")]
+    merged = json.loads((tmp_path / "report" / "report.json").read_text())
+    assert len(shards) == 2 and merged["seed"] == 7
+    assert merged["cases"] == sum(each["cases"] for each in shards)
+    assert status == any(not (each["flaky"] or each["doubtful"]) for each in merged["findings"])
+    assert (tmp_path / "summary").read_text().startswith("## fuzz: ")
+
+
+def test_a_shard_that_cannot_start_fails_its_job(tmp_path):
+    assert step("fuzz", "run", tmp_path, BACKEND="no-such-compiler", SHARD="1/2", SEED="7", TIME="1s") != 0
