@@ -37,6 +37,27 @@ def ir(
         return {"optimized.onnxtxt": onnx.printer.to_text(onnx.load(path))}
 
 
+def survivors(
+    runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider"
+) -> list[str]:
+    """The tensors that can be made outputs without stopping a fusion.
+
+    The last level renames all that it moves to a blocked layout, so the one before it is read. What the last
+    fuses beyond that is a convolution with the sum after it.
+    """
+    options = _options("ORT_ENABLE_EXTENDED" if level == "ORT_ENABLE_ALL" else level)
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = path = str(Path(folder, "optimized.onnx"))
+        ort.InferenceSession(model, options, [provider])
+        nodes = onnx.load(path).graph.node
+    summed = {name for node in nodes if node.op_type in ("Add", "Sum") for name in node.input}
+    fused = {name for node in nodes if node.op_type == "Conv" for name in node.output} & summed
+    fused |= {
+        node.output[0] for node in nodes if node.op_type in ("Add", "Sum") and fused & {*node.input}
+    } & {node.input[0] for node in nodes if node.op_type == "Relu"}
+    return [name for node in nodes for name in node.output if name not in fused]
+
+
 def _transformers(level: str, provider: str) -> list[str]:
     """In the order that they run. The model is a trivial one, since the failing one may not load."""
     options = _options(level)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from corpus.errors import UserError
-from fuzz.cli import accept, backends, generate, replay, report, run
+from fuzz.cli import accept, backends, bisect, check, generate, reduce, replay, report, run
 
 app = typer.Typer(
     help="A differential fuzzer for ML compilers.",
@@ -14,7 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (run.run, replay.replay, accept.accept, report.report, generate.generate):
+_ON_MODELS = (check.check, reduce.reduce, bisect.bisect)
+for _command in (run.run, replay.replay, *_ON_MODELS, accept.accept, report.report, generate.generate):
     app.command()(_command)
 app.add_typer(backends.app, name="backends")
 

@@ -1,0 +1,98 @@
+"""`fuzz bisect`."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from packaging.version import InvalidVersion, Version
+from typer import Argument, Option
+
+from backends.registry import find
+from backends.targets import resolve
+from corpus.errors import UserError
+from corpus.files import write_file
+from corpus.finding import Finding
+from fuzz.cli import flags
+from fuzz.judge import Judge
+from fuzz.models.releases import history, published, sentence
+from fuzz.saved import load
+from oracles.evaluate import Trace
+from reports.folder import folder_files
+from reports.terminal import Terminal
+from reports.wording import gist
+
+
+def bisect(
+    folder: Annotated[Path, Argument(metavar="FINDING", help="The folder of a finding.")],
+    since: Annotated[str | None, Option(metavar="VERSION", help="Try no release older than this.")] = None,
+    timeout: flags.Timeout = flags.TIMEOUT,
+) -> None:
+    """Find the release of the compiler that broke a finding, and the one that fixed it."""
+    limit, oldest = flags.seconds(timeout, "--timeout"), _version(since or "0")
+    if not (folder / "finding.json").is_file():
+        raise UserError(f"{folder} is not a finding: it has no finding.json")
+    saved = load(folder)
+    finding, source = saved.finding, saved.source
+    if not finding or not source:
+        raise UserError(f"the reference has no verdict on {folder}: {saved.reason}")
+    backend = None if finding.pattern.backend == "command" else find(finding.pattern.backend)
+    if not backend or backend.program:
+        raise UserError(
+            f"{finding.pattern.backend} has no published releases; use git bisect run with repro.py"
+        )
+    releases = [each for each in published(backend.package) if each >= oldest]
+    skipped = []
+    with Terminal() as terminal:
+
+        @cache
+        def fails(version: Version) -> bool | None:
+            result, words = _attempt(finding, source, version, limit)
+            terminal.say(f"  {version!s:14}{words}", {True: "red", False: "green", None: "dim"}[result])
+            if result is None:
+                skipped.append(version)
+            return result
+
+        # A developer's own build lies between releases.
+        seen = _version(finding.setup.version) if finding.setup.version[:1].isdigit() else None
+        near = [v for v in releases if seen and v <= seen][-1:] + [v for v in releases if seen and v > seen][
+            :1
+        ]
+        start = next(filter(fails, near or releases[-1:]), None)
+        if not start:
+            raise UserError(
+                f"it does not fail on the releases nearest to {finding.setup.version}, where it was found"
+            )
+        finding.notes["releases"] = sentence(backend.package, history(releases, start, fails), skipped)
+        terminal.say(finding.notes["releases"], "bold")
+    files = folder_files(finding)
+    try:
+        for name in ("finding.json", "issue.md"):
+            write_file(folder / name, files[name])
+    except OSError as error:
+        raise UserError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def _version(text: str) -> Version:
+    try:
+        return Version(Version(text).public)
+    except InvalidVersion as error:
+        raise UserError(f"{text!r} is not a version") from error
+
+
+def _attempt(finding: Finding, source: Trace, version: Version, limit: float) -> tuple[bool | None, str]:
+    """A release that fails in another way, as by not loading the model, says nothing about this bug."""
+    try:
+        target = resolve(f"{finding.pattern.backend}=={version}")
+        with Judge.open(target, limit) as judge:
+            verdict = judge(source, {finding.failure.config, next(iter(target.configs))})
+    except UserError as error:
+        return None, f"skipped: {gist(str(error), 120)}"
+    if verdict.status == "passed":
+        return False, "passes"
+    if (
+        verdict.status == "failed"
+        and verdict.failure
+        and verdict.failure.signature == finding.failure.signature
+    ):
+        return True, "fails"
+    return None, f"skipped: {gist(verdict.failure.message, 120) if verdict.failure else 'no verdict'}"

@@ -1,0 +1,149 @@
+"""`fuzz check`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from backends.targets import Target
+from corpus.errors import UserError
+from corpus.graph import TensorType
+from corpus.report import Tally
+from fuzz.blame import blame
+from fuzz.cli import flags
+from fuzz.investigation import finding_for, last_verdict, minimizer_for, pattern_for
+from fuzz.judge import Judge, Status
+from fuzz.ledger import Ledger
+from fuzz.models import telling
+from fuzz.models.checking import Account, Check
+from fuzz.models.filing import file_finding
+from fuzz.models.inputs import given, made_up, parse_dims
+from fuzz.models.loading import Model, load_model
+from fuzz.models.modules import ModuleCheck, is_module, module_session
+from fuzz.models.probe import asking
+from fuzz.models.subject import ModelFault, Subject, first_sound
+from reports.terminal import Terminal
+
+TIMEOUT = "5m"
+Inputs = Annotated[
+    Path | None, Option(metavar="FILE.npz", help="Or a test_data_set_0 folder. [default: made-up inputs]")
+]
+Dims = Annotated[list[str] | None, Option("--dim", metavar="NAME=SIZE", help="Size a named dimension.")]
+STYLES = {"passed": "bold green", "failed": "bold red"}
+
+
+def check(
+    model: Annotated[
+        str, Argument(help="An .onnx or .onnxtxt file, or FILE.py:FUNCTION for a PyTorch module.")
+    ],
+    backend: flags.Backends = None,
+    inputs: Inputs = None,
+    dim: Dims = None,
+    timeout: flags.Timeout = TIMEOUT,
+    out: flags.Out = flags.OUT,
+) -> None:
+    """Say whether a model is compiled rightly, and if not, which node goes wrong first."""
+    limit, dims = flags.seconds(timeout, "--timeout"), parse_dims(dim or ())
+    loaded = None if is_module(model) else load_model(Path(model))
+    if inputs and not loaded:
+        raise UserError("a module's inputs come from its function, so --inputs does not apply")
+    targets = uncapped(flags.targets(backend or ["onnxruntime" if loaded else "torch-compile"]))
+    statuses = []
+    with Ledger(out) as ledger, Terminal() as terminal:
+        try:
+            for target in targets:
+                if loaded:
+                    with Judge.open(target, limit) as judge:
+                        session, status = judge.session, _check(loaded, inputs, dims, judge, ledger, terminal)
+                else:
+                    with module_session(target, limit) as session:
+                        status = ModuleCheck(model, session, terminal).run(dims)
+                ledger.report.backends.setdefault(target.label, Tally(session.version)).count(status)
+                statuses.append(status)
+        except KeyboardInterrupt:
+            ledger.report.interrupted = True
+        ledger.save(final=True)
+    if ledger.report.interrupted:
+        raise Exit(130)
+    raise Exit(1 if "failed" in statuses else 0 if set(statuses) == {"passed"} else 3)
+
+
+def uncapped(targets: Sequence[Target]) -> list[Target]:
+    """The cap on memory is made for generated cases. A real model may need more."""
+    return [replace(target, memory=None) for target in targets]
+
+
+def progress_on(terminal: Terminal, ledger: Ledger) -> Callable[[str], None]:
+    return lambda text: terminal.status(f"{ledger.seconds:.0f}s: {text}", ledger.seconds)
+
+
+def subject_of(
+    model: Model, inputs: Path | None, dims: dict[str, int], judge: Judge, terminal: Terminal
+) -> Subject | None:
+    """None if the model does what the spec leaves undefined."""
+    if inputs and dims:
+        raise UserError("--dim sizes made-up inputs, so it does not go with --inputs")
+    graph = model.graph
+    feeds = iter([given(graph, inputs)]) if inputs else made_up(graph, dims)
+    try:
+        subject = first_sound(graph, feeds, asking(judge, graph))
+    except ModelFault as fault:
+        terminal.say(telling.surroundings(fault.subject, fault.node))
+        hint = "" if inputs or not graph.inputs else " The inputs were made up; --inputs gives real ones."
+        reason = f"at {telling.named(fault.node)}: {fault}.{hint}"
+        if fault.invalid:
+            raise UserError(f"the model itself is invalid on these inputs, {reason}") from fault
+        terminal.say(f"No verdict: the model itself is at fault, {reason}", "bold yellow")
+        return None
+    if not inputs and graph.inputs:
+        shapes = ", ".join(f"{name}: {TensorType.of(array)}" for name, array in subject.feed.items())
+        terminal.say(f"Made-up inputs: {shapes}")
+    return subject
+
+
+def _check(
+    model: Model, inputs: Path | None, dims: dict[str, int], judge: Judge, ledger: Ledger, terminal: Terminal
+) -> Status:
+    judge.session.start()
+    terminal.started(judge.target.label, judge.session.version)
+    subject = subject_of(model, inputs, dims, judge, terminal)
+    if not subject:
+        return "undecided"
+    checker = Check(judge, subject, model.written, progress_on(terminal, ledger))
+    account = checker.run()
+    for line in telling.details(account):
+        terminal.say(line)
+    if account.status == "failed" and account.case:
+        _file(account, checker, judge, ledger, terminal)
+    elif account.status == "failed" and account.culprit:
+        terminal.say("It could not be shown in a small case of its own, so no finding was written.")
+    terminal.say(telling.headline(account), STYLES.get(account.status, "bold yellow"))
+    return account.status
+
+
+def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
+    """The finding has the fewest nodes, but the user's own tensors."""
+    assert account.case
+    source, verdict = account.case
+    minimizer = minimizer_for(judge, source, verdict)
+    minimizer.fewer_nodes()
+    source, verdict = minimizer.best, last_verdict(judge, minimizer, verdict)
+    finding = finding_for(judge, source, verdict, pattern_for(judge, source, minimizer.needed, verdict))
+    if len(source.graph.operators()) > 1:
+        terminal.say(f"It takes these nodes together: {finding.pattern.graph}.")
+    if finding.explanation:
+        terminal.say(finding.explanation)
+    if finding.failure.kind != "timeout":
+        blame(finding, judge, source)
+    if finding.blame:
+        terminal.say(f"It goes away without {finding.blame}.")
+    if finding.workaround:
+        changed = {k: v for k, v in finding.workaround.items() if finding.setup.settings.get(k) != v}
+        setting = ", ".join(f"{key}={value!r}" for key, value in changed.items())
+        cured = checker.cured_by(finding.workaround)
+        terminal.say(f"Workaround, tried on {'the whole model' if cured else 'these nodes only'}: {setting}")
+    finding.notes["origin"] = "This case has names and weights of the model that it was cut from."
+    folder = file_finding(finding, ledger, judge.target.label)
+    terminal.say(f"Written to {folder}, with your names and weights. fuzz reduce takes them out.")

@@ -1,0 +1,161 @@
+"""`fuzz reduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from backends.targets import Target
+from corpus.errors import UserError
+from corpus.files import is_case
+from corpus.graph import Graph
+from corpus.report import Tally
+from fuzz.cli import flags
+from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, subject_of, uncapped
+from fuzz.cut import Draft
+from fuzz.investigation import investigate
+from fuzz.judge import Judge, Status, Verdict
+from fuzz.ledger import Ledger
+from fuzz.models import command as commands
+from fuzz.models import telling
+from fuzz.models.checking import Check
+from fuzz.models.filing import file_finding
+from fuzz.models.inputs import parse_dims
+from fuzz.models.loading import Model, load_model
+from fuzz.models.modules import is_module
+from fuzz.models.probe import Probe
+from fuzz.models.reducing import BEST, Reduction
+from fuzz.models.subject import Subject
+from fuzz.saved import Saved, load
+from oracles.evaluate import Trace
+from reports.terminal import Terminal, counted
+
+_EXITS = {"passed": 0, "failed": 1}
+
+
+def reduce(
+    model: Annotated[Path, Argument(help="An .onnx or .onnxtxt file, or the folder of a finding.")],
+    backend: flags.Backends = None,
+    command: Annotated[
+        str | None,
+        Option(
+            metavar='"CMD {model}"', help="In place of a backend. A non-zero exit means that it still fails."
+        ),
+    ] = None,
+    inputs: Inputs = None,
+    dim: Dims = None,
+    time: Annotated[
+        str | None, Option(metavar="DURATION", help="Then write what there is. [default: no limit]")
+    ] = None,
+    timeout: flags.Timeout = TIMEOUT,
+    out: flags.Out = flags.OUT,
+) -> None:
+    """Shrink a failing model to a finding of a few nodes, without its weights and names."""
+    limit, dims = flags.seconds(timeout, "--timeout"), parse_dims(dim or ())
+    budget = flags.seconds(time, "--time") if time else float("inf")
+    if is_module(str(model)):
+        raise UserError("fuzz reduce takes ONNX; export the module with torch.onnx.export first")
+    if model.is_dir() and not is_case(model):
+        raise UserError(f"{model} is not a finding: it has no model.onnx")
+    saved = load(model) if model.is_dir() else None
+    loaded = load_model(next(model.glob("model.onnx*")) if saved else model)
+    if saved and not inputs and not dims and (model / "inputs.npz").exists():
+        inputs = model / "inputs.npz"
+    target = _target(backend, command, saved)
+    with Ledger(out) as ledger, Terminal() as terminal, Judge.open(target, limit) as judge:
+        reduction = Reduction(judge, out, lambda: ledger.seconds > budget, progress_on(terminal, ledger))
+        status: Status = "undecided"
+        try:
+            _start(judge, terminal)
+            terminal.say(f"The best so far is kept in {out / BEST}")
+            start: tuple[Trace, Verdict] | None = None
+            if saved and saved.finding and saved.source:
+                verdict = judge(saved.source)
+                status, start = (
+                    verdict.status,
+                    (saved.source, verdict) if verdict.status == "failed" else None,
+                )
+            elif subject := subject_of(loaded, inputs, dims, judge, terminal):
+                status, start = _first_case(loaded, subject, judge, reduction, ledger, terminal)
+            if start:
+                _finish(start, _original(loaded, saved), judge, reduction, ledger, terminal)
+            elif status == "failed":
+                terminal.say("It fails, but no part of it could be made to fail on its own.", "bold red")
+            else:
+                terminal.say(
+                    f"Nothing to reduce: {'it does not fail' if status == 'passed' else 'no verdict'}."
+                )
+        except KeyboardInterrupt:
+            reduction.interrupted = True
+        ledger.report.interrupted = reduction.interrupted
+        ledger.report.backends.setdefault(target.label, Tally(judge.session.version)).count(status)
+        ledger.save(final=True)
+    raise Exit(130 if reduction.interrupted else _EXITS.get(status, 3))
+
+
+def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -> Target:
+    """A program or an interpreter that a finding names is never run unasked."""
+    if len(specs or ()) + (command is not None) > 1:
+        raise UserError("fuzz reduce takes one --backend or one --command")
+    if command is not None:
+        return commands.command_target(command)
+    if not specs and saved and saved.finding:
+        name, setup = saved.finding.pattern.backend, saved.finding.setup
+        if name == commands.NAME:
+            raise UserError("this finding came from --command; give that again")
+        specs = [setup.spec if setup.spec.startswith(f"{name}==") else name]
+    return uncapped(flags.targets(specs))[0]
+
+
+def _original(model: Model, saved: Saved | None) -> Graph | None:
+    """None for a finding that holds nothing of anyone's model."""
+    finding = saved.finding if saved else None
+    return None if finding and "origin" not in finding.notes else model.graph
+
+
+def _start(judge: Judge, terminal: Terminal) -> None:
+    """A command may rightly reject the trivial model with which compilers are warmed up."""
+    is_command = judge.backend.name == commands.NAME
+    judge.session.start(warm_up=not is_command)
+    if not is_command:
+        terminal.started(judge.target.label, judge.session.version)
+
+
+def _first_case(
+    model: Model, subject: Subject, judge: Judge, reduction: Reduction, ledger: Ledger, terminal: Terminal
+) -> tuple[Status, tuple[Trace, Verdict] | None]:
+    if judge.backend.name == commands.NAME:
+        probe = Probe(judge, subject, *next(iter(judge.target.configs.items())))
+        failure = probe(Draft(subject.graph, [subject.feed]), model.written, outputs=False).failure
+        return ("failed", reduction.by_error(subject, failure, None)) if failure else ("passed", None)
+    account = Check(judge, subject, model.written, progress_on(terminal, ledger)).run()
+    if account.status != "failed" or not account.failure:
+        for line in telling.details(account):
+            terminal.say(line)
+        return account.status, None
+    if account.culprit:
+        terminal.say(f"The first wrong node is {telling.named(account.culprit)}.")
+    if account.case or account.failure.is_wrong_result:
+        return "failed", account.case
+    return "failed", reduction.by_error(subject, account.failure, account.culprit)
+
+
+def _finish(
+    start: tuple[Trace, Verdict],
+    original: Graph | None,
+    judge: Judge,
+    reduction: Reduction,
+    ledger: Ledger,
+    terminal: Terminal,
+) -> None:
+    finding = reduction.finding(*start, original)
+    if not reduction.interrupted and finding.case.decided:
+        investigate(finding, judge)
+    folder = file_finding(finding, ledger, judge.target.label)
+    reduction.discard()
+    terminal.finding(ledger.report.findings[-1], finding, ledger.out)
+    for note in finding.notes.values():
+        terminal.say(note)
+    nodes, size = counted(len(finding.case.graph.operators()), "node"), (folder / "model.onnx").stat().st_size
+    result = f"{nodes} and {size:,} bytes, after {counted(judge.runs, 'run')} in {ledger.seconds:.0f}s"
+    terminal.say(f"{'Reduced to' if finding.minimized else 'Not yet minimal:'} {result}: {folder}", "bold")

@@ -1,0 +1,74 @@
+"""Search a compiler's published releases for the ones that broke and fixed a case."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from corpus.errors import UserError
+
+#: Whether the case fails on a release. None if that release cannot be tried.
+Fails = Callable[[Version], bool | None]
+
+
+class History(NamedTuple):
+    """`broken` and `last` are the first and last releases that were seen to fail."""
+
+    worked: Version | None
+    broken: Version
+    last: Version
+    fixed: Version | None
+
+
+def published(package: str) -> list[Version]:
+    """The final releases with a wheel for this Python, oldest first, from the indexes that pip is set to."""
+    command = [sys.executable, "-m", "pip", "index", "versions", "--only-binary=:all:", package]
+    done = subprocess.run(command, capture_output=True, text=True)
+    listed = re.search(r"^Available versions: (.+)$", done.stdout, re.MULTILINE)
+    if not listed:
+        raise UserError(f"cannot list the releases of {package}: {' '.join(done.stderr.split())[-300:]}")
+    return sorted({Version(Version(each).public) for each in listed[1].split(", ")})
+
+
+def _edge(failing: Version, beyond: Sequence[Version], fails: Fails) -> tuple[Version, Version | None]:
+    """The farthest release that fails, and the next that passes. `beyond` leads away from `failing`."""
+    left, passing = list(beyond), None
+    index = len(left) - 1  # the far end first: if it fails too, that is the answer
+    while left:
+        result = fails(left[index])
+        if result is None:
+            del left[index]
+        elif result:
+            failing, left = left[index], left[index + 1 :]
+        else:
+            passing, left = left[index], left[:index]
+        # Until one passes, the far end is mostly too old to load the model, so go on by halves either way.
+        index = len(left) // 2
+    return failing, passing
+
+
+def history(releases: Sequence[Version], start: Version, fails: Fails) -> History:
+    """`start` is known to fail. The search takes the failing releases around it to be one stretch."""
+    last, fixed = _edge(start, [each for each in releases if each > start], fails)
+    broken, worked = _edge(start, [each for each in reversed(releases) if each < start], fails)
+    return History(worked, broken, last, fixed)
+
+
+def sentence(package: str, found: History, skipped: Sequence[Version]) -> str:
+    worked, broken, last, fixed = found
+    before = (
+        f"worked in {worked}, broken since {broken}"
+        if worked
+        else f"broken in {broken}, the oldest release that could be tried"
+    )
+    after = f"fixed in {fixed}, after {last}" if fixed else f"still broken in {last}"
+    unsure = [
+        v
+        for v in sorted(skipped)
+        if (worked and worked < v < broken) or (last < v and (not fixed or v < fixed))
+    ]
+    between = f" These could not be tried: {', '.join(map(str, unsure))}." if unsure else ""
+    return f"{package}: {before}; {after}.{between}"
