@@ -5,6 +5,8 @@ import pytest
 from onnx import TensorProto
 from single_node import decided, run
 
+from oracles.value import Undefined
+
 
 @pytest.mark.parametrize(("mode", "row"), [("DCR", [0, 2]), ("CRD", [0, 1])])
 def test_space_to_depth_undoes_depth_to_space(mode, row):
@@ -22,3 +24,10 @@ def test_an_odd_difference_falls_on_the_right():
 def test_the_bits_of_a_zero_or_a_nan_are_open():
     result = run("BitCast", np.float16([1, 0, np.nan]), to=TensorProto.UINT16, opset=26)
     assert decided(result) == [0x3C00, None, None]
+
+
+def test_a_reflection_longer_than_the_axis_is_open():
+    assert decided(run("Pad", [1, 2, 3], [0, 2], mode="reflect")) == [1, 2, 3, 2, 1]
+    for pads in ([0, 3], [-1, 2]):
+        with pytest.raises(Undefined):
+            run("Pad", [1, 2, 3], pads, mode="reflect")

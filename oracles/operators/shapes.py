@@ -185,7 +185,8 @@ def pad(
         widths[axis], keep[axis] = (max(before, 0), max(after, 0)), slice(cut_before, cut_before + left)
         if mode != "constant" and max(before, after) > 0:
             defined(left, "there is nothing to copy")
-            defined(mode != "reflect" or left > 1, "the reflection of a single element")
+            # The spec had an example of this until opset 18, but ONNX's own evaluator now refuses it.
+            defined(mode != "reflect" or max(before, after) < left, "a reflection longer than the axis")
     x = x[tuple(keep)]
     fill = x.constant(value) if constant_value is None else constant_value
     require(fill.size == 1 and fill.rank <= 1, "constant_value is a scalar")

@@ -177,6 +177,9 @@ def pad(g: Builder, op: str) -> None:
         )
         copies_nothing = mode not in (None, "constant") and size < (2 if mode == "reflect" else 1)
         before, after = (0, 0) if copies_nothing else g.picks(amounts, 2)
+        if mode == "reflect" and not copies_nothing:
+            most = size + min(before, after, 0) - 1
+            before, after = min(before, most), min(after, most)
         befores.append(before)
         afters.append(after)
     value = g.fresh(x.dtype, ()) if g.chance(0.4) else None
