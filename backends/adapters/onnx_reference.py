@@ -7,7 +7,8 @@ BACKENDS = [
         name="onnx-reference",
         package="onnx",
         runner=RUNNERS / "run_onnx_reference.py",
-        refusals=r"NotImplementedError|RuntimeImplementationError|(?i:not (yet )?(supported|implemented))",
+        refusals=r"NotImplementedError|RuntimeImplementationError|(?i:not (yet )?(supported|implemented))"
+        r"|No implementation for operator|Unknown activation function",
         home="https://github.com/onnx/onnx",
     )
 ]

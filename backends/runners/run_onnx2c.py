@@ -1,4 +1,5 @@
 import ctypes
+import functools
 import mmap
 import multiprocessing
 import os
@@ -31,7 +32,8 @@ def generate(model: bytes, options: Sequence[str]) -> str:
         command = [PROGRAM, *options, "model.onnx"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise RuntimeError(f"onnx2c ended with {ending(done.returncode)}\n{done.stderr}")
+        words = re.sub(r"^[\d .-]+", "", done.stderr, flags=re.MULTILINE)  # without the time of day
+        raise RuntimeError(f"{words}onnx2c ended with {ending(done.returncode)}")
     return done.stdout
 
 
@@ -42,6 +44,7 @@ def shared(array: np.ndarray) -> np.ndarray:
     return copy
 
 
+@functools.lru_cache(4)
 def compile_c(source: str) -> Callable:
     folder = tempfile.TemporaryDirectory()
     Path(folder.name, "model.c").write_text(source)
@@ -85,11 +88,16 @@ def build(model: bytes, passes: Sequence[str], disabled: Sequence[str] = ()) -> 
         for axis, dim in enumerate(each.type.tensor_type.shape.dim)
         if dim.dim_param
     }
+
+    def compiled(sizes: Mapping[str, int]) -> Callable:
+        source = generate(model, flags(passes, disabled, sizes))
+        return compile_c(re.sub(r"// Command Line: .*", "", source))  # so that equal code compiles once
+
     if not named:
-        return compile_c(generate(model, flags(passes, disabled, {})))
+        return compiled({})
 
     def run_at_its_sizes(inputs: list[np.ndarray]) -> list[np.ndarray]:
         sizes = {name: inputs[index].shape[axis] for name, (index, axis) in named.items()}
-        return compile_c(generate(model, flags(passes, disabled, sizes)))(inputs)
+        return compiled(sizes)(inputs)
 
     return run_at_its_sizes
