@@ -22,7 +22,7 @@ TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 # Pairs of settings that one piece of code serves.
 _MIRRORED = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "set", "not_smaller": "set"}
 # Conditions with these keys hold if any node of the pattern has them.
-SHARED = ("dtype", "values", "shape", "inputs")
+SHARED = ("dtype", "values", "shape", "inputs", "graph")
 
 
 def type_class(dtype: DType) -> str:
@@ -82,6 +82,8 @@ def traits(source: Trace, node: Node, constants: set[str], values: bool = True) 
         found.add(("shape", "empty"))
     if len(node.outputs) > spec.min_outputs:
         found.add(("outputs", "several"))
+    if not constants.isdisjoint(source.graph.outputs):  # as rewriters leave them
+        found.add(("graph", "constant output"))
     return frozenset(found)
 
 

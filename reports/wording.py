@@ -15,6 +15,7 @@ from reports.rendering import literal, one_line, printable
 _SHARED = {
     "empty": "on an empty tensor",
     "scalar": "on a scalar",
+    "constant output": "beside an output that is a constant",
     "huge": "on very large values",
     "non-finite": "on NaN or infinity",
 }

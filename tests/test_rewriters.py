@@ -3,11 +3,13 @@
 import numpy as np
 import onnx
 import pytest
+from commands import fuzz, report
 
 from backends.session import Session
 from backends.targets import resolve
 from corpus.errors import UserError
 from corpus.proto import from_model
+from corpus.report import STATUSES
 from fuzz.judge import Judge
 from oracles.evaluate import trace
 
@@ -58,3 +60,17 @@ def test_a_disabled_pass_does_not_run(judge, traced):
     assert "Sqrt" in operators(judge, traced, "constant_folding")
     assert operators(judge, traced, "shape_inference")[-1] == "Conv"
     assert operators(judge, traced) == ["Conv"]
+
+
+def test_via_blames_the_second_stage_and_says_where_the_model_came_from(tmp_path):
+    try:
+        resolve("onnxscript")
+    except UserError as error:
+        pytest.skip(str(error))
+    flags = "--via onnxscript --ops Slice --dtypes float32 --cases 30 --seed 1 --jobs 1".split()
+    fuzz("run", *flags, cwd=tmp_path, faults="slice_not_reversed")
+    out = tmp_path / "fuzz-out"
+    books = report(out)
+    planted = next(each for each in books["findings"] if each["backend"] == "onnxruntime")
+    assert "came out of onnxscript" in (out / planted["path"] / "issue.md").read_text()
+    assert [sum(map(each.get, STATUSES)) for each in books["backends"].values()] == [30, 30]

@@ -46,6 +46,8 @@ def without(source: Trace, condition: Condition) -> Iterator[Draft]:
         yield from _without_on_node(source, node, name, value)
     elif key == "values":
         yield map_data(draft, _finite if value == "non-finite" else _modest)
+    elif value == "constant output":
+        yield cut(source, [])
     elif value == "dynamic":
         yield from (only_set(draft, index) for index in range(len(draft.feeds)))
     elif value == "unnamed":
