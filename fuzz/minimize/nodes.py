@@ -139,8 +139,8 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
             operands = [name for name in node.inputs if name in made] or [
                 name for name in node.inputs if name
             ]
-            if operands:
-                yield with_node(draft, node, Node(op, (operands[0],), node.outputs))
+            for operand in operands if made.keys() & node.inputs else operands[:1]:
+                yield with_node(draft, node, Node(op, (operand,), node.outputs))
             if len(nodes) > 1 and not made.keys() & node.inputs:
                 name = f"{node.outputs[0]}_in"
                 arrays = [scope[node.outputs[0]].array() for scope in source.values]
