@@ -10,7 +10,7 @@ from reports import wording
 from reports.rendering import arguments, plain, printable, render
 
 _OPINIONS = {
-    "agrees": "The expected result is also what {} gives.",
+    "agrees": "The expected result also comes from {}.",
     "same": "The same wrong result comes from {}.",
     "differs": "Another wrong result comes from {}.",
     "fails": "It also fails on {}.",
