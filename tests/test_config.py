@@ -86,7 +86,11 @@ backend:
     label: mine
     memory: none
     publish: [SHOWN_KEY]
-    environment: {PLANTED: reverse_ignored, HF_TOKEN: hush-hush, PROXY: "http://a:hush-hush@b", SHOWN_KEY: open}
+    environment:
+      PLANTED: reverse_ignored
+      HF_TOKEN: hush-hush
+      PROXY: http://a:hush-hush@b
+      SHOWN_KEY: open
     configs:
       basic: {level: ORT_ENABLE_BASIC}
 """
