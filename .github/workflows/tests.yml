@@ -15,7 +15,7 @@ concurrency:
 jobs:
   tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
@@ -24,3 +24,5 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+        env:
+          PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
