@@ -107,28 +107,20 @@ class Judge:
         trace: Trace,
         only: Collection[str] | None = None,
         limit: float | None = None,
-        whole: bool = False,
+        known: Mapping[str, Verdict] | None = None,
     ) -> Verdict:
-        """Judge the case in every configuration, or `only` in some.
-
-        With `whole`, all that matters is whether it runs and which outputs are wrong: see `wrong_outputs`.
-        """
+        """Judge the case in every configuration, or `only` in some. `known` need not be run again."""
         if not trace.case.decided:
             return Verdict("undecided")
         try:
             program = self.program(trace)
         except Unsupported as error:
             return Verdict("unsupported", Failure("error", "translate", str(error)))
-        verdicts = {}
+        verdicts = dict(known or {})
         for config, settings in self.target.configs.items():
-            if only is None or config in only:
+            if config not in verdicts and (only is None or config in only):
                 verdicts[config] = self.one(program, trace.case, config, settings, limit)
-                if whole and verdicts[config].wrong_outputs is None:
-                    return verdicts[config]
         verdict = self.combined(verdicts)
-        if whole:
-            wrong = frozenset(name for each in verdicts.values() for name in each.wrong_outputs or ())
-            return replace(verdict, wrong_outputs=wrong)
         return (self.excuse(trace) or verdict) if verdict.status == "failed" else verdict
 
     def excuse(self, trace: Trace) -> Verdict | None:

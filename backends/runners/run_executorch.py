@@ -15,11 +15,13 @@ def tensor(array: np.ndarray) -> torch.Tensor:
 def import_model(module: torch.nn.Module, example_inputs: list[np.ndarray]) -> torch.export.ExportedProgram:
     ranges = getattr(module, "ranges", {})
     dims = {name: torch.export.Dim(name, min=low, max=high) for name, (low, high) in ranges.items()}
-    shapes = [
-        {axis: dims[name] for axis, name in axes.items()} for axes in getattr(module, "dynamic_axes", [])
-    ]
-    inputs = tuple(map(tensor, example_inputs))
-    return torch.export.export(module.eval(), inputs, dynamic_shapes=shapes or None)
+    inputs, shapes = list(map(tensor, example_inputs)), []
+    for index, axes in enumerate(getattr(module, "dynamic_axes", [])):
+        shapes.append({axis: dims[name] for axis, name in axes.items()})
+        # Export takes an example's size of 0 or 1 to be fixed, so it is shown the greatest.
+        sizes = [ranges[axes[i]][1] if i in axes else n for i, n in enumerate(inputs[index].shape)]
+        inputs[index] = inputs[index].new_zeros(sizes)
+    return torch.export.export(module.eval(), tuple(inputs), dynamic_shapes=shapes or None)
 
 
 def lower(exported: torch.export.ExportedProgram, xnnpack: bool) -> ExecutorchProgramManager:

@@ -7,13 +7,16 @@ import onnx
 import torch
 
 
-def export(module: torch.nn.Module, inputs: tuple) -> torch.export.ExportedProgram:
+def export(module: torch.nn.Module, examples: tuple) -> torch.export.ExportedProgram:
     ranges = getattr(module, "ranges", {})
     dims = {name: torch.export.Dim(name, min=low, max=high) for name, (low, high) in ranges.items()}
-    shapes = [
-        {axis: dims[name] for axis, name in axes.items()} for axes in getattr(module, "dynamic_axes", [])
-    ]
-    return torch.export.export(module, inputs, dynamic_shapes=shapes or None)
+    inputs, shapes = list(examples), []
+    for index, axes in enumerate(getattr(module, "dynamic_axes", [])):
+        shapes.append({axis: dims[name] for axis, name in axes.items()})
+        # Export takes an example's size of 0 or 1 to be fixed, so it is shown the greatest.
+        sizes = [ranges[axes[i]][1] if i in axes else n for i, n in enumerate(inputs[index].shape)]
+        inputs[index] = inputs[index].new_zeros(sizes)
+    return torch.export.export(module, tuple(inputs), dynamic_shapes=shapes or None)
 
 
 def build(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 
 import numpy as np
@@ -81,7 +82,7 @@ class Hunter:
             self.done.hits[self.label, key] += 1
             self._tally.count("unsupported")
             return None
-        unread = yield from self._unread_constants(case)
+        unread = [] if self.judge.backend.translate else (yield from self._unread_constants(case))
         rest = cut(case, unread, constants=True).traced() if unread else case
         while rest:
             gone = self.triage.costly(rest, errors_too=self.packs)
@@ -177,9 +178,13 @@ class Hunter:
         nodes = sorted(
             shapes, key=lambda node: (node not in named, self._gaps.has_run(node.op, shapes[node]))
         )
-        for node in nodes[: 3 if self.judge.slow and not ask else None]:
+        brief = self.judge.slow and not ask
+        ask = ask or partial(
+            self.judge, only={verdict.failure.config} if brief and verdict.failure.config else None
+        )
+        for node in nodes[: 3 if brief else None]:
             alone = case if len(nodes) == 1 else keep(case, [node], constants=False).traced()
-            refusal = verdict if alone is case else (ask or self.judge)(alone) if alone else None
+            refusal = verdict if alone is case else ask(alone) if alone else None
             if alone and refusal and refusal.status == "unsupported":
                 key = yield from self._list(alone, refusal, node.op)
                 self._gaps.refused(node.op, shapes[node], key)

@@ -1,5 +1,6 @@
 """Candidates with fewer or plainer nodes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -54,7 +55,18 @@ def suspects(graph: Graph, failure: Failure) -> list[Node]:
     placed = [
         node for node in _working(graph) if any(f"at '{name}'" in failure.message for name in node.outputs)
     ]
-    return placed or [node for node in _working(graph) if node.op in words]
+    return placed or [node for node in _working(graph) if node.op in words] or _by_kernel(graph, words)
+
+
+def _by_kernel(graph: Graph, words: str) -> list[Node]:
+    """PyTorch names its own kernel. The operators whose names share the most with it are a fair guess."""
+    kernel = re.search(r"aten(?:::|\.)(\w+)", words)
+    parts = set(re.findall(r"[a-z]{3,}", kernel[1])) - {"copy", "constant"} if kernel else set()
+    scores = {
+        node: sum(part in node.op.lower() or part.startswith(node.op.lower()) for part in parts)
+        for node in _working(graph)
+    }
+    return [node for node, score in scores.items() if score == max(scores.values()) > 0]
 
 
 def direct(source: Trace, failure: Failure) -> Iterator[Draft]:
