@@ -67,6 +67,7 @@ class Backend:
     #: `ir(runner, model, **settings)` gives file names and texts to attach to a finding.
     #: `passes(runner, model, **settings)` gives the names that `build` takes in its list `disabled`,
     #: to switch an optimizer or a pass off. Where one contains another, the smaller comes first.
+    #: `lacks(runner, model)` says quickly that a model is likely to be refused, to keep it out of a pack.
     #: `versions(runner, model)` gives versions by name for a `program`, which has no package to ask.
     tools: Path | None = None
     #: Puts an error's message and the compiler's log into plainer words.

@@ -3,6 +3,8 @@
 import shlex
 from types import ModuleType
 
+from iree.compiler.passmanager import PassManager
+
 # What each level turns on, as flags that take `=false`. Late stages come first, as early ones feed them.
 _ALWAYS = (
     "iree-llvmcpu-reassociate-fp-reductions",
@@ -28,6 +30,13 @@ def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
         "model.mlir": runner.import_model(model).get_asm(),
         "iree-compile.txt": shlex.join([*command, "-o", "model.vmfb"]) + "\n",
     }
+
+
+def lacks(runner: ModuleType, model: bytes) -> bool:
+    """Whether an ONNX operator outlasts the first lowering, which takes milliseconds in this process."""
+    module = runner.import_model(model)
+    PassManager.parse("builtin.module(func.func(convert-torch-onnx-to-torch))", module.context).run(module)
+    return 'torch.operator "onnx.' in module.get_asm()
 
 
 def passes(runner: ModuleType, model: bytes, level: str) -> list[str]:

@@ -104,9 +104,12 @@ class Hunter:
 
     def _cheap_refusal(self, case: Trace) -> Verdict | None:
         try:
-            self.judge.program(case)
+            program = self.judge.program(case)
         except Unsupported as error:
             return Verdict("unsupported", Failure("error", "translate", str(error)))
+        if not self.judge.backend.translate and self.judge.session.tool("lacks", program, [{}], {}):
+            first = self.judge(case, list(self.judge.target.configs)[:1])
+            return first if first.status == "unsupported" else None
         verdict = self.judge.control(case) if self.judge.control else None
         if verdict and verdict.failure and verdict.status != "passed":
             return Verdict("unsupported", replace(verdict.failure, stage="translate"))
@@ -182,7 +185,7 @@ class Hunter:
         ask = ask or partial(
             self.judge, only={verdict.failure.config} if brief and verdict.failure.config else None
         )
-        for node in nodes[: 3 if brief else None]:
+        for node in nodes[: (1 if len(named) == 1 else 3) if brief else None]:
             alone = case if len(nodes) == 1 else keep(case, [node], constants=False).traced()
             refusal = verdict if alone is case else ask(alone) if alone else None
             if alone and refusal and refusal.status == "unsupported":
@@ -192,6 +195,9 @@ class Hunter:
                 if rest := cut(case, [node]).traced():
                     return rest
                 break
+        else:  # it may be refused only for what precedes it, such as a shape that the compiler has lost
+            if len(named) == 1 and (rest := cut(case, named).traced()):
+                return rest
         self._tally.count("unsupported")
         return None
 
