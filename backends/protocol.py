@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus.case import Case
+from corpus.failure import Failure
 from corpus.graph import TensorType
 
 RUNNERS = Path(__file__).parent / "runners"
@@ -70,6 +71,8 @@ class Backend:
     #: `lacks(runner, model)` says quickly that a model is likely to be refused, to keep it out of a pack.
     #: `versions(runner, model)` gives versions by name for a `program`, which has no package to ask.
     tools: Path | None = None
+    #: Amends a failure before it is judged, such as an error whose cause is only in the log.
+    amend: Callable[[Failure], Failure] | None = None
     #: Puts an error's message and the compiler's log into plainer words.
     explain: Callable[[str, str], str | None] | None = None
     #: The template under reports/templates/issues that follows the project's own bug form.

@@ -105,6 +105,7 @@ class Session:
         failure = self._exchange(header, arrays, count, limit or self.timeout, replies)
         outcome = Outcome([outputs for _, outputs in replies[1:]])
         if failure:
+            failure = self.backend.amend(failure) if self.backend.amend else failure
             outcome.failure = replace(failure, input_set=len(outcome.outputs))
             outcome.refused = self.refuses(failure)
         elif self.backend.rewriter:

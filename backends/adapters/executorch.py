@@ -1,10 +1,12 @@
 """ExecuTorch's runtime, with its portable kernels and with XNNPACK."""
 
 import re
+from dataclasses import replace
 
 from backends.protocol import RUNNERS, TOOLS, Backend
 from backends.pytorch.module import translate
-from backends.pytorch.refusals import EAGER, TRACING
+from backends.pytorch.refusals import EAGER, TRACING, our_range
+from corpus.failure import Failure
 
 # Error 0x10 is named NotSupported, but it is also what a wrongly planned buffer gives. So the log decides.
 _REFUSALS = (
@@ -35,6 +37,14 @@ _CODES = {
     0x31: "the delegate could not allocate memory",
     0x32: "the delegate's handle is not valid",
 }
+
+
+def _with_cause(failure: Failure) -> Failure:
+    """The runtime's exceptions have only a code, which most faults share. Its log says what went wrong."""
+    cause = re.search(r"(?m)^\[\w+\.(?:cpp|h):\d+\] (.*(?i:fail|attempted|missing|unhandled).*)", failure.log)
+    if cause and failure.kind == "error" and "0x" in failure.message:
+        return replace(failure, message=f"{cause[1].strip()}\n{failure.message}")
+    return our_range(failure)
 
 
 def explain(message: str, log: str) -> str | None:
@@ -71,6 +81,7 @@ BACKENDS = [
         packs=True,
         control="torch-eager",
         family="pytorch",
+        amend=_with_cause,
         explain=explain,
         issue_template="executorch",
         home="https://github.com/pytorch/executorch",

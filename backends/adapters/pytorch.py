@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
 from backends.pytorch.module import Types, translate
-from backends.pytorch.refusals import EAGER, TRACING
+from backends.pytorch.refusals import EAGER, TRACING, our_range
 from corpus.case import Case
 
 # How the batch and instance norms reject a tensor with no channels or no samples. They promise neither.
@@ -63,6 +63,7 @@ BACKENDS = [
         configs={"dynamo": {"dynamo": True}, "torchscript": {"dynamo": False}},
         independent_configs=True,
         refusals="|".join(EAGER + TRACING + _EXPORTERS),
+        amend=our_range,
         rewriter=True,
         packs=True,
         control="torch-eager",

@@ -1,5 +1,9 @@
 """PyTorch's own words for what it does not do, as regular expressions."""
 
+from dataclasses import replace
+
+from corpus.failure import Failure
+
 # A type that has no kernel, or an input that a function rejects by design.
 EAGER = (
     r"not implemented for '",
@@ -15,3 +19,8 @@ TRACING = (
     r"GuardOnDataDependentSymNode|Could not (guard on|extract specialized integer from) data-dependent",
     r"Constraints violated",
 )
+
+
+def our_range(failure: Failure) -> Failure:
+    """The translation declares every size between two that work. Where that is too much, it is no gap."""
+    return replace(failure, stage="translate") if "Constraints violated" in failure.message else failure
