@@ -139,7 +139,7 @@ class Bug:
             specific = not all(_is_weak(key) for key, _ in ours)
             return narrower and (specific or all(_is_weak(key) for key, _ in theirs - ours))
         # A whole chain says much more than one operator does, so its numbers need not agree either.
-        return all(_is_weak(key) or value in ("negative", "huge") for key, value in ours ^ theirs)
+        return all(_is_weak(key) or value in ("negative", "huge", "several") for key, value in ours ^ theirs)
 
 
 def _is_weak(key: str) -> bool:

@@ -40,7 +40,8 @@ _EARLIER = {op: family[:index] for family in map(str.split, _KIN) for index, op 
 
 
 def oddity(op: str) -> int:
-    return _FILLERS.index(op) if op in _FILLERS else len(_FILLERS) + len(_EARLIER.get(op, ()))
+    plain = (*_FILLERS, "Split")
+    return plain.index(op) if op in plain else len(plain) + len(_EARLIER.get(op, ()))
 
 
 def _working(graph: Graph) -> list[Node]:
@@ -142,6 +143,7 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
     nodes, made = _working(graph), graph.producers()
     for node in nodes:
         if len(node.outputs) > 1:
+            yield from _plainer_of_several(source, node) if len(nodes) > 1 else ()
             continue
         for op in _EARLIER.get(node.op, [])[:3]:
             if spec := schema(op, graph.opset):
@@ -157,6 +159,22 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
                 name = f"{node.outputs[0]}_in"
                 arrays = [scope[node.outputs[0]].array() for scope in source.values]
                 yield with_leaves(with_node(draft, node, Node(op, (name,), node.outputs)), {name: arrays}, ())
+
+
+def _plainer_of_several(source: Trace, node: Node) -> Iterator[Draft]:
+    """As Identity if only one of its outputs is used, and else as the plainest node with several, a Split."""
+    draft, graph = draft_of(source), source.graph
+    used = tuple(name for name in node.outputs if name in graph.outputs or name in _read(graph))
+    operands = [name for name in node.inputs if name in graph.producers()]
+    if len(used) == 1 and operands:
+        yield with_node(draft, node, Node("Identity", (operands[0],), used))
+    elif len(used) > 1 and not operands:
+        name, attrs = f"{used[0]}_in", {"num_outputs": len(used)} if graph.opset >= 18 else {}
+        arrays = [np.arange(len(used), dtype=np.float32)] * len(draft.feeds)
+        constant = [name] if node.inputs[0] in graph.constants else []
+        yield with_leaves(
+            with_node(draft, node, Node("Split", (name,), used, attrs)), {name: arrays}, constant
+        )
 
 
 def _swapped(source: Trace, old: Node, new: Node) -> Draft:
