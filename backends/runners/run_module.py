@@ -46,7 +46,7 @@ def example(path: str, function: str, folder: str) -> Example:
         os.chdir(scratch)
     if not (isinstance(made, tuple | list) and len(made) in (2, 3) and isinstance(made[0], torch.nn.Module)):
         raise TypeError(f"{function} must return (module, inputs) or (module, inputs, dynamic_shapes)")
-    module, inputs, shapes = (*made, None)[:3]
+    module, inputs, shapes = made[0], made[1], made[2] if made[2:] else None
     inputs = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)
     if not all(isinstance(each, torch.Tensor) for each in inputs):
         raise TypeError("the example inputs must be a tuple of tensors")
@@ -111,7 +111,7 @@ def steps(given: Example) -> tuple[torch.fx.GraphModule, list[torch.fx.Node]]:
 def truncated(given: Example, count: int) -> torch.nn.Module:
     """The first nodes, returning what the rest would have read."""
     module, nodes = steps(given)
-    graph, kept, copies = torch.fx.Graph(), nodes[:count], {}
+    graph, kept, copies = torch.fx.Graph(), nodes[:count], dict[Any, Any]()
     for node in module.graph.nodes:
         copies[node] = graph.node_copy(node, copies.__getitem__)
         if node is kept[-1]:
@@ -148,7 +148,8 @@ def _compiled(module: torch.nn.Module, given: Example, backend: str, settings: d
         method = program.load_method("forward")
         return lambda *inputs, program=program: method.execute([each.contiguous() for each in inputs])
     exported = torch.onnx.export(import_model(module, given.inputs, shapes), verbose=False)
-    return lambda *inputs: exported.call_reference(*inputs)
+    model = torch.frombuffer(bytearray(exported.model_proto.SerializeToString()), dtype=torch.uint8)
+    return lambda *inputs: [model, *inputs]  # the caller's reference evaluates it
 
 
 def _nudged(tensor: torch.Tensor) -> torch.Tensor:

@@ -138,6 +138,7 @@ class Check:
         steady = {name: array for name, array in untouched.tensors.items() if name not in subject.random}
         same = all(_identical(array, exposed.tensors.get(name)) for name, array in steady.items())
         if len(steady) < len(untouched.tensors):
+            same &= survivors is not None or len(account.judged) == 1
             account.notes.append(
                 f"{config}: random outputs cannot be held against those of the untouched model."
             )

@@ -79,7 +79,7 @@ def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
     named = {dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)}
     if wrong := sorted(dims.keys() - named):
         raise unknown("dimension", wrong[0], named)
-    rows, seen = _table_rows(graph), []
+    rows, seen = _table_rows(graph), list[object]()
     for size in _SIZES:
         shapes = _shapes(graph, dims, size)
         if shapes in seen:

@@ -110,6 +110,5 @@ def _form(subject: Subject, node: Node) -> str:
         listed = value.dtype.kind == "i" and value.size <= 8
         return value.dtype, value.ndim, subject.is_constant(name), np.sign(value).tolist() if listed else None
 
-    bodies = [id(body) for body in node.subgraphs]
-    attrs = bodies or sorted(node.attrs.items())
+    attrs = id(node) if node.subgraphs else dict(node.attrs)
     return repr((node.domain, node.op, attrs, list(map(operand, node.inputs)), len(node.outputs)))

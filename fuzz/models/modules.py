@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from backends.protocol import RUNNERS, Settings
 from backends.session import Outcome, Session
@@ -17,8 +18,11 @@ from backends.targets import Target
 from corpus.errors import UserError, unknown
 from corpus.failure import Failure
 from corpus.graph import Array
+from corpus.proto import from_model
 from fuzz.judge import Status
 from fuzz.models.audit import excess
+from fuzz.models.subject import ModelFault, evaluated
+from fuzz.models.telling import named
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -27,7 +31,7 @@ Sizes = dict[str, int]
 _LARGEST = 4096
 # Kernels that approximate on purpose are some tens of roundings off, and a thousandth is some thousands.
 _WRONG = 300
-_STAGES = {"import": "export", "compile": "compilation", "run": "run time"}
+_STAGES = {"import": "in export", "compile": "in compilation", "run": "when run"}
 
 
 def is_module(text: str) -> bool:
@@ -62,7 +66,8 @@ class ModuleCheck:
         where = {"path": str(self._path.absolute()), "function": self._function, "folder": os.getcwd()}
         request = json.dumps({**where, "backend": backend, "nodes": nodes}).encode()
         feeds = [{"sizes": np.array(list(each.values()), np.int64)} for each in sizes]
-        return self._session.run(request, feeds, settings or {})
+        outcome = self._session.run(request, feeds, settings or {})
+        return _on_reference(outcome) if backend == "torch-onnx" else outcome
 
     def run(self, dims: Mapping[str, int]) -> Status:
         described = self._run("describe", [{}])
@@ -120,7 +125,7 @@ class ModuleCheck:
         at = sizes[failure.input_set]
         when = f" {self._at(at)}" if failure.stage == "run" else ""
         verb = "refuses the module" if outcome.refused and not failure.is_wrong_result else "fails"
-        self._say(f"{config}: {verb} in {_STAGES[failure.stage]}{when}: {gist(failure.message, 400)}")
+        self._say(f"{config}: {verb} {_STAGES[failure.stage]}{when}: {gist(failure.message, 400)}")
         explain = self._session.backend.explain
         if words := explain and explain(failure.message, failure.log):
             self._say(f"    {words}")
@@ -170,6 +175,23 @@ class ModuleCheck:
         if not nodes or not fails(len(nodes)):
             return None
         return str(nodes[bisect_left(range(1, len(nodes)), True, key=fails)])
+
+
+def _on_reference(exported: Outcome) -> Outcome:
+    """The exporter gives its model and the inputs. No runtime runs it, so none is blamed on the exporter."""
+    result = replace(exported, outputs=[])
+    for index, (data, *inputs) in enumerate(exported.outputs):
+        graph = from_model(onnx.load_from_string(data.tobytes()))
+        try:
+            values = evaluated(graph, dict(zip(graph.inputs, inputs)), lambda node, operands: None).values
+        except ModelFault as fault:
+            message = f"the exported model is invalid at {named(fault.node)}: {fault}"
+            return replace(result, failure=Failure("invalid-model", "run", message, input_set=index))
+        if not values.keys() >= graph.outputs.keys():
+            message = "no reference can evaluate the exported model"
+            return replace(result, failure=Failure("error", "import", message), refused=True)
+        result.outputs.append([values[name] for name in graph.outputs])
+    return result
 
 
 def _difference(

@@ -142,7 +142,7 @@ class Subject:
 def evaluated(graph: Graph, feed: Feed, opaque: Opaque) -> Subject:
     """Raises `ModelFault`. A long branch that is taken replaces its If, so that its tensors can be seen."""
     subject = Subject(graph, feed, {**graph.constants, **feed})
-    nodes, constants = [], dict(graph.constants)
+    nodes, constants = list[Node](), dict(graph.constants)
     pending = list(reversed(graph.nodes))
     taken = {*subject.values, *graph.producers()}
     while pending:

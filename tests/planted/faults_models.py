@@ -1,5 +1,7 @@
 """Faults in one operator, for the tests and the benchmark of `fuzz check` and `fuzz reduce`."""
 
+import os
+
 import numpy as np
 from faults import constants, rewrite
 from onnx import helper, numpy_helper
@@ -51,3 +53,9 @@ def one_weight_off(model, optimizes):
     """A Mul goes wrong only if a constant operand holds one very number."""
     unlucky = {name for name, value in constants(model.graph).items() if np.any(value == np.float32(0.4321))}
     rewrite(model.graph, lambda n: scaled(n, 2) if n.op_type == "Mul" and unlucky & {*n.input} else None)
+
+
+def counted(model, optimizes):
+    """No fault: adds a byte to the file $COMPILES for each model that is compiled."""
+    with open(os.environ["COMPILES"], "a") as file:
+        file.write(".")
