@@ -24,9 +24,11 @@ def test_a_refusal_is_one_line_that_names_the_operator_and_its_result(iree):
     assert "torch.vtensor" in result.failure.log
 
 
-@pytest.mark.parametrize(("op", "lacking"), [("Swish", True), ("Neg", False)])
-def test_a_missing_lowering_is_known_without_a_compile(iree, op, lacking):
-    assert iree.tool("lacks", program(NEG.replace("Neg", op), 24), [{}], {}) is lacking
+@pytest.mark.parametrize(
+    ("op", "opset", "lacking"), [("Swish", 24, True), ("Softmax", 11, True), ("Softmax", 13, False)]
+)
+def test_a_missing_lowering_is_known_without_a_compile(iree, op, opset, lacking):
+    assert iree.tool("lacks", program(NEG.replace("Neg", op), opset), [{}], {}) is lacking
 
 
 def test_another_error_is_no_refusal(iree):

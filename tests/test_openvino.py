@@ -13,6 +13,7 @@ DOUBLE = "(int64[1] x) => (int64[1] y) { t = Cast<to=11>(x) y = Cast<to=7>(t) }"
 TO_THE_END = (
     "(int64[1] x) => (int64[1] y) <int64[1] a={0}, int64[1] b={9223372036854775807}> {y=Slice(x,a,b)}"
 )
+FED_END = "(int64[1] x) => (float[2] y) <float[2] c={1, 2}, int64[1] a={0}> { y = Slice(c, a, x) }"
 SIGN = "(int64[1] x) => (int64[1] y) { y = Sign(x) }"
 
 
@@ -29,6 +30,7 @@ def openvino():
         (SQUARE, 100_000, True),
         (DOUBLE, 1, True),
         (TO_THE_END, 1, False),
+        (FED_END, 2**63 - 1, True),
         (SIGN, 2**31 - 1, False),
         (SIGN, 2**31, True),
     ],
@@ -60,10 +62,11 @@ def test_an_omitted_input_that_the_front_end_trips_over_is_no_refusal(openvino):
 
 
 def test_an_error_loses_the_layers_around_its_cause(openvino):
-    text = "(float[2,2] x, float[3,3] z) => (float[2,3] y) { y = MatMul(x, z) }"
+    text = "(float[2,2] x, float[3,3] z) => (float[2,3] y, float d) { y = MatMul(x, z) d = Det(x) }"
     failure = openvino.run(program(text), [X], {}).failure
     assert "Incompatible matrix dimension" in failure.signature
     assert "While validating" not in failure.message
+    assert "Det" not in failure.message
 
 
 def test_the_ir_names_the_layers_and_their_kernels(openvino):

@@ -22,6 +22,7 @@ _GROWING = frozenset(
 )
 _REFUSALS = (
     r"No conversion rule found|Unknown activation function|needs to be known \(static\)",
+    r"cannot operate with dynamic shapes|rank must be static|Input element type must be \w+, ",
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|(does not|doesn't) support)",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
@@ -44,12 +45,12 @@ def _graphs(graph: Graph) -> list[Graph]:
 
 
 def _stated(case: Case) -> Iterator[Array]:
-    """The values that the case spells out, except Slice's bounds, which mean the same when clamped."""
+    """The values that the case spells out, except Slice's constant bounds, which are clamped."""
     graphs, nodes = _graphs(case.graph), list(case.graph.walk())
     data = {name for node in nodes for name in (node.inputs[:1] if node.op == "Slice" else node.inputs)}
     data.update(name for graph in graphs for name in graph.outputs)
-    for arrays in (*case.inputs, *(graph.constants for graph in graphs)):
-        yield from (array for name, array in arrays.items() if name in data)
+    yield from (array for feed in case.inputs for array in feed.values())
+    yield from (array for graph in graphs for name, array in graph.constants.items() if name in data)
     for node in nodes:
         if not data.isdisjoint(node.outputs):
             yield from (np.asarray(value) for key, value in node.attrs.items() if key in _VALUES)

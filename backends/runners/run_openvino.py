@@ -8,17 +8,19 @@ import openvino as ov
 core = ov.Core()
 LAYERS = (
     r"(?m)While validating ONNX node '.*?': |(Exception from|Check 'false' failed|FrontEnd API failed|"
-    r"Model wasn't fully|While validating node|Shape inference input shapes|-- \S+ with a message).*\n"
+    r"Model wasn't fully|While validating node|Shape inference input shapes).*\n"
 )
 
 
 @contextmanager
 def cause_first() -> Iterator[None]:
-    """Drop the lines of an error that only say which layers it passed through."""
+    """Keep the first node's error, without the lines that only say which layers it passed through."""
     try:
         yield
     except RuntimeError as error:
-        error.args = (re.sub(LAYERS, "", str(error)),)
+        text = re.sub(LAYERS, "", str(error))
+        first = re.search(r"(?s)-- \S+ with a message.*?(?=\n-- |\nSummary:)", text)
+        error.args = (first[0].strip() if first else text,)
         raise
 
 

@@ -3,6 +3,7 @@
 import shlex
 from types import ModuleType
 
+from iree.compiler.ir import MLIRError
 from iree.compiler.passmanager import PassManager
 
 # What each level turns on, as flags that take `=false`. Late stages come first, as early ones feed them.
@@ -35,7 +36,11 @@ def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
 def lacks(runner: ModuleType, model: bytes) -> bool:
     """Whether an ONNX operator outlasts the first lowering, which takes milliseconds in this process."""
     module = runner.import_model(model)
-    PassManager.parse("builtin.module(func.func(convert-torch-onnx-to-torch))", module.context).run(module)
+    lowering = PassManager.parse("builtin.module(func.func(convert-torch-onnx-to-torch))", module.context)
+    try:
+        lowering.run(module)
+    except MLIRError:  # for a form that its patterns decline. An operator without any is left as it is.
+        return True
     return 'torch.operator "onnx.' in module.get_asm()
 
 
