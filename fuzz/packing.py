@@ -68,15 +68,17 @@ class _Sieve:
 
     def verdicts(self) -> Iterator[tuple[Trace, Verdict]]:
         """Passes come first, since following up a failure can take all the time that is left."""
-        sound = [each for each in self._known if each.case.decided]
-        for config in self._judge.target.configs:
+        judge, sound = self._judge, [each for each in self._known if each.case.decided]
+        for config in judge.target.configs:
             self._sift(sound, config)
             sound = [each for each in sound if self._known[each][config].status == "passed"]
         for each in sorted(self._known, key=lambda each: each not in sound):
             known = self._known[each]
-            yield each, self._judge.combined(known) if each in sound else self._judge(each, known=known)
+            # The first configuration that does not pass settles the verdict, unless they are independent.
+            only = None if judge.backend.independent_configs or not known else known
+            yield each, judge.combined(known) if each in sound else judge(each, only, known=known)
         for pack in self._wrong_packs[:1]:
-            yield pack, self._judge(pack, limit=self._limit(len(self._known)))
+            yield pack, judge(pack, limit=self._limit(len(self._known)))
 
     def _limit(self, cases: int) -> float:
         return self._judge.session.timeout * (1 + (cases - 1) / 4)

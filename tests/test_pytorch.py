@@ -14,9 +14,11 @@ from backends.protocol import Unsupported
 from backends.pytorch.expressions import tensor_literal
 from backends.pytorch.module import translate
 from backends.pytorch.registry import FORMS, NO_FORM
+from backends.registry import find
 from backends.session import Session
 from backends.targets import resolve
 from corpus.errors import UserError
+from corpus.failure import Failure
 from corpus.proto import from_model
 from fuzz.judge import Judge, tensor_types
 from fuzz.strategies.options import Options
@@ -230,3 +232,21 @@ def test_a_cpu_build_is_chosen_where_it_fits(tmp_path, monkeypatch, wanted, pins
     monkeypatch.delenv("PIP_EXTRA_INDEX_URL", raising=False)
     arguments = environments.install_arguments(wanted)
     assert [each for each in arguments if not each.startswith("--")] == wanted + pins
+
+
+@pytest.mark.parametrize("name", ["executorch", "torch-onnx"])
+def test_export_does_not_fix_a_size_that_is_first_1(judge, name):
+    first = list(judge(name).target.configs)[:1]
+    assert judge(name)(flip(1, 3), first).status == "passed"
+
+
+def test_executorch_errors_with_one_code_differ_by_their_cause():
+    amend = find("executorch").amend
+    error = Failure("error", "run", "RuntimeError: method->execute() failed with error 0x12")
+    logs = [
+        "[index_util.cpp:94] Check failed (index_ptr[i] >= 0): index[1] = -1 is out of range [0, 2)",
+        "[index_util.cpp:94] Check failed (index_ptr[i] >= 0): index[4] = -3 is out of range [0, 7)",
+        "[op_cat.cpp:40] Check failed (tensors_have_same_dim_order(in, out)): ",
+    ]
+    first, again, other = (amend(replace(error, log=log)).signature for log in logs)
+    assert first == again != other

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+
+from backends.targets import resolve
+from corpus.failure import Failure
+from corpus.proto import from_model
+from fuzz.judge import Judge, Verdict
+from fuzz.packing import judge_all
+from oracles.evaluate import trace
+
+
+def case(op):
+    text = f'<ir_version: 8, opset_import: ["": 18]> g (float[2] x) => (float[2] y) {{ y = {op}(x) }}'
+    return trace(from_model(onnx.parser.parse_model(text)), [{"x": np.array([1, -2], np.float32)}])
+
+
+def sixteen(at):
+    return [case("Softmax" if index == at else "Neg") for index in range(16)]
+
+
+class Faulty(Judge):
+    """ONNX Runtime, but `fault(graph, config)` may give the verdict instead."""
+
+    def one(self, program, case, config, settings, limit=None):
+        self.sizes.append((config, len(case.graph.outputs)))
+        return self.fault(case.graph, config) or super().one(program, case, config, settings, limit)
+
+
+@pytest.fixture(scope="module")
+def judged():
+    target = resolve("onnxruntime")
+    with Faulty.open(
+        replace(target, configs=dict(zip(("first", "last"), target.configs.values()))), 60
+    ) as judge:
+
+        def run(cases, fault):
+            judge.sizes, judge.fault = [], fault
+            return list(judge_all(judge, cases)), judge.sizes
+
+        yield run
+
+
+def stopped_by_softmax(only, message="it broke", log=""):
+    def fault(graph, config):
+        if config == only and "Softmax" in graph.operators():
+            return Verdict("failed", Failure("error", "run", message, config, log=log))
+
+    return fault
+
+
+def test_a_sound_pack_runs_once_in_each_configuration(judged):
+    verdicts, runs = judged(sixteen(3), lambda graph, config: None)
+    assert [verdict.configs for _, verdict in verdicts] == [{"first": "passed", "last": "passed"}] * 16
+    assert runs == [("first", 16), ("last", 16)]
+
+
+@pytest.mark.parametrize("at", [0, 6, 15])
+def test_the_case_that_stops_a_pack_is_found_without_repeating_a_configuration(judged, at):
+    cases = sixteen(at)
+    verdicts, runs = judged(cases, stopped_by_softmax("last"))
+    assert [verdict.status for _, verdict in verdicts] == ["passed"] * 15 + ["failed"]
+    assert verdicts[-1][0] is cases[at]
+    assert verdicts[-1][1].configs == {"first": "passed", "last": "failed"}
+    assert [size for config, size in runs if config == "first"] == [16]
+    assert len(runs) <= 10
+
+
+@pytest.mark.parametrize(
+    "words", [{"message": "no Softmax"}, {"log": "in operator aten::_softmax.out: 0x12"}]
+)
+def test_a_case_that_the_error_names_goes_apart_at_once(judged, words):
+    _, runs = judged(sixteen(6), stopped_by_softmax("first", **words))
+    assert runs == [("first", 16), ("first", 1), ("first", 15), ("last", 15)]
+
+
+def test_a_misleading_error_does_not_hide_the_case(judged):
+    cases = [case("Abs"), *sixteen(9)]
+    verdicts, _ = judged(cases, stopped_by_softmax("first", "no Abs"))
+    assert [each for each, verdict in verdicts if verdict.status == "failed"] == [cases[10]]
+
+
+def test_a_result_that_is_wrong_only_in_the_pack_fails_the_pack(judged):
+    def fault(graph, config):
+        if len(graph.outputs) > 1:
+            name = list(graph.outputs)[2]
+            return Verdict("failed", Failure("value", "run", "", config), wrong_outputs=frozenset([name]))
+
+    verdicts, _ = judged(sixteen(0), fault)
+    assert [verdict.status for _, verdict in verdicts] == ["passed"] * 16 + ["failed"]
+    assert len(verdicts[-1][0].graph.outputs) == 16
