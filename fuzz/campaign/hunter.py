@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
+from itertools import islice
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from fuzz.investigation import finding_for
 from fuzz.judge import Judge, Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.nodes import suspects
+from fuzz.minimize.subgraphs import lifted
 from fuzz.packing import judge_all
 from oracles.evaluate import Trace, trace
 
@@ -189,9 +191,10 @@ class Hunter:
             alone = case if len(nodes) == 1 else keep(case, [node], constants=False).traced()
             refusal = verdict if alone is case else ask(alone) if alone else None
             if alone and refusal and refusal.status == "unsupported":
-                key = yield from self._list(alone, refusal, node.op)
-                self._gaps.refused(node.op, shapes[node], key)
-                self._count_gap(node, key)
+                if not (node.subgraphs and self._refuses_a_body(alone, ask)):
+                    key = yield from self._list(alone, refusal, node.op)
+                    self._gaps.refused(node.op, shapes[node], key)
+                    self._count_gap(node, key)
                 if rest := cut(case, [node]).traced():
                     return rest
                 break
@@ -200,6 +203,11 @@ class Hunter:
                 return rest
         self._tally.count("unsupported")
         return None
+
+    def _refuses_a_body(self, case: Trace, ask: Callable[[Trace], Verdict | None]) -> bool:
+        """Then the gap is that of some node within, which is learned where it stands alone."""
+        bodies = filter(None, (draft.traced() for draft in islice(lifted(case), 0, 4, 2)))
+        return any((verdict := ask(body)) and verdict.status == "unsupported" for body in bodies)
 
     def _count_gap(self, node: Node, key: str) -> None:
         self.done.hits[self.label, key] += 1

@@ -12,21 +12,32 @@ from fuzz.strategies.dynamic import parameters
 from oracles.evaluate import Scope, Trace, evaluate
 
 
-def bodies(source: Trace, failure: Failure) -> Iterator[Draft]:
-    """Each subgraph as a model of its own, on the values of one of its runs, and then with fewer nodes."""
-    graph = source.graph
-    if not any(node.subgraphs for node in graph.nodes):
-        return
+def _runs(source: Trace) -> list[tuple[Graph, Scope]]:
     runs: list[tuple[Graph, Scope]] = []
-    evaluate(graph, source.case.inputs[0], lambda body, scope: runs.append((body, scope)))
-    firsts, lasts = dict(runs[::-1]), dict(runs)
-    for body, scope in [*firsts.items(), *lasts.items()]:
+    if any(node.subgraphs for node in source.graph.nodes):
+        evaluate(source.graph, source.case.inputs[0], lambda body, scope: runs.append((body, scope)))
+    return runs
+
+
+def lifted(source: Trace) -> Iterator[Draft]:
+    """Each subgraph as a model of its own, on the values of its first run and then of its last.
+
+    Each comes twice: with its parameters as constants, and as inputs.
+    """
+    runs, constants = _runs(source), source.graph.constants
+    for body, scope in [*dict(runs[::-1]).items(), *dict(runs).items()]:
         free = {name: [scope[name].array()] for name in (*body.inputs, *body.captures())}
         outputs = {name: kind for name, kind in body.outputs.items() if name not in free}
         alone = Draft(replace(body, inputs={}, outputs=outputs), [{}])
-        yield with_leaves(alone, free, {*graph.constants, *parameters(body)})
-        yield with_leaves(alone, free, graph.constants)
-    for node in graph.nodes:
+        yield with_leaves(alone, free, {*constants, *parameters(body)})
+        yield with_leaves(alone, free, constants)
+
+
+def bodies(source: Trace, failure: Failure) -> Iterator[Draft]:
+    """Each subgraph on its own, and then in its place with fewer nodes."""
+    yield from lifted(source)
+    runs = _runs(source)
+    for node in source.graph.nodes:
         for key, body in node.attrs.items():
             for smaller in _smaller_bodies(body, runs) if isinstance(body, Graph) else ():
                 yield with_node(draft_of(source), node, replace(node, attrs={**node.attrs, key: smaller}))
