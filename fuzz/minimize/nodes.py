@@ -35,7 +35,7 @@ _KIN = (
     "Elu Selu Celu",
 )
 # What stands in for a node that only has to be there.
-_FILLERS = ("Identity", "Neg", "Relu")
+_FILLERS = ("Identity", "Neg", "Relu", "Transpose")
 _EARLIER = {op: family[:index] for family in map(str.split, _KIN) for index, op in enumerate(family)}
 
 
@@ -149,7 +149,7 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
             if spec := schema(op, graph.opset):
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
                 yield _swapped(source, node, replace(node, op=op, attrs=attrs))
-        for op in _FILLERS[: oddity(node.op)]:
+        for op in _FILLERS[: min(oddity(node.op), len(_FILLERS) if len(nodes) > 1 else 3)]:
             operands = [name for name in node.inputs if name in made] or [
                 name for name in node.inputs if name
             ]

@@ -148,6 +148,7 @@ def slice_(x: Value, starts: Ints, ends: Ints, axes: Ints | None = None, steps: 
     steps = [1] * len(starts) if steps is None else ints(steps)
     require(len(starts) == len(ends) == len(chosen) == len(steps), "the lists differ in length")
     defined(len(starts) == x.rank or axes is not None, "without axes, the spec expects a start for each")
+    defined(starts, "slicing no axis at all")
     index = [slice(None)] * x.rank
     for axis, start, end, step in zip(chosen, starts, ends, steps):
         require(step, "a step is 0")
