@@ -142,6 +142,7 @@ def test_a_release_from_before_the_bug_has_not_fixed_it():
         f"bugs:\n- {BY_HAND}\n\n# mine\nformat: 1\n",
         f"---\nbugs:\n    - {BY_HAND}  # mine\n...\n",
         f"\ufeff- {BY_HAND}\r\n# mine\r\n",
+        f"bugs:\r  - {BY_HAND}\r",
         "bugs:\n  -\n    backend: onnxruntime\n    graph: Pad\n    reason: |\n      # mine: é\n      b\n",
         '{"bugs": [{"backend": "onnxruntime", "graph": "Pad", "reason": "# mine"}]}',
     ],
@@ -160,7 +161,7 @@ def test_accept_keeps_what_people_wrote(tmp_path, finding, text):
     assert read_finding(added.case).id == finding.id
     characters = iter(after)
     assert all(each in characters for each in text.replace(" []", ""))
-    assert "\r" not in text or after.count("\r\n") == after.count("\n")
+    assert "\r\n" not in text or after.count("\r\n") == after.count("\n")
 
 
 def test_accepting_again_changes_nothing(accepted, project):

@@ -89,10 +89,11 @@ class Coordinator:
         if left := sum(map(len, self._replays.values())):
             self._terminal.warn(f"the run ended before it had replayed {counted(left, 'saved case')}")
 
-    @property
-    def began(self) -> bool:
-        """Whether there is anything to report."""
-        return self._next_save < math.inf
+    def abort(self) -> None:
+        """Write what there is, if anything, as a run that did not finish."""
+        if self._next_save < math.inf:
+            self._report.interrupted = True
+            self.checkpoint(final=True)
 
     def checkpoint(self, final: bool = False) -> None:
         before = self._ledger.seconds
@@ -154,7 +155,7 @@ class Coordinator:
                 self._terminal.warn(f"{label} is {version} here, and was {tally.version} earlier in this run")
             tally.version = version
             self._terminal.started(label, version)
-        if not self.began:
+        if self._next_save == math.inf:
             self.checkpoint()
 
     def _file(self, label: str, finding: Finding, in_baseline: bool) -> None:

@@ -12,6 +12,7 @@ from corpus.finding import Finding
 from corpus.graph import Feed, Graph
 from corpus.report import Tally
 from fuzz.identity import Bug
+from fuzz.known.entries import Known
 from fuzz.saved import Saved
 from fuzz.strategies.options import Options
 
@@ -34,18 +35,17 @@ class Plan:
 
 @dataclass(frozen=True)
 class Replay:
-    """A saved case, and the known bug that it stands for. With `brief`, a hang is not waited out."""
+    """A saved case, and the known bug that it stands for."""
 
     graph: Graph
     inputs: tuple[Feed, ...]
     finding: Finding | None
-    bug: Bug | None
-    brief: bool
+    known: Known | None
 
     @classmethod
-    def of(cls, saved: Saved, bug: Bug | None = None, brief: bool = False) -> Self:
+    def of(cls, saved: Saved, known: Known | None = None) -> Self:
         assert saved.source
-        return cls(saved.source.graph, saved.source.case.inputs, saved.finding, bug, brief)
+        return cls(saved.source.graph, saved.source.case.inputs, saved.finding, known)
 
 
 @dataclass(frozen=True)

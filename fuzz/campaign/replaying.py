@@ -18,11 +18,13 @@ def replayed(
 ) -> Iterator[Found | Replayed]:
     """A known bug or an earlier finding keeps its identity. Any other case is triaged as usual."""
     judge, label, earlier = hunter.judge, hunter.label, replay.finding
-    bug = replay.bug
+    bug = replay.known.bug if replay.known else None
     if not bug and earlier and earlier.pattern.backend == judge.backend.name:
         bug = Bug(earlier.id, earlier.pattern, earlier.failure.signature)
     source = trace(replay.graph, replay.inputs)
-    hangs = replay.brief and bug and bug.signature == "timeout"
+    # A failure that will not be news gets little time: a hang is not waited out, and nothing is investigated.
+    expected = replay.known and replay.known.covers(judge.session.version)
+    hangs = expected and bug and bug.signature == "timeout"
     verdict = judge(source, limit=min(judge.session.timeout, max(2, 20 * judge.pace)) if hangs else None)
 
     def found(finding: Finding) -> Found:
@@ -36,7 +38,7 @@ def replayed(
         finding = replace(finding_for(judge, source, verdict, bug.pattern), id=bug.id)
         if earlier:
             finding.minimized, finding.doubtful = earlier.minimized, earlier.doubtful
-        if not (replay.bug and replay.brief):  # it may be filed
+        if not expected:
             investigate(finding, judge)
         yield found(finding)
     else:

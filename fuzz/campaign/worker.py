@@ -64,6 +64,8 @@ class Worker:
             for bug in task.news:
                 each.triage.learn(bug)
         try:
+            if self._baseline:  # so that a broken one is told at once, not at the first finding
+                self._baseline.session.start()
             for each in filter(None, (self._via, hunter)):
                 if each.label not in self._started:
                     each.judge.session.start()

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from corpus.errors import UserError
 from corpus.files import read_finding
+from corpus.finding import Finding
 from corpus.report import Report
 from fuzz.cli import flags
 from fuzz.known.accepting import KnownFile
@@ -39,12 +40,9 @@ def accept(
     }
     named = {path if path.is_dir() else path.parent for path in paths}
     marked = len(lines)
-    for folder in folders:
-        if not (folder / "finding.json").exists():
-            raise UserError(f"{folder} is a case, not a finding; fuzz reduce makes a finding of it")
-        finding = read_finding(folder)
-        if finding.gap:
-            raise UserError(f"{folder} is a gap, and gaps never fail a run")
+    findings = {folder: _finding(folder) for folder in folders}
+    # One that is not minimal may be accounted for by one that is.
+    for folder, finding in sorted(findings.items(), key=lambda each: not each[1].minimized):
         matches = [each for each in file.known if each.describes(finding)]
         if finding.id in back or folder in named:
             seen = back.get(finding.id) or [finding.setup.version]
@@ -55,3 +53,12 @@ def accept(
     added = len(lines) - marked
     lines.append(f"Added {counted(added, 'finding')} to {known}; {len(folders) - added} known already.")
     Terminal().say("\n".join(lines))
+
+
+def _finding(folder: Path) -> Finding:
+    if not (folder / "finding.json").exists():
+        raise UserError(f"{folder} is a case, not a finding; fuzz reduce makes a finding of it")
+    finding = read_finding(folder)
+    if finding.gap:
+        raise UserError(f"{folder} is a gap, and gaps never fail a run")
+    return finding

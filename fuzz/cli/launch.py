@@ -50,7 +50,7 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
             terminal.warn(f"this run has had {report.seconds:.0f}s already; a longer --time extends it")
         replays = {each.label: list(review.replays(each, terminal.warn)) for each in plan.targets}
         if plan.via:
-            replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.bug]
+            replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.known]
         _conduct(Coordinator(ledger, review, schedules, replays, request.budget, terminal), request, plan)
     terminal.summary(report, out)
     return report
@@ -64,8 +64,7 @@ def _conduct(coordinator: Coordinator, request: Request, plan: Plan) -> None:
                 coordinator.run(pool)
         except UserError:
             with suppress(UserError):  # the first cause is the one to report
-                if coordinator.began:
-                    coordinator.checkpoint(final=True)
+                coordinator.abort()
             raise
         coordinator.checkpoint(final=True)
 

@@ -29,7 +29,7 @@ class KnownFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._text, self._encoding = read_text(path) if path.exists() else ("", "utf-8")
-        self._newline = "\r\n" if "\r\n" in self._text else "\n"
+        self._newline = next(iter(re.findall(r"\r\n?|\n", self._text)), "\n")
         self._entries = entries(parse(path, self._text))
         self.known = [known for known, _ in self._entries]
         self._added: list[dict[str, Any]] = []
@@ -123,7 +123,7 @@ class KnownFile:
             while before[-1].startswith("#") or not before[-1].strip():
                 before.pop()
         index = sum(map(len, before))
-        return index, index, "\n" * bool(before and not before[-1].endswith("\n")) + lines
+        return index, index, "\n" * bool(before and not before[-1].endswith(("\r", "\n"))) + lines
 
     def _block(self, column: int) -> str:
         dumped = (
@@ -138,7 +138,5 @@ def _is_flow(item: Item) -> bool:
 
 
 def _dash_column(text: str, bugs: Item) -> int:
-    dash = re.compile(r"(?m)^\ufeff?( *)-\s").search(
-        text, text.rfind("\n", 0, bugs.node.start_mark.index) + 1
-    )
-    return len(dash[1]) if dash else 0
+    lines = text.removeprefix("\ufeff").splitlines()[bugs.node.start_mark.line :]
+    return next((line.index("-") for line in lines if re.match(r" *-(\s|$)", line)), 0)

@@ -1,6 +1,7 @@
 """What the known bugs and the saved cases mean for one run: what is known, fixed, or back again."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from backends import registry
@@ -28,8 +29,8 @@ class Review:
                 continue
             saved = load(known.case) if known.case.exists() else None
             if saved and saved.source:
-                certain = not (known.fixed or known.versions or self._was_fixed(known.bug.id))
-                yield Replay.of(saved, known.bug, brief=certain)
+                before = [each.version for each in self._was_fixed(known.bug.id)]
+                yield Replay.of(saved, replace(known, fixed=before[0]) if before else known)
             else:
                 warn(f"{known.case} is not replayed: {saved.reason if saved else 'it is missing'}")
         for saved in self._corpus:
