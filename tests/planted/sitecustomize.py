@@ -20,7 +20,8 @@ def wrap(onnxruntime):
     faults = [known[name] for name in os.environ["PLANTED"].split(",")]
 
     class Session(onnxruntime.InferenceSession):
-        def __init__(self, model, options=None, *args, **kwargs):
+        def __init__(self, model, sess_options=None, *args, **kwargs):
+            options = sess_options
             model = onnx.load_from_string(model) if isinstance(model, bytes) else onnx.load(model)
             off = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
             optimizes = options is None or options.graph_optimization_level != off
