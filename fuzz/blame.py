@@ -87,6 +87,8 @@ def reach(finding: Finding, judge: Judge, source: Trace) -> None:
         own: DType = source.values[0][main_input(node, spec)].dtype
         dtypes = [each for each in (_FEW_DTYPES if brief else DTYPES) if each != own]
         sentence("dtype", own, ((each, retyped(draft, own, each)) for each in dtypes))
+    if judge.backend.translate:  # its source has no opset
+        return
     every = range(OLDEST_OPSET, NEWEST_OPSET + 1)
     changes = {spec.since for op in graph.operators() for opset in every if (spec := schema(op, opset))}
     opsets = sorted({max(each, OLDEST_OPSET) for each in changes} - {graph.opset})

@@ -14,6 +14,7 @@ _REFUSALS = (
     r"Missing out variants",
     r"is not (in Core ATen opset|Aten Canonical)",
     r"Unhandled dtype",
+    r"Padding values must be non-negative|(Input|Grid) must be 4D|This operator is not implemented",
     r"(?i:not (yet |currently )?supported|unsupported (dtype|type)|only supports?)",
     r"These operators are taking Tensor inputs with mismatched dtypes",
 )
