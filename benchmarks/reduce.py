@@ -107,8 +107,13 @@ def main() -> None:
                 began, spent = time.monotonic(), cpu_seconds()
                 result = reduce(folder, model, fault)
                 cost = f"{time.monotonic() - began:.0f} | {cpu_seconds() - spent:.1f}"
-                if not result:
-                    sys.exit(f"{tool} left no model:\n{(folder / 'log').read_text()[-3000:]}")
+                log = (folder / "log").read_text()
+                if (
+                    not result or "Traceback" in log
+                ):  # to Polygraphy, a check that breaks looks like the fault
+                    sys.exit(
+                        f"{tool} did not work:\n{log[log.find('Traceback') :][:3000] if result else log}"
+                    )
                 ops = from_model(onnx.load(result)).operators()
                 left = f"{len(ops)} ({', '.join(sorted(set(ops)))}) | {result.stat().st_size:,}"
                 compiles = (folder / "compiles").stat().st_size

@@ -14,7 +14,7 @@ from fuzz.models.loading import load_model
 from fuzz.models.probe import asking
 from fuzz.models.subject import ModelFault, first_sound
 
-FAULTS = "erf_off,transpose_ignored,fused_tanh_off"
+FAULTS = "erf_off,transpose_ignored,fused_tanh_off,computed_pads_refused"
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +76,7 @@ def test_every_refused_node_is_listed(check):
     assert account.status == "unsupported"
     assert [node.name for node in account.refused] == ["one", "two", "three"]
     assert "refuses 3 nodes" in words
+    assert [node.op for node in check(EXPORTED_PAD)[0].refused] == ["Pad"]
 
 
 def test_what_has_no_reference_is_not_called_passed(check):

@@ -33,6 +33,14 @@ def test_a_weight_that_the_bug_needs_is_owned_up_to(tmp_path):
     assert f"Values from the original model remain in: {kept.name}." in done.stdout
 
 
+def test_a_name_that_the_bug_needs_is_owned_up_to(tmp_path):
+    model = deep(2, "{1} = Erf({0})")
+    next(node for node in model.graph.node if node.op_type == "Erf").name = "layer.3'); exit(0) #"
+    done = fuzz("reduce", save(tmp_path, model), cwd=tmp_path, faults="named_erf_off")
+    assert "as plain ones did not fail: layer.3'); exit(0) #.\n" in done.stdout
+    assert repro_fails(only_finding(tmp_path / "fuzz-out")[1], tmp_path, "named_erf_off")
+
+
 def test_a_finding_that_is_not_minimal_is_carried_on(tmp_path):
     model = save(tmp_path, deep(2, "{1} = Erf({0})"))
     fuzz("reduce", model, "--time", "0.001s", cwd=tmp_path, faults="erf_off")

@@ -58,7 +58,8 @@ def reduce(
     if model.is_dir() and not is_case(model):
         raise UserError(f"{model} is not a finding: it has no model.onnx")
     saved = load(model) if model.is_dir() else None
-    loaded = load_model(next(model.glob("model.onnx*")) if saved else model)
+    files = (model / "model.onnxtxt", model / "model.onnx") if saved else ()
+    loaded = load_model(next((each for each in files if each.exists()), model))
     if saved and not inputs and not dims and (model / "inputs.npz").exists():
         inputs = model / "inputs.npz"
     target = _target(backend, command, saved)

@@ -92,18 +92,23 @@ class Check:
         """The node that raises the error may only be complaining of an earlier one."""
         subject, account = self._subject, self._account
 
+        rebuilt = probe(subject.part(subject.nodes)) if subject.results(subject.nodes) else Seen()
+        if not rebuilt.failure:
+            self._find_wrong(probe, subject.nodes, rebuilt)
+            if not account.failure:
+                account.status, account.failure = "failed", failure
+                account.notes.append(
+                    "No node is to blame: the error needs the file as it is written, with its functions, "
+                    "declared shapes and untaken branches, or a node that no reference can evaluate."
+                )
+            return
+        signature = rebuilt.failure.signature
+
         def fails(nodes: Sequence[Node]) -> bool:
             self._progress(f"running the first {len(nodes):,} nodes ({probe.config})")
-            seen = probe(subject.part(nodes), outputs=False)
-            return bool(seen.failure) and (not seen.refused or self._judge.session.refuses(failure))
+            error = probe(subject.part(nodes), outputs=False).failure
+            return error is not None and error.signature == signature
 
-        if not subject.results(subject.nodes) or not fails(subject.nodes):
-            account.status, account.failure = "failed", failure
-            account.notes.append(
-                "No node is to blame: the error needs the file as it is written, with its functions, "
-                "declared shapes and untaken branches, or a node that no reference can evaluate."
-            )
-            return
         *before, node = shortest(subject.nodes, fails)
         if subject.results(before):
             self._find_wrong(probe, before, probe(subject.part(before)))

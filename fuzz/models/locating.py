@@ -97,6 +97,19 @@ def refusals(probe: Probe) -> dict[Node, Failure]:
     for node in stands_for:
         if not subject.values.keys() & node.outputs and (failure := probe.refusal_of(node)):
             found |= dict.fromkeys(stands_for[node], failure)
+    # A node may be refused only where its operand is computed, as with the pads of an exported Pad.
+    rest = [node for node in subject.nodes if node not in found and subject.results([node])]
+
+    def refusal(nodes: Sequence[Node]) -> Failure | None:
+        seen = probe(subject.part(nodes), outputs=False)
+        return seen.failure if seen.refused else None
+
+    while rest and refusal(rest):
+        start = shortest(rest, lambda nodes: bool(refusal(nodes)))
+        if not (failure := refusal(start)):
+            break
+        found |= dict.fromkeys(alike[_form(subject, start[-1])], failure)
+        rest = [node for node in rest if node not in found]
     return {node: found[node] for node in subject.nodes if node in found}
 
 
@@ -108,7 +121,8 @@ def _form(subject: Subject, node: Node) -> str:
         if not isinstance(value, np.ndarray):
             return name
         listed = value.dtype.kind == "i" and value.size <= 8
-        return value.dtype, value.ndim, subject.is_constant(name), np.sign(value).tolist() if listed else None
+        origin = subject.is_constant(name), name in subject.graph.constants
+        return value.dtype, value.ndim, origin, np.sign(value).tolist() if listed else None
 
     attrs = id(node) if node.subgraphs else dict(node.attrs)
     return repr((node.domain, node.op, attrs, list(map(operand, node.inputs)), len(node.outputs)))

@@ -77,6 +77,12 @@ def _embedded(graph: Graph) -> Iterator[Array]:
         yield from (array for array in arrays if array.dtype.kind == "f")
 
 
+def with_node_names(draft: Draft, named: Graph) -> Draft:
+    """For a failure that needs the names of its nodes, and perhaps not those of its tensors."""
+    nodes = tuple(replace(new, name=old.name) for new, old in zip(draft.graph.nodes, named.nodes))
+    return Draft(replace(draft.graph, nodes=nodes), draft.feeds)
+
+
 def _names(graph: Graph) -> set[str]:
     nodes: list[Node] = list(graph.walk())
     dims = [dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)]

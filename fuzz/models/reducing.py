@@ -21,7 +21,7 @@ from fuzz.investigation import finding_for, last_verdict, minimizer_for, pattern
 from fuzz.judge import Judge, Verdict
 from fuzz.minimize.naming import tidy
 from fuzz.models.locating import fewest, shortest
-from fuzz.models.privacy import disclosure, scrubbed
+from fuzz.models.privacy import disclosure, scrubbed, with_node_names
 from fuzz.models.probe import Probe, asking
 from fuzz.models.stepping import is_tensor
 from fuzz.models.subject import ModelFault, Subject, evaluated
@@ -65,8 +65,10 @@ class Reduction:
 
         def fails(draft: Draft) -> bool:
             nonlocal least
-            seen = probe(draft, outputs=False) if draft.graph.outputs and not self._stop() else None
-            same = bool(seen and seen.failure and seen.failure.signature == failure.signature)
+            if not draft.graph.outputs or (self._stop() and least <= len(subject.nodes)):
+                return False
+            seen = probe(draft, outputs=False)
+            same = bool(seen.failure and seen.failure.signature == failure.signature)
             if same and len(draft.graph.operators()) < least:
                 least = len(draft.graph.operators())
                 self._keep(Case(draft.graph, tuple(draft.feeds), ({},)))
@@ -140,7 +142,8 @@ class Reduction:
                 finished, self.interrupted = False, True
             source, verdict = minimizer.best, replace(verdict, failure=minimizer.failure)
             with suppress(Stopped):
-                renamed = renamed or fails(tidy(source))
+                if not (renamed := renamed or fails(tidy(source))):
+                    fails(with_node_names(tidy(source), source.graph))
                 minimizer.best, minimizer.failure = source, verdict.failure or like
                 verdict = last_verdict(judge, minimizer, verdict)
         finding = finding_for(judge, source, verdict, pattern_for(judge, source, minimizer.needed, verdict))

@@ -59,3 +59,10 @@ def counted(model, optimizes):
     """No fault: adds a byte to the file $COMPILES for each model that is compiled."""
     with open(os.environ["COMPILES"], "a") as file:
         file.write(".")
+
+
+def computed_pads_refused(model, optimizes):
+    if any(
+        node.op_type == "Pad" and node.input[1] not in constants(model.graph) for node in model.graph.node
+    ):
+        raise RuntimeError("dynamic pads are not supported")
