@@ -27,7 +27,7 @@ class Draft(NamedTuple):
         graph = self.graph.pruned()
         try:
             result = trace(graph, self.feeds) if graph.operators() else None
-        except (NoVerdict, TypeError, KeyError, AttributeError, ArithmeticError):
+        except (NoVerdict, TypeError, KeyError, AttributeError, ArithmeticError, MemoryError):
             # A blind edit may drop what the schema requires, which meanings do not check again.
             return None
         return result if result and result.case.decided else None

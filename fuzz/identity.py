@@ -106,6 +106,14 @@ class Matcher:
                 yield from self._extend(pattern, left[1:], grown)
 
 
+def bug_id(pattern: Pattern, failure: Failure) -> str:
+    """One pattern can have two bugs: a wrong result, and an error that the minimizer could not turn into one.
+
+    Pad before MaxPool in ONNX Runtime 1.20 is both fused wrongly and, with long pads, refused.
+    """
+    return pattern.id if failure.signature in _UNSPECIFIC else f"{pattern.id}e"
+
+
 @dataclass(frozen=True)
 class Bug:
     """What it takes to know a finding again. `signature` is that of the failure that was filed."""
@@ -126,8 +134,11 @@ class Bug:
         own = self.pattern
         if pattern.backend != own.backend:
             return False
-        if pattern == own or self.same_error(failure, pattern.ops):
+        if self.same_error(failure, pattern.ops):
             return True
+        if pattern == own:
+            signatures = {self.signature, failure.signature}
+            return "wrong result" not in signatures or signatures <= {"", *_UNSPECIFIC}
         if _TWINS.get(pattern.graph, pattern.graph) != _TWINS.get(own.graph, own.graph):
             return False
         if self.signature and failure.signature != self.signature:

@@ -15,7 +15,7 @@ from corpus.failure import Failure
 from corpus.finding import Finding, Setup
 from corpus.pattern import Condition, Pattern
 from fuzz.blame import blame, reach
-from fuzz.identity import pattern_of
+from fuzz.identity import bug_id, pattern_of
 from fuzz.judge import Judge, Verdict, tensor_types
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.nodes import suspects
@@ -94,7 +94,15 @@ def finding_for(judge: Judge, source: Trace, verdict: Verdict, pattern: Pattern)
     explanation = backend.explain(failure.message, failure.log) if backend.explain else None
     types, configs = tensor_types(source), dict[str, str](verdict.configs)
     return Finding(
-        pattern.id, pattern, source.case, types, failure, culprit, setup, configs, explanation=explanation
+        bug_id(pattern, failure),
+        pattern,
+        source.case,
+        types,
+        failure,
+        culprit,
+        setup,
+        configs,
+        explanation=explanation,
     )
 
 

@@ -10,10 +10,11 @@ it `require`s what the spec demands, and raises `Undefined` where the spec is si
 """
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from oracles.value import Value, require
+from oracles.value import NoReference, Value, require
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Body = Callable[..., list[Value]]
@@ -43,6 +44,12 @@ def ints(value: Ints) -> list[int]:
         return list(value)
     require(value.rank == 1, "a list of integers must have rank 1")
     return [int(each) for each in value.exact()]
+
+
+def affordable(*dims: float) -> None:
+    """For an operator whose result can be far larger than its operands."""
+    if math.prod(dims) > 2**26:
+        raise NoReference("a result of more than 2**26 elements")
 
 
 def scalar(value: Value) -> Any:

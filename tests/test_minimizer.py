@@ -127,6 +127,8 @@ def test_two_bugs_in_one_operator_stay_two():
     assert bug.same_as(pattern("Pad", Pad_mode="wrap", dtype="integer"), WRONG)
     assert not bug.same_as(pattern("Pad", Pad_mode="edge"), WRONG)
     assert not bug.same_as(pattern("Pad"), WRONG)
+    assert bug.same_as(bug.pattern, Failure("crash", "run", "it died"))
+    assert not bug.same_as(bug.pattern, Failure("error", "compile", "bad mode"))
     assert not bug.same_as(
         pattern("Pad", Pad_mode="wrap", shape="empty"), Failure("error", "run", "bad mode")
     )

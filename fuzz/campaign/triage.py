@@ -8,7 +8,7 @@ from corpus.finding import Finding
 from corpus.graph import Node
 from corpus.pattern import Pattern
 from fuzz.cut import cut
-from fuzz.identity import Bug, Matcher, conditions_of, labelled, pattern_of
+from fuzz.identity import Bug, Matcher, bug_id, conditions_of, labelled, pattern_of
 from fuzz.investigation import finding_for, investigate, last_verdict, minimizer_for, pattern_for
 from fuzz.judge import Judge, Verdict
 from fuzz.minimize.minimizer import Minimizer
@@ -22,13 +22,13 @@ class Triage:
 
     def __init__(self, judge: Judge, others: Sequence[Judge], stop: Callable[[], bool]) -> None:
         self._judge, self._others, self._stop = judge, others, stop
-        self._bugs: dict[Pattern, Bug] = {}
+        self._bugs: dict[tuple[str, Pattern], Bug] = {}
         self._hits = Counter[str]()
         self._symptoms: set[tuple[str, str]] = set()
 
     def learn(self, bug: Bug) -> None:
         if bug.pattern.backend == self._judge.backend.name:
-            self._bugs.setdefault(bug.pattern, bug)
+            self._bugs.setdefault((bug.id, bug.pattern), bug)
             self._symptoms.add((bug.id, bug.signature))
 
     def costly(self, source: Trace, errors_too: bool) -> set[Node]:
@@ -99,7 +99,7 @@ class Triage:
         finding = None
         if bug is None:
             pattern = pattern_for(judge, minimizer.best, minimizer.needed, final)
-            bug = Bug(pattern.id, pattern, final.failure.signature)
+            bug = Bug(bug_id(pattern, final.failure), pattern, final.failure.signature)
             finding = finding_for(judge, minimizer.best, final, pattern)
             finding.minimized = finished
             self.learn(bug)

@@ -114,6 +114,8 @@ class Minimizer:
             self._drop_conditions(shakes=0)
             if self._plainer():
                 self._drop_conditions(shakes=0)
+            if self.failure.kind == "error" and self.failure.stage == "run" and self._thorough:
+                self._seek_wrong_result()
             if known():
                 return False
             while True:
@@ -140,6 +142,15 @@ class Minimizer:
             self._leap(each)
         while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
+
+    def _seek_wrong_result(self) -> None:
+        """With other sizes and values, the fault behind an error may show as what it is."""
+        rng, traits = np.random.default_rng(0), conditions_of(self.best)
+        for _ in range(12):
+            candidate = self._valid(conditions.shaken(draft_of(self.best), rng))
+            failure = candidate and conditions_of(candidate) <= traits and self._verdict(candidate).failure
+            if candidate and failure and failure.is_wrong_result and self._fails(candidate, locating=True):
+                return
 
     def _plainer(self) -> bool:
         return self._exhaust(nodes.plainer, locating=self.failure.stage in ("run", "rewrite"))

@@ -197,6 +197,12 @@ class Builder(Choices):
         self.pool.append(tensor)
         return tensor
 
+    def restyled(self, tensor: Tensor, style: str, odds: float) -> Tensor:
+        """Sometimes a new tensor in its place, in the style that the operator is hardest on."""
+        if self.tame or not self.chance(odds):
+            return tensor
+        return self.given(contents(self.rng, tensor.dtype, tensor.shape, style))
+
     def existing(self, fits: Callable[[Tensor], Any], odds: float = 1) -> Tensor | None:
         """A tensor that is already in the graph, most often the newest that fits."""
         found = [] if self.tame else [tensor for tensor in self.pool if fits(tensor)]

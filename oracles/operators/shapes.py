@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.graph import Array
 from oracles.bounds import moved, select
-from oracles.registry import Ints, axes_of, axis_of, ints, meaning, scalar
+from oracles.registry import Ints, affordable, axes_of, axis_of, ints, meaning, scalar
 from oracles.value import BOOL, INT64, NoReference, Value, defined, format_of, require, rounded
 
 meaning("Identity")(lambda x: x)
@@ -29,6 +29,7 @@ def constant(**attributes: Any) -> Value:
 def constant_of_shape(shape: Value, value: Array | None = None) -> Value:
     value = np.zeros(1, np.float32) if value is None else value
     require(value.shape == (1,), "the value has one element")
+    affordable(*ints(shape))
     return Value.of(np.full(ints(shape), value[0]))
 
 
@@ -37,6 +38,7 @@ def range_(start: Value, limit: Value, delta: Value, stash_type: int = 1) -> Val
     require(start.dtype == limit.dtype == delta.dtype, "the operands differ in type")
     first, end, step = scalar(start), scalar(limit), scalar(delta)
     defined(step != 0 and math.isfinite(first + end + step), "the length of the range")
+    affordable((end - first) / step, 16)  # Python's own integers are slow
     if not start.is_float:
         defined(abs(end - first) + abs(step) <= np.iinfo(start.dtype).max, "the length overflows")
         return Value.of(np.array(range(first, end, step), start.dtype))
@@ -95,6 +97,7 @@ def transpose(x: Value, perm: list[int] | None = None) -> Value:
 @meaning("Expand")
 def expand(x: Value, shape: Value) -> Value:
     target = np.broadcast_shapes(x.shape, tuple(ints(shape)))
+    affordable(*target)
     return x.map(lambda a: np.broadcast_to(a, target))
 
 
@@ -102,6 +105,7 @@ def expand(x: Value, shape: Value) -> Value:
 def tile(x: Value, repeats: Value) -> Value:
     counts = ints(repeats)
     require(len(counts) == x.rank and min(counts, default=0) >= 0, "one count from 0 up for each axis")
+    affordable(x.size, *counts)
     return x.map(lambda a: np.tile(a, counts))
 
 
@@ -189,6 +193,7 @@ def pad(
             # The spec had an example of this until opset 18, but ONNX's own evaluator now refuses it.
             defined(mode != "reflect" or max(before, after) < left, "a reflection longer than the axis")
     x = x[tuple(keep)]
+    affordable(*(size + sum(width) for size, width in zip(x.shape, widths)))
     fill = x.constant(value) if constant_value is None else constant_value
     require(fill.size == 1 and fill.rank <= 1, "constant_value is a scalar")
     if mode == "constant" or not x.size:

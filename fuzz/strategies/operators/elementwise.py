@@ -5,6 +5,7 @@ from onnx import helper
 
 from corpus.graph import DType
 from fuzz.strategies.builder import Builder, Tensor
+from fuzz.strategies.contents import contents
 from fuzz.strategies.registry import strategy
 from oracles.value import BOOL
 
@@ -43,10 +44,13 @@ def binary(g: Builder, op: str) -> None:
 
 @strategy("Div", "Mod", weight=4)
 def division(g: Builder, op: str) -> None:
-    x = g.operand(op)
+    integers = any(dtype.kind == "i" for dtype in g.types(op)) and g.chance(0.3)
+    x = g.operand(op, kinds="i" if integers else "fiu")
     divisor = g.existing(lambda t: t.dtype == x.dtype and _broadcasts(t, x) and t.data.all(), 0.3)
     if divisor is None:
         array = g.array(x.dtype, g.broadcastable(x.shape))
+        if not g.tame and g.chance(0.25):
+            x, array = g.restyled(x, "special", 1), contents(g.rng, x.dtype, array.shape, "special")
         divisor = g.given(np.where(array == 0, np.ones_like(array), array))
     g.add(op, x, divisor, fmod=1 if x.value.is_float and g.opset < 28 else g.maybe(0, 1, 1))
 

@@ -25,7 +25,7 @@ def _trailing(g: Builder, x: Tensor) -> tuple[int | None, Shape]:
 
 @strategy("LayerNormalization", weight=5)
 def layer_normalization(g: Builder, op: str) -> None:
-    x = g.operand(op, rank=(1, 5))
+    x = g.restyled(g.operand(op, rank=(1, 5)), "offset", 0.15)
     axis, shape = _trailing(g, x)
     scale = g.like(x.dtype, g.narrower(x.shape) if g.chance(0.15) else shape)
     bias = g.like(x.dtype, g.narrower(x.shape) if g.chance(0.15) else shape) if g.chance(0.6) else None
