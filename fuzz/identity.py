@@ -18,7 +18,7 @@ _WEAK_KEYS = (*SHARED, "operand", "config")
 _TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
-    r"^(Field of is required|the input became|Unrecognized attribute value_|ValueError no value in$)"
+    r"^flatc |^(Field of is required|the input became|Unrecognized attribute value_|ValueError no value in$)"
 )
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 

@@ -45,6 +45,8 @@ def _with_cause(failure: Failure) -> Failure:
     cause = re.search(r"(?m)^\[\w+\.(?:cpp|h):\d+\] (.*(?i:fail|attempted|missing|unhandled).*)", failure.log)
     if cause and failure.kind == "error" and "0x" in failure.message:
         return replace(failure, message=f"{cause[1].strip()}\n{failure.message}")
+    if cause := re.search(r"schema\.json:[\d: ]+error: (.*)", failure.log):
+        return replace(failure, message=f"flatc: {cause[1]}\n{failure.message}")
     return our_range(failure)
 
 
