@@ -135,6 +135,7 @@ def _compiled(module: torch.nn.Module, given: Example, backend: str, settings: d
         return module
     if backend == "torch-compile":
         torch.compiler.reset()
+        torch.compiler.config.recompile_limit = 256  # past it, further sizes would run in eager mode
         compiled = torch.compile(module, dynamic=settings["dynamic"])
         compiled(*(each.clone() for each in given.inputs))  # the first call compiles
         return compiled

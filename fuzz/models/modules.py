@@ -66,7 +66,8 @@ class ModuleCheck:
         where = {"path": str(self._path.absolute()), "function": self._function, "folder": os.getcwd()}
         request = json.dumps({**where, "backend": backend, "nodes": nodes}).encode()
         feeds = [{"sizes": np.array(list(each.values()), np.int64)} for each in sizes]
-        outcome = self._session.run(request, feeds, settings or {})
+        # A static compiler compiles anew for each size.
+        outcome = self._session.run(request, feeds, settings or {}, self._session.timeout * len(sizes))
         return _on_reference(outcome) if backend == "torch-onnx" else outcome
 
     def run(self, dims: Mapping[str, int]) -> Status:
@@ -131,7 +132,11 @@ class ModuleCheck:
             self._say(f"    {words}")
         if overflow := self._overflow(failure, at):
             self._say(f"    {overflow}")
-        elif failure.stage != "import" and (node := self._locate(failure, settings, at)):
+        elif (
+            failure.stage != "import"
+            and failure.kind != "timeout"
+            and (node := self._locate(failure, settings, at))
+        ):
             self._say(f"    The first node that goes wrong: {node}")
         if failure.stage == "import" and not outcome.refused:
             self._say(
