@@ -113,3 +113,10 @@ def test_each_fault_is_a_bug_of_its_kind(stand_in, script, kind, words):
 
 def test_a_release_build_refuses_without_an_abort(stand_in):
     assert stand_in("echo '[Fatal] (createNode) Unimplemented: Neg' >&2; exit 1").status == "unsupported"
+
+
+@pytest.mark.parametrize(("end", "size"), [(1, 0), (0, 1)])
+def test_a_slice_is_refused_as_empty_only_if_it_is(judge, end, size):
+    lists = f"int64[1] s = {{1}}, int64[1] e = {{{end}}}, int64[1] a = {{0}}, int64[1] step = {{-1}}"
+    text = f"(float[3] x) => (float[{size}] y) <{lists}> {{ y = Slice(x, s, e, a, step) }}"
+    assert (judge(traced(text, {"x": X})).status == "unsupported") == (size == 0)

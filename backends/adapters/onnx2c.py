@@ -16,11 +16,17 @@ _LIMITS = (
     r"Non fmod Mod|Allowzero attribute set|Must provide hidden_size|'split' values must be greater",
     r"must be scalar|must be 1 dimensional with 1 element",
 )
+# It also says this of backward Slices whose size it gets wrong, so `_screen` decides.
+_EMPTY_SLICE = "tensor sliced to have dimension of size 0"
 _NO_HALF = r"'_Float16' is not supported|_Float16 is not supported|unknown type name '_Float16'"
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
-    """Where `-d` cannot give a dimension its size, onnx2c goes on with a size of its own choice."""
+    for name in (node.outputs[0] for node in case.graph.nodes if node.op == "Slice"):
+        shapes = [each[name].value.shape if name in each else types[name].shape for each in case.expected]
+        if not all(all(shape or ()) for shape in shapes):  # a size that varies may be 0 too
+            raise Unsupported(f"Unimplemented: {_EMPTY_SLICE}")
+    # Where `-d` cannot give a dimension its size, onnx2c goes on with a size of its own choice.
     for name, kind in case.graph.inputs.items():
         for axis, dim in enumerate((None,) if kind.shape is None else kind.shape):
             if isinstance(dim, int):
@@ -39,7 +45,7 @@ BACKENDS = [
         runner=RUNNERS / "run_onnx2c.py",
         tools=TOOLS / "onnx2c_tools.py",
         configs={"unoptimized": {"passes": []}, "optimized": {"passes": ["fold_casts", "unionize"]}},
-        refusals=rf"\[Fatal\].*(?i:{'|'.join(_LIMITS)})|{_NO_HALF}",
+        refusals=rf"\[Fatal\](?!.*{_EMPTY_SLICE}).*(?i:{'|'.join(_LIMITS)})|{_NO_HALF}",
         screen=_screen,
         home="https://github.com/kraiskil/onnx2c",
     )

@@ -53,8 +53,8 @@ def compile_c(source: str) -> Callable:
         command, cwd=folder.name, env={**os.environ, "LC_ALL": "C"}, capture_output=True, text=True
     )
     if done.returncode:
-        errors = re.findall(r"error: .*", done.stderr) or [done.stderr]
-        raise RuntimeError(f"the generated C does not compile: {errors[0]}")
+        errors = re.findall(r"(?<=\d: )error: .*", done.stderr) or [done.stderr]  # else it is the linker's
+        raise RuntimeError(f"the generated C does not compile: {errors[0].partition('; did you')[0]}")
     signature = re.findall(r"^void entry\((.*)\)", source, re.MULTILINE)[-1]
     parameters = [
         (tuple(map(int, re.findall(r"\d+", dims))), C_TYPES.get(kind, kind.removesuffix("_t")))
