@@ -95,6 +95,8 @@ def _gap_title(finding: Finding) -> str:
     """With the example's types, since it is often only those that are lacking."""
     if opset := re.search(r"-opset-(\d+)-", finding.id):
         subject = f"Opset {opset[1]}"
+    elif "-constant-gap-" in finding.id:
+        subject = "This form of Constant"
     else:
         operands = finding.case.graph.nodes[finding.culprit].inputs
         dtypes = dict.fromkeys(finding.types[name].dtype.name for name in operands if name in finding.types)

@@ -120,12 +120,14 @@ class Hunter:
     def _account(self, case: Trace, verdict: Verdict, counts: bool) -> Iterator[Found]:
         if counts:
             self._tally.count(verdict.status)
+        # A wrong result shows support too. Else a gap would grow to cover an operator that is often wrong.
+        ran = verdict.failure.is_wrong_result if verdict.failure else verdict.status == "passed"
+        if ran and "unsupported" not in verdict.configs.values():
+            for node, form in forms(case).items():
+                self._gaps.ran(node.op, form)
         if verdict.status == "passed":
             for op in set(case.graph.operators()):
                 self._tally.count_operator(op, "passed")
-            if "unsupported" not in verdict.configs.values():
-                for node, form in forms(case).items():
-                    self._gaps.ran(node.op, form)
             if verdict.rewritten:
                 self.rewritten.append((case, verdict.rewritten))
         elif verdict.status == "failed":
@@ -169,7 +171,8 @@ class Hunter:
                 verdict = self.judge(probe)
                 self._spellings[spelling] = verdict.status not in ("failed", "unsupported")
                 if verdict.status == "unsupported":
-                    yield from self._list(probe, verdict, "Constant")
+                    key = yield from self._list(probe, verdict, "Constant")
+                    self._count_gap(node, key)
                 elif verdict.status == "failed":
                     yield from self._account(probe, verdict, counts=False)
         return [node for node in nodes if not all(self._spellings[each] for each in node.attrs)]
@@ -199,6 +202,8 @@ class Hunter:
                     return rest
                 break
         else:  # it may be refused only for what precedes it, such as a shape that the compiler has lost
+            if verdict.failure.stage == "limit":
+                self.done.hits[self.label, (yield from self._list(case, verdict, "limit"))] += 1
             if len(named) == 1 and (rest := cut(case, named).traced()):
                 return rest
         self._tally.count("unsupported")

@@ -155,6 +155,11 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
             ]
             for operand in operands if made.keys() & node.inputs else operands[:1]:
                 yield with_node(draft, node, Node(op, (operand,), node.outputs))
+            if op == "Identity":  # an empty constant may be mishandled whichever node reads it
+                empty = [
+                    name for name in node.inputs if name in graph.constants and not graph.constants[name].size
+                ]
+                yield from (with_node(draft, node, Node(op, (name,), node.outputs)) for name in empty[:1])
             if len(nodes) > 1 and not made.keys() & node.inputs:
                 name = f"{node.outputs[0]}_in"
                 arrays = [scope[node.outputs[0]].array() for scope in source.values]
