@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, verdict
+from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, verdict
+
+from fuzz.judge import Judge
+from fuzz.minimize.nodes import suspects
 
 X = {"x": np.array([1, 2], np.float32)}
 NEG = "(float[2] x) => (float[2] y) { y = Neg(x) }"
@@ -29,6 +32,18 @@ def test_a_refusal_is_one_line_that_names_the_operator_and_its_result(iree):
 )
 def test_a_missing_lowering_is_known_without_a_compile(iree, op, opset, lacking):
     assert iree.tool("lacks", program(NEG.replace("Neg", op), opset), [{}], {}) is lacking
+
+
+def test_a_failure_after_an_unknown_rank_is_a_gap_at_that_tensor(iree):
+    text = """(float[2] x, int64[n] shape, float[2,2] w) => (float[1,2] y)
+        { t = Reshape(x, shape) y = MatMul(t, w) }"""
+    feed = {**X, "shape": np.array([1, 2]), "w": np.eye(2, dtype=np.float32)}
+    case = traced(text, feed)
+    assert iree.tool("lacks", case.case.model.SerializeToString(), [{}], {})
+    excuse = Judge(iree).excuse(case)
+    assert (excuse.status, excuse.failure.stage) == ("unsupported", "limit")
+    assert suspects(case.graph, excuse.failure) == [case.graph.nodes[0]]
+    assert Judge(iree).excuse(traced(NEG, X)) is None
 
 
 def test_another_error_is_no_refusal(iree):

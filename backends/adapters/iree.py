@@ -1,12 +1,26 @@
 """IREE: its ONNX importer (torch-mlir) and `llvm-cpu`, at the lowest and the highest optimization level."""
 
-from backends.protocol import RUNNERS, TOOLS, Backend
+from collections.abc import Mapping
+
+from onnx import shape_inference
+
+from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
+from corpus.case import Case
+from corpus.graph import TensorType
 
 # Only the cause that the runner puts first is read: the MLIR in the log may hold any words.
 _REFUSALS = (
     r"failed to legalize operation 'torch\.",  # no lowering for this operator, or for this form of it
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|unimplemented|only supports?)",
 )
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    """IREE has no tensors of unknown rank. Its importer declares a scalar, and anything may follow."""
+    for each in shape_inference.infer_shapes(case.model, data_prop=True).graph.value_info:
+        if not each.type.tensor_type.HasField("shape"):
+            raise Unsupported(f"the importer needs the rank of every tensor (at '{each.name}')")
+
 
 BACKENDS = [
     Backend(
@@ -18,6 +32,7 @@ BACKENDS = [
         configs={"O0": {"level": "O0"}, "O3": {"level": "O3"}},
         refusals=rf"\A.*({'|'.join(_REFUSALS)})",
         packs=True,
+        screen=_screen,
         issue_template="iree",
         home="https://github.com/iree-org/iree",
     )

@@ -3,6 +3,7 @@
 import shlex
 from types import ModuleType
 
+import onnx
 from iree.compiler.ir import MLIRError
 from iree.compiler.passmanager import PassManager
 
@@ -34,7 +35,10 @@ def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
 
 
 def lacks(runner: ModuleType, model: bytes) -> bool:
-    """Whether an ONNX operator outlasts the first lowering, which takes milliseconds in this process."""
+    """Whether a rank is unknown, or an ONNX operator outlasts the first lowering, which is quick."""
+    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True)
+    if not all(each.type.tensor_type.HasField("shape") for each in inferred.graph.value_info):
+        return True
     module = runner.import_model(model)
     lowering = PassManager.parse("builtin.module(func.func(convert-torch-onnx-to-torch))", module.context)
     try:
