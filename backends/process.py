@@ -37,10 +37,16 @@ class Process:
     """Runs in a scratch folder and a process group of its own, so that Ctrl-C does not look like a crash."""
 
     def __init__(
-        self, command: Sequence[str], environment: Mapping[str, str], stop: Callable[[], bool]
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        stop: Callable[[], bool],
+        files: Mapping[str, bytes] | None = None,
     ) -> None:
         self._stop = stop
         self.folder = Path(tempfile.mkdtemp(prefix="fuzz-"))
+        for name, data in (files or {}).items():
+            (self.folder / name).write_bytes(data)
         self._log = os.open(self.folder / "log", os.O_RDWR | os.O_CREAT | os.O_APPEND)
         inherited = dict(os.environ)
         if paths := inherited.get("PYTHONPATH"):  # they may be relative to the user's folder

@@ -1,7 +1,6 @@
 """From a failing case to a finding: minimize it, name it, and learn what a maintainer will ask."""
 
 import platform
-import tempfile
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -132,18 +131,16 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
 
 def repro_fails(finding: Finding, judge: Judge) -> bool:
     """Run the very script that will be filed."""
-    with tempfile.TemporaryDirectory(prefix="fuzz-") as folder:
-        for name, data in repro_files(finding).items():
-            (Path(folder) / name).write_bytes(data)
-        process = Process(
-            [judge.target.python, f"{folder}/repro.py"], judge.target.environment, judge.session.stop
-        )
-        try:
-            return process.finish(_REPRO_START + judge.session.timeout) != 0
-        except TimedOut:
-            return True
-        finally:
-            process.close()
+    target = judge.target
+    process = Process(
+        [target.python, "repro.py"], target.environment, judge.session.stop, repro_files(finding)
+    )
+    try:
+        return process.finish(_REPRO_START + judge.session.timeout) != 0
+    except TimedOut:
+        return True
+    finally:
+        process.close()
 
 
 def consult(finding: Finding, judge: Judge, source: Trace, others: Sequence[Judge]) -> None:

@@ -215,7 +215,7 @@ def shaken(draft: Draft, rng: np.random.Generator) -> Draft:
         ]
 
     def refilled(array: Array) -> Array:
-        if not array.ndim or (
+        if array.size == 1 or (
             array.dtype.kind != "f" and array.min(initial=0) >= 0 and array.max(initial=0) < 2
         ):
             return array

@@ -178,8 +178,11 @@ def values(source: Trace, failure: Failure) -> Iterator[Draft]:
         np.ones_like,
         partial(_rounded, 1),
     ]
-    yield from (map_data(draft, change) for change in changes[:3])
-    for name, array in data_leaves(draft).items():
+    # Numbers that are plain already may be what a pattern is made of, such as the 2 in a square. To change
+    # them could set off another bug.
+    awkward = {name: array for name, array in data_leaves(draft).items() if awkwardness(array)}
+    yield from (mapped(draft, dict.fromkeys(awkward, change)) for change in changes[:3])
+    for name, array in awkward.items():
         yield from (mapped(draft, {name: change}) for change in changes)
         step = max(array.size // 4, 1) if array.size > _FEW else 1
         for start in range(0, array.size, step):
