@@ -62,7 +62,6 @@ def counted(model, optimizes):
 
 
 def computed_pads_refused(model, optimizes):
-    if any(
-        node.op_type == "Pad" and node.input[1] not in constants(model.graph) for node in model.graph.node
-    ):
+    pads = {name for node in model.graph.node if node.op_type == "Pad" for name in node.input[1:2]}
+    if pads - constants(model.graph).keys():
         raise RuntimeError("dynamic pads are not supported")
