@@ -102,6 +102,19 @@ def test_a_misread_constant_is_blamed_instead_of_its_reader(node):
     assert minimizer.best.graph.operators() == ["Identity"]
 
 
+def test_a_stopped_minimizer_keeps_no_condition_of_a_node_that_it_removed():
+    text = "g (float[2,2] x) => (float[2,2] y) { t = Softmax<axis=0>(x) u = Neg(t) y = Abs(u) }"
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> {text}')
+    source = trace(from_model(model), [{"x": np.eye(2, dtype=np.float32)}])
+    failure = Failure("value", "run", "wrong", output="y")
+    minimizer = Minimizer(
+        source, failure, lambda _: Verdict("failed", failure), stop=lambda: minimizer.runs > 0
+    )
+    assert minimizer.needed
+    assert not minimizer.run()
+    assert (minimizer.best.graph.operators(), minimizer.needed) == (["Abs"], frozenset())
+
+
 def test_a_pattern_matches_only_its_edges_and_conditions():
     text = """<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[3] y, float[3] z) <int64[2] p = {1, 0}>
     { a = Pad<mode = "edge">(x, p)  y = Relu(a)  b = Pad(x, p)  z = Neg(b) }"""

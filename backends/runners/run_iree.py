@@ -38,13 +38,13 @@ def cause(dump: str) -> str:
     """The first error among the diagnostics, or else how the compiler ended."""
     found = re.search(r"(?:error|LLVM ERROR): .*|Assertion .*", dump) or re.search(r"Error code: .*", dump)
     # Of an operation that the line spells out, only the name of the ONNX operator is kept.
-    line = re.sub(r': %(?:.*name = "(onnx\.\w+)")?.*', r" \1", found[0] if found else dump)
+    line = re.sub(r': [%"](?:.*name = "(onnx\.\w+)")?.*', r" \1", found[0] if found else dump)
     return f"iree-compile failed: {line.strip()}"
 
 
 def place(dump: str, module: iree.compiler.ir.Operation) -> str:
     """The tensor that the line of the first error computes."""
-    error = re.search(r"<stdin>:(\d+):\d+: error", dump)
+    error = re.search(r"<stdin>:(\d+):\d+: error.*\n +%", dump)
     lines = module.get_asm(enable_debug_info=True, use_local_scope=True).splitlines()
     name = error and re.search(r'loc\("([^"]+)"\)$', "\n".join(lines[int(error[1]) - 1 :]), re.MULTILINE)
     return f" (at '{name[1]}')" if name else ""

@@ -38,6 +38,15 @@ def _elements(source: Trace) -> int:
     return sum(value.size for scope in source.values for value in scope.values())
 
 
+def _containers(source: Trace) -> int:
+    return sum(bool(node.subgraphs) for node in source.graph.walk())
+
+
+def _has_blank_output(source: Trace) -> bool:
+    """One with nothing decided. Its shape still is, but it makes a poor example."""
+    return any(each.value.size and each.undecided.all() for each in source.case.expected[0].values())
+
+
 def _order(source: Trace) -> tuple[int, ...]:
     """Smaller is simpler. Conditions come before size, so that shrinking never adds one."""
     graph, draft = source.graph, draft_of(source)
@@ -127,6 +136,7 @@ class Minimizer:
                     break
             self.tidy()
             return True
+        self.needed &= conditions_of(self.best)  # the pass that was stopped may have removed nodes
         return False
 
     def fewer_nodes(self) -> bool:
@@ -175,6 +185,8 @@ class Minimizer:
         found = self._traced[key]
         if found is None or (below and found[1] >= below):
             return None
+        if _has_blank_output(found[0]) and not _has_blank_output(self.best):
+            return None
         if found[0] not in self._verdicts and invalidity(found[0].case.model):
             self._traced[key] = None
             return None
@@ -192,7 +204,9 @@ class Minimizer:
         failure = verdict.failure
         if verdict.status != "failed" or failure is None:
             return False
-        if failure.signature not in (self.failure.signature, "wrong result" if locating else None):
+        alike = failure.signature in (self.failure.signature, "wrong result" if locating else None)
+        # An error within a subgraph is worded as its container's.
+        if not (alike or (locating and _containers(candidate) < _containers(self.best))):
             return False
         self.best, self.failure, self._order = candidate, failure, _order(candidate)
         self._improved(candidate, failure)
