@@ -15,6 +15,8 @@ _PARTICULARS = re.compile(
     r"|\(\w+\)|\b[xyt]_\w+"
     r"|-?[\w.]*\d[\w.]*|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
 )
+# ONNX Runtime wraps one cause differently when it folds a node, builds its kernel, or runs it.
+_PREAMBLE = re.compile(r"^.*(Status Message:|Exception during initialization:)(?= *\S)")
 # A rewritten model whose declared types do not fit what it computes. That is a wrong result, seen early.
 _MISTYPED = re.compile(r"InferenceError\]|has inconsistent type|is declared as")
 
@@ -43,6 +45,6 @@ class Failure:
             return "wrong result"
         if self.kind in ("crash", "timeout"):
             return self.kind
-        text = " ".join(self.message.splitlines()[:4])
+        text = _PREAMBLE.sub("", " ".join(self.message.splitlines()[:4]))
         words = re.findall(r"[A-Za-z_]{2,}", _PARTICULARS.sub(" ", text))
         return " ".join(word for word in words if not defs.has(word))[:400]  # without operators' names
