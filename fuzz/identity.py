@@ -15,7 +15,13 @@ from oracles.evaluate import Trace
 # A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
 _WEAK_KEYS = (*SHARED, "operand", "config")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
-_TWINS = {"GRU": "RNN", "LSTM": "RNN", "QLinearMatMul": "MatMulInteger", "QLinearConv": "ConvInteger"}
+_TWINS = {
+    "GRU": "RNN",
+    "LSTM": "RNN",
+    "QLinearMatMul": "MatMulInteger",
+    "QLinearConv": "ConvInteger",
+    "GlobalMaxPool": "MaxPool",
+}
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
     r"^flatc |^(Field of is required|the input became|Unrecognized attribute value_|ValueError no value in$)"
@@ -144,6 +150,8 @@ class Bug:
         if self.signature and failure.signature != self.signature:
             return False
         ours, theirs = _spelled_out(own), _spelled_out(pattern)
+        if self.signature == "crash":  # it says nothing of itself, and is too costly to minimize thoroughly
+            return all(_is_weak(key) or value in ("set", "negative", "huge") for key, value in ours ^ theirs)
         if len(own.labels) == 1:
             # A narrower case of a bug that has conditions of its own is most often an unlucky search.
             narrower = all(key == "config" for key, _ in ours - theirs)
@@ -163,4 +171,5 @@ def _spelled_out(pattern: Pattern) -> frozenset[Condition]:
     }
     if ("values", "non-finite") in pattern.conditions:
         implied.add(("values", "huge"))
-    return pattern.conditions | implied
+    twin = _TWINS.get(pattern.graph, pattern.graph)
+    return frozenset((key.replace(pattern.graph, twin), value) for key, value in pattern.conditions | implied)
