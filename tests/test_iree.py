@@ -46,6 +46,11 @@ def test_a_failure_after_an_unknown_rank_is_a_gap_at_that_tensor(iree):
     assert Judge(iree).excuse(traced(NEG, X)) is None
 
 
+def test_a_crash_is_put_into_words(iree):
+    assert "SIGSEGV" in iree.backend.explain("iree-compile failed: Error code: -11", "")
+    assert iree.backend.explain("iree-compile failed: error: null operand found", "Error code: 1") is None
+
+
 def test_another_error_is_no_refusal(iree):
     text = "(float[2] x) => (float[3] y) { y = Neg(x) }"
     outcome = iree.run(program(text), [X], {"level": "O0"})

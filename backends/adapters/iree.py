@@ -1,5 +1,7 @@
 """IREE: its ONNX importer (torch-mlir) and `llvm-cpu`, at the lowest and the highest optimization level."""
 
+import re
+import signal
 from collections.abc import Mapping
 
 from onnx import shape_inference
@@ -22,6 +24,11 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
             raise Unsupported(f"the importer needs the rank of every tensor (at '{each.name}')")
 
 
+def _explain(message: str, log: str) -> str | None:
+    code = re.search(r"Error code: -(\d+)", message)
+    return f"iree-compile crashed with {signal.Signals(int(code[1])).name}." if code else None
+
+
 BACKENDS = [
     Backend(
         name="iree",
@@ -33,6 +40,7 @@ BACKENDS = [
         refusals=rf"\A.*({'|'.join(_REFUSALS)})",
         packs=True,
         screen=_screen,
+        explain=_explain,
         issue_template="iree",
         home="https://github.com/iree-org/iree",
     )
