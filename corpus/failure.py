@@ -18,7 +18,7 @@ _PARTICULARS = re.compile(
 # ONNX Runtime wraps one cause differently when it folds a node, builds its kernel, or runs it.
 _PREAMBLE = re.compile(r"^.*(Status Message:|Exception during initialization:)(?= *\S)")
 # A rewritten model whose declared types do not fit what it computes. That is a wrong result, seen early.
-_MISTYPED = re.compile(r"InferenceError\]|has inconsistent type|is declared as")
+_MISTYPED = re.compile(r"InferenceError\](?!.* typestr: )|has inconsistent type|is declared as")
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ _TWINS = {
 }
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
-    r"^flatc |^(Field of is required|the input became|Unrecognized attribute value_|ValueError no value in$)"
+    r"^flatc |Unrecognized attribute |^(Field of is required|the input became|ValueError no value in$)"
 )
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 

@@ -149,6 +149,9 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
             if spec := schema(op, graph.opset):
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
                 yield _swapped(source, node, replace(node, op=op, attrs=attrs))
+                # A fusion of like with like needs all of them changed at once.
+                alike = tuple(replace(each, op=op) if each.op == node.op else each for each in graph.nodes)
+                yield Draft(replace(graph, nodes=alike), draft.feeds)
         for op in _FILLERS[: min(oddity(node.op), len(_FILLERS) if len(nodes) > 1 else 3)]:
             operands = [name for name in node.inputs if name in made] or [
                 name for name in node.inputs if name
