@@ -29,17 +29,19 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
     graph = case.graph
     producers = {name: node for node in graph.walk() for name in node.outputs}
     known = {**case.inputs[0], **graph.constants}
+
+    def wide(name: str) -> bool:
+        if name in known:
+            return known[name].dtype == np.int8 and bool((np.abs(known[name].astype(int)) > 64).any())
+        return name in types and types[name].dtype == np.int8
+
     for node in graph.walk():
-        weights = node.inputs[_WEIGHTS[node.op]] if node.op in _WEIGHTS else None
-        source = producers.get(node.inputs[1]) if node.op in ("MatMul", "Gemm", "Conv") else None
-        if source and source.op == "DequantizeLinear":
-            weights = source.inputs[0]
-        if weights in known:
-            wide = known[weights].dtype == np.int8 and (np.abs(known[weights].astype(int)) > 64).any()
-        else:
-            wide = weights in types and types[weights].dtype == np.int8
-        if wide:
-            raise Unsupported("products with int8 weights of more than 7 bits may saturate")
+        factors = [node.inputs[0], node.inputs[_WEIGHTS[node.op]]] if node.op in _WEIGHTS else []
+        if node.op in ("MatMul", "Gemm", "Conv"):
+            sources = [producers.get(name) for name in node.inputs[:2]]
+            factors = [each.inputs[0] for each in sources if each and each.op == "DequantizeLinear"]
+        if any(map(wide, factors)):
+            raise Unsupported("products with an int8 factor of more than 7 bits may saturate")
 
 
 BACKENDS = [

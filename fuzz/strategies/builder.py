@@ -21,7 +21,7 @@ from fuzz.strategies.choices import Choices
 from fuzz.strategies.contents import STYLES, between, contents
 from fuzz.strategies.options import Options
 from oracles.evaluate import apply
-from oracles.value import FLOAT32, INT64, Invalid, Undefined, Value
+from oracles.value import FLOAT32, INT64, NoVerdict, Value
 
 MAX_ELEMENTS = 40_000
 MAX_RANK = 6
@@ -278,7 +278,7 @@ class Builder(Choices):
             raise Skip(f"{op} does not take this dtype")
         try:
             results = apply(node, self.values, self.opset)
-        except (Undefined, Invalid) as error:
+        except NoVerdict as error:
             raise Skip(str(error)) from error
         values = results.values()
         if any(value.size > MAX_ELEMENTS or value.rank > MAX_RANK for value in values):

@@ -115,7 +115,8 @@ def attention(
     weights = weights.map(lambda a: np.where(blind, 0, a))
     # Flash attention adds up the values before it divides by the sum of the weights.
     y = matmul(weights, shared_v.unless(np.abs(shared_v.data) > format_of(v.dtype).max / (2 * keys)))
-    return _join_heads(y, rank), k, v, (scores, capped, biased, weights)[qk_matmul_output_mode]
+    shown = biased.unless(np.isneginf(biased.data))  # kernels hide a key with the lowest finite number too
+    return _join_heads(y, rank), k, v, (scores, capped, shown, weights)[qk_matmul_output_mode]
 
 
 @meaning("RotaryEmbedding")
