@@ -79,7 +79,7 @@ def to_npz(arrays: Feed) -> bytes:
 
 
 def read_npz(path: Path) -> dict[str, Array]:
-    with reading(path), np.lib.npyio.NpzFile(path) as archive:
+    with reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
         return dict(archive)
 
 

@@ -86,7 +86,7 @@ def _version(op: str, since: int) -> Schema | None:
         )
         - ({1} if op in ("Attention", "LinearAttention") else set()),  # there, K is the keys
         min_outputs=spec.min_output,
-        attributes={name: int(each.type) for name, each in attributes.items()},
+        attributes={name: each.type.value for name, each in attributes.items()},
         required=frozenset(name for name, each in attributes.items() if each.required),
         defaults={
             name: attribute_value(each.default_value)

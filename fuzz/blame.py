@@ -78,8 +78,8 @@ def reach(finding: Finding, judge: Judge, source: Trace) -> None:
                     groups.get(verdict.status, []).append(name)
         fails, passes = (", ".join(sorted(map(str, groups[key]))) for key in ("failed", "passed"))
         if sum(map(len, groups.values())) > 1:
-            finding.notes[noun] = f"Fails with {noun} {fails}." + (
-                f" Passes with {passes}." if passes else ""
+            finding.notes[noun] = f"This case fails with {noun} {fails}." + (
+                f" It passes with {passes}." if passes else ""
             )
 
     node = next(node for node in graph.nodes if node.op != "Constant")

@@ -116,7 +116,8 @@ def test_a_stopped_minimizer_keeps_no_condition_of_a_node_that_it_removed():
 
 
 def test_a_pattern_matches_only_its_edges_and_conditions():
-    text = """<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[3] y, float[3] z) <int64[2] p = {1, 0}>
+    text = """<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[3] y, float[3] z)
+    <int64[2] p = {1, 0}>
     { a = Pad<mode = "edge">(x, p)  y = Relu(a)  b = Pad(x, p)  z = Neg(b) }"""
     matcher = Matcher(trace(from_model(onnx.parser.parse_model(text)), [{"x": np.ones(2, np.float32)}]))
 

@@ -246,7 +246,7 @@ class Minimizer:
 
     def _drop_conditions(self, shakes: int) -> bool:
         """Do without each condition in turn. `needed` keeps those without which a valid case passed."""
-        before, proved, tried = self.best, set(), set()
+        before, proved, tried = self.best, set[Condition](), set[Condition]()
         while left := sorted(conditions_of(self.best) - tried):
             tried.add(left[0])
             for candidate in islice(self._without(left[0], shakes), None if self._thorough else 2 + shakes):

@@ -13,7 +13,9 @@ def constants(graph):
     for node in graph.node:
         if node.op_type == "Constant":
             value = helper.get_attribute_value(node.attribute[0])
-            found[node.output[0]] = numpy_helper.to_array(value) if node.attribute[0].name == "value" else value
+            found[node.output[0]] = (
+                numpy_helper.to_array(value) if node.attribute[0].name == "value" else value
+            )
     return found
 
 
@@ -30,7 +32,9 @@ def flip(source, result, axes):
     lists = {"starts": -1, "ends": -(2**63), "axes": axes, "steps": -1}
     names = [f"{result}_{name}" for name in lists]
     arrays = [np.broadcast_to(np.array(value, np.int64), len(axes)) for value in lists.values()]
-    nodes = [helper.make_node("Constant", [], [n], value=numpy_helper.from_array(a)) for n, a in zip(names, arrays)]
+    nodes = [
+        helper.make_node("Constant", [], [n], value=numpy_helper.from_array(a)) for n, a in zip(names, arrays)
+    ]
     return [*nodes, helper.make_node("Slice", [source, *names], [result])]
 
 
