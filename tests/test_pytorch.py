@@ -250,3 +250,15 @@ def test_executorch_errors_with_one_code_differ_by_their_cause():
     ]
     first, again, other = (amend(replace(error, log=log)).signature for log in logs)
     assert first == again != other
+
+
+def test_a_tracer_is_not_held_to_squeezing_a_size_that_comes_from_data():
+    screen = find("torch-onnx").screen
+    feed = {"x": floats(1), "keep": np.array([True])}
+    plain = traced("g (float[1] x, bool[1] keep) => (float y) { y = Squeeze(x) }", feed)
+    screen(plain.case, tensor_types(plain))
+    masked = traced(
+        "g (float[1] x, bool[1] keep) => (float y) { t = Compress(x, keep) y = Squeeze(t) }", feed
+    )
+    with pytest.raises(Unsupported, match="depends on data"):
+        screen(masked.case, tensor_types(masked))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from backends.protocol import RUNNERS, TOOLS, Backend
 from backends.pytorch.module import translate
-from backends.pytorch.refusals import EAGER, TRACING, our_range
+from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
 from corpus.failure import Failure
 
 # Error 0x10 is named NotSupported, but it is also what a wrongly planned buffer gives. So the log decides.
@@ -82,6 +82,7 @@ BACKENDS = [
         configs={"portable": {"xnnpack": False}, "xnnpack": {"xnnpack": True}},
         refusals="|".join((*EAGER, *TRACING, *_REFUSALS)),
         packs=True,
+        screen=screen_traced,
         control="torch-eager",
         family="pytorch",
         amend=_with_cause,

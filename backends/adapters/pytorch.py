@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
 from backends.pytorch.module import Types, translate
-from backends.pytorch.refusals import EAGER, TRACING, our_range
+from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
 from corpus.case import Case
 
 # How the batch and instance norms reject a tensor with no channels or no samples. They promise neither.
@@ -51,6 +51,7 @@ BACKENDS = [
         # The second skips a trial build for each of the processor's instruction sets at every start.
         environment={"TORCHINDUCTOR_COMPILE_THREADS": "1", "TORCHINDUCTOR_VEC_ISA_OK": "1"},
         packs=True,
+        screen=screen_traced,
         control="torch-eager",
     ),
     replace(
@@ -66,6 +67,7 @@ BACKENDS = [
         amend=our_range,
         rewriter=True,
         packs=True,
+        screen=screen_traced,
         control="torch-eager",
     ),
 ]

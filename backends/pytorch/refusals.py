@@ -1,8 +1,12 @@
-"""PyTorch's own words for what it does not do, as regular expressions."""
+"""PyTorch's own words for what it does not do, as regular expressions, and the limits of its tracers."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from backends.protocol import Unsupported
+from corpus.case import Case
 from corpus.failure import Failure
+from corpus.graph import TensorType
 
 # A type that has no kernel, or an input that a function rejects by design.
 EAGER = (
@@ -24,3 +28,11 @@ TRACING = (
 def our_range(failure: Failure) -> Failure:
     """The translation declares every size between two that work. Where that is too much, it is no gap."""
     return replace(failure, stage="translate") if "Constraints violated" in failure.message else failure
+
+
+def screen_traced(case: Case, types: Mapping[str, TensorType]) -> None:
+    """A trace has one rank for each tensor, so it takes a size that comes from data not to be 1."""
+    squeezed = [node.inputs[0] for node in case.graph.nodes if node.op == "Squeeze"]
+    sources = case.graph.ancestors([name for name in squeezed if 1 in (types[name].shape or ())])
+    if any(node.op in ("Compress", "NonZero") for node in sources):
+        raise Unsupported("a tracer does not squeeze an axis whose size depends on data")
