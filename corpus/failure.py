@@ -16,7 +16,11 @@ _PARTICULARS = re.compile(
     r"|-?[\w.]*\d[\w.]*|\b(float|double|half|long|int|short|char|unsigned|signed|bool|MLFloat)\b"
 )
 # ONNX Runtime wraps one cause differently when it folds a node, builds its kernel, or runs it.
-_PREAMBLE = re.compile(r"^.*(Status Message:|Exception during initialization:)(?= *\S)")
+# The C++ function that raised it differs between the kernels that share a check.
+_PREAMBLE = re.compile(
+    r"^.*(Status Message:|Exception during initialization:)(?= *\S)"
+    r"|\S+\.(cc|h):\d+ [^()]*onnxruntime::[^()]*\((?:[^()]|\([^()]*\))*\)( const)?"
+)
 # A rewritten model whose declared types do not fit what it computes. That is a wrong result, seen early.
 _MISTYPED = re.compile(r"InferenceError\](?!.* typestr: )|has inconsistent type|is declared as")
 

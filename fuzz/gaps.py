@@ -31,9 +31,12 @@ def forms(source: Trace) -> dict[Node, Form]:
 class _Rule:
     """Nodes that have all of `form` are taken to be refused."""
 
-    form: Form
+    form: int
     key: str
     uses: int = 0
+
+    def covers(self, form: int) -> bool:
+        return self.form & form == self.form
 
 
 class Gaps:
@@ -44,17 +47,23 @@ class Gaps:
     """
 
     def __init__(self) -> None:
-        self._ran: dict[str, dict[Form, None]] = defaultdict(dict)
-        self._refused: dict[str, dict[Form, str]] = defaultdict(dict)
+        self._ran: dict[str, set[int]] = defaultdict(set)
+        self._refused: dict[str, dict[int, str]] = defaultdict(dict)
         self._rules: dict[str, list[_Rule]] = defaultdict(list)
+        self._bits: dict[Condition, int] = {}
+
+    def _mask(self, form: Form) -> int:
+        """Forms are kept as bits: as sets, they grow by over 10 MB a minute."""
+        return sum(1 << self._bits.setdefault(each, len(self._bits)) for each in form)
 
     def has_run(self, op: str, form: Form) -> bool:
-        return form in self._ran[op]
+        return self._mask(form) in self._ran[op]
 
     def ran(self, op: str, form: Form) -> None:
-        contradicts = any(rule.form <= form for rule in self._rules[op])
+        mask = self._mask(form)
+        contradicts = any(rule.covers(mask) for rule in self._rules[op])
         if contradicts or len(self._ran[op]) < _REMEMBERED:
-            self._ran[op][form] = None
+            self._ran[op].add(mask)
         if contradicts:
             self._rules[op] = []
             for refused, key in self._refused[op].items():
@@ -63,12 +72,12 @@ class Gaps:
     def refused(self, op: str, form: Form, key: str) -> None:
         """`key` names the gap. Refusals under different keys are never merged."""
         if len(self._refused[op]) < _REMEMBERED:
-            self._refused[op][form] = key
-        self._generalize(op, form, key)
+            self._refused[op][self._mask(form)] = key
+        self._generalize(op, self._mask(form), key)
 
-    def _generalize(self, op: str, form: Form, key: str) -> None:
-        def unrefuted(guess: Form) -> bool:
-            return not any(guess <= each for each in self._ran[op])
+    def _generalize(self, op: str, form: int, key: str) -> None:
+        def unrefuted(guess: int) -> bool:
+            return not any(guess & each == guess for each in self._ran[op])
 
         for rule in self._rules[op]:
             if rule.key == key and unrefuted(rule.form & form):
@@ -79,9 +88,10 @@ class Gaps:
 
     def covering(self, op: str, form: Form) -> str | None:
         """The key of the gap that this node should be cut for, if any."""
+        mask = self._mask(form)
         for rule in self._rules[op]:
-            if rule.form <= form:
-                if form in self._refused[op]:
+            if rule.covers(mask):
+                if mask in self._refused[op]:
                     return rule.key
                 rule.uses += 1
                 return None if rule.uses % 16 == 0 or rule.uses in (2, 4, 8) else rule.key

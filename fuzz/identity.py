@@ -5,15 +5,19 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 from corpus.failure import Failure
+from corpus.finding import Finding
 from corpus.graph import Graph, Node
 from corpus.pattern import Condition, Pattern, op_of
 from fuzz.traits import SHARED, constant_names, traits
 from oracles.evaluate import Trace
 
 # A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
-_WEAK_KEYS = (*SHARED, "operand", "config")
+_WEAK_KEYS = (*SHARED, "operand", "config", "x_zero_point", "y_zero_point")
+# What the minimizer leaves where a node only has to be there.
+_IDLE = ("Identity", "Neg")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
 _TWINS = {
     "GRU": "RNN",
@@ -70,6 +74,10 @@ def pattern_of(backend: str, source: Trace, conditions: Collection[Condition]) -
     return Pattern(backend, frozenset(labels.values()), edges, frozenset(conditions) - implied)
 
 
+def shared_conditions(pattern: Pattern) -> set[Condition]:
+    return {each for each in pattern.conditions if each[0] in SHARED}
+
+
 class Matcher:
     """Finds patterns in one case."""
 
@@ -85,7 +93,7 @@ class Matcher:
         needed = {value for key, value in pattern.conditions if key == "config"}
         if not pattern.ops <= self._by_op.keys() or (config and needed and config not in needed):
             return set()
-        shared = [each for each in pattern.conditions if each[0] in SHARED]
+        shared = shared_conditions(pattern)
         return {
             node
             for match in self._extend(pattern, sorted(pattern.labels), {})
@@ -127,6 +135,11 @@ class Bug:
     id: str
     pattern: Pattern
     signature: str
+    blame: str | None = None
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        return cls(finding.id, finding.pattern, finding.failure.signature, finding.blame)
 
     def same_error(self, failure: Failure, ops: Collection[str]) -> bool:
         """The same words about a shared operator: one fault, whatever else the two graphs hold."""
@@ -135,7 +148,7 @@ class Bug:
         related = shared or _OF_NO_OPERATOR.search(self.signature)
         return specific and failure.signature == self.signature and bool(related)
 
-    def same_as(self, pattern: Pattern, failure: Failure) -> bool:
+    def same_as(self, pattern: Pattern, failure: Failure, blame: str | None = None) -> bool:
         """Whether another minimized failure is this bug."""
         own = self.pattern
         if pattern.backend != own.backend:
@@ -145,31 +158,43 @@ class Bug:
         if pattern == own:
             signatures = {self.signature, failure.signature}
             return "wrong result" not in signatures or signatures <= {"", *_UNSPECIFIC}
-        if _TWINS.get(pattern.graph, pattern.graph) != _TWINS.get(own.graph, own.graph):
+        ours, theirs, ops, other_ops = _spelled_out(own), _spelled_out(pattern), _core(own), _core(pattern)
+        # A chain says much more than one operator does, so its numbers need not agree.
+        roughly = all(
+            _is_weak(key) or value in ("negative", "huge", "several") for key, value in ours ^ theirs
+        )
+        if blame and blame == self.blame and (self.signature == "wrong result") == failure.is_wrong_result:
+            one, other = ops - {"Transpose"}, other_ops - {"Transpose"}  # it stands in for any move of data
+            if roughly and (one <= other or other <= one):
+                return True
+        if ops != other_ops or (self.signature and failure.signature != self.signature):
             return False
-        if self.signature and failure.signature != self.signature:
-            return False
-        ours, theirs = _spelled_out(own), _spelled_out(pattern)
+        chains = [sum(op_of(label) not in _IDLE for label in each.labels) > 1 for each in (own, pattern)]
         if self.signature == "crash":  # it says nothing of itself, and is too costly to minimize thoroughly
             return all(_is_weak(key) or value in ("set", "negative", "huge") for key, value in ours ^ theirs)
-        if len(own.labels) == 1:
-            # A narrower case of a bug that has conditions of its own is most often an unlucky search.
-            narrower = all(key == "config" for key, _ in ours - theirs)
-            specific = not all(_is_weak(key) for key, _ in ours)
-            return narrower and (specific or all(_is_weak(key) for key, _ in theirs - ours))
-        # A whole chain says much more than one operator does, so its numbers need not agree either.
-        return all(_is_weak(key) or value in ("negative", "huge", "several") for key, value in ours ^ theirs)
+        if any(chains):
+            return roughly
+        # A narrower case of a bug that has conditions of its own is most often an unlucky search.
+        narrower = all(key == "config" or key.endswith(".operand") for key, _ in ours - theirs)
+        specific = not all(_is_weak(key) for key, _ in ours)
+        return narrower and (specific or all(_is_weak(key) for key, _ in theirs - ours))
 
 
 def _is_weak(key: str) -> bool:
     return key.rpartition(".")[2] in _WEAK_KEYS
 
 
-def _spelled_out(pattern: Pattern) -> frozenset[Condition]:
-    implied = {
-        (key, "set") for key, value in pattern.conditions if key.endswith((".axes", ".axis", ".steps"))
-    }
-    if ("values", "non-finite") in pattern.conditions:
-        implied.add(("values", "huge"))
-    twin = _TWINS.get(pattern.graph, pattern.graph)
-    return frozenset((key.replace(pattern.graph, twin), value) for key, value in pattern.conditions | implied)
+def _core(pattern: Pattern) -> set[str]:
+    return {_TWINS.get(op, op) for op in pattern.ops.difference(_IDLE) or pattern.ops}
+
+
+def _spelled_out(pattern: Pattern) -> set[Condition]:
+    """With the conditions that others imply, and with each on an operator, not on one node of it."""
+    conditions = set()
+    for key, value in pattern.conditions:
+        label, dot, name = key.rpartition(".")
+        key = f"{_TWINS.get(op_of(label), op_of(label))}{dot}{name}"
+        conditions.add((key, value))
+        if name in ("axes", "axis", "steps") or value == "non-finite":
+            conditions.add((key, "huge" if value == "non-finite" else "set"))
+    return conditions

@@ -14,7 +14,7 @@ from corpus.errors import UserError
 from corpus.files import Files, write_file, write_folder
 from corpus.finding import Finding
 from corpus.report import Entry, Report
-from fuzz.identity import Bug
+from fuzz.identity import Bug, shared_conditions
 from fuzz.runs import check_id, read_run
 from fuzz.saved import shows
 from fuzz.secrecy import withhold_secrets
@@ -78,7 +78,7 @@ class Ledger:
         self.report, findings = read_run(self.out)
         self.seconds, self._continues, self.report.interrupted = self.report.seconds, True, False
         self._entries = {entry.id: entry for entry in self.report.findings + self.report.gaps}
-        self.bugs = [Bug(each.id, each.pattern, each.failure.signature) for each in findings]
+        self.bugs = [Bug.of(each) for each in findings]
         return findings
 
     def entry(self, id: str) -> Entry | None:
@@ -88,7 +88,7 @@ class Ledger:
         """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
         if finding.id in self._entries:
             return None
-        bug = Bug(finding.id, finding.pattern, finding.failure.signature)
+        bug = Bug.of(finding)
         same = None if finding.gap else self._same(finding)
         if same:
             self._entries[finding.id] = self._entries[same.id]
@@ -110,10 +110,14 @@ class Ledger:
     def _same(self, finding: Finding) -> Bug | None:
         """A finding that is not minimal is not filed while an earlier bug may account for it."""
         for bug in self.bugs:
-            if bug.same_as(finding.pattern, finding.failure):
+            if bug.same_as(finding.pattern, finding.failure, finding.blame):
                 return bug
         alike = [bug for bug in self.bugs if bug.signature == finding.failure.signature]
-        rough = not (finding.minimized or finding.flaky)
+        if finding.flaky:  # reads of uninitialized memory, which one kernel shows through many operators
+            needs = shared_conditions(finding.pattern)
+            flaky = (bug for bug in alike if self._entries[bug.id].flaky)
+            return next((bug for bug in flaky if needs and needs == shared_conditions(bug.pattern)), None)
+        rough = not finding.minimized
         return next((bug for bug in alike if rough and shows(finding, bug.pattern)), None)
 
     def count(self, id: str, label: str, times: int = 1) -> None:

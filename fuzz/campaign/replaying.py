@@ -20,7 +20,7 @@ def replayed(
     judge, label, earlier = hunter.judge, hunter.label, replay.finding
     bug = replay.known.bug if replay.known else None
     if not bug and earlier and earlier.pattern.backend == judge.backend.name:
-        bug = Bug(earlier.id, earlier.pattern, earlier.failure.signature)
+        bug = Bug.of(earlier)
     source = trace(replay.graph, replay.inputs)
     # A failure that will not be news gets little time: a hang is not waited out, and nothing is investigated.
     expected = replay.known and replay.known.covers(judge.session.version)

@@ -42,9 +42,9 @@ class KnownFile:
         ids = (f"{finding.id}-{number}" if number > 1 else finding.id for number in count(1))
         id = next(each for each in ids if each not in taken)
         case = Path(f"{self._path.stem}-cases", id)
-        bug = Bug(id, finding.pattern, finding.failure.signature)
-        fields = {"id": id, **finding.pattern.to_dict(), "symptom": bug.signature, "reason": reason}
-        fields |= {"link": link, "versions": versions, "case": case.as_posix()}
+        bug = replace(Bug.of(finding), id=id)
+        fields = {"id": id, **finding.pattern.to_dict(), "symptom": bug.signature, "pass": bug.blame}
+        fields |= {"reason": reason, "link": link, "versions": versions, "case": case.as_posix()}
         self._added.append({key: value for key, value in fields.items() if value})
         self._cases[self._path.parent / case] = replace(finding, id=id, attachments={})
         self.known.append(Known(bug, case=case))

@@ -18,7 +18,7 @@ from fuzz.traits import SHARED
 from fuzz.yaml_files import Item, parse, read_text
 from oracles.registry import MEANINGS
 
-_KEYS = ("id", "backend", "graph", "when", "symptom", "reason", "link", "versions", "fixed", "case")
+_KEYS = ("id", "backend", "graph", "when", "symptom", "pass", "reason", "link", "versions", "fixed", "case")
 
 
 def is_older(version: str, other: str) -> bool:
@@ -53,7 +53,7 @@ class Known:
         bug, pattern = self.bug, finding.pattern
         if bug.pattern.backend != pattern.backend:
             return False
-        if bug.id == finding.id or bug.same_as(pattern, finding.failure):
+        if bug.id == finding.id or bug.same_as(pattern, finding.failure, finding.blame):
             return True
         if bug.signature not in ("", finding.failure.signature):
             return False
@@ -91,7 +91,7 @@ def _known(item: Item) -> Known:
     if not re.fullmatch(r"\w[\w.-]{0,199}", id):
         raise fields.get("id", item).error(f"an id has only letters, digits, '.', '_' and '-', unlike {id!r}")
     return Known(
-        Bug(id, pattern, " ".join(texts.get("symptom", "").split())),
+        Bug(id, pattern, " ".join(texts.get("symptom", "").split()), texts.get("pass")),
         texts.get("reason", ""),
         texts.get("link", ""),
         _versions(fields["versions"]) if "versions" in fields else None,

@@ -45,7 +45,8 @@ def without(source: Trace, condition: Condition) -> Iterator[Draft]:
         node = next(node for node, each in labelled(source.graph).items() if each == label)
         yield from _without_on_node(source, node, name, value)
     elif key == "values":
-        yield map_data(draft, _finite if value == "non-finite" else _modest)
+        changes = [_finite] if value == "non-finite" else [partial(_modest, 3), partial(_modest, 3.3)]
+        yield from (map_data(draft, change) for change in changes)
     elif value == "constant output":
         yield cut(source, [])
     elif value == "dynamic":
@@ -131,8 +132,8 @@ def _finite(array: Array) -> Array:
     return np.nan_to_num(array, nan=1, posinf=60000, neginf=-60000)
 
 
-def _modest(array: Array) -> Array:
-    return np.where(is_huge(array, array.dtype), np.where(array < 0, -3, 3).astype(array.dtype), array)
+def _modest(size: float, array: Array) -> Array:
+    return np.where(is_huge(array, array.dtype), np.where(array < 0, -size, size).astype(array.dtype), array)
 
 
 def _retypings(source: Trace, name: str) -> Iterator[Draft]:
