@@ -35,6 +35,7 @@ def _parse(equation: str, operands: tuple[Value, ...]) -> tuple[list[str], str, 
         for letter, size in zip(term, x.shape):
             known = sizes.setdefault(letter, size)
             defined(known == size or letter in dots, "only an ellipsis is said to broadcast")
+            defined({known, size} != {0, 1}, "shape inference broadcasts 0 and 1 to 1, and NumPy to 0")
             sizes[letter] = np.broadcast_shapes(known, size)[0]
     require(len(set(output)) == len(output) and set(output) <= set(sizes), "bad output term")
     return terms, output, sizes
