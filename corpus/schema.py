@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import AttributeProto, defs, helper
@@ -86,7 +86,7 @@ def _version(op: str, since: int) -> Schema | None:
         )
         - ({1} if op in ("Attention", "LinearAttention") else set()),  # there, K is the keys
         min_outputs=spec.min_output,
-        attributes={name: each.type.value for name, each in attributes.items()},
+        attributes={name: cast(Any, each.type).value for name, each in attributes.items()},
         required=frozenset(name for name, each in attributes.items() if each.required),
         defaults={
             name: attribute_value(each.default_value)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 from corpus.graph import Node
 from corpus.pattern import Condition
@@ -13,15 +14,16 @@ Form = frozenset[Condition]
 _REMEMBERED = 400  # forms for each operator, which keeps memory flat
 
 
+@lru_cache(maxsize=1)  # asked before a case runs, and again after
 def forms(source: Trace) -> dict[Node, Form]:
     """All that a refusal of each node could be about."""
     graph, scope = source.graph, source.values[0]
     constants, found = constant_names(graph), {}
     for node in graph.nodes:
         if node.op != "Constant" and (spec := schema(node.op, graph.opset)):
-            own = {(f"type {i}", scope[name].dtype.name) for i, name in enumerate(node.inputs[:3]) if name}
+            own = {(f"type {i}", scope[name].dtype.str) for i, name in enumerate(node.inputs[:3]) if name}
             own |= {(f"fed {i}", "") for i, name in enumerate(node.inputs) if name and name not in constants}
-            own |= {("result", scope[name].dtype.name) for name in node.outputs[:1] if name}
+            own |= {("result", scope[name].dtype.str) for name in node.outputs[:1] if name}
             own |= {("rank", str(scope[name].rank)) for name in node.inputs[:1] if name}
             found[node] = traits(source, node, constants, values=False) | own | {("since", str(spec.since))}
     return found

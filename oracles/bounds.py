@@ -87,12 +87,13 @@ def products(contract: Callable[[Array, Array], Any], a: Value, b: Value, terms:
     """For a function whose every result adds up at most `terms` products of an element of each.
 
     A NaN or an infinity leaves every result that it touches undecided: kernels may multiply it by
-    padding, or skip a factor of zero.
+    padding, or skip a factor of zero. So does a factor so large that a scale moved across the sum
+    could overflow.
     """
     require(a.dtype == b.dtype, "the operands differ in type")
     if not a.is_float:
         return _integer_sums(contract, a, b)
-    usable = [np.isfinite(x.data) & ~x.undecided for x in (a, b)]
+    usable = [(np.abs(x.data) <= format_of(a.dtype).max ** 0.5) & ~x.undecided for x in (a, b)]
     clean = all(each.all() for each in usable)
     if not clean:
         a, b = a.map(lambda v: np.where(usable[0], v, 0)), b.map(lambda v: np.where(usable[1], v, 0))

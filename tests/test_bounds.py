@@ -13,6 +13,7 @@ from benchmarks.sharpness import cases_of, versions
 from corpus.schema import schema
 from fuzz.strategies.contents import STYLES, contents
 from fuzz.strategies.registry import STRATEGIES
+from oracles.bounds import products
 from oracles.compare import wrong_elements
 from oracles.registry import MEANINGS
 from oracles.value import Value
@@ -197,3 +198,9 @@ def test_cases_reach_every_attribute_and_optional_input_and_output(op):
         if left <= excused:
             break
     assert left == excused
+
+
+def test_a_product_that_overflows_if_its_scale_comes_last_is_undecided():
+    largest, half = (Value.of(np.array([each], np.float32)) for each in (3.4e38, -0.75))
+    assert products(np.matmul, largest, half, 1).undecided
+    assert not products(np.matmul, half, half, 1).undecided

@@ -10,7 +10,8 @@ def build(
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
-    # On purpose, this rewrite trades accuracy for speed.
+    # By default, these two trade accuracy for speed on purpose.
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
     options.add_session_config_entry("session.disable_double_qdq_remover", "1")
     session = ort.InferenceSession(
         model, options, [provider], disabled_optimizers=disabled, enable_fallback=False
