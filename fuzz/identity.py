@@ -16,6 +16,7 @@ from oracles.evaluate import Trace
 
 # A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
 _WEAK_KEYS = (*SHARED, "operand", "config", "x_zero_point", "y_zero_point")
+_NUMBERS = {"negative", "huge", "several"}
 # What the minimizer leaves where a node only has to be there.
 _IDLE = ("Identity", "Neg")
 # Operators that share most of a kernel, though the minimizer cannot put one in the place of another.
@@ -25,6 +26,8 @@ _TWINS = {
     "QLinearMatMul": "MatMulInteger",
     "QLinearConv": "ConvInteger",
     "GlobalMaxPool": "MaxPool",
+    "ReduceL1": "ReduceSum",
+    "ReduceSumSquare": "ReduceSum",
 }
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
@@ -136,10 +139,12 @@ class Bug:
     pattern: Pattern
     signature: str
     blame: str | None = None
+    stage: str | None = None
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        return cls(finding.id, finding.pattern, finding.failure.signature, finding.blame)
+        failure = finding.failure
+        return cls(finding.id, finding.pattern, failure.signature, finding.blame, failure.stage)
 
     def same_error(self, failure: Failure, ops: Collection[str]) -> bool:
         """The same words about a shared operator: one fault, whatever else the two graphs hold."""
@@ -148,6 +153,10 @@ class Bug:
         related = shared or _OF_NO_OPERATOR.search(self.signature)
         return specific and failure.signature == self.signature and bool(related)
 
+    def _same_sort(self, failure: Failure) -> bool:
+        """A wrong rewrite shows as a wrong result or as an error when it runs; a failed one before that."""
+        return failure.stage == self.stage or (self.signature == "wrong result" and failure.is_wrong_result)
+
     def same_as(self, pattern: Pattern, failure: Failure, blame: str | None = None) -> bool:
         """Whether another minimized failure is this bug."""
         own = self.pattern
@@ -155,25 +164,24 @@ class Bug:
             return False
         if self.same_error(failure, pattern.ops):
             return True
+        ours, theirs, ops, other_ops = _spelled_out(own), _spelled_out(pattern), _core(own), _core(pattern)
+        differences = {value for key, value in ours ^ theirs if not _is_weak(key)}
+        if blame and blame == self.blame and self._same_sort(failure):
+            one, other = ops - {"Transpose"}, other_ops - {"Transpose"}  # it stands in for any move of data
+            if differences <= {*_NUMBERS, "set", "not constant"} and (one <= other or other <= one):
+                return True
         if pattern == own:
             signatures = {self.signature, failure.signature}
             return "wrong result" not in signatures or signatures <= {"", *_UNSPECIFIC}
-        ours, theirs, ops, other_ops = _spelled_out(own), _spelled_out(pattern), _core(own), _core(pattern)
-        # A chain says much more than one operator does, so its numbers need not agree.
-        roughly = all(
-            _is_weak(key) or value in ("negative", "huge", "several") for key, value in ours ^ theirs
-        )
-        if blame and blame == self.blame and (self.signature == "wrong result") == failure.is_wrong_result:
-            one, other = ops - {"Transpose"}, other_ops - {"Transpose"}  # it stands in for any move of data
-            if roughly and (one <= other or other <= one):
-                return True
+        if not (ours and theirs) and own.ops.difference(_IDLE) != pattern.ops.difference(_IDLE):
+            return False  # twins with no condition in common have nothing to show that they share a cause
         if ops != other_ops or (self.signature and failure.signature != self.signature):
             return False
         chains = [sum(op_of(label) not in _IDLE for label in each.labels) > 1 for each in (own, pattern)]
         if self.signature == "crash":  # it says nothing of itself, and is too costly to minimize thoroughly
-            return all(_is_weak(key) or value in ("set", "negative", "huge") for key, value in ours ^ theirs)
-        if any(chains):
-            return roughly
+            return differences <= {*_NUMBERS, "set"}
+        if any(chains):  # a chain says much more than one operator does, so its numbers need not agree
+            return differences <= _NUMBERS
         # A narrower case of a bug that has conditions of its own is most often an unlucky search.
         narrower = all(key == "config" or key.endswith(".operand") for key, _ in ours - theirs)
         specific = not all(_is_weak(key) for key, _ in ours)

@@ -18,7 +18,20 @@ from fuzz.traits import SHARED
 from fuzz.yaml_files import Item, parse, read_text
 from oracles.registry import MEANINGS
 
-_KEYS = ("id", "backend", "graph", "when", "symptom", "pass", "reason", "link", "versions", "fixed", "case")
+_KEYS = (
+    "id",
+    "backend",
+    "graph",
+    "when",
+    "symptom",
+    "stage",
+    "pass",
+    "reason",
+    "link",
+    "versions",
+    "fixed",
+    "case",
+)
 
 
 def is_older(version: str, other: str) -> bool:
@@ -91,7 +104,7 @@ def _known(item: Item) -> Known:
     if not re.fullmatch(r"\w[\w.-]{0,199}", id):
         raise fields.get("id", item).error(f"an id has only letters, digits, '.', '_' and '-', unlike {id!r}")
     return Known(
-        Bug(id, pattern, " ".join(texts.get("symptom", "").split()), texts.get("pass")),
+        Bug(id, pattern, " ".join(texts.get("symptom", "").split()), texts.get("pass"), texts.get("stage")),
         texts.get("reason", ""),
         texts.get("link", ""),
         _versions(fields["versions"]) if "versions" in fields else None,

@@ -56,7 +56,7 @@ def _order(source: Trace) -> tuple[int, ...]:
         len(ops),
         sum(1 + len(node.inputs + node.outputs) * bool(node.subgraphs) for node in graph.walk()),
         len(graph.outputs) + len(draft.feeds),
-        sum(map(nodes.oddity, ops)),
+        sum(map(nodes.oddity, ops)) + sum(len(nodes.plainer_attributes(node)) for node in graph.nodes),
         len(needs),
         sum(conditions.CLASSES.index(name) for name in classes if name in conditions.CLASSES),
         sum(map(shrinking.is_unusual, leaves(draft).values())),

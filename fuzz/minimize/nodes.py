@@ -36,12 +36,19 @@ _KIN = (
 )
 # What stands in for a node that only has to be there.
 _FILLERS = ("Identity", "Neg", "Relu", "Transpose")
+# Likewise for the values of attributes.
+_PLAINER_VALUES = {"cubic": "linear", "bicubic": "bilinear", "mul": "add", "max": "add", "min": "add"}
 _EARLIER = {op: family[:index] for family in map(str.split, _KIN) for index, op in enumerate(family)}
 
 
 def oddity(op: str) -> int:
     plain = (*_FILLERS, "Split")
     return plain.index(op) if op in plain else len(plain) + len(_EARLIER.get(op, ()))
+
+
+def plainer_attributes(node: Node) -> dict[str, str]:
+    words = {key: value for key, value in node.attrs.items() if isinstance(value, str)}
+    return {key: _PLAINER_VALUES[value] for key, value in words.items() if value in _PLAINER_VALUES}
 
 
 def _working(graph: Graph) -> list[Node]:
@@ -142,6 +149,8 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
     draft, graph = draft_of(source), source.graph
     nodes, made = _working(graph), graph.producers()
     for node in nodes:
+        if changes := plainer_attributes(node):
+            yield with_node(draft, node, replace(node, attrs={**node.attrs, **changes}))
         if len(node.outputs) > 1:
             yield from _plainer_of_several(source, node) if len(nodes) > 1 else ()
             continue
