@@ -9,6 +9,7 @@ from commands import fuzz, report
 
 from backends import registry
 from backends.targets import resolve
+from corpus.case import Expected
 from corpus.errors import UserError
 from corpus.proto import from_model
 from fuzz.investigation import finding_for, pattern_for
@@ -63,8 +64,10 @@ def test_a_wrong_result_is_seen_and_its_repro_runs_alone(judge, tmp_path):
     right = case("(float[2,3] x) => (float[2,3] y) { y = Abs(x) }", {"x": X})
     wrong = case("(float[2,3] x) => (float[2,3] y) { y = Abs(x) }", {"x": X})
     wrong.case.expected[0]["y"].value[0, 0] += 1
-    verdict = judge(wrong, only=list(judge.target.configs)[:1])
+    verdict = Judge(judge.session)(wrong, only=list(judge.target.configs)[:1])  # with no control to excuse it
     assert (verdict.status, verdict.failure.kind) == ("failed", "value")
+    if judge.backend.rewriter:  # its repro passes over a value on which the original model agrees with it
+        wrong.case.expected[0]["y"] = Expected(X.T, np.zeros(X.T.shape))
     statuses = []
     for source in (wrong, right):
         for name, data in folder_files(

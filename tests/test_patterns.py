@@ -15,13 +15,9 @@ from fuzz.strategies.registry import PATTERNS, grow
 OPTIONS = Options.checked()
 
 
-class Seeded(Builder):
-    def below(self, count):
-        return self._draw.randrange(max(count, 1))
-
-
 def builder(seed, opset=17, options=OPTIONS):
-    return Seeded(random.Random(seed), options, opset)
+    rng = random.Random(seed)
+    return Builder(lambda strategy: rng.randbytes(16), options, opset)
 
 
 @pytest.mark.parametrize("name", sorted(PATTERNS))
