@@ -27,14 +27,16 @@ def _options(level: str) -> Any:
     return options
 
 
+def _optimized(runner: ModuleType, model: bytes, level: str, provider: str) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as folder:
+        runner.build(model, level, provider, save_to=(path := str(Path(folder, "optimized.onnx"))))
+        return onnx.load(path)
+
+
 def ir(
     runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider"
 ) -> dict[str, str]:
-    options = _options(level)
-    with tempfile.TemporaryDirectory() as folder:
-        options.optimized_model_filepath = path = str(Path(folder, "optimized.onnx"))
-        ort.InferenceSession(model, options, [provider])
-        return {"optimized.onnxtxt": onnx.printer.to_text(onnx.load(path))}
+    return {"optimized.onnxtxt": onnx.printer.to_text(_optimized(runner, model, level, provider))}
 
 
 def survivors(
@@ -45,11 +47,8 @@ def survivors(
     The last level renames all that it moves to a blocked layout, so the one before it is read. What the last
     fuses beyond that is a convolution with the sum after it.
     """
-    options = _options("ORT_ENABLE_EXTENDED" if level == "ORT_ENABLE_ALL" else level)
-    with tempfile.TemporaryDirectory() as folder:
-        options.optimized_model_filepath = path = str(Path(folder, "optimized.onnx"))
-        ort.InferenceSession(model, options, [provider])
-        nodes = onnx.load(path).graph.node
+    level = "ORT_ENABLE_EXTENDED" if level == "ORT_ENABLE_ALL" else level
+    nodes = _optimized(runner, model, level, provider).graph.node
     summed = {name for node in nodes if node.op_type in ("Add", "Sum") for name in node.input}
     fused = {name for node in nodes if node.op_type == "Conv" for name in node.output} & summed
     fused |= {

@@ -112,8 +112,9 @@ def bit_shift(g: Builder, op: str) -> None:
 def cast(g: Builder, op: str) -> None:
     x = g.operand(op)
     dtype = g.pick((*g.options.dtypes, x.dtype, g.type_among(g.options.dtypes)))
-    saturate = g.pick((None,) * 18 + (1, 0))
-    round_mode = g.pick((None,) * 27 + ("up", "down", "nearest"))
+    # These are only for 8-bit floats, so no value but the default means anything here.
+    saturate = g.pick((None,) * 9 + (1,))
+    round_mode = g.pick((None,) * 9 + ("up",))
     if op == "Cast":
         g.add(op, x, to=helper.np_dtype_to_tensor_dtype(dtype), saturate=saturate, round_mode=round_mode)
     else:
