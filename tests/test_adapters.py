@@ -1,6 +1,7 @@
 """What every backend must do, on the real compiler. One that is not installed is skipped by name."""
 
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -68,6 +69,7 @@ def test_a_wrong_result_is_seen_and_its_repro_runs_alone(judge, tmp_path):
     assert (verdict.status, verdict.failure.kind) == ("failed", "value")
     if judge.backend.rewriter:  # its repro passes over a value on which the original model agrees with it
         wrong.case.expected[0]["y"] = Expected(X.T, np.zeros(X.T.shape))
+        verdict = replace(verdict, failure=replace(verdict.failure, kind="shape"))
     statuses = []
     for source in (wrong, right):
         for name, data in folder_files(

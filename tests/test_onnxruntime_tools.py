@@ -1,6 +1,12 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
-from real_compilers import program, session_of
+from real_compilers import program, session_of, traced
+
+from backends.protocol import Unsupported
+from backends.registry import find
+from fuzz.judge import tensor_types
 
 X = [{"x": np.array([1e-40], np.float32), "z": np.array([1e-40], np.float32)}]
 # The rule turns (1 / x) * z into z / x. For a subnormal x, only the first overflows.
@@ -25,3 +31,14 @@ def test_a_rule_and_then_its_transformer_switch_a_fusion_off(ort):
 
     names = ort.tool("passes", DIV_MUL, X, OPTIMIZED)
     assert list(filter(overflows, names)) == ["DivMulFusion", "Level1_RuleBasedTransformer"]
+
+
+@pytest.mark.parametrize(("weight", "screened"), [(-128, True), (3, False)])
+def test_wide_int8_weights_are_screened_within_a_subgraph(weight, screened):
+    branch = f"g () => (int32 t) <int8[1] w = {{{weight}}}> {{ t = MatMulInteger(x, w) }}"
+    text = (
+        f"(uint8[1] x, bool c) => (int32 y) {{ y = If<then_branch = {branch}, else_branch = {branch}>(c) }}"
+    )
+    case = traced(text, {"x": np.array([255], np.uint8), "c": np.array(True)})
+    with pytest.raises(Unsupported) if screened else nullcontext():
+        find("onnxruntime").screen(case.case, tensor_types(case))

@@ -29,11 +29,15 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
     graph = case.graph
     producers = {name: node for node in graph.walk() for name in node.outputs}
     known = {**case.inputs[0], **graph.constants}
+    for node in graph.walk():  # `types` has nothing from within subgraphs
+        known.update(item for body in node.subgraphs for item in body.constants.items())
+        if node.op == "Constant" and "value" in node.attrs:
+            known[node.outputs[0]] = node.attrs["value"]
 
     def wide(name: str) -> bool:
         if name in known:
             return known[name].dtype == np.int8 and bool((np.abs(known[name].astype(int)) > 64).any())
-        return name in types and types[name].dtype == np.int8
+        return name not in types or types[name].dtype == np.int8
 
     for node in graph.walk():
         factors = [node.inputs[0], node.inputs[_WEIGHTS[node.op]]] if node.op in _WEIGHTS else []
