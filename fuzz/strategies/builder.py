@@ -269,6 +269,8 @@ class Builder(Choices):
         present = [True] * outputs if isinstance(outputs, int) else outputs
         names = tuple(self.name("t") if each else "" for each in present)
         node = Node(op, tuple(each.name if each else "" for each in operands), names, attrs)
+        if not spec.required <= attrs.keys():
+            raise Skip("a required attribute is left off or empty")
         if self.room < 1:
             raise Skip("the graph is full")
         if any(
