@@ -72,7 +72,7 @@ class Session:
         failure = self._exchange(header, [], 1, _START_LIMIT, replies)
         if not failure:
             self.versions = replies[0][0]["versions"]
-            case, types = _trivial()
+            case, types = trivial_case(13)
             if backend.program:
                 self.versions |= self.tool("versions", self.program(case, types), case.inputs, {}) or {}
             for settings in self.target.configs.values() if warm_up else ():
@@ -180,8 +180,8 @@ def _printable(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text).strip()
 
 
-def _trivial() -> tuple[Case, dict[str, TensorType]]:
+def trivial_case(opset: int) -> tuple[Case, dict[str, TensorType]]:
     x = np.ones(2, np.float32)
     kind = TensorType.of(x)
-    graph = Graph((Node("Add", ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, 13)
+    graph = Graph((Node("Add", ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
     return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}

@@ -8,10 +8,9 @@ from functools import partial
 from hashlib import sha256
 from itertools import islice
 
-import numpy as np
-
 from backends.process import Stopped
 from backends.protocol import Unsupported
+from backends.session import trivial_case
 from corpus.failure import Failure
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
@@ -149,11 +148,8 @@ class Hunter:
         if opset not in self._opset_gaps:
             self._opset_gaps[opset] = None
             if opset > 18 and not self.judge.backend.translate:
-                x = np.ones(2, np.float32)
-                kind = TensorType.of(x)
-                probe = trace(
-                    Graph((Node("Add", ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, opset), [{"x": x}]
-                )
+                case, _ = trivial_case(opset)
+                probe = trace(case.graph, case.inputs)
                 verdict = self.judge(probe)
                 if verdict.status == "unsupported":
                     self._opset_gaps[opset] = yield from self._list(probe, verdict, f"opset-{opset}")
