@@ -1,25 +1,29 @@
-"""The program that a compiler lives in, and the format of its pipes.
+"""The program that a compiler lives in, and the format of its messages.
 
 It may run on another interpreter with other versions of everything, so it imports only the standard
-library and NumPy, and no pickle crosses the pipe. A message is a length, a JSON header, and raw arrays.
+library and NumPy, and no pickle crosses its socket. A message is a length, a JSON header, and raw arrays.
 """
 
 from __future__ import annotations
 
 import faulthandler
+import gc
 import importlib.metadata
 import importlib.util
 import json
 import os
 import platform
 import resource
+import runpy
+import socket
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -55,10 +59,13 @@ def _tools(path: str) -> ModuleType:
 
 
 class _Server:
-    def __init__(self, send: Callable[..., None]) -> None:
-        self.send = send
-        self.runner: Any = None
+    def __init__(self, descriptor: int, runner: Any = None) -> None:
+        self.channel, self.runner = socket.socket(fileno=descriptor), runner
+        self.channel.set_inheritable(False)
         self.sources = 0
+
+    def send(self, header: dict[str, Any], arrays: Sequence[np.ndarray] = ()) -> None:
+        self.channel.sendall(encode(header, arrays))
 
     def start(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -78,9 +85,10 @@ class _Server:
         if not request["source"]:
             return (arrays[0].tobytes(),)
         # A real file with a new name each time, since tracers read and cache the source.
-        Path(f"case{self.sources}.py").unlink(missing_ok=True)
+        for old in Path().glob("case*.py"):
+            old.unlink()
         self.sources += 1
-        path = Path(f"case{self.sources}.py").resolve()
+        path = Path(f"case{os.getpid()}_{self.sources}.py").resolve()
         path.write_bytes(arrays[0].tobytes())
         return _load("fuzz_case", str(path)).Model(), [a.copy() for a in arrays[1 : 1 + request["inputs"]]]
 
@@ -104,18 +112,31 @@ class _Server:
         arguments = self._arguments(request, arrays)
         self.send({"result": function and function(self.runner, *arguments, **request["settings"])})
 
+    def script(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        runpy.run_path(request["path"], run_name="__main__")
+        self.send({})
 
-def main() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # whatever the compiler prints goes to its log
-    faulthandler.enable()
+    def keep(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        """Stop serving, and from now on fork a warm copy for each socket that arrives.
 
-    def send(header: dict[str, Any], arrays: Sequence[np.ndarray] = ()) -> None:
-        replies.write(encode(header, arrays))
-        replies.flush()
+        A copy has only the thread that forked it, so a compiler that has started others is not copied.
+        """
+        idle = sum(each.name == "tqdm_monitor" for each in threading.enumerate())
+        alone = len(list(Path("/proc/self/task").glob("*"))) - idle == 1
+        self.send({"keeps": alone})
+        gc.freeze()
+        while alone:
+            (descriptor,) = socket.recv_fds(self.channel, 1, 1)[1]
+            sys.stdout.flush()
+            if not (copy := os.fork()):
+                self.channel.close()
+                _serve(_Server(descriptor, self.runner))
+            os.close(descriptor)
+            self.send({"status": os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1])})
 
-    server = _Server(send)
+
+def _serve(server: _Server) -> NoReturn:
+    requests: Any = server.channel.makefile("rb")
     while requests.peek(1):
         request, arrays = decode(requests.read)
         try:
@@ -123,7 +144,16 @@ def main() -> None:
         except Exception as error:
             frames = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
             sys.stdout.flush()
-            send({"error": f"{type(error).__name__}: {error}", "importing": "import_model" in frames})
+            server.send({"error": f"{type(error).__name__}: {error}", "importing": "import_model" in frames})
+    os._exit(0)
+
+
+def main() -> None:
+    server = _Server(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # whatever the compiler prints goes to its log
+    faulthandler.enable()
+    _serve(server)
 
 
 if __name__ == "__main__":

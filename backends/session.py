@@ -1,4 +1,4 @@
-"""A compiler that is ready to take cases. It lives in a child process, and a crash costs one restart."""
+"""A compiler that is ready to take cases. It lives in a child process, which a crash costs one fork."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -33,6 +33,7 @@ class Session:
     def __init__(self, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> None:
         self.target, self.backend, self.timeout, self.stop = target, target.backend, timeout, stop
         self.versions: dict[str, str] = {}
+        self.forks = False  # whether a fresh copy of the compiler costs next to nothing
         self._process: Process | None = None
 
     def __enter__(self) -> Self:
@@ -86,7 +87,25 @@ class Session:
             raise UserError(
                 f"{self.target.spec} cannot start: {reason[:500]}\nTo fix it: {self.target.remedy}"
             )
+        replies.clear()
+        if warm_up and not self._exchange({"do": "keep"}, [], 1, _START_LIMIT, replies):
+            self.forks = replies[0][0]["keeps"]
+            if self.forks:
+                process.fork()
         return process
+
+    def passes(self, script: str, files: Mapping[str, bytes], limit: float) -> bool:
+        """Whether one of these files runs to its end, in a copy of the compiler that has seen no case."""
+        process = self.start()
+        if not process.renew():
+            self.close()
+            process = self.start()
+        for name, data in files.items():
+            (process.folder / name).write_bytes(data)
+        failure = self._exchange({"do": "script", "path": str(process.folder / script)}, [], 1, limit, [])
+        if not process.renew():
+            self.close()
+        return failure is None
 
     def program(self, case: Case, types: Mapping[str, TensorType]) -> bytes:
         """What the runner is given: the model, or its translation. May raise `Unsupported`."""
@@ -164,7 +183,7 @@ class Session:
                 replies.append(reply)
         except (Died, TimedOut) as error:
             log = _printable(process.log())
-            ending = self.close()
+            ending = (isinstance(error, Died) and process.renew()) or self.close()
             stage = "run" if replies else "import" if " in import_model\n" in log else "compile"
             if isinstance(error, TimedOut):
                 return Failure("timeout", stage, f"no answer within {limit:g} seconds", log=log)

@@ -14,7 +14,8 @@ from corpus.failure import Failure
 from corpus.finding import Finding, Setup
 from corpus.pattern import Condition, Pattern
 from fuzz.blame import blame, reach
-from fuzz.identity import bug_id, pattern_of
+from fuzz.bugs import bug_id
+from fuzz.identity import pattern_of
 from fuzz.judge import Judge, Verdict, tensor_types
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.nodes import suspects
@@ -130,8 +131,10 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
 
 
 def repro_fails(finding: Finding, judge: Judge) -> bool:
-    """Run the very script that will be filed."""
+    """Run the very script that will be filed. Starting PyTorch anew would cost as much as minimizing."""
     target = judge.target
+    if judge.backend.translate and judge.session.forks and finding.failure.kind != "timeout":
+        return not judge.session.passes("repro.py", repro_files(finding), _REPRO_START)
     process = Process(
         [target.python, "repro.py"], target.environment, judge.session.stop, repro_files(finding)
     )

@@ -120,7 +120,7 @@ class Judge:
         for config, settings in self.target.configs.items():
             if config not in verdicts and (only is None or config in only):
                 verdicts[config] = self.one(program, trace.case, config, settings, limit)
-        verdict = self.combined(verdicts)
+        verdict = self.combined({each: verdicts[each] for each in self.target.configs if each in verdicts})
         return (self.excuse(trace) or verdict) if verdict.status == "failed" else verdict
 
     def excuse(self, trace: Trace) -> Verdict | None:

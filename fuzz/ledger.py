@@ -14,7 +14,8 @@ from corpus.errors import UserError
 from corpus.files import Files, write_file, write_folder
 from corpus.finding import Finding
 from corpus.report import Entry, Report
-from fuzz.identity import Bug, shared_conditions
+from fuzz.bugs import Bug
+from fuzz.identity import shared_conditions
 from fuzz.runs import check_id, read_run
 from fuzz.saved import shows
 from fuzz.secrecy import withhold_secrets

@@ -1,5 +1,6 @@
 """Many cases in one model, for compilers that charge far more for a model than for a node."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,12 @@ from corpus.graph import Graph, TensorType
 from fuzz.judge import Judge, Verdict
 from fuzz.minimize.nodes import suspects
 from oracles.evaluate import Trace, trace
+
+# A model costs about as much as this many further cases in it. With a share q of cases that stop a pack,
+# the cheapest size is then the square root of this over q.
+_CASES_FOR_A_MODEL = 3
+_FIRST_GUESS = 0.02
+_MEMORY = 48  # cases
 
 
 def _prefixed(index: int, name: str) -> str:
@@ -47,86 +54,114 @@ def packed(traces: Sequence[Trace]) -> Trace:
     return trace(merged, joined(lambda each: each.case.inputs), joined(lambda each: each.values))
 
 
-def judge_all(judge: Judge, traces: Sequence[Trace]) -> Iterator[tuple[Trace, Verdict]]:
-    """A verdict for each case, in any order.
+class Packer:
+    """Packs get smaller while many cases fail, since a pack that stops is compiled over again.
 
-    A case that is wrong only within its pack has a further, failing verdict: that of the pack.
+    Each pack runs in one configuration. Most bugs show in all of them, and the rest meet as many cases
+    in an hour as they would if every case ran in each. A case that does not pass gets the others too.
     """
-    # A tracer compiles the whole pack anew for each input set, or with symbolic sizes throughout.
-    varying = [each for each in traces if len(each.values) > 1 and judge.backend.translate]
-    for group in ([each for each in traces if each not in varying], varying):
-        yield from _Sieve(judge, group).verdicts()
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._stopping = _FIRST_GUESS  # the share of recent cases that did not run to their end
+
+    def verdicts(self, traces: Sequence[Trace]) -> Iterator[tuple[Trace, Verdict]]:
+        """A verdict for each case, in any order. The cases must share an opset.
+
+        A case that is wrong only within its pack has a further, failing verdict: that of the pack.
+        """
+        judge, configs = self._judge, list(self._judge.target.configs)
+        # A tracer compiles the whole pack anew for each input set, or with symbolic sizes throughout.
+        varying = [each for each in traces if len(each.values) > 1 and judge.backend.translate]
+        sieves = []
+        for group in ([each for each in traces if each not in varying], varying):
+            parts = max(round(len(group) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
+            for part in filter(None, (group[start::parts] for start in range(parts))):
+                turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
+                sieves.append(sieve := _Sieve(judge, part, configs[turn % len(configs)]))
+                yield from sieve.passes()
+                for each in part:
+                    self._stopping += (sieve.stopped(each) - self._stopping) / _MEMORY
+        for sieve in sieves:  # last, since following up a failure can take all the time that is left
+            yield from sieve.others()
 
 
 class _Sieve:
-    """Each configuration has its own pack, so that a split in one does not repeat what another has run."""
+    """Finds the cases of one pack that pass in one configuration."""
 
-    def __init__(self, judge: Judge, traces: Sequence[Trace]) -> None:
-        self._judge = judge
-        self._known: dict[Trace, dict[str, Verdict]] = {each: {} for each in traces}
+    def __init__(self, judge: Judge, traces: Sequence[Trace], config: str) -> None:
+        self._judge, self._traces, self._config = judge, traces, config
+        self._known: dict[Trace, Verdict] = {}
         self._wrong_packs: list[Trace] = []
 
-    def verdicts(self) -> Iterator[tuple[Trace, Verdict]]:
-        """Passes come first, since following up a failure can take all the time that is left."""
-        judge, sound = self._judge, [each for each in self._known if each.case.decided]
-        for config in judge.target.configs:
-            self._sift(sound, config)
-            sound = [each for each in sound if self._known[each][config].status == "passed"]
-        for each in sorted(self._known, key=lambda each: each not in sound):
-            known = self._known[each]
-            # The first configuration that does not pass settles the verdict, unless they are independent.
-            only = None if judge.backend.independent_configs or not known else known
-            yield each, judge.combined(known) if each in sound else judge(each, only, known=known)
+    def passes(self) -> Iterator[tuple[Trace, Verdict]]:
+        self._sift([each for each in self._traces if each.case.decided])
+        for each, verdict in self._known.items():
+            if verdict.status == "passed":
+                yield each, self._judge.combined({self._config: verdict})
+
+    def stopped(self, source: Trace) -> bool:
+        return source in self._known and self._known[source].wrong_outputs is None
+
+    def others(self) -> Iterator[tuple[Trace, Verdict]]:
+        judge, config = self._judge, self._config
+        # What the least optimizing configuration says is final, unless they are independent.
+        final = config == next(iter(judge.target.configs)) and not judge.backend.independent_configs
+        for each in self._traces:
+            if each not in self._known:
+                yield each, judge(each)
+            elif self._known[each].status != "passed":
+                yield each, judge(each, [config] if final else None, known={config: self._known[each]})
         for pack in self._wrong_packs[:1]:
-            yield pack, judge(pack, limit=self._limit(len(self._known)))
+            yield pack, judge(pack, limit=self._limit(len(self._traces)))
 
     def _limit(self, cases: int) -> float:
         return self._judge.session.timeout * (1 + (cases - 1) / 4)
 
-    def _run(self, source: Trace, config: str, cases: int = 1) -> Verdict:
-        judge = self._judge
+    def _run(self, source: Trace, cases: int = 1) -> Verdict:
+        judge, config = self._judge, self._config
         try:
             program = judge.program(source)
         except Unsupported as error:
             return Verdict("unsupported", Failure("error", "translate", str(error)))
         return judge.one(program, source.case, config, judge.target.configs[config], self._limit(cases))
 
-    def _alone(self, source: Trace, config: str) -> bool:
-        verdict = self._known[source][config] = self._run(source, config)
+    def _alone(self, source: Trace) -> bool:
+        verdict = self._known[source] = self._run(source)
         return verdict.status == "passed"
 
-    def _sift(self, traces: Sequence[Trace], config: str) -> bool:
+    def _sift(self, traces: Sequence[Trace]) -> bool:
         """Give each case a verdict, and say whether they ran together."""
         if len(traces) <= 1:
-            return all(self._alone(each, config) for each in traces)
+            return all(self._alone(each) for each in traces)
         pack = packed(traces)
-        verdict = self._run(pack, config, len(traces))
+        verdict = self._run(pack, len(traces))
         if verdict.wrong_outputs is None:
-            self._split(traces, config, _named(traces, verdict.failure))
+            self._split(traces, _named(traces, verdict.failure))
             return False
         for index, each in enumerate(traces):
             if any(_prefixed(index, name) in verdict.wrong_outputs for name in each.graph.outputs):
-                self._alone(each, config)
+                self._alone(each)
             else:
-                self._known[each][config] = Verdict("passed")
-        if verdict.wrong_outputs and all(self._known[each][config].status == "passed" for each in traces):
+                self._known[each] = Verdict("passed", wrong_outputs=frozenset())
+        if verdict.wrong_outputs and all(self._known[each].status == "passed" for each in traces):
             self._wrong_packs.append(pack)
         return True
 
-    def _split(self, traces: Sequence[Trace], config: str, named: Sequence[Trace] = ()) -> None:
+    def _split(self, traces: Sequence[Trace], named: Sequence[Trace] = ()) -> None:
         """Of cases that do not run together. If one part runs, the other is split without being tried."""
         if len(traces) == 1:
-            self._alone(traces[0], config)
+            self._alone(traces[0])
             return
         if 1 < len(named) < len(traces):  # one of them fails, so there is no use in trying them all
             first, named = named[: len(named) // 2], named[len(named) // 2 :]
         else:
             first, named = named if len(named) == 1 else traces[: len(traces) // 2], ()
         rest = [each for each in traces if each not in first]
-        if self._sift(first, config):
-            self._split(rest, config, named)
+        if self._sift(first):
+            self._split(rest, named)
         else:
-            self._sift(rest, config)
+            self._sift(rest)
 
 
 def _named(traces: Sequence[Trace], failure: Failure | None) -> list[Trace]:

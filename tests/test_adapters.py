@@ -15,7 +15,7 @@ from corpus.errors import UserError
 from corpus.proto import from_model
 from fuzz.investigation import finding_for, pattern_for
 from fuzz.judge import Judge
-from fuzz.packing import judge_all
+from fuzz.packing import Packer
 from oracles.evaluate import trace
 from reports.folder import folder_files
 
@@ -56,7 +56,7 @@ def test_several_types_and_outputs_in_every_configuration(judge):
 
 
 def test_one_model_at_several_sizes_within_a_pack(judge):
-    verdicts = [verdict for _, verdict in judge_all(judge, [SEVERAL_SIZES, SEVERAL_TYPES])]
+    verdicts = [verdict for _, verdict in Packer(judge).verdicts([SEVERAL_SIZES, SEVERAL_TYPES])]
     assert [each.status for each in verdicts] == ["passed", "passed"], verdicts
 
 

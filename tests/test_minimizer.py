@@ -7,9 +7,10 @@ import pytest
 from corpus.failure import Failure
 from corpus.pattern import Pattern
 from corpus.proto import from_model, invalidity
+from fuzz.bugs import Bug
 from fuzz.cut import cut
 from fuzz.gaps import Gaps
-from fuzz.identity import Bug, Matcher, pattern_of
+from fuzz.identity import Matcher, pattern_of
 from fuzz.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.strategies.options import Options

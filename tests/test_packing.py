@@ -8,7 +8,7 @@ from backends.targets import resolve
 from corpus.failure import Failure
 from corpus.proto import from_model
 from fuzz.judge import Judge, Verdict
-from fuzz.packing import judge_all
+from fuzz.packing import Packer
 from oracles.evaluate import trace
 
 
@@ -36,10 +36,11 @@ def judged():
         replace(target, configs=dict(zip(("first", "last"), target.configs.values()))), 60
     ) as judge:
 
-        def run(cases, fault):
+        def run(cases, fault, packer=None):
             judge.sizes, judge.fault = [], fault
-            return list(judge_all(judge, cases)), judge.sizes
+            return list((packer or Packer(judge)).verdicts(cases)), judge.sizes
 
+        run.judge = judge
         yield run
 
 
@@ -51,21 +52,33 @@ def stopped_by_softmax(only, message="it broke", log=""):
     return fault
 
 
-def test_a_sound_pack_runs_once_in_each_configuration(judged):
+def test_a_sound_pack_runs_once_and_the_configurations_take_turns(judged):
     verdicts, runs = judged(sixteen(3), lambda graph, config: None)
-    assert [verdict.configs for _, verdict in verdicts] == [{"first": "passed", "last": "passed"}] * 16
-    assert runs == [("first", 16), ("last", 16)]
+    assert [verdict.configs for _, verdict in verdicts] == [{"first": "passed"}] * 16
+    assert runs == [("first", 16)]
+    assert judged(sixteen(3)[:15], lambda graph, config: None)[1] == [("last", 15)]
 
 
-@pytest.mark.parametrize("at", [0, 6, 15])
-def test_the_case_that_stops_a_pack_is_found_without_repeating_a_configuration(judged, at):
-    cases = sixteen(at)
+@pytest.mark.parametrize("at", [0, 6, 14])
+def test_the_case_that_stops_a_pack_is_found_and_alone_gets_the_other_configuration(judged, at):
+    cases = sixteen(at)[:15]
     verdicts, runs = judged(cases, stopped_by_softmax("last"))
-    assert [verdict.status for _, verdict in verdicts] == ["passed"] * 15 + ["failed"]
+    assert [verdict.status for _, verdict in verdicts] == ["passed"] * 14 + ["failed"]
     assert verdicts[-1][0] is cases[at]
-    assert verdicts[-1][1].configs == {"first": "passed", "last": "failed"}
-    assert [size for config, size in runs if config == "first"] == [16]
+    assert list(verdicts[-1][1].configs.items()) == [("first", "passed"), ("last", "failed")]
+    assert [size for config, size in runs if config == "first"] == [1]
     assert len(runs) <= 10
+
+
+def test_packs_shrink_while_many_cases_stop_them_and_then_grow_again(judged):
+    packer, broken = Packer(judged.judge), Verdict("failed", Failure("error", "run", "it broke"))
+
+    def largest(fault):
+        return max(size for _, size in judged(sixteen(0), fault, packer)[1])
+
+    assert largest(lambda graph, config: broken) == 16
+    sizes = [largest(lambda graph, config: None) for _ in range(12)]
+    assert sizes[0] <= 4 and sizes[-1] == 16
 
 
 @pytest.mark.parametrize(
@@ -73,12 +86,12 @@ def test_the_case_that_stops_a_pack_is_found_without_repeating_a_configuration(j
 )
 def test_a_case_that_the_error_names_goes_apart_at_once(judged, words):
     _, runs = judged(sixteen(6), stopped_by_softmax("first", **words))
-    assert runs == [("first", 16), ("first", 1), ("first", 15), ("last", 15)]
+    assert runs == [("first", 16), ("first", 1), ("first", 15)]
 
 
 def test_a_misleading_error_does_not_hide_the_case(judged):
     cases = [case("Abs"), *sixteen(9)]
-    verdicts, _ = judged(cases, stopped_by_softmax("first", "no Abs"))
+    verdicts, _ = judged(cases, stopped_by_softmax("last", "no Abs"))
     assert [each for each, verdict in verdicts if verdict.status == "failed"] == [cases[10]]
 
 

@@ -9,6 +9,7 @@ _REFUSALS = (
     r"requires a statically (known|typed)|must be a constant|must be 1 for Relax",
     r"cannot import an input whose static shape is unknown|is unknown at compile time",
     r"cannot handle ShapeExpr inputs|Dynamic Tile requires known|currently requires a compile-time",
+    r"requires the input \w+ to have \w+ dtype|unknown intrinsic|Missing outputs during conversion",
     r"symbolic extent that cannot be proven|Cannot broadcast symbolic dimension",
 )
 

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import ExecutorchProgramManager, to_edge_transform_and_lower
+from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
 from executorch.runtime import Runtime
 
 
@@ -30,6 +31,7 @@ def lower(exported: torch.export.ExportedProgram, xnnpack: bool) -> ExecutorchPr
 
 
 def build(module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool) -> Callable:
+    _unsafe_reset_threadpool(1)
     program = Runtime.get().load_program(lower(import_model(module, example_inputs), xnnpack).buffer)
     method = program.load_method("forward")
 

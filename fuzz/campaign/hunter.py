@@ -25,7 +25,7 @@ from fuzz.judge import Judge, Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.nodes import suspects
 from fuzz.minimize.subgraphs import lifted
-from fuzz.packing import judge_all
+from fuzz.packing import Packer
 from oracles.evaluate import Trace, trace
 
 
@@ -46,7 +46,7 @@ class Hunter:
         self.done = Done(self.label, range(0))
         self.rewritten: list[tuple[Trace, bytes]] = []  # the cases that a rewriter got right
         self._baseline, self._stop = baseline, stop
-        self._gaps = Gaps()
+        self._gaps, self._packer = Gaps(), Packer(judge)
         self._listed: set[str] = set()
         self._opset_gaps: dict[int, str | None] = {}
         self._spellings: dict[str, bool] = {}
@@ -76,7 +76,7 @@ class Hunter:
             yield from ((case, self.judge(case)) for case in cases)
             return
         for opset in {case.graph.opset for case in cases}:
-            yield from judge_all(self.judge, [case for case in cases if case.graph.opset == opset])
+            yield from self._packer.verdicts([case for case in cases if case.graph.opset == opset])
 
     def _steered(self, case: Trace) -> Generator[Found, None, Trace | None]:
         if key := (yield from self._opset_gap(case.graph.opset)):
@@ -86,7 +86,7 @@ class Hunter:
         unread = [] if self.judge.backend.translate else (yield from self._unread_constants(case))
         rest = cut(case, unread, constants=True).traced() if unread else case
         while rest:
-            gone = self.triage.costly(rest, errors_too=self.packs)
+            gone = self.triage.costly(rest, every=self.packs)
             for node, form in forms(rest).items():
                 if key := self._gaps.covering(node.op, form):
                     gone.add(node)

@@ -11,7 +11,7 @@ from backends.targets import Target
 from corpus.finding import Finding
 from corpus.graph import Feed, Graph
 from corpus.report import Tally
-from fuzz.identity import Bug
+from fuzz.bugs import Bug
 from fuzz.known.entries import Known
 from fuzz.saved import Saved
 from fuzz.strategies.options import Options

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from corpus.finding import Finding
+from fuzz.bugs import Bug
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Done, Found, Replay, Replayed
-from fuzz.identity import Bug
 from fuzz.investigation import finding_for, investigate
 from fuzz.judge import Judge
 from fuzz.saved import passes

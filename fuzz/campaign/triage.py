@@ -7,8 +7,9 @@ from dataclasses import replace
 from corpus.finding import Finding
 from corpus.graph import Node
 from corpus.pattern import Pattern
+from fuzz.bugs import Bug, bug_id
 from fuzz.cut import cut
-from fuzz.identity import Bug, Matcher, bug_id, conditions_of, labelled, pattern_of
+from fuzz.identity import Matcher, conditions_of, labelled, pattern_of
 from fuzz.investigation import finding_for, investigate, last_verdict, minimizer_for, pattern_for
 from fuzz.judge import Judge, Verdict
 from fuzz.minimize.minimizer import Minimizer
@@ -31,13 +32,12 @@ class Triage:
             self._bugs.setdefault((bug.id, bug.pattern), bug)
             self._symptoms.add((bug.id, bug.signature))
 
-    def costly(self, source: Trace, errors_too: bool) -> set[Node]:
-        """The nodes that would run into a known hang or crash, or with `errors_too` would fail a pack."""
+    def costly(self, source: Trace, every: bool) -> set[Node]:
+        """The nodes that would run into a known hang or crash, or into `every` known bug."""
         bugs = [
             bug
             for bug in self._bugs.values()
-            if bug.signature in ("crash", "timeout")
-            or (errors_too and bug.signature not in ("wrong result", ""))
+            if bug.signature in ("crash", "timeout") or (every and bug.signature)
         ]
         matcher = Matcher(source)
         matches = {bug: nodes for bug in bugs if (nodes := matcher.nodes(bug.pattern))}
@@ -67,7 +67,8 @@ class Triage:
             return
         bug = max(fitting, key=lambda each: len(each.pattern.labels) + len(each.pattern.conditions))
         rest = cut(source, set().union(*(matches[each] for each in fitting))).traced()
-        again = self._judge(rest) if rest else None
+        only = {failure.config} if self._judge.slow and failure.config else None
+        again = self._judge(rest, only) if rest else None
         if rest and again and again.status == "failed":
             yield from self.explain(rest, again)
         elif self._sampled(bug.id, every=48):

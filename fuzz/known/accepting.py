@@ -15,7 +15,7 @@ from corpus.errors import UserError
 from corpus.files import FORMAT, finding_files, write_file, write_folder
 from corpus.finding import Finding
 from corpus.report import Fixed
-from fuzz.identity import Bug
+from fuzz.bugs import Bug
 from fuzz.known.entries import Known, bug_list, entries
 from fuzz.yaml_files import MOST_BYTES, Item, parse, read_text
 

@@ -12,7 +12,7 @@ import oracles.operators  # noqa: F401
 from corpus.errors import unknown
 from corpus.finding import Finding
 from corpus.pattern import Pattern
-from fuzz.identity import Bug
+from fuzz.bugs import Bug
 from fuzz.saved import shows
 from fuzz.traits import SHARED
 from fuzz.yaml_files import Item, parse, read_text

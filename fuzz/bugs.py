@@ -1,0 +1,228 @@
+"""When two minimized failures are one bug.
+
+Minimizing is a search, so two cases of one bug can end at different patterns. Each rule here is one reason
+to take them as the same.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from corpus.failure import Failure
+from corpus.finding import Finding
+from corpus.pattern import Condition, Pattern, op_of
+from fuzz.traits import SHARED
+
+# A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
+_WEAK_KEYS = (*SHARED, "operand", "config", "x_zero_point", "y_zero_point")
+_NUMBERS = {"negative", "huge", "several"}
+# What the minimizer leaves where a node only has to be there.
+_IDLE = ("Identity", "Neg")
+# Operators that share most of a kernel, though the minimizer often cannot put one in the place of another.
+_FAMILIES = (
+    "RNN GRU LSTM",
+    "MatMulInteger QLinearMatMul",
+    "ConvInteger QLinearConv",
+    "MaxPool AveragePool LpPool GlobalMaxPool",
+    "Squeeze Unsqueeze",
+    "ArgMax ArgMin",
+    "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+    "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum "
+    "ReduceLogSumExp",
+)
+_HEADS = {op: family[0] for family in map(str.split, _FAMILIES) for op in family}
+# Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
+_OF_NO_OPERATOR = re.compile(
+    r"^flatc |Unrecognized attribute |NullNode operation"
+    r"|^(Field of is required|the input became|ValueError no value in$)"
+)
+_UNSPECIFIC = ("wrong result", "crash", "timeout")
+
+
+def bug_id(pattern: Pattern, failure: Failure) -> str:
+    """One pattern can have two bugs: a wrong result, and an error that the minimizer could not turn into one.
+
+    Pad before MaxPool in ONNX Runtime 1.20 is both fused wrongly and, with long pads, refused.
+    """
+    return pattern.id if failure.signature in _UNSPECIFIC else f"{pattern.id}e"
+
+
+@dataclass(frozen=True)
+class Bug:
+    """What it takes to know a finding again. `signature` is that of the failure that was filed.
+
+    It is empty for an entry that a person wrote without one.
+    """
+
+    id: str
+    pattern: Pattern
+    signature: str
+    blame: str | None = None
+    stage: str | None = None
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        failure = finding.failure
+        return cls(finding.id, finding.pattern, failure.signature, finding.blame, failure.stage)
+
+    def first_like(self, pattern: Pattern, failure: Failure, blame: str | None = None) -> "Rule | None":
+        """The rule by which another minimized failure is this bug, if any."""
+        if pattern.backend != self.pattern.backend:
+            return None
+        other = Bug("", pattern, failure.signature, blame, failure.stage)
+        return next((rule for rule in _RULES if rule(self, other)), None)
+
+    def same_as(self, pattern: Pattern, failure: Failure, blame: str | None = None) -> bool:
+        return self.first_like(pattern, failure, blame) is not None
+
+    @property
+    def is_error(self) -> bool:
+        return self.signature not in ("", *_UNSPECIFIC)
+
+    @property
+    def families(self) -> set[str]:
+        return {_HEADS.get(op, op) for op in self.pattern.ops}
+
+    @property
+    def core(self) -> set[str]:
+        return self.families.difference(_IDLE) or self.families
+
+    @property
+    def is_chain(self) -> bool:
+        return sum(op_of(label) not in _IDLE for label in self.pattern.labels) > 1
+
+    @cached_property
+    def conditions(self) -> frozenset[Condition]:
+        """With those that others imply, and with each on a family, not on one node of it."""
+        conditions = set()
+        for key, value in self.pattern.conditions:
+            label, dot, name = key.rpartition(".")
+            key = f"{_HEADS.get(op_of(label), op_of(label))}{dot}{name}"
+            conditions.add((key, value))
+            if name in ("axes", "axis", "steps") or value == "non-finite":
+                conditions.add((key, "huge" if value == "non-finite" else "set"))
+        return frozenset(conditions)
+
+
+#: Given the earlier bug and then the later one.
+Rule = Callable[[Bug, Bug], bool]
+
+
+def _is_weak(key: str) -> bool:
+    return key.rpartition(".")[2] in _WEAK_KEYS
+
+
+def _differences(old: Bug, new: Bug) -> set[str]:
+    return {value for key, value in old.conditions ^ new.conditions if not _is_weak(key)}
+
+
+def _one_pass(old: Bug, new: Bug) -> bool:
+    return bool(old.blame) and old.blame == new.blame
+
+
+def _alike(old: Bug, new: Bug) -> bool:
+    """The same symptom in the same operators, or in their families if there are conditions to compare."""
+    own = [each.pattern.ops.difference(_IDLE) for each in (old, new)]
+    comparable = bool(old.conditions and new.conditions) or own[0] == own[1]
+    same_symptom = old.signature in ("", new.signature)
+    return comparable and same_symptom and old.core == new.core and old.pattern != new.pattern
+
+
+def same_pattern(old: Bug, new: Bug) -> bool:
+    """Unless one is a wrong result and the other an error."""
+    signatures = {old.signature, new.signature}
+    apart = "wrong result" in signatures and (old.is_error or new.is_error)
+    return old.pattern == new.pattern and not apart
+
+
+def same_words_about_an_operator(old: Bug, new: Bug) -> bool:
+    related = old.families & new.families or _OF_NO_OPERATOR.search(old.signature)
+    return old.is_error and old.signature == new.signature and bool(related)
+
+
+def same_words_about_a_kind_of_tensor(old: Bug, new: Bug) -> bool:
+    """Such as one complaint about float16, or about an empty tensor, whichever operator meets it."""
+    kinds = [{each for each in bug.conditions if each[0] in SHARED} for bug in (old, new)]
+    return old.is_error and old.signature == new.signature and bool(kinds[0] & kinds[1])
+
+
+def same_error_in_a_family(old: Bug, new: Bug) -> bool:
+    """Each member may word it in its own way."""
+    same_place = old.stage == new.stage or _one_pass(old, new)
+    related = old.core == new.core and old.pattern.ops != new.pattern.ops
+    return old.is_error and new.is_error and same_place and related and old.conditions == new.conditions
+
+
+def errors_after_a_shape_is_lost(old: Bug, new: Bug) -> bool:
+    """Once a parameter is fed at run time, whichever node comes next may trip on the unknown shape."""
+
+    def sources(bug: Bug) -> set[str]:
+        feeding = {_HEADS.get(op_of(first), op_of(first)) for first, _ in bug.pattern.edges}
+        unknown = {key for key, value in bug.conditions if value == "not constant"}
+        return {key for key in unknown if key.partition(".")[0] in feeding and bug.is_error}
+
+    return old.blame == new.blame and bool(sources(old) & sources(new))
+
+
+def same_pass_on_the_same_operators(old: Bug, new: Bug) -> bool:
+    """A wrong rewrite shows as a wrong result or as an error when it runs; a failed one before that."""
+    same_sort = old.stage == new.stage or old.signature == new.signature == "wrong result"
+    one, other = (each.core - {"Transpose"} for each in (old, new))  # it stands in for any move of data
+    nearly = _differences(old, new) <= {*_NUMBERS, "set", "not constant"}
+    return _one_pass(old, new) and same_sort and nearly and (one <= other or other <= one)
+
+
+def same_pass_on_the_same_reader(old: Bug, new: Bug) -> bool:
+    """Of two nodes, the first often only has to give a shape that the pass does not know."""
+
+    def readers(bug: Bug) -> set[str]:
+        pair = len(bug.pattern.labels) == 2 and bug.is_chain
+        return {op_of(last) for _, last in bug.pattern.edges if pair} - {"Transpose"}
+
+    shared = readers(old) & readers(new)
+    plain = not any(key.partition(".")[0] in shared for key, _ in old.conditions ^ new.conditions)
+    return _one_pass(old, new) and old.signature == new.signature and bool(shared) and plain
+
+
+def same_pass_on_unconnected_nodes(old: Bug, new: Bug) -> bool:
+    """What needs two nodes that have nothing to do with each other lies in the frame, not in either."""
+    return _one_pass(old, new) and all(each.is_chain and not each.pattern.edges for each in (old, new))
+
+
+def same_crash(old: Bug, new: Bug) -> bool:
+    """A crash says nothing of itself, and is not minimized thoroughly."""
+    return old.signature == "crash" and _alike(old, new) and _differences(old, new) <= {*_NUMBERS, "set"}
+
+
+def same_chain(old: Bug, new: Bug) -> bool:
+    """A chain says much more than one operator does, so its numbers need not agree."""
+    return (old.is_chain or new.is_chain) and _alike(old, new) and _differences(old, new) <= _NUMBERS
+
+
+def narrower_case(old: Bug, new: Bug) -> bool:
+    """Of a bug that has conditions of its own, that is most often an unlucky search.
+
+    A broader case is new: a bug in every reversed Slice is not the known one that needs a huge end too.
+    """
+    if old.signature == "crash" or old.is_chain or new.is_chain or not _alike(old, new):
+        return False
+    narrower = all(key == "config" or key.endswith(".operand") for key, _ in old.conditions - new.conditions)
+    specific = not all(_is_weak(key) for key, _ in old.conditions)
+    return narrower and (specific or all(_is_weak(key) for key, _ in new.conditions - old.conditions))
+
+
+_RULES: tuple[Rule, ...] = (
+    same_pattern,
+    same_words_about_an_operator,
+    same_words_about_a_kind_of_tensor,
+    same_error_in_a_family,
+    errors_after_a_shape_is_lost,
+    same_pass_on_the_same_operators,
+    same_pass_on_the_same_reader,
+    same_pass_on_unconnected_nodes,
+    same_crash,
+    same_chain,
+    narrower_case,
+)
