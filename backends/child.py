@@ -142,9 +142,12 @@ def _serve(server: _Server) -> NoReturn:
         try:
             getattr(server, request["do"])(request, arrays)
         except Exception as error:
-            frames = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
             sys.stdout.flush()
-            server.send({"error": f"{type(error).__name__}: {error}", "importing": "import_model" in frames})
+            frames = [
+                (frame.f_code.co_filename, line, frame.f_code.co_name)
+                for frame, line in traceback.walk_tb(error.__traceback__)
+            ]
+            server.send({"error": f"{type(error).__name__}: {error}", "frames": frames})
     os._exit(0)
 
 

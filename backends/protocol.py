@@ -58,6 +58,8 @@ class Backend:
     screen: Callable[[Case, Mapping[str, TensorType]], None] | None = None
     #: A backend that must get a case right before this one is blamed for it.
     control: str | None = None
+    #: The backend with which a rewriter folds constants. What that gets wrong is not blamed on the rewriter.
+    folds_with: str | None = None
     #: Backends that share kernels count as one opinion when compilers are held against each other.
     family: str | None = None
     #: For a compiler that is a program, not a package: its name on PATH. NAME@PATH points to it instead,

@@ -9,7 +9,7 @@ import numpy as np
 
 from backends import child
 from backends.process import Died, Process, Stopped, TimedOut
-from backends.protocol import Settings
+from backends.protocol import RUNNERS, Settings
 from backends.targets import Target
 from corpus.case import Case
 from corpus.errors import UserError
@@ -176,10 +176,11 @@ class Session:
             while len(replies) < count:
                 reply = process.receive()
                 if "error" in reply[0]:
-                    stage = "run" if replies else "import" if reply[0]["importing"] else "compile"
-                    return Failure(
-                        "error", stage, _printable(reply[0]["error"]), log=_printable(process.log())
-                    )
+                    message, frames = _printable(reply[0]["error"]), reply[0]["frames"]
+                    importing = any(function == "import_model" for *_, function in frames)
+                    stage = "run" if replies else "import" if importing else "compile"
+                    log, place = _printable(process.log()), _place(*frames[-1])
+                    return Failure("error", stage, message, log=log, place=place)
                 replies.append(reply)
         except (Died, TimedOut) as error:
             log = _printable(process.log())
@@ -192,6 +193,13 @@ class Session:
             self.close()
             raise
         return None
+
+
+def _place(path: str, line: int, function: str) -> str:
+    """Only within an installed package, which the runner is not."""
+    _, installed, within = path.rpartition("site-packages/")
+    ours = path.startswith(str(RUNNERS))
+    return _printable(f"{within}:{line}, in {function}") if installed and not ours else ""
 
 
 def _printable(text: str) -> str:

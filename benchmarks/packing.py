@@ -1,7 +1,8 @@
 """What packing gains on one backend: cases that reach a comparison in a minute of CPU time. Linux only.
 
-Default cases go through a campaign's own steering, packing and splitting, in every configuration, starting
-with no gap or bug known. A sample of the same cases then goes through one by one, with all that was learned.
+Default cases go through a campaign's own steering, packing and splitting, starting with no gap or bug known.
+A sample of the same cases then goes through as with --no-pack, with all that was learned. A pack runs in one
+configuration and a lone case in each, so the gain is also given for the same number of configurations.
 The time is that of this process, the compiler, its control and their children. Restarts after a crash count.
 
 Left out on both sides: the compiler's first start, generating, and what follows once a failing case or a
@@ -10,13 +11,12 @@ clock and for a few runs only, since steering learns from it.
 """
 
 import argparse
-import os
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
+
+from clock import cpu_seconds
 
 from backends.targets import resolve
 from corpus.errors import UserError
@@ -28,17 +28,6 @@ from fuzz.strategies.source import BLOCK, Source
 from oracles.evaluate import Trace
 
 TIMEOUT = 120.0
-
-
-def cpu_seconds() -> float:
-    """`os.times` has the children that have ended, and /proc those that live, each with its own children."""
-    ticks = 0
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = path.read_text().rpartition(")")[2].split()
-            if int(fields[1]) == os.getpid():
-                ticks += sum(map(int, fields[11:15]))
-    return time.process_time() + sum(os.times()[2:4]) + ticks / os.sysconf("SC_CLK_TCK")
 
 
 class Bench:
@@ -108,7 +97,11 @@ def main() -> None:
             packed, alone = bench.rate(cases, True), bench.rate(cases[:: arguments.every], False)
     except UserError as error:
         parser.error(str(error))
-    print(f"packing gives {packed / alone:.1f} times the cases" if alone else "no lone case was compared")
+    if not alone:
+        parser.error("no lone case was compared")
+    gain = packed / alone
+    each = gain / len(judge.target.configs)
+    print(f"packing gives {gain:.1f} times the cases, or {each:.1f} times those in any one configuration")
 
 
 if __name__ == "__main__":

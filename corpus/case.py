@@ -22,6 +22,16 @@ class Expected(NamedTuple):
     def undecided(self) -> Array:
         return np.asarray(np.isinf(self.bound))
 
+    def wrong_elements(self, actual: Array) -> Array:
+        """The sign of zero and the payload of a NaN are not compared."""
+        value, bound = self
+        right = (actual == value) | (bound == np.inf)
+        if value.dtype.kind == "f":
+            with np.errstate(all="ignore"):
+                right = right | (np.abs(actual.astype(np.float64) - value) <= bound)
+            right = right | (np.isnan(actual) & np.isnan(value))
+        return np.asarray(~right)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:

@@ -37,6 +37,7 @@ class Failure:
     output: str = ""
     actual: Array | None = None
     log: str = ""
+    place: str = ""  # the line of the compiler's Python that raised the error
 
     @property
     def is_wrong_result(self) -> bool:

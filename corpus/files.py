@@ -27,6 +27,7 @@ from corpus.proto import from_model
 
 FORMAT = 1
 BUNDLED = Path(__file__).parent / "cases"
+BUGS = Path(__file__).parent / "bugs"
 _UNREADABLE = (
     OSError,
     ValueError,

@@ -28,6 +28,7 @@ _FAMILIES = (
     "MaxPool AveragePool LpPool GlobalMaxPool",
     "Squeeze Unsqueeze",
     "ArgMax ArgMin",
+    "Max Min Sum Mean",
     "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
     "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum "
     "ReduceLogSumExp",

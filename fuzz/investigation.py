@@ -90,7 +90,10 @@ def finding_for(judge: Judge, source: Trace, verdict: Verdict, pattern: Pattern)
         issue_template=backend.issue_template,
         home=backend.home,
     )
-    culprit = nodes.index((suspects(source.graph, failure) or nodes)[-1])
+    # An Identity or the like is most often there only to give the node at fault a reader.
+    named = suspects(source.graph, failure)
+    telling = [node for node in (*nodes, *named) if node.op not in ("Identity", "Neg", "Constant")]
+    culprit = nodes.index((telling or named or nodes)[-1])
     explanation = backend.explain(failure.message, failure.log) if backend.explain else None
     types, configs = tensor_types(source), dict[str, str](verdict.configs)
     return Finding(

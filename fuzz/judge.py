@@ -12,8 +12,10 @@ from backends.registry import find
 from backends.session import Outcome, Session
 from backends.targets import Target
 from corpus.case import Case
+from corpus.errors import UserError
 from corpus.failure import Failure
 from corpus.graph import TensorType
+from fuzz.cut import foldable, keep
 from fuzz.rewriting import judge_rewrite
 from oracles.compare import compare
 from oracles.evaluate import Trace, common_type
@@ -52,22 +54,30 @@ def _wrong_outputs(outcome: Outcome, case: Case) -> frozenset[str] | None:
 
 
 class Judge:
-    """`control` is the judge of a backend that must pass a case before this one is blamed for it."""
+    """`control` is the judge of a backend that must pass a case before this one is blamed for it.
 
-    def __init__(self, session: Session, control: "Judge | None" = None) -> None:
-        self.session, self.control = session, control
+    `folder` is that of the backend that this one folds constants with.
+    """
+
+    def __init__(
+        self, session: Session, control: "Judge | None" = None, folder: "Judge | None" = None
+    ) -> None:
+        self.session, self.control, self._folder = session, control, folder
         self.backend, self.target = session.backend, session.target
         self.runs = 0
         self._times: deque[float] = deque(maxlen=15)
 
     @classmethod
     def open(cls, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> Self:
-        """The control, if the backend has one, runs on the same interpreter."""
-        control = None
-        if target.backend.control:
-            backend = find(target.backend.control)
-            control = cls.open(replace(target, backend=backend, configs=backend.configs), timeout, stop)
-        return cls(Session(target, timeout, stop), control)
+        """The backends that it rests on run on the same interpreter."""
+
+        def beside(name: str | None) -> Self | None:
+            if not name:
+                return None
+            return cls.open(replace(target, backend=find(name), configs=find(name).configs), timeout, stop)
+
+        backend = target.backend
+        return cls(Session(target, timeout, stop), beside(backend.control), beside(backend.folds_with))
 
     def __enter__(self) -> Self:
         return self
@@ -77,8 +87,8 @@ class Judge:
 
     def close(self) -> None:
         self.session.close()
-        if self.control:
-            self.control.close()
+        for each in filter(None, (self.control, self._folder)):
+            each.close()
 
     @property
     def slow(self) -> bool:
@@ -130,7 +140,20 @@ class Judge:
                 self.backend.screen(trace.case, tensor_types(trace))
         except Unsupported as error:
             return Verdict("unsupported", Failure("error", "limit", str(error)))
-        return Verdict("undecided") if self.control and self.control(trace).status != "passed" else None
+        wrong_before = self.control and self.control(trace).status != "passed"
+        return Verdict("undecided") if wrong_before or self._misfolds(trace) else None
+
+    def _misfolds(self, trace: Trace) -> bool:
+        """An error there is no excuse, since the rewriter could leave those nodes as they are."""
+        if not self._folder:
+            return False
+        constants = foldable(trace.graph)
+        part = keep(trace, [node for node in trace.graph.nodes if constants.issuperset(node.reads)]).traced()
+        try:
+            failure = part and self._folder(part, list(self._folder.target.configs)[:1]).failure
+        except UserError:  # it is not installed beside this rewriter, which then does not fold with it
+            self._folder = failure = None
+        return bool(failure and (failure.is_wrong_result or failure.kind == "crash"))
 
     def one(
         self, program: bytes, case: Case, config: str, settings: Settings, limit: float | None = None

@@ -7,7 +7,7 @@ from functools import partial
 
 from backends.protocol import Unsupported
 from corpus.failure import Failure
-from corpus.graph import Graph, TensorType
+from corpus.graph import Graph, Node, TensorType
 from fuzz.judge import Judge, Verdict
 from fuzz.minimize.nodes import suspects
 from oracles.evaluate import Trace, trace
@@ -17,10 +17,24 @@ from oracles.evaluate import Trace, trace
 _CASES_FOR_A_MODEL = 3
 _FIRST_GUESS = 0.02
 _MEMORY = 48  # cases
+_LIBRARY_CALLS = frozenset(
+    "Attention Conv ConvTranspose CumProd CumSum Det Einsum Gemm MatMul ScatterElements TopK".split()
+)
 
 
 def _prefixed(index: int, name: str) -> str:
     return f"case{index}_{name}"
+
+
+def _in_rounds(nodes: Sequence[Node]) -> tuple[Node, ...]:
+    """With the library calls of all cases side by side: Inductor runs g++ once for each stretch between."""
+    ready: dict[str, int] = {}
+    places = {}
+    for node in nodes:
+        turn, called = max((ready.get(name, 0) for name in node.reads), default=0), node.op in _LIBRARY_CALLS
+        ready.update(dict.fromkeys(node.outputs, turn + called))
+        places[node] = turn, called
+    return tuple(sorted(nodes, key=places.__getitem__))
 
 
 def packed(traces: Sequence[Trace]) -> Trace:
@@ -34,7 +48,7 @@ def packed(traces: Sequence[Trace]) -> Trace:
         for name, (dtype, shape) in graph.inputs.items()
     }
     merged = Graph(
-        tuple(node for graph in graphs for node in graph.nodes),
+        _in_rounds([node for graph in graphs for node in graph.nodes]),
         inputs,
         {name: array for graph in graphs for name, array in graph.constants.items()},
         {name: kind for graph in graphs for name, kind in graph.outputs.items()},

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from corpus.errors import UserError
-from corpus.files import is_case, read_case, read_finding
+from corpus.files import is_case, read_case, read_finding, read_json, reading
 from corpus.finding import Finding
 from corpus.pattern import Pattern
 from corpus.proto import invalidity, to_model
+from fuzz.bugs import Bug
 from fuzz.identity import Matcher
 from fuzz.investigation import finding_for, investigate, minimized
 from fuzz.judge import Judge, Verdict
@@ -18,11 +19,15 @@ from oracles.value import NoVerdict
 
 @dataclass(frozen=True)
 class Saved:
-    """`source` is None if the reference has no verdict on the case, and `reason` then says why."""
+    """`source` is None if the reference has no verdict on the case, and `reason` then says why.
+
+    `bug` is what the case is known to show, in which case it is minimal already.
+    """
 
     folder: Path
     source: Trace | None
     finding: Finding | None
+    bug: Bug | None
     reason: str = ""
 
 
@@ -60,10 +65,18 @@ def load(folder: Path) -> Saved:
         raise UserError(f"{folder} has no value for the input {missing[0]!r}")
     if reason := invalidity(to_model(graph)):
         raise UserError(f"the model in {folder} is invalid: {reason.splitlines()[0]}")
+    bug = Bug.of(finding) if finding else _stated_bug(folder)
     try:
-        return Saved(folder, trace(graph, feeds), finding)
+        return Saved(folder, trace(graph, feeds), finding, bug)
     except NoVerdict as error:
-        return Saved(folder, None, finding, str(error))
+        return Saved(folder, None, finding, bug, str(error))
+
+
+def _stated_bug(folder: Path) -> Bug | None:
+    path = folder / "case.json"
+    stated = read_json(path).get("bug") if (folder / "model.onnxtxt").exists() else None
+    with reading(path):
+        return Bug(**{**stated, "pattern": Pattern.from_dict(stated["pattern"])}) if stated else None
 
 
 def shows(finding: Finding, pattern: Pattern) -> bool:
@@ -86,10 +99,9 @@ def passes(finding: Finding, verdict: Verdict) -> bool:
 def refile(saved: Saved, judge: Judge, verdict: Verdict, others: Sequence[Judge] = ()) -> Finding:
     """The finding for a saved case that fails. One that was a finding of this backend keeps its identity."""
     assert saved.source
-    earlier = saved.finding if saved.finding and saved.finding.pattern.backend == judge.backend.name else None
-    if earlier:
-        finding = finding_for(judge, saved.source, verdict, earlier.pattern)
-        finding.id, finding.minimized = earlier.id, earlier.minimized
+    if saved.bug and saved.bug.pattern.backend == judge.backend.name:
+        finding = finding_for(judge, saved.source, verdict, saved.bug.pattern)
+        finding.id, finding.minimized = saved.bug.id, not saved.finding or saved.finding.minimized
     else:
         finding = minimized(judge, saved.source, verdict)
     investigate(finding, judge, others)

@@ -16,17 +16,6 @@ class Mismatch(NamedTuple):
     actual: Array | None
 
 
-def wrong_elements(expected: Expected, actual: Array) -> Array:
-    """The sign of zero and the payload of a NaN are not compared."""
-    value, bound = expected
-    right = (actual == value) | (bound == np.inf)
-    if value.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            right = right | (np.abs(actual.astype(np.float64) - value) <= bound)
-        right = right | (np.isnan(actual) & np.isnan(value))
-    return np.asarray(~right)
-
-
 def compare(expected: Mapping[str, Expected], outputs: Sequence[Array]) -> Mismatch | None:
     """The first output that is wrong, if any."""
     if len(outputs) != len(expected):
@@ -38,7 +27,7 @@ def compare(expected: Mapping[str, Expected], outputs: Sequence[Array]) -> Misma
         if actual.shape != value.shape:
             message = f"{name} has shape {list(actual.shape)} instead of {list(value.shape)}"
             return Mismatch("shape", name, message, actual)
-        wrong = wrong_elements(each, actual)
+        wrong = each.wrong_elements(actual)
         if wrong.any():
             at = tuple(np.argwhere(wrong)[0].tolist())
             message = f"{name}{list(at) or ''} is {actual[at]!s} instead of {value[at]!s}"

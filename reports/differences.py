@@ -23,16 +23,6 @@ class Grid(NamedTuple):
     partial: bool
 
 
-def wrong_elements(expected: Expected, actual: Array) -> Array:
-    """The comparison of `oracles`, which this package may not import. A test holds the two together."""
-    value, bound = expected
-    right = (actual == value) | (bound == np.inf)
-    if value.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            right |= (abs(actual.astype(float) - value) <= bound) | (np.isnan(actual) & np.isnan(value))
-    return np.asarray(~right)
-
-
 def grid(array: Array, wrong: Array | None = None, undecided: Array | None = None) -> Grid:
     """The last axis runs across and all others down. The first wrong element is always in view."""
     if not array.size:
@@ -57,5 +47,5 @@ def grid(array: Array, wrong: Array | None = None, undecided: Array | None = Non
 def grids(expected: Expected, actual: Array) -> tuple[Grid, Grid]:
     """Elements are marked only if the type and the shape are right."""
     alike = TensorType.of(actual) == TensorType.of(expected.value)
-    wrong = wrong_elements(expected, actual) if alike else None
+    wrong = expected.wrong_elements(actual) if alike else None
     return grid(expected.value, wrong, expected.undecided), grid(actual, wrong)

@@ -1,8 +1,10 @@
 """`issue.md`: a text that is ready to paste into the compiler's bug tracker."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
+from onnx import defs
 
 from corpus.failure import Failure
 from corpus.finding import Finding
@@ -18,12 +20,18 @@ _OPINIONS = {
 # The defaults of `torch.testing.assert_close`, as rtol and atol.
 _TORCH_TOLERANCES = {"float16": (1e-3, 1e-5), "float32": (1.3e-6, 1e-5), "float64": (1e-7, 1e-7)}
 _GIVE_INDICES = {"ArgMax", "ArgMin", "TopK", "MaxPool"}
+_ACCIDENTS = r"(Assertion|Attribute|Index|Key|Overflow|Type|Value|ZeroDivision)Error"
+_WARNING = re.compile(r"^\S+:\d+: \w*Warning: .*(\n  .*)?\n?", re.MULTILINE)
+_LOCAL_FOLDER = re.compile(r"/[^\s\"']*/(site-packages|lib/python[\d.]+|(?=backends/))/?")
 
 
 def facts(finding: Finding) -> Iterator[str]:
     """What was learned by running the case in other ways, as plain sentences."""
     if finding.explanation:
         yield finding.explanation
+    # Errors of Python's own say nothing without their place. A compiler's have their words.
+    if finding.failure.place and re.match(_ACCIDENTS, finding.failure.message):
+        yield f"It is raised at {finding.failure.place}."
     failing = [name for name, status in finding.configs.items() if status == "failed"]
     passing = [name for name, status in finding.configs.items() if status == "passed"]
     if failing and passing:
@@ -41,9 +49,22 @@ def facts(finding: Finding) -> Iterator[str]:
             yield sentence.format(wording.listed(labels))
 
 
+def _specified(finding: Finding) -> list[str]:
+    """The operators whose pages a maintainer will want. PyTorch source answers to eager mode instead."""
+    operators = [] if finding.setup.source else finding.case.graph.operators()
+    return [op for op in dict.fromkeys(operators) if defs.has(op)][:6]
+
+
+def _open_elements(finding: Finding) -> int:
+    expected = finding.case.expected[finding.failure.input_set].get(finding.failure.output)
+    return np.count_nonzero(expected.undecided) if expected and finding.failure.kind == "value" else 0
+
+
 def _further_log(failure: Failure) -> str:
     """The end of the compiler's log, unless each line of it only repeats the message."""
-    log, message = printable(failure.log[-3000:]), printable(failure.message)
+    log = _LOCAL_FOLDER.sub("", _WARNING.sub("", failure.log))
+    log = log if len(log) <= 3000 else log[-3000:].split("\n", 1)[-1]
+    log, message = printable(log), printable(failure.message)
     return log if any(line.strip()[-30:] not in message for line in log.splitlines()) else ""
 
 
@@ -75,6 +96,8 @@ def issue_text(finding: Finding, repro: str, attachments: list[str]) -> str:
         actual=wording.actual_text(finding),
         side_by_side=wording.side_by_side(finding),
         facts=[plain(line) for line in facts(finding)],
+        specified=_specified(finding),
+        open_elements=_open_elements(finding),
         log=_further_log(finding.failure),
         against_pytorch_rules=_against_pytorch_rules(finding),
         repro=repro,

@@ -12,7 +12,6 @@ from corpus.files import Files, to_npz
 from corpus.finding import Finding
 from corpus.graph import Array, TensorType
 from corpus.proto import ir_version
-from reports.differences import wrong_elements
 from reports.rendering import arguments, literal, render
 from reports.source import Writer, block, import_groups, number, split_imports
 from reports.wording import title
@@ -29,7 +28,7 @@ def _short_bound(expected: Expected, slack: float, actual: Array | None) -> Arra
     bounds = [min(each * slack * 1.005, sys.float_info.max / 2) for each in expected.bound.ravel().tolist()]
     short = np.array([float(f"{each:.3g}") for each in bounds]).reshape(expected.bound.shape)
     short = np.maximum(short, expected.bound)
-    if actual is None or wrong_elements(Expected(expected.value, short), actual).any():
+    if actual is None or Expected(expected.value, short).wrong_elements(actual).any():
         return np.asarray(short)
     return expected.bound
 

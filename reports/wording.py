@@ -49,13 +49,14 @@ _PREAMBLES = [
     for pattern in (
         r"Status Message: |\[ONNXRuntimeError\] : \d+ : \w+ : |Exception during initialization: ",
         r"\[\w+InferenceError\] (\(op_type:\w+\): )?|(?<![\w+] )\berror: |iree-compile failed: ",
-        r"was false\. (?=\S)",
+        r"was false\. (?=\S)|\.h:\d+: (?=\w+: Assertion)",
         # A place in C++ source, and the signature of the function there.
         r"\.(?:cc|h|cpp):\d+ (?:[^()]*?(?:\((?:[^()]|\([^()]*\))*\))+(?: const)?(?: \[with [^\]]*\])? )?",
     )
 ]
 # Lines that only say where it happened, and the classes of error that say nothing.
 _WHERE = re.compile(r"with a message:$|^While validating|(failed at|Exception from) \S+:\d+:$|^Summary:|^-- ")
+_TVM_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+\)')
 _VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
 
 
@@ -71,11 +72,30 @@ def _circumstances(finding: Finding) -> tuple[list[str], list[str]]:
             with_.append(_PHRASES[name, value])
         elif name != key:
             with_.append(_ON_NODE[value].format(name) if value in _ON_NODE else f"{name}={value}")
+        elif value == "empty" and not _has_empty_leaf(finding):
+            rest.append("with an empty result")
         elif key != "config":
             rest.append(_SHARED.get(value, value))
     if _SHARED["non-finite"] in rest and _SHARED["huge"] in rest:
         rest.remove(_SHARED["huge"])
-    return list(dict.fromkeys(with_)), rest
+    if "on integers" in rest and _SHARED["huge"] in rest:
+        rest = ["on very large integers", *(each for each in rest[1:] if each != _SHARED["huge"])]
+    if "It passes with" in finding.notes.get("opset", ""):
+        rest.append(f"at opset {finding.case.graph.opset}")
+    # PyTorch source has no attributes or opsets of ONNX's.
+    return [] if finding.setup.source else list(dict.fromkeys(with_)), rest
+
+
+def _has_empty_leaf(finding: Finding) -> bool:
+    feeds = (finding.case.graph.constants, *finding.case.inputs)
+    return any(not array.size for feed in feeds for array in feed.values())
+
+
+def _calls(source: str) -> list[str]:
+    """The functions, methods and operators in `forward`."""
+    body = source.partition("def forward")[2].partition("\n")[2]
+    found = re.findall(r"(?:torch\.|F\.)[\w.]+(?=\()|(?<=\.)\w+(?=\()|(?<=\S )[-+*/%@<>&|^]+(?= )", body)
+    return [each if each[0].isalpha() else f"a {each} b" for each in dict.fromkeys(found)]
 
 
 def _rank(condition: Condition) -> tuple[bool, bool, Condition]:
@@ -83,10 +103,14 @@ def _rank(condition: Condition) -> tuple[bool, bool, Condition]:
 
 
 def _subject(finding: Finding) -> str:
+    if calls := not finding.gap and _calls(finding.setup.source or ""):
+        return listed(calls) if len(calls) <= 4 else f"{calls[0]}, ..., {calls[-1]}"
     ops, chains = finding.case.graph.operators(), re.sub(r"#\d+", "", finding.pattern.graph)
     if len(chains) <= 48 and "," not in chains:
         return chains
     kinds = list(dict.fromkeys(ops)) or [chains]
+    if len(ops) == len(kinds) == 2:
+        return " beside ".join(kinds)
     names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]}, ..., {kinds[-1]}"
     return f"A graph of {len(ops)} nodes ({names})"
 
@@ -140,7 +164,7 @@ def gist(message: str, length: int = 90) -> str:
     line = next((each for each in lines if each and not _WHERE.search(each)), lines[0] if lines else "")
     for preamble in _PREAMBLES:
         line = preamble.sub("", line) or line
-    return cut(_VAGUE.sub("", line), length)
+    return cut(_TVM_OPERATOR.sub(r"\1", _VAGUE.sub("", line)), length)
 
 
 def numbers(array: Array) -> str:

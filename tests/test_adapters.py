@@ -99,3 +99,11 @@ def test_two_builds_and_a_second_opinion_in_one_run(tmp_path):
     (finding,) = [each for each in data["findings"] if each["seen_on"] == ["onnxruntime==1.20.1"]]
     text = (tmp_path / "fuzz-out" / finding["path"] / "issue.md").read_text()
     assert "onnxruntime and onnx-reference" in text and not finding["doubtful"]
+
+
+def test_an_empty_vector_is_handed_over_in_a_form_that_the_compiler_takes(judge):
+    sizes = [{"x": np.ones(size, np.float32)} for size in (3, 0)]
+    verdict = judge(
+        case("(float[n] x) => (float[?] y) { y = Neg(x) }", *sizes), list(judge.target.configs)[:1]
+    )
+    assert verdict.status != "failed", verdict.failure

@@ -14,9 +14,8 @@ from corpus.schema import schema
 from fuzz.strategies.contents import STYLES, contents
 from fuzz.strategies.registry import STRATEGIES
 from oracles.bounds import products
-from oracles.compare import wrong_elements
 from oracles.registry import MEANINGS
-from oracles.value import Value
+from oracles.value import Undefined, Value
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 floats = pytest.mark.parametrize("dtype", [np.dtype(np.float32), np.dtype(np.float16)], ids=str)
@@ -101,7 +100,7 @@ BINARY = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divid
 
 def share_checked(value, actual):
     assert actual.dtype == value.dtype
-    wrong = wrong_elements(value.expected(), actual)
+    wrong = value.expected().wrong_elements(actual)
     assert not wrong.any(), (actual[wrong], value.data[wrong], value.err[wrong])
     return 1 - value.undecided.mean()
 
@@ -204,3 +203,21 @@ def test_a_product_that_overflows_if_its_scale_comes_last_is_undecided():
     largest, half = (Value.of(np.array([each], np.float32)) for each in (3.4e38, -0.75))
     assert products(np.matmul, largest, half, 1).undecided
     assert not products(np.matmul, half, half, 1).undecided
+
+
+def test_softplus_is_open_where_its_formula_overflows_and_mish_is_not():
+    x = np.array([1, 100], np.float32)
+    assert run("Softplus", x).undecided.tolist() == [False, True]
+    assert not run("Mish", x).undecided.any()
+
+
+def test_bits_shifted_out_are_open_until_the_spec_discards_them():
+    x, by = np.array([3, 5], np.uint8), np.array(6, np.uint8)
+    assert run("BitShift", x, by, direction="LEFT").undecided.tolist() == [False, True]
+    assert run("BitShift", x, by, direction="LEFT", opset=28).exact().tolist() == [192, 64]
+
+
+def test_an_empty_set_has_a_value_only_from_opset_13():
+    assert run("ReduceMax", np.zeros(0, np.float32), opset=13).exact().tolist() == [-np.inf]
+    with pytest.raises(Undefined):
+        run("ReduceMax", np.zeros(0, np.float32), opset=12)

@@ -119,3 +119,24 @@ def test_a_long_graph_with_a_long_message_has_a_short_title():
         "A graph of 10 nodes (Abs, ..., Sign) with negative a_long_attribute fails"
     )
     assert title(found).endswith("...") and len(title(found)) <= 150
+
+
+def test_a_log_loses_warnings_and_local_folders():
+    log = (
+        '/home/me/x.py:1: FutureWarning: soon\n  call()\nFile "/home/me/env/site-packages/tvm/a.py", line 3\n'
+    )
+    text = issue(finding(failure=Failure("error", "run", "it broke", log=log)))
+    assert 'File "tvm/a.py", line 3' in text and "/home/me" not in text and "FutureWarning" not in text
+
+
+def test_an_accident_in_python_comes_with_its_place():
+    failure = Failure("error", "run", "IndexError: out of range", place="slim/fold.py:7, in fold")
+    assert "raised at slim/fold.py:7, in fold" in issue(finding(failure=failure))
+    assert "raised at" not in issue(finding(failure=replace(failure, message="RuntimeError: no kernel")))
+
+
+def test_a_pytorch_title_names_the_calls_in_the_source():
+    source = (
+        "class Model:\n    def forward(self, x):\n        y = F.relu(x.flip(0) % -2)\n        return (y,)\n"
+    )
+    assert title(finding(source=source)).startswith("F.relu, flip and a % b gives")

@@ -7,9 +7,7 @@ import pytest
 from corpus.failure import Failure
 from corpus.pattern import Pattern
 from corpus.proto import from_model, invalidity
-from fuzz.bugs import Bug
 from fuzz.cut import cut
-from fuzz.gaps import Gaps
 from fuzz.identity import Matcher, pattern_of
 from fuzz.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
@@ -135,40 +133,3 @@ def test_a_pattern_reads_back_as_it_is_written():
     one = pattern("Identity -> Mul -> Mul#2, Div -> Mul", dtype="float64")
     assert one.graph == "Div -> Mul -> Mul#2, Identity -> Mul"
     assert Pattern.from_dict(one.to_dict()) == one
-
-
-def test_two_bugs_in_one_operator_stay_two():
-    bug = Bug("id", pattern("Pad", Pad_mode="wrap"), WRONG.signature)
-    assert bug.same_as(pattern("Pad", Pad_mode="wrap", dtype="integer"), WRONG)
-    assert not bug.same_as(pattern("Pad", Pad_mode="edge"), WRONG)
-    assert not bug.same_as(pattern("Pad"), WRONG)
-    assert bug.same_as(bug.pattern, Failure("crash", "run", "it died"))
-    assert not bug.same_as(bug.pattern, Failure("error", "compile", "bad mode"))
-    assert not bug.same_as(
-        pattern("Pad", Pad_mode="wrap", shape="empty"), Failure("error", "run", "bad mode")
-    )
-
-
-def test_a_signature_ignores_names_shapes_and_types():
-    one = Failure("error", "run", "/a/b/pad.cc:12 Pad<float> input 'x0' (t3_q) has shape {2,3}, not [4]")
-    other = Failure("error", "run", "/c/pad.cc:90 Pad<double> input 'pads' (y_q) has shape {0}, not [1, 2]")
-    assert (
-        one.signature
-        == other.signature
-        != Failure("error", "run", "pad.cc:12 axis is out of range").signature
-    )
-
-
-def test_a_gap_is_generalized_until_a_node_that_runs_refutes_it():
-    def form(dtype, mode):
-        return frozenset({("type", dtype), ("mode", mode)})
-
-    gaps = Gaps()
-    gaps.refused("Pad", form("int8", "wrap"), "key")
-    assert gaps.covering("Pad", form("int16", "wrap")) is None
-    gaps.refused("Pad", form("bool", "wrap"), "key")
-    assert gaps.covering("Pad", form("int16", "wrap")) == "key"
-    assert gaps.covering("Pad", form("int8", "edge")) is None
-    gaps.ran("Pad", form("float32", "wrap"))
-    assert gaps.covering("Pad", form("int16", "wrap")) is None
-    assert gaps.covering("Pad", form("int8", "wrap")) == "key"

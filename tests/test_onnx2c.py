@@ -120,3 +120,8 @@ def test_a_slice_is_refused_as_empty_only_if_it_is(judge, end, size):
     lists = f"int64[1] s = {{1}}, int64[1] e = {{{end}}}, int64[1] a = {{0}}, int64[1] step = {{-1}}"
     text = f"(float[3] x) => (float[{size}] y) <{lists}> {{ y = Slice(x, s, e, a, step) }}"
     assert (judge(traced(text, {"x": X})).status == "unsupported") == (size == 0)
+
+
+def test_a_scalar_that_c_declares_as_an_array_is_right(judge):
+    case = traced("(float[2] x) => (float y) { y = ReduceSum<keepdims=0>(x) }", {"x": np.ones(2, np.float32)})
+    assert judge(case).status == "passed"

@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
+from real_compilers import traced
 
 from backends.targets import resolve
 from corpus.failure import Failure
-from corpus.proto import from_model
+from corpus.proto import from_model, invalidity
 from fuzz.judge import Judge, Verdict
-from fuzz.packing import Packer
+from fuzz.packing import Packer, packed
 from oracles.evaluate import trace
 
 
@@ -104,3 +105,12 @@ def test_a_result_that_is_wrong_only_in_the_pack_fails_the_pack(judged):
     verdicts, _ = judged(sixteen(0), fault)
     assert [verdict.status for _, verdict in verdicts] == ["passed"] * 16 + ["failed"]
     assert len(verdicts[-1][0].graph.outputs) == 16
+
+
+def test_a_pack_has_its_library_calls_side_by_side_and_stays_valid():
+    one = traced(
+        "(float[2] x) => (float y) { a = Neg(x) b = MatMul(a, x) y = Abs(b) }", {"x": np.ones(2, np.float32)}
+    )
+    pack = packed([one, one])
+    assert pack.graph.operators() == ["Neg", "Neg", "MatMul", "MatMul", "Abs", "Abs"]
+    assert invalidity(pack.case.model) is None

@@ -14,8 +14,6 @@ from corpus.failure import Failure
 from corpus.graph import Node
 from corpus.proto import from_model
 from fuzz.rewriting import judge_rewrite
-from oracles.compare import wrong_elements
-from reports import differences
 from reports.repro import repro_files
 
 
@@ -65,8 +63,7 @@ def test_the_comparisons_agree_with_the_oracles(dtype):
     for value, actual in ((np.array(a), np.array(b)) for a in numbers for b in numbers):
         for bound in (0, 0.25, 0.5, 1, np.inf):
             expected = Expected(value, np.array(float(bound)))
-            wrong = wrong_elements(expected, actual)
-            assert differences.wrong_elements(expected, actual) == wrong
+            wrong = expected.wrong_elements(actual)
             if wrong:
                 with pytest.raises(AssertionError):
                     assert_within(actual, value, bound)

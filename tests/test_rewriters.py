@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import pytest
+import real_compilers
 from commands import fuzz, report
 
 from backends.session import Session
@@ -74,3 +75,12 @@ def test_via_blames_the_second_stage_and_says_where_the_model_came_from(tmp_path
     planted = next(each for each in books["findings"] if each["backend"] == "onnxruntime")
     assert "came out of onnxscript" in (out / planted["path"] / "issue.md").read_text()
     assert [sum(map(each.get, STATUSES)) for each in books["backends"].values()] == [30, 30]
+
+
+@pytest.mark.parametrize(("x", "excused"), [("c", True), ("x", False)])
+def test_what_its_evaluator_folds_wrongly_is_not_the_rewriters_fault(x, excused):
+    """ONNX's evaluator has no Softmax of opset 11, which works on all axes from the second."""
+    text = f"(float[1,2,1] x) => (float[1,2,1] y) <float[1,2,1] c = {{1, 4}}> {{ y = Softmax({x}) }}"
+    case = real_compilers.traced(text, {"x": np.array([[[1], [4]]], np.float32)}, opset=11)
+    with Judge.open(real_compilers.session_of("onnxscript").target, 60) as judge:
+        assert (judge.excuse(case) is not None) == excused

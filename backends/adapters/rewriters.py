@@ -3,7 +3,8 @@
 from backends.protocol import RUNNERS, TOOLS, Backend
 
 # A rewriter can leave alone what it does not know, so it has little reason to refuse a valid model.
-_REFUSALS = r"(?i)\A.*(not (yet )?(supported|implemented)|unsupported)"
+# The last is onnxsim's own copy of ONNX, which is older than the newest opset.
+_REFUSALS = r"(?i)\A.*(not (yet )?(supported|implemented)|unsupported|Unrecognized attribute: (?!onnxsim))"
 
 BACKENDS = [
     Backend(
@@ -15,6 +16,7 @@ BACKENDS = [
         rewriter=True,
         refusals=_REFUSALS,
         environment={"ORT_DISABLE_TELEMETRY": "1"} if requirements else {},
+        folds_with="onnxruntime" if requirements else "onnx-reference",
         packs=name == "onnxsim",
         home=f"https://github.com/{repository}",
     )

@@ -7,10 +7,12 @@ from executorch.exir import ExecutorchProgramManager, to_edge_transform_and_lowe
 from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
 from executorch.runtime import Runtime
 
+_unsafe_reset_threadpool(1)
+
 
 def tensor(array: np.ndarray) -> torch.Tensor:
     """With the usual strides, which NumPy does not give an empty array."""
-    return torch.tensor(array.flatten()).reshape(array.shape)
+    return torch.tensor(array).clone(memory_format=torch.contiguous_format)
 
 
 def import_model(module: torch.nn.Module, example_inputs: list[np.ndarray]) -> torch.export.ExportedProgram:
@@ -31,7 +33,6 @@ def lower(exported: torch.export.ExportedProgram, xnnpack: bool) -> ExecutorchPr
 
 
 def build(module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool) -> Callable:
-    _unsafe_reset_threadpool(1)
     program = Runtime.get().load_program(lower(import_model(module, example_inputs), xnnpack).buffer)
     method = program.load_method("forward")
 

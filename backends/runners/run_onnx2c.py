@@ -91,7 +91,13 @@ def build(model: bytes, passes: Sequence[str], disabled: Sequence[str] = ()) -> 
 
     def compiled(sizes: Mapping[str, int]) -> Callable:
         source = generate(model, flags(passes, disabled, sizes))
-        return compile_c(re.sub(r"// Command Line: .*", "", source))  # so that equal code compiles once
+        run = compile_c(re.sub(r"// Command Line: .*", "", source))  # so that equal code compiles once
+        # As a parameter in C, a scalar and an array of one element are the same.
+        scalars = [i for i, each in enumerate(graph.output) if not each.type.tensor_type.shape.dim]
+        return lambda inputs: [
+            each.reshape(()) if i in scalars and each.shape == (1,) else each
+            for i, each in enumerate(run(inputs))
+        ]
 
     if not named:
         return compiled({})

@@ -55,7 +55,7 @@ def replay(
 
 
 def _home(saved: Saved) -> str:
-    return saved.finding.pattern.backend if saved.finding else "onnxruntime"
+    return saved.bug.pattern.backend if saved.bug else "onnxruntime"
 
 
 def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:

@@ -25,6 +25,7 @@ from oracles.value import FLOAT32, INT64, NoVerdict, Value
 
 MAX_ELEMENTS = 40_000
 MAX_RANK = 6
+FLOAT32_WEIGHT = 7  # on top of the one that each type has
 # Just past the vector widths and tile sizes of kernels, and a few right on them.
 EDGES = (17, 33, 65, 257, 8, 16, 9, 32)
 _SMALL = (1, 1, 2, 2, 2, 3, 3, 4, 5)
@@ -83,7 +84,7 @@ class Builder(Choices):
         self.tame = False  # after a Skip: new operands with plain values
         self._numbers = count()
         self.rng = np.random.default_rng(self.below(2**32))
-        self.dtype = self.pick((FLOAT32,) * 7 + options.dtypes)
+        self.dtype = self.pick((FLOAT32,) * FLOAT32_WEIGHT + options.dtypes)
         self.constant_odds = self.pick((0.5, 0.8, 0.8, 0.2, 0))
         self.computed_odds = self.pick((0, 0, 0, 0.2, 0.6))
         self.style = self.pick((None,) * len(STYLES) + STYLES)

@@ -23,6 +23,7 @@ _OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 1
 _EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
 # Compilers look through these, and fold them into their neighbours.
 _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose Unsqueeze".split()
+PATTERN_ODDS = 0.3
 _TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 
@@ -72,7 +73,7 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
     if menu.glue:
         swarm += g.picks(menu.glue, g.pick((0, 1, 1, 2)))
     plan = [swarm] * g.pick(_STEPS)
-    if menu.patterns and g.chance(0.3):
+    if menu.patterns and g.chance(PATTERN_ODDS):
         plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.patterns)], *plan[: g.pick((0, 0, 1, 2))]]
     for step in plan:
         if g.room:

@@ -193,7 +193,8 @@ def bit_shift(x: Value, y: Value, *, direction: str, opset: int) -> Value:
     """NumPy fills with the sign when the shift is out of range, which the spec demands from opset 28."""
     require(direction in ("LEFT", "RIGHT"), "direction is LEFT or RIGHT")
     result = _exact(np.left_shift if direction == "LEFT" else np.right_shift, x, y)
-    return result if opset >= 28 else result.unless(y.data >= 8 * x.dtype.itemsize)
+    lost = direction == "LEFT" and np.right_shift(result.data, y.data) != x.data
+    return result if opset >= 28 else result.unless((y.data >= 8 * x.dtype.itemsize) | lost)
 
 
 @meaning("Cast")

@@ -9,7 +9,7 @@ from corpus.graph import Array
 from oracles.bounds import compared, select, smooth
 from oracles.operators.elementwise import maximum, minimum
 from oracles.registry import meaning
-from oracles.value import Value, defined, require
+from oracles.value import Value, defined, format_of, require
 
 # The absolute error, in ulps of 1, of kernels that are polynomials or differences of exponentials.
 _FLOOR = 4
@@ -30,7 +30,7 @@ log = meaning("Log")(partial(smooth, np.log, floor=1, poles=True))
 sqrt = meaning("Sqrt")(partial(smooth, np.sqrt, ulps=4))
 tanh = meaning("Tanh")(partial(smooth, np.tanh, floor=_FLOOR))
 sigmoid = meaning("Sigmoid")(partial(smooth, lambda a: 1 / (1 + np.exp(-a)), floor=_FLOOR))
-softplus = meaning("Softplus")(partial(smooth, lambda a: np.logaddexp(a, 0), floor=_SOFTPLUS_FLOOR))
+_stable_softplus = partial(smooth, lambda a: np.logaddexp(a, 0), floor=_SOFTPLUS_FLOOR)
 meaning("Expm1")(partial(smooth, np.expm1, reduces=True))
 meaning("Log1p")(partial(smooth, np.log1p, poles=True))
 meaning("Sin")(partial(smooth, np.sin, floor=_FLOOR, slope=lambda low, high: 1, reduces=True))
@@ -44,6 +44,12 @@ meaning("Cosh")(partial(smooth, np.cosh, slope=_cosh_slope, reduces=True))
 meaning("Asinh")(partial(smooth, np.arcsinh, floor=_FLOOR))
 meaning("Acosh")(partial(smooth, np.arccosh, floor=_FLOOR))
 meaning("Atanh")(partial(smooth, np.arctanh, floor=_FLOOR, poles=True))
+
+
+@meaning("Softplus")
+def softplus(x: Value) -> Value:
+    """Undecided where the spec's own formula overflows."""
+    return _stable_softplus(x).unless(x.high > math.log(format_of(x.dtype).max) - 1)
 
 
 @meaning("Erf")
@@ -126,7 +132,7 @@ def swish(x: Value, alpha: float = 1.0) -> Value:
 
 @meaning("Mish")
 def mish(x: Value) -> Value:
-    return _gated(x, tanh(softplus(x)))
+    return _gated(x, tanh(_stable_softplus(x)))
 
 
 @meaning("Gelu")

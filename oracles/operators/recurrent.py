@@ -1,6 +1,5 @@
 """RNN, GRU and LSTM."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +12,7 @@ from oracles.operators import functions
 from oracles.operators.elementwise import maximum, minimum
 from oracles.operators.matrices import with_bias
 from oracles.registry import meaning
-from oracles.value import Value, defined, format_of, require
+from oracles.value import Value, defined, require
 
 Activation = Callable[[Value], Value]
 State = tuple[Value, ...]
@@ -22,10 +21,6 @@ State = tuple[Value, ...]
 def _thresholded_relu(x: Value, alpha: float) -> Value:
     """At the threshold, this formula keeps x, and the operator of the same name does not."""
     return functions.thresholded_relu(x, alpha).unless(x.data == alpha)
-
-
-def _softplus(x: Value) -> Value:
-    return functions.softplus(x).unless(x.high > math.log(format_of(x.dtype).max) - 1)
 
 
 # Each has the defaults of the alpha and beta that it takes. None means that the spec gives no default.
@@ -40,7 +35,7 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Value], tuple[float | None, ...]]] = 
     "HardSigmoid": (functions.hard_sigmoid, (0.2, 0.5)),
     "Elu": (functions.elu, (1.0,)),
     "Softsign": (functions.softsign, ()),
-    "Softplus": (_softplus, ()),
+    "Softplus": (functions.softplus, ()),
 }
 DEFAULT_ACTIVATIONS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}

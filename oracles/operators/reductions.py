@@ -18,11 +18,18 @@ Rule = Callable[[Value, Axes], Value]
 
 
 def _reduce(
-    rule: Rule, x: Value, axes: Ints | None = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+    rule: Rule,
+    x: Value,
+    axes: Ints | None = None,
+    keepdims: int = 1,
+    noop_with_empty_axes: int = 0,
+    *,
+    opset: int,
 ) -> Value:
     chosen = () if axes is None else axes_of(axes, x.rank)
     if not chosen and not noop_with_empty_axes:
         chosen = tuple(range(x.rank))
+    defined(opset >= 13 or _count(x, chosen), "the spec gives an empty set no value before opset 13")
     result = rule(x, chosen)
     return result if keepdims else result.map(lambda a: a.squeeze(chosen))
 

@@ -1,0 +1,79 @@
+"""Keep a finding in `corpus/bugs` as text, or write docs/bugs.md from what is kept there."""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import onnx
+
+from corpus.files import BUGS, read_case, read_finding, read_json, to_json
+from corpus.proto import to_model
+from fuzz.bugs import Bug
+
+PAGE = Path(__file__).parents[1] / "docs" / "bugs.md"
+_FIRST_TABLE = "\n| compiler |"
+
+
+def keep(folder: Path, summary: str, upstream: str = "") -> None:
+    finding = read_finding(folder)
+    first, *more = (
+        {
+            name: {"dtype": each.dtype.name, "shape": each.shape, "data": each.ravel().tolist()}
+            for name, each in feed.items()
+        }
+        for feed in finding.case.inputs
+    )
+    bug = {key: getattr(Bug.of(finding), key) for key in ("id", "signature", "blame", "stage")}
+    facts = {
+        "version": finding.setup.version,
+        "summary": summary,
+        "upstream": upstream,
+        "bug": {**bug, "pattern": finding.pattern.to_dict()},
+        "inputs": first,
+        "more_inputs": more,
+    }
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in json.loads(to_json(facts)).items())
+    place = BUGS / finding.pattern.backend / finding.id
+    place.mkdir(parents=True, exist_ok=True)
+    (place / "case.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    (place / "model.onnxtxt").write_text(onnx.printer.to_text(finding.case.model) + "\n")
+    if to_model(read_case(place)[0]) != finding.case.model:
+        print(f"{place}: the text is not quite the model, so see that `fuzz replay` still fails it")
+
+
+def write_page() -> None:
+    """The text above the first table is written by hand, and stays."""
+    kept = defaultdict(list)
+    for path in sorted(BUGS.glob("*/*/case.json")):
+        kept[path.parents[1].name].append(read_json(path))
+    lines = [f"{_FIRST_TABLE} version | bugs | reported upstream by others |", "|---|---|--:|--:|"]
+    for name, bugs in kept.items():
+        versions, reported = sorted({e["version"] for e in bugs}), sum(bool(e["upstream"]) for e in bugs)
+        lines.append(f"| [{name}](#{name}) | {', '.join(versions)} | {len(bugs)} | {reported} |")
+    lines.append(f"| all | | {sum(map(len, kept.values()))} | |")
+    for name, bugs in kept.items():
+        lines += [f"\n## {name}\n", "| case | what goes wrong | upstream |", "|---|---|---|"]
+        for each in bugs:
+            id, url = each["bug"]["id"], each["upstream"]
+            link = url and f"[{url.rpartition('/')[2]}]({url})"
+            case = f"[{id.removeprefix(f'{name}-')}](../corpus/bugs/{name}/{id})"
+            lines.append(f"| {case} | {each['summary']} | {link} |")
+    PAGE.write_text(PAGE.read_text().partition(_FIRST_TABLE)[0] + "\n".join(lines) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("finding", type=Path, nargs="?", help="its folder")
+    parser.add_argument("summary", nargs="?", help="one line that says what goes wrong")
+    parser.add_argument("--upstream", default="", metavar="URL")
+    arguments = parser.parse_args()
+    if arguments.finding and not arguments.summary:
+        parser.error("a finding needs a summary")
+    if arguments.finding:
+        keep(arguments.finding, arguments.summary, arguments.upstream)
+    write_page()
+
+
+if __name__ == "__main__":
+    main()

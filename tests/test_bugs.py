@@ -1,0 +1,130 @@
+"""When two failures are one bug, and the real bugs that are kept."""
+
+import json
+
+import pytest
+from commands import fuzz, report
+
+from corpus.failure import Failure
+from corpus.files import BUGS
+from corpus.pattern import Pattern
+from fuzz import bugs
+from fuzz.identity import Matcher
+from fuzz.saved import case_folders, load
+
+WRONG, CRASH = Failure("value", "run", "wrong"), Failure("crash", "run", "it died")
+
+
+def error(message, stage="compile"):
+    return Failure("error", stage, message)
+
+
+def seen(graph, failure=WRONG, blame=None, **when):
+    when = {key.replace("__", "."): value for key, value in when.items()}
+    return Pattern.from_dict({"backend": "any", "graph": graph, "when": when}), failure, blame
+
+
+def rule_for(old, new):
+    pattern, failure, blame = old
+    return bugs.Bug("id", pattern, failure.signature, blame, failure.stage).first_like(*new)
+
+
+WRAP = seen("Pad", Pad__mode="wrap")
+NO_KERNEL = error("no kernel")
+UNKNOWN_AXES = {"Unsqueeze__axes": "not constant"}
+# A rule, an earlier bug, a failure that the rule puts down to it, and a near miss that is a new bug.
+EXAMPLES = [
+    (bugs.same_pattern, WRAP, seen("Pad", CRASH, Pad__mode="wrap"), seen("Pad", NO_KERNEL, Pad__mode="wrap")),
+    (
+        bugs.same_words_about_an_operator,
+        seen("GRU", NO_KERNEL),
+        seen("Abs -> LSTM", NO_KERNEL),
+        seen("Abs", NO_KERNEL),
+    ),
+    (
+        bugs.same_words_about_a_kind_of_tensor,
+        seen("Acos", NO_KERNEL, dtype="float16"),
+        seen("Sinh", NO_KERNEL, dtype="float16"),
+        seen("Sinh", NO_KERNEL, dtype="integer"),
+    ),
+    (
+        bugs.same_error_in_a_family,
+        seen("RNN", error("no size")),
+        seen("LSTM", error("size missing")),
+        seen("LSTM", error("size missing", "run")),
+    ),
+    (
+        bugs.errors_after_a_shape_is_lost,
+        seen("Unsqueeze -> Add", error("no rank"), **UNKNOWN_AXES),
+        seen("Unsqueeze -> Softmax", error("bad axis"), **UNKNOWN_AXES),
+        seen("Unsqueeze -> Softmax", **UNKNOWN_AXES),
+    ),
+    (
+        bugs.same_pass_on_the_same_operators,
+        seen("Transpose -> Gemm", blame="Fuse"),
+        seen("Gemm -> Transpose", blame="Fuse", Gemm__C="set"),
+        seen("Gemm -> Transpose", blame="Fold", Gemm__C="set"),
+    ),
+    (
+        bugs.same_pass_on_the_same_reader,
+        seen("Range -> Expand", blame="Drop"),
+        seen("Pad -> Expand", blame="Drop"),
+        seen("Pad -> Tile", blame="Drop"),
+    ),
+    (
+        bugs.same_pass_on_unconnected_nodes,
+        seen("Pad, Unique", blame="Infer"),
+        seen("LSTM, Slice", blame="Infer"),
+        seen("LSTM -> Slice", blame="Infer"),
+    ),
+    (
+        bugs.same_crash,
+        seen("Scan", CRASH, Scan__scan_output_axes="set"),
+        seen("Scan", CRASH, shape="empty"),
+        seen("Scan", shape="empty"),
+    ),
+    (
+        bugs.same_chain,
+        seen("Pad -> MaxPool", Pad__pads="negative"),
+        seen("Pad -> MaxPool"),
+        seen("Pad -> MaxPool", Pad__mode="wrap"),
+    ),
+    (bugs.narrower_case, WRAP, seen("Pad", Pad__mode="wrap", dtype="integer"), seen("Pad")),
+    (
+        bugs.narrower_case,
+        seen("MaxPool", MaxPool__dilations="set"),
+        seen("LpPool", LpPool__dilations="set"),
+        seen("LpPool", LpPool__strides="set"),
+    ),
+]
+
+
+@pytest.mark.parametrize(("rule", "old", "same", "other"), EXAMPLES, ids=[e[0].__name__ for e in EXAMPLES])
+def test_a_rule_joins_one_bug_and_leaves_a_near_miss_new(rule, old, same, other):
+    assert rule_for(old, same) is rule
+    assert rule_for(old, other) is None
+
+
+def test_every_rule_has_an_example():
+    assert {each[0] for each in EXAMPLES} == set(bugs._RULES)
+
+
+def test_two_modes_of_one_operator_stay_two_bugs():
+    assert rule_for(WRAP, seen("Pad", Pad__mode="edge")) is None
+
+
+def test_each_kept_bug_is_decided_holds_its_pattern_and_is_on_the_page():
+    page = (BUGS.parents[1] / "docs" / "bugs.md").read_text()
+    for saved in map(load, case_folders([BUGS])):
+        assert saved.source and Matcher(saved.source).nodes(saved.bug.pattern), saved.folder
+        assert f"/{saved.folder.name})" in page
+
+
+def test_a_kept_bug_is_replayed_on_its_own_backend_under_its_own_id(tmp_path):
+    folder = BUGS / "onnx-reference" / "onnx-reference-erf-b8ba0e"
+    stated = json.loads((folder / "case.json").read_text())
+    done = fuzz("replay", folder, cwd=tmp_path)
+    result = report(tmp_path / "fuzz-out")
+    assert list(result["backends"]) == ["onnx-reference"]
+    if result["backends"]["onnx-reference"]["version"] == stated["version"]:
+        assert (done.returncode, [each["id"] for each in result["findings"]]) == (1, [folder.name])
