@@ -27,8 +27,6 @@ from fuzz.strategies.options import Options
 from fuzz.strategies.source import BLOCK, Source
 from oracles.evaluate import Trace
 
-TIMEOUT = 120.0
-
 
 class Bench:
     """`patience` is the number of runs that minimizing gets for each failure or gap."""
@@ -85,11 +83,12 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=4 * BLOCK)
     parser.add_argument("--every", type=int, default=4, metavar="N", help="run every Nth case alone")
     parser.add_argument("--patience", type=int, default=6, metavar="RUNS", help="for each minimizing")
+    parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS")
     arguments = parser.parse_args()
     source = Source(Options.checked(), arguments.seed)
     cases = [source[index] for index in range(arguments.cases)]
     try:
-        with Judge.open(resolve(arguments.backend), TIMEOUT) as judge:
+        with Judge.open(resolve(arguments.backend), arguments.timeout) as judge:
             for each in filter(None, (judge, judge.control)):
                 each.session.start()
             print(f"{judge.target.label} {judge.session.version}", flush=True)

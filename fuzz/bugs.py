@@ -132,10 +132,10 @@ def _alike(old: Bug, new: Bug) -> bool:
 
 
 def same_pattern(old: Bug, new: Bug) -> bool:
-    """Unless one is a wrong result and the other an error."""
-    signatures = {old.signature, new.signature}
-    apart = "wrong result" in signatures and (old.is_error or new.is_error)
-    return old.pattern == new.pattern and not apart
+    """An error never hides a wrong result, and a wrong result hides one only if the pattern says much."""
+    hidden = old.is_error and new.signature == "wrong result"
+    vague = old.signature == "wrong result" and new.is_error and not old.conditions
+    return old.pattern == new.pattern and not hidden and not vague
 
 
 def same_words_about_an_operator(old: Bug, new: Bug) -> bool:
@@ -168,8 +168,9 @@ def errors_after_a_shape_is_lost(old: Bug, new: Bug) -> bool:
 
 
 def same_pass_on_the_same_operators(old: Bug, new: Bug) -> bool:
-    """A wrong rewrite shows as a wrong result or as an error when it runs; a failed one before that."""
-    same_sort = old.stage == new.stage or old.signature == new.signature == "wrong result"
+    """A wrong rewrite shows as a wrong result, or as an error in a further node; a failed one before that."""
+    follows = old.signature == "wrong result" and (new.signature == old.signature or old.core < new.core)
+    same_sort = old.stage == new.stage or follows
     one, other = (each.core - {"Transpose"} for each in (old, new))  # it stands in for any move of data
     nearly = _differences(old, new) <= {*_NUMBERS, "set", "not constant"}
     return _one_pass(old, new) and same_sort and nearly and (one <= other or other <= one)
@@ -190,6 +191,11 @@ def same_pass_on_the_same_reader(old: Bug, new: Bug) -> bool:
 def same_pass_on_unconnected_nodes(old: Bug, new: Bug) -> bool:
     """What needs two nodes that have nothing to do with each other lies in the frame, not in either."""
     return _one_pass(old, new) and all(each.is_chain and not each.pattern.edges for each in (old, new))
+
+
+def same_shortcut(old: Bug, new: Bug) -> bool:
+    """A Resize that is skipped because the size stays is wrong in nearly every mode."""
+    return old.signature == new.signature and ("Resize.size", "unchanged") in old.conditions & new.conditions
 
 
 def same_crash(old: Bug, new: Bug) -> bool:
@@ -223,6 +229,7 @@ _RULES: tuple[Rule, ...] = (
     same_pass_on_the_same_operators,
     same_pass_on_the_same_reader,
     same_pass_on_unconnected_nodes,
+    same_shortcut,
     same_crash,
     same_chain,
     narrower_case,

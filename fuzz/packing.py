@@ -130,7 +130,7 @@ class _Sieve:
             yield pack, judge(pack, limit=self._limit(len(self._traces)))
 
     def _limit(self, cases: int) -> float:
-        return self._judge.session.timeout * (1 + (cases - 1) / 4)
+        return self._judge.session.timeout * (1 + (cases - 1) / 12)
 
     def _run(self, source: Trace, cases: int = 1) -> Verdict:
         judge, config = self._judge, self._config
@@ -150,6 +150,10 @@ class _Sieve:
             return all(self._alone(each) for each in traces)
         pack = packed(traces)
         verdict = self._run(pack, len(traces))
+        if verdict.failure and verdict.failure.kind == "timeout":  # each halving would cost a limit again
+            for each in traces:
+                self._alone(each)
+            return False
         if verdict.wrong_outputs is None:
             self._split(traces, _named(traces, verdict.failure))
             return False

@@ -80,11 +80,19 @@ def traits(source: Trace, node: Node, constants: set[str], values: bool = True) 
         found.add(("dtype", type_class(main.dtype)))
     if any(not scope[name].size for scope in source.values for name in node.outputs if name):
         found.add(("shape", "empty"))
+    if node.op == "Resize" and main and _keeps_a_size(main.shape, source.values[0][node.outputs[0]].shape):
+        found.add(("size", "unchanged"))
     if len(node.outputs) > spec.min_outputs:
         found.add(("outputs", "several"))
     if not constants.isdisjoint(source.graph.outputs):  # as rewriters leave them
         found.add(("graph", "constant output"))
     return frozenset(found)
+
+
+def _keeps_a_size(before: tuple[int, ...], after: tuple[int, ...]) -> bool:
+    """The batch and the channels do not count, nor an axis of 1 beside one that changes."""
+    pairs = list(zip(before, after))[2 if len(before) > 2 else 0 :]
+    return before == after or any(old == new > 1 for old, new in pairs)
 
 
 def _of_attribute(spec: Schema, name: str, value: Any) -> Iterator[Condition]:

@@ -26,6 +26,7 @@ _PHRASES = {
     ("Constant", "value_int"): "a Constant from value_int(s)",
     ("operand", "constant"): "a constant operand",
     ("outputs", "several"): "several outputs",
+    ("size", "unchanged"): "an unchanged size",
 }
 _ON_NODE = {
     "set": "{} set",

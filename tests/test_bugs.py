@@ -34,7 +34,21 @@ NO_KERNEL = error("no kernel")
 UNKNOWN_AXES = {"Unsqueeze__axes": "not constant"}
 # A rule, an earlier bug, a failure that the rule puts down to it, and a near miss that is a new bug.
 EXAMPLES = [
-    (bugs.same_pattern, WRAP, seen("Pad", CRASH, Pad__mode="wrap"), seen("Pad", NO_KERNEL, Pad__mode="wrap")),
+    (bugs.same_pattern, WRAP, seen("Pad", NO_KERNEL, Pad__mode="wrap"), seen("Pad", NO_KERNEL)),
+    (bugs.same_pattern, seen("Pad"), seen("Pad", CRASH), seen("Pad", NO_KERNEL)),
+    (bugs.same_pattern, seen("Pad", NO_KERNEL), seen("Pad", CRASH), seen("Pad")),
+    (
+        bugs.same_pass_on_the_same_operators,
+        seen("Div -> Mul", blame="Fuse"),
+        seen("Div -> Mul -> If", NO_KERNEL, "Fuse"),
+        seen("Div -> Mul, Identity -> Mul", NO_KERNEL, "Fuse"),
+    ),
+    (
+        bugs.same_shortcut,
+        seen("Resize", Resize__size="unchanged", Resize__mode="linear"),
+        seen("Resize", Resize__size="unchanged", Resize__nearest_mode="floor"),
+        seen("Resize", Resize__nearest_mode="floor"),
+    ),
     (
         bugs.same_words_about_an_operator,
         seen("GRU", NO_KERNEL),

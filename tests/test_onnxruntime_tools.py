@@ -42,3 +42,12 @@ def test_wide_int8_weights_are_screened_within_a_subgraph(weight, screened):
     case = traced(text, {"x": np.array([255], np.uint8), "c": np.array(True)})
     with pytest.raises(Unsupported) if screened else nullcontext():
         find("onnxruntime").screen(case.case, tensor_types(case))
+
+
+@pytest.mark.parametrize(("zero", "screened"), [(-128, True), (-3, False)])
+def test_a_wide_zero_point_is_screened_since_a_convolution_pads_with_it(zero, screened):
+    text = f"(int8[1,1,1] x, uint8[1,1,1] w) => (int32[1,1,2] y) <int8 z = {{{zero}}}>"
+    feed = {"x": np.ones((1, 1, 1), np.int8), "w": np.ones((1, 1, 1), np.uint8)}
+    case = traced(text + "{ y = ConvInteger<pads = [1, 0]>(x, w, z) }", feed)
+    with pytest.raises(Unsupported) if screened else nullcontext():
+        find("onnxruntime").screen(case.case, tensor_types(case))

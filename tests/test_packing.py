@@ -114,3 +114,16 @@ def test_a_pack_has_its_library_calls_side_by_side_and_stays_valid():
     pack = packed([one, one])
     assert pack.graph.operators() == ["Neg", "Neg", "MatMul", "MatMul", "Abs", "Abs"]
     assert invalidity(pack.case.model) is None
+
+
+def test_a_hang_costs_two_time_limits_not_one_for_each_halving(judged):
+    hangs = []
+
+    def fault(graph, config):
+        if "Softmax" in graph.operators():
+            hangs.append(graph)
+            return Verdict("failed", Failure("timeout", "compile", "no answer", config))
+
+    verdicts, _ = judged(sixteen(5), fault)
+    assert [verdict.status for _, verdict in verdicts] == ["passed"] * 15 + ["failed"]
+    assert len(hangs) == 2

@@ -21,7 +21,13 @@ _REFUSALS = (
     r"zero point of per-channel filter must be same",
     r"size_ % 2 == 1 was false|LRN.*NumDimensions\(\) == 4 was false",
 )
-_WEIGHTS = {"MatMulInteger": 1, "ConvInteger": 1, "QLinearMatMul": 3, "QLinearConv": 3}
+# The inputs that get multiplied. A convolution pads with the zero point of its input.
+_FACTORS = {
+    "MatMulInteger": (0, 1),
+    "ConvInteger": (0, 1, 2),
+    "QLinearMatMul": (0, 3),
+    "QLinearConv": (0, 2, 3),
+}
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
@@ -40,10 +46,12 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
         return name not in types or types[name].dtype == np.int8
 
     for node in graph.walk():
-        factors = [node.inputs[0], node.inputs[_WEIGHTS[node.op]]] if node.op in _WEIGHTS else []
+        factors = [name for i, name in enumerate(node.inputs) if name and i in _FACTORS.get(node.op, ())]
         if node.op in ("MatMul", "Gemm", "Conv"):
             sources = [producers.get(name) for name in node.inputs[:2]]
-            factors = [each.inputs[0] for each in sources if each and each.op == "DequantizeLinear"]
+            parts = slice(0, 3 if node.op == "Conv" else 1, 2)
+            dequantized = [each for each in sources if each and each.op == "DequantizeLinear"]
+            factors = [name for each in dequantized for name in each.inputs[parts] if name]
         if any(map(wide, factors)):
             raise Unsupported("products with an int8 factor of more than 7 bits may saturate")
 

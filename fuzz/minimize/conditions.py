@@ -82,6 +82,9 @@ def _without_on_node(source: Trace, node: Node, name: str, value: str) -> Iterat
         yield from _fewer_outputs(source, node, spec.min_outputs)
     elif name == "Constant":
         yield cut(source, [n for n in graph.nodes if n.op == "Constant" and n.outputs[0] in node.inputs])
+    elif value == "unchanged":
+        factors = [each for each in node.inputs[2:] if each in leaves(draft)]
+        yield mapped(draft, dict.fromkeys(factors, partial(_tripled, "axes" in node.attrs)))
     elif name == "operand":
         data = [each for index, each in enumerate(node.inputs) if index not in spec.parameters]
         yield as_inputs(draft, [each for each in data if each in graph.constants])
@@ -100,6 +103,12 @@ def _without_on_node(source: Trace, node: Node, name: str, value: str) -> Iterat
     else:
         inputs = tuple("" if spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
         yield with_node(draft, node, replace(node, inputs=trimmed(inputs)))
+
+
+def _tripled(only_resized: bool, factors: Array) -> Array:
+    """Resize's scales or sizes. Most kernels leave the batch and the channels alone."""
+    kept = 0 if only_resized or factors.size < 3 else 2
+    return np.concatenate([factors[:kept], factors[kept:] * 3])
 
 
 def as_inputs(draft: Draft, names: list[str]) -> Draft:
