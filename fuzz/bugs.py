@@ -34,9 +34,13 @@ _FAMILIES = (
     "ReduceLogSumExp",
 )
 _HEADS = {op: family[0] for family in map(str.split, _FAMILIES) for op in family}
+_BROADCASTING = frozenset(
+    "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
+    "LessOrEqual GreaterOrEqual".split()
+)
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
-    r"^flatc |Unrecognized attribute |NullNode operation"
+    r"^flatc |Unrecognized attribute |NullNode operation|StaticMemory object"
     r"|^(Field of is required|the input became|ValueError no value in$)"
 )
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
@@ -190,7 +194,15 @@ def same_pass_on_the_same_reader(old: Bug, new: Bug) -> bool:
 
 def same_pass_on_unconnected_nodes(old: Bug, new: Bug) -> bool:
     """What needs two nodes that have nothing to do with each other lies in the frame, not in either."""
-    return _one_pass(old, new) and all(each.is_chain and not each.pattern.edges for each in (old, new))
+    same_place = _one_pass(old, new) or old.stage == new.stage == "rewrite"
+    return same_place and all(each.is_chain and not each.pattern.edges for each in (old, new))
+
+
+def same_broadcast(old: Bug, new: Bug) -> bool:
+    """One piece of code broadcasts for all such operators, so a fault with a shape is no operator's own."""
+    shaped = any(key == "shape" for key, _ in old.conditions) and old.conditions == new.conditions
+    alone = not (old.is_chain or new.is_chain) and old.pattern.ops | new.pattern.ops <= _BROADCASTING
+    return alone and shaped and old.signature == new.signature
 
 
 def same_shortcut(old: Bug, new: Bug) -> bool:
@@ -229,6 +241,7 @@ _RULES: tuple[Rule, ...] = (
     same_pass_on_the_same_operators,
     same_pass_on_the_same_reader,
     same_pass_on_unconnected_nodes,
+    same_broadcast,
     same_shortcut,
     same_crash,
     same_chain,

@@ -44,6 +44,12 @@ EXAMPLES = [
         seen("Div -> Mul, Identity -> Mul", NO_KERNEL, "Fuse"),
     ),
     (
+        bugs.same_broadcast,
+        seen("Equal", shape="empty"),
+        seen("PRelu", shape="empty"),
+        seen("Pad", shape="empty"),
+    ),
+    (
         bugs.same_shortcut,
         seen("Resize", Resize__size="unchanged", Resize__mode="linear"),
         seen("Resize", Resize__size="unchanged", Resize__nearest_mode="floor"),
