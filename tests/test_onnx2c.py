@@ -5,6 +5,7 @@ import re
 import numpy as np
 import onnx
 import pytest
+import real_compilers
 
 from backends.session import Session
 from backends.targets import resolve
@@ -125,3 +126,9 @@ def test_a_slice_is_refused_as_empty_only_if_it_is(judge, end, size):
 def test_a_scalar_that_c_declares_as_an_array_is_right(judge):
     case = traced("(float[2] x) => (float y) { y = ReduceSum<keepdims=0>(x) }", {"x": np.ones(2, np.float32)})
     assert judge(case).status == "passed"
+
+
+def test_an_attribute_that_it_says_it_ignores_is_a_gap(judge):
+    text = "(int8[1] x, float16 s) => (float[1] y) { y = DequantizeLinear<output_dtype=1>(x, s) }"
+    case = real_compilers.traced(text, {"x": np.ones(1, np.int8), "s": np.array(2, np.float16)}, opset=24)
+    assert judge(case).status == "unsupported"

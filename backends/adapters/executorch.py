@@ -13,7 +13,7 @@ _REFUSALS = (
     r"Missing operator",
     r"Missing out variants",
     r"is not (in Core ATen opset|Aten Canonical)",
-    r"Unhandled dtype",
+    r"Unhandled dtype|Expect input tensor to be 3-D or 4-D",
     r"Padding values must be non-negative|(Input|Grid) must be 4D|This operator is not implemented",
     r"(?i:not (yet |currently )?supported|unsupported (dtype|type)|only supports?)",
     r"These operators are taking Tensor inputs with mismatched dtypes",

@@ -45,7 +45,7 @@ BACKENDS = [
         runner=RUNNERS / "run_onnx2c.py",
         tools=TOOLS / "onnx2c_tools.py",
         configs={"unoptimized": {"passes": []}, "optimized": {"passes": ["fold_casts", "unionize"]}},
-        refusals=rf"\[Fatal\](?!.*{_EMPTY_SLICE}).*(?i:{'|'.join(_LIMITS)})|{_NO_HALF}",
+        refusals=rf"\[Fatal\](?!.*{_EMPTY_SLICE}).*(?i:{'|'.join(_LIMITS)})|Ignoring attribute|{_NO_HALF}",
         screen=_screen,
         home="https://github.com/kraiskil/onnx2c",
     )

@@ -24,6 +24,10 @@ _REFUSALS = (
     r"No conversion rule found|Unknown activation function|needs to be known \(static\)",
     r"cannot operate with dynamic shapes|rank must be static|Input element type must be \w+, ",
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|(does not|doesn't) support)",
+    # Limits that an operator states in other words.
+    r"must have rank of at least 2|must be a 1D input of shape \[2\]|Input must be of rank 4|must be static",
+    r"must have equal or intersecting dimensions|Batch size is zero|must be divisible by the block size",
+    r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
 # Complaints about what no valid model holds, so that the front end must have put it there.

@@ -31,7 +31,7 @@ def generate(model: bytes, options: Sequence[str]) -> str:
         Path(folder, "model.onnx").write_bytes(model)
         command = [PROGRAM, *options, "model.onnx"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if done.returncode:
+    if done.returncode or "Ignoring attribute" in done.stderr:
         words = re.sub(r"^[\d .-]+", "", done.stderr, flags=re.MULTILINE)  # without the time of day
         raise RuntimeError(f"{words}onnx2c ended with {ending(done.returncode)}")
     return done.stdout
