@@ -1,15 +1,22 @@
 """Cutting, minimizing, grouping and steering, against made-up faults that cost no compiler run."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
+from commands import environment
+from real_compilers import traced
 
+from backends.targets import resolve
 from corpus.failure import Failure
+from corpus.finding import Finding
 from corpus.pattern import Pattern
 from corpus.proto import from_model, invalidity
+from fuzz.campaign.triage import Triage
 from fuzz.cut import cut
 from fuzz.identity import Matcher, pattern_of
-from fuzz.judge import Verdict
+from fuzz.judge import Judge, Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.strategies.options import Options
 from fuzz.strategies.source import Source
@@ -133,3 +140,19 @@ def test_a_pattern_reads_back_as_it_is_written():
     one = pattern("Identity -> Mul -> Mul#2, Div -> Mul", dtype="float64")
     assert one.graph == "Div -> Mul -> Mul#2, Identity -> Mul"
     assert Pattern.from_dict(one.to_dict()) == one
+
+
+def test_a_compiler_that_is_only_slow_is_not_said_to_hang():
+    target = resolve("onnxruntime")
+    target = replace(
+        target, environment=environment("abs_is_slow"), configs=dict([*target.configs.items()][:1])
+    )
+    case = traced(
+        "(float[1] x) => (float[1] y) { a = Abs(x) b = Neg(a) y = Neg(b) }", {"x": np.ones(1, np.float32)}
+    )
+    with Judge.open(target, timeout=3.5) as judge:
+        verdict = judge(case)
+        assert verdict.failure.kind == "timeout"
+        assert not any(
+            isinstance(each, Finding) for each in Triage(judge, (), lambda: False).explain(case, verdict)
+        )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import single_node
 
 from oracles.operators.resize import resize
 from oracles.operators.sampling import grid_sample, roi_align
@@ -58,3 +59,11 @@ def test_a_grid_tie_goes_to_the_even_index_from_opset_20(opset, right):
 def test_regions_are_shifted_by_default_from_opset_16(opset, right):
     y = roi_align(floats([[[[0, 10]]]]), floats([[0, 0, 1, 1]]), Value.of([0]), opset=opset)
     assert decided(y) == [right]
+
+
+def test_a_point_moved_to_the_border_may_meet_an_infinite_neighbour():
+    x, grid = np.float32([[[[3, -np.inf]], [[3, 4]]]]), np.float32([[[[-2, 1]]]])
+    assert single_node.run("GridSample", x, grid, padding_mode="border").undecided.ravel().tolist() == [
+        True,
+        False,
+    ]

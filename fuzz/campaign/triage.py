@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from backends.process import Stopped
 from corpus.finding import Finding
 from corpus.graph import Node
 from corpus.pattern import Pattern
@@ -16,6 +18,17 @@ from fuzz.minimize.minimizer import Minimizer
 from oracles.evaluate import Trace
 
 _MOST_ALIASES = 2000
+
+
+def _confirmed(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict | None:
+    """A hang is minimized under a short limit. If what is left then ends within the full one, it was none."""
+    failure = minimizer.failure
+    if failure.kind != "timeout":
+        return last_verdict(judge, minimizer, first)
+    with suppress(Stopped):
+        again = judge(minimizer.best, {failure.config}).failure
+        return replace(first, failure=again) if again and again.kind == "timeout" else None
+    return replace(first, failure=failure)
 
 
 class Triage:
@@ -91,10 +104,10 @@ class Triage:
 
         finished = minimizer.run(known=lambda: identify(verdict) is not None)
         final = (
-            last_verdict(judge, minimizer, verdict)
-            if finished
-            else replace(verdict, failure=minimizer.failure)
+            _confirmed(judge, minimizer, verdict) if finished else replace(verdict, failure=minimizer.failure)
         )
+        if final is None:
+            return "merely slow"
         assert final.failure
         bug = identify(final) or (None if finished else likely or self._resembling(minimizer))
         finding = None

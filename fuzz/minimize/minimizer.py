@@ -32,6 +32,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
 )
 _SHRINK_PASSES: tuple[Pass, ...] = (shrinking.sizes, shrinking.ranks, shrinking.settings, shrinking.values)
 _TYPE_KEYS = ("dtype", "to")
+_MOST_HELD = 2_000_000  # elements in the candidates that are remembered, at some 30 bytes each
 
 
 def _elements(source: Trace) -> int:
@@ -111,6 +112,7 @@ class Minimizer:
         self._order = _order(source)
         self._traced: dict[int, tuple[Trace, tuple[int, ...]] | None] = {}
         self._verdicts: dict[Trace, Verdict] = {}
+        self._held = 0
 
     def run(self, known: Callable[[], bool] = lambda: False) -> bool:
         """Whether it ran to the end. It ends early once the best case so far is `known`."""
@@ -176,12 +178,14 @@ class Minimizer:
             raise Stopped
         key = _fingerprint(draft)
         if key not in self._traced:
-            if _elements(self.best) > MAX_ELEMENTS:  # too large to keep many
+            if self._held > _MOST_HELD:
+                self._held = 0
                 self._traced.clear()
                 self._verdicts.clear()
             candidate = draft.traced()
             fits = candidate and _elements(candidate) <= max(4 * _elements(self.best), MAX_ELEMENTS)
             self._traced[key] = (candidate, _order(candidate)) if candidate and fits else None
+            self._held += _elements(candidate) if candidate and fits else 0
         found = self._traced[key]
         if found is None or (below and found[1] >= below):
             return None

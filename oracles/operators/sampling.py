@@ -80,7 +80,11 @@ def grid_sample(
     y = at_points(
         x, [Taps(_padded(at, n, padding_mode, align_corners), w) for (at, w), n in zip(arounds, sizes)]
     )
-    if cubic and padding_mode == "border":  # either the point is moved to the border, or each of its taps
+    if padding_mode != "zeros":  # either the point is moved into the image, or each of its taps
+        moved = [(at.low < 0) | (at.high > size - 1) for at, size in zip(points, sizes)]
+        special = (x.undecided | ~np.isfinite(x.data)).any(tuple(range(2, x.rank)))
+        y = y.unless(np.any(moved, 0)[:, None] & special[..., None])
+    if cubic and padding_mode == "border":
         y = y.unless(np.expand_dims((np.abs(grid.data) + grid.err > 1).any(-1), 1))
     return y.reshape(shape)
 

@@ -91,3 +91,9 @@ floor_segfaults = on("Floor", lambda: os.kill(os.getpid(), signal.SIGSEGV))
 sin_aborts = on("Sin", os.abort)
 sqrt_hangs = on("Sqrt", lambda: time.sleep(3600))
 exp_hoards_memory = on("Exp", hoard)
+
+
+def abs_is_slow(model, optimizes):
+    """The longer, the more nodes there are."""
+    ops = [node.op_type for node in model.graph.node]
+    return (lambda: time.sleep(1.3 * len(ops))) if "Abs" in ops else None
