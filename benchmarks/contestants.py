@@ -119,16 +119,9 @@ def _reports(folder: Path) -> Iterator[tuple[float, Trace | None]]:
 
 
 def first_case(out: Path) -> float:
-    """Seconds from the command to its end, with one case."""
+    """Seconds from the command until its compiler is warm and takes the first case."""
+    command = [str(Path(sys.executable).with_name("fuzz")), "run", "--cases=1", "--jobs=1", f"--out={out}"]
     began = time.monotonic()
-    command = [
-        Path(sys.executable).with_name("fuzz"),
-        "run",
-        "--cases=1",
-        "--jobs=1",
-        "--seed=0",
-        "--out",
-        out,
-    ]
-    subprocess.run(command, capture_output=True, check=True)
-    return time.monotonic() - began
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        times = [time.monotonic() - began for line in process.stdout or () if line.startswith("Testing")]
+    return times[0]

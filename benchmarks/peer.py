@@ -160,7 +160,7 @@ def scaling(out: Path, seconds: int, seed: int) -> None:
     one, two = (contestants.fuzz(out / f"jobs-{count}", CORES[:count], flags) for count in (1, 2))
     start = median(contestants.first_case(out / "first") for _ in range(3))
     print(f"\nTwo jobs do {two.rate / one.rate:.2f} times the cases of one.")
-    print(f"A run of one case takes {start:.1f} s.")
+    print(f"The first case starts after {start:.1f} s.")
 
 
 def slow(out: Path, seconds: int, seed: int) -> None:
