@@ -57,7 +57,7 @@ def _specified(finding: Finding) -> list[str]:
 
 def _open_elements(finding: Finding) -> int:
     expected = finding.case.expected[finding.failure.input_set].get(finding.failure.output)
-    return int(expected.undecided.sum()) if expected and finding.failure.kind == "value" else 0
+    return int(expected.undecided.sum()) if expected and finding.failure.kind != "shape" else 0
 
 
 def _further_log(failure: Failure) -> str:

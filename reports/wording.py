@@ -50,6 +50,7 @@ _PREAMBLES = [
     for pattern in (
         r"Status Message: |\[ONNXRuntimeError\] : \d+ : \w+ : |Exception during initialization: ",
         r"\[\w+InferenceError\] (\(op_type:\w+\): )?|(?<![\w+] )\berror: |iree-compile failed: ",
+        r"\.c:\d+: [A-Z_]+; ",
         r"was false\. (?=\S)|\.h:\d+: (?=\w+: Assertion)",
         # A place in C++ source, and the signature of the function there.
         r"\.(?:cc|h|cpp):\d+ (?:[^()]*?(?:\((?:[^()]|\([^()]*\))*\))+(?: const)?(?: \[with [^\]]*\])? )?",
@@ -141,6 +142,8 @@ def title(finding: Finding) -> str:
     elif ("config", failure.config) in finding.pattern.conditions:
         rest.append(f"({failure.config})")
     cause = gist(failure.message) if failure.kind in ("error", "invalid-model") else ""
+    if cause.startswith("Error code:") and finding.explanation:
+        cause = finding.explanation.rstrip(".")
     for kept in range(min(len(with_), 3), -1, -1):
         head = " ".join([_subject(finding), *([f"with {listed(with_[:kept])}"] if kept else []), *rest])
         if len(head) <= _TITLE - min(len(cause), 50) - 2:
