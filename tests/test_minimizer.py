@@ -142,7 +142,8 @@ def test_a_pattern_reads_back_as_it_is_written():
     assert Pattern.from_dict(one.to_dict()) == one
 
 
-def test_a_compiler_that_is_only_slow_is_not_said_to_hang():
+@pytest.mark.parametrize("out_of_time", [False, True])
+def test_a_compiler_that_is_only_slow_is_not_said_to_hang(out_of_time):
     target = resolve("onnxruntime")
     target = replace(
         target, environment=environment("abs_is_slow"), configs=dict([*target.configs.items()][:1])
@@ -154,5 +155,6 @@ def test_a_compiler_that_is_only_slow_is_not_said_to_hang():
         verdict = judge(case)
         assert verdict.failure.kind == "timeout"
         assert not any(
-            isinstance(each, Finding) for each in Triage(judge, (), lambda: False).explain(case, verdict)
+            isinstance(each, Finding)
+            for each in Triage(judge, (), lambda: out_of_time).explain(case, verdict)
         )

@@ -10,7 +10,8 @@ _REFUSALS = (
     r"cannot import an input whose static shape is unknown|is unknown at compile time",
     r"cannot handle ShapeExpr inputs|Dynamic Tile requires known|currently requires a compile-time",
     r"requires the input \w+ to have \w+ dtype|unknown intrinsic|Missing outputs during conversion",
-    r"must have the same datatype for both operands|gamma and beta shapes do not match|power only applies to float",
+    r"must have the same datatype for both operands|gamma and beta shapes do not match",
+    r"power only applies to float",
     r"Reshape (requires the input new shape to be Shape|expects the input tensor to have known shape)",
     r"symbolic extent that cannot be proven|Cannot broadcast symbolic dimension",
 )

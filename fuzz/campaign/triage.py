@@ -18,17 +18,19 @@ from fuzz.minimize.minimizer import Minimizer
 from oracles.evaluate import Trace
 
 _MOST_ALIASES = 2000
+_PATIENCE = 3  # time limits, before a compiler is said to hang
+_SLOW = "merely slow"  # the ID of no finding
 
 
 def _confirmed(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict | None:
-    """A hang is minimized under a short limit. If what is left then ends within the full one, it was none."""
+    """A hang is minimized under a short limit. If what is left then ends within a long one, it was none."""
     failure = minimizer.failure
     if failure.kind != "timeout":
         return last_verdict(judge, minimizer, first)
     with suppress(Stopped):
-        again = judge(minimizer.best, {failure.config}).failure
+        again = judge(minimizer.best, {failure.config}, _PATIENCE * judge.session.timeout).failure
         return replace(first, failure=again) if again and again.kind == "timeout" else None
-    return replace(first, failure=failure)
+    return None
 
 
 class Triage:
@@ -107,9 +109,11 @@ class Triage:
             _confirmed(judge, minimizer, verdict) if finished else replace(verdict, failure=minimizer.failure)
         )
         if final is None:
-            return "merely slow"
+            return _SLOW
         assert final.failure
         bug = identify(final) or (None if finished else likely or self._resembling(minimizer))
+        if bug is None and not finished and final.failure.kind == "timeout":
+            return _SLOW
         finding = None
         if bug is None:
             pattern = pattern_for(judge, minimizer.best, minimizer.needed, final)
