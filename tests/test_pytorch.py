@@ -262,3 +262,9 @@ def test_a_tracer_is_not_held_to_squeezing_a_size_that_comes_from_data():
     )
     with pytest.raises(Unsupported, match="depends on data"):
         screen(masked.case, tensor_types(masked))
+
+
+def test_a_scale_may_be_for_each_channel_at_one_size_and_for_all_at_another(judge):
+    text = "g (int32[1,2] x, float[n] s) => (float[1,2] y) { y = DequantizeLinear(x, s) }"
+    feeds = [{"x": np.array([[3, 4]], np.int32), "s": floats(n) + 2} for n in (2, 1)]
+    assert judge("torch-eager")(traced(text, *feeds)).status == "passed"

@@ -17,7 +17,8 @@ def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
     elif parameter.shape in ((), (1,)):
         code = f"{parameter}{'[0]' * parameter.rank}"
     else:
-        code = reshaped(parameter, [x.shape[axis]] + [1] * (x.rank - 1 - axis % x.rank))
+        # Its own length, which may be 1 at some sizes, and is then for the whole tensor.
+        code = reshaped(parameter, [parameter.shape[0]] + [1] * (x.rank - 1 - axis % x.rank))
     return Tensor(code, parameter.dtype, x.shape)
 
 
