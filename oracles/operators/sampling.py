@@ -83,7 +83,7 @@ def grid_sample(
     if padding_mode != "zeros":  # either the point is moved into the image, or each of its taps
         moved = [(at.low < 0) | (at.high > size - 1) for at, size in zip(points, sizes)]
         special = (x.undecided | ~np.isfinite(x.data)).any(tuple(range(2, x.rank)))
-        y = y.unless(np.any(moved, 0)[:, None] & special[..., None])
+        y = y.unless(np.expand_dims(np.any(moved, 0), 1) & np.expand_dims(special, -1))
     if cubic and padding_mode == "border":
         y = y.unless(np.expand_dims((np.abs(grid.data) + grid.err > 1).any(-1), 1))
     return y.reshape(shape)
