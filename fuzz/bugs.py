@@ -19,7 +19,7 @@ from fuzz.traits import SHARED
 _WEAK_KEYS = (*SHARED, "operand", "config", "x_zero_point", "y_zero_point")
 _NUMBERS = {"negative", "huge", "several"}
 # What the minimizer leaves where a node only has to be there.
-_IDLE = ("Identity", "Neg")
+IDLE = ("Identity", "Neg")
 # Operators that share most of a kernel, though the minimizer often cannot put one in the place of another.
 _FAMILIES = (
     "RNN GRU LSTM",
@@ -44,6 +44,11 @@ _OF_NO_OPERATOR = re.compile(
     r"|^(Field of is required|the input became|ValueError no value in$)"
 )
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
+
+
+def _family(label: str) -> str:
+    op = op_of(label)
+    return _HEADS.get(op, op)
 
 
 def bug_id(pattern: Pattern, failure: Failure) -> str:
@@ -88,15 +93,15 @@ class Bug:
 
     @property
     def families(self) -> set[str]:
-        return {_HEADS.get(op, op) for op in self.pattern.ops}
+        return set(map(_family, self.pattern.ops))
 
     @property
     def core(self) -> set[str]:
-        return self.families.difference(_IDLE) or self.families
+        return self.families.difference(IDLE) or self.families
 
     @property
     def is_chain(self) -> bool:
-        return sum(op_of(label) not in _IDLE for label in self.pattern.labels) > 1
+        return sum(op_of(label) not in IDLE for label in self.pattern.labels) > 1
 
     @cached_property
     def conditions(self) -> frozenset[Condition]:
@@ -104,7 +109,7 @@ class Bug:
         conditions = set()
         for key, value in self.pattern.conditions:
             label, dot, name = key.rpartition(".")
-            key = f"{_HEADS.get(op_of(label), op_of(label))}{dot}{name}"
+            key = f"{_family(label)}{dot}{name}"
             conditions.add((key, value))
             if name in ("axes", "axis", "steps") or value == "non-finite":
                 conditions.add((key, "huge" if value == "non-finite" else "set"))
@@ -129,7 +134,7 @@ def _one_pass(old: Bug, new: Bug) -> bool:
 
 def _alike(old: Bug, new: Bug) -> bool:
     """The same symptom in the same operators, or in their families if there are conditions to compare."""
-    own = [each.pattern.ops.difference(_IDLE) for each in (old, new)]
+    own = [each.pattern.ops.difference(IDLE) for each in (old, new)]
     comparable = bool(old.conditions and new.conditions) or own[0] == own[1]
     same_symptom = old.signature in ("", new.signature)
     return comparable and same_symptom and old.core == new.core and old.pattern != new.pattern
@@ -164,7 +169,7 @@ def errors_after_a_shape_is_lost(old: Bug, new: Bug) -> bool:
     """Once a parameter is fed at run time, whichever node comes next may trip on the unknown shape."""
 
     def sources(bug: Bug) -> set[str]:
-        feeding = {_HEADS.get(op_of(first), op_of(first)) for first, _ in bug.pattern.edges}
+        feeding = {_family(first) for first, _ in bug.pattern.edges}
         unknown = {key for key, value in bug.conditions if value == "not constant"}
         return {key for key in unknown if key.partition(".")[0] in feeding and bug.is_error}
 

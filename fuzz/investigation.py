@@ -14,7 +14,7 @@ from corpus.failure import Failure
 from corpus.finding import Finding, Setup
 from corpus.pattern import Condition, Pattern
 from fuzz.blame import blame, reach
-from fuzz.bugs import bug_id
+from fuzz.bugs import IDLE, bug_id
 from fuzz.identity import pattern_of
 from fuzz.judge import Judge, Verdict, tensor_types
 from fuzz.minimize.minimizer import Minimizer
@@ -92,7 +92,7 @@ def finding_for(judge: Judge, source: Trace, verdict: Verdict, pattern: Pattern)
     )
     # An Identity or the like is most often there only to give the node at fault a reader.
     named = suspects(source.graph, failure)
-    telling = [node for node in (*nodes, *named) if node.op not in ("Identity", "Neg", "Constant")]
+    telling = [node for node in (*nodes, *named) if node.op not in (*IDLE, "Constant")]
     culprit = nodes.index((telling or named or nodes)[-1])
     explanation = backend.explain(failure.message, failure.log) if backend.explain else None
     types, configs = tensor_types(source), dict[str, str](verdict.configs)

@@ -28,7 +28,6 @@ class Worker:
 
     def __init__(self, plan: Plan, interrupted: Callable[[], bool] = lambda: False) -> None:
         self._source = Source(plan.options, plan.seed)
-        self._ahead: dict[int, Trace] = {}
         self._interrupted = interrupted
         self._deadline = self._grace = 0.0
         self._started: set[str] = set()
@@ -90,15 +89,15 @@ class Worker:
     def _hunt(self, hunter: Hunter, done: Done) -> Iterator[Found]:
         """No case is both counted and left, or a resumed run would count it twice."""
         # Generating in one go keeps the processor's caches warm. A fault is logged at its case's turn.
-        self._ahead.clear()
+        ahead: dict[int, Trace] = {}
         with suppress(Exception):
-            self._ahead.update((index, self._source[index]) for index in done.left)
+            ahead.update((index, self._source[index]) for index in done.left)
         while done.left and not self._over(0):
             indices, part = done.left if hunter.packs else done.left[:1], Done(done.label, range(0))
             for each in self._hunters.values():
                 each.done = part
             try:
-                yield from self._batch(hunter, indices, part)
+                yield from self._batch(hunter, indices, ahead, part)
             except Stopped:
                 if not hunter.packs:
                     raise
@@ -106,11 +105,11 @@ class Worker:
             done.add(part)
             done.left = done.left[len(indices) :]
 
-    def _batch(self, hunter: Hunter, indices: range, done: Done) -> Iterator[Found]:
+    def _batch(self, hunter: Hunter, indices: range, ahead: dict[int, Trace], done: Done) -> Iterator[Found]:
         tally, cases = done.tallies.setdefault(hunter.label, Tally()), []
         try:
             with _logging_faults(done, f"{hunter.label}, cases {indices.start} to {indices[-1]}"):
-                cases = [self._ahead.get(index) or self._source[index] for index in indices]
+                cases = [ahead.get(index) or self._source[index] for index in indices]
                 yield from _through(self._via, hunter, cases) if self._via else hunter.hunt(cases)
             if done.errors:
                 tally.undecided += max(len(indices) - tally.cases, 0)

@@ -183,9 +183,10 @@ class Minimizer:
                 self._traced.clear()
                 self._verdicts.clear()
             candidate = draft.traced()
-            fits = candidate and _elements(candidate) <= max(4 * _elements(self.best), MAX_ELEMENTS)
-            self._traced[key] = (candidate, _order(candidate)) if candidate and fits else None
-            self._held += _elements(candidate) if candidate and fits else 0
+            self._traced[key] = None
+            if candidate and (size := _elements(candidate)) <= max(4 * _elements(self.best), MAX_ELEMENTS):
+                self._traced[key] = candidate, _order(candidate)
+                self._held += size
         found = self._traced[key]
         if found is None or (below and found[1] >= below):
             return None
