@@ -1,8 +1,9 @@
 """What packing gains on one backend: cases that reach a comparison in a minute of CPU time. Linux only.
 
-Default cases go through a campaign's own steering, packing and splitting, starting with no gap or bug known.
-A sample of the same cases then goes through as with --no-pack, with all that was learned. A pack runs in one
-configuration and a lone case in each, so the gain is also given for the same number of configurations.
+Default cases go through a campaign's own steering, packing and splitting. The bugs of corpus/bugs are known,
+as in a nightly job, unless --cold is given. Gaps are learned during a warm-up, whose rate is shown apart.
+A sample of the later cases then goes through as with --no-pack, with all that was learned.
+A pack runs in one configuration and a lone case in each, so the gain is also given for each configuration.
 The time is that of this process, the compiler, its control and their children. Restarts after a crash count.
 
 Left out on both sides: the compiler's first start, generating, and what follows once a failing case or a
@@ -20,9 +21,11 @@ from clock import cpu_seconds
 
 from backends.targets import resolve
 from corpus.errors import UserError
+from corpus.files import BUGS
 from corpus.report import Tally
 from fuzz.campaign.hunter import Hunter
 from fuzz.judge import Judge
+from fuzz.saved import load
 from fuzz.strategies.options import Options
 from fuzz.strategies.source import BLOCK, Source
 from oracles.evaluate import Trace
@@ -58,7 +61,12 @@ class Bench:
         ):
             yield
 
-    def rate(self, cases: Sequence[Trace], packs: bool) -> float:
+    def learn_kept_bugs(self) -> None:
+        for saved in map(load, BUGS.glob(f"{self._judge.backend.name}/*")):
+            if saved.bug:
+                self._hunter.triage.learn(saved.bug)
+
+    def rate(self, name: str, cases: Sequence[Trace], packs: bool) -> float:
         hunter, step = self._hunter, BLOCK if packs else 1
         hunter.packs = packs
         tally = hunter.done.tallies[hunter.label] = Tally()
@@ -69,7 +77,7 @@ class Bench:
         seconds, runs = cpu_seconds() - self._seconds_aside, self._judge.runs - self._runs_aside
         rate = 60 * (tally.passed + tally.failed) / seconds
         print(
-            f"{'packed' if packs else 'alone'}: {tally.cases} cases ({tally.passed} passed, {tally.failed} "
+            f"{name}: {tally.cases} cases ({tally.passed} passed, {tally.failed} "
             f"failed), {runs} compiles, {seconds:.1f} CPU seconds, {rate:.1f} compared a minute",
             flush=True,
         )
@@ -80,20 +88,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("backend")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cases", type=int, default=4 * BLOCK)
+    parser.add_argument("--cold", action="store_true", help="start with no bug known")
+    parser.add_argument("--warm-up", type=int, default=128, metavar="CASES")
+    parser.add_argument("--cases", type=int, default=256)
     parser.add_argument("--every", type=int, default=4, metavar="N", help="run every Nth case alone")
     parser.add_argument("--patience", type=int, default=6, metavar="RUNS", help="for each minimizing")
     parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS")
     arguments = parser.parse_args()
     source = Source(Options.checked(), arguments.seed)
-    cases = [source[index] for index in range(arguments.cases)]
+    warm_up = [source[index] for index in range(arguments.warm_up)]
+    cases = [source[arguments.warm_up + index] for index in range(arguments.cases)]
     try:
         with Judge.open(resolve(arguments.backend), arguments.timeout) as judge:
             for each in filter(None, (judge, judge.control)):
                 each.session.start()
             print(f"{judge.target.label} {judge.session.version}", flush=True)
             bench = Bench(judge, arguments.patience)
-            packed, alone = bench.rate(cases, True), bench.rate(cases[:: arguments.every], False)
+            if not arguments.cold:
+                bench.learn_kept_bugs()
+            if warm_up:
+                bench.rate("warm-up, packed", warm_up, True)
+            packed = bench.rate("packed", cases, True)
+            alone = bench.rate("alone", cases[:: arguments.every], False)
     except UserError as error:
         parser.error(str(error))
     if not alone:

@@ -24,7 +24,7 @@ IDLE = ("Identity", "Neg")
 _FAMILIES = (
     "RNN GRU LSTM",
     "MatMulInteger QLinearMatMul",
-    "ConvInteger QLinearConv",
+    "Conv ConvInteger QLinearConv",
     "MaxPool AveragePool LpPool GlobalMaxPool",
     "Squeeze Unsqueeze",
     "ArgMax ArgMin",
@@ -43,6 +43,8 @@ _OF_NO_OPERATOR = re.compile(
     r"^flatc |Unrecognized attribute |NullNode operation|StaticMemory object"
     r"|^(Field of is required|the input became|ValueError no value in$)"
 )
+# The rewriters' pass that has code of its own for each operator, so that its name alone says little.
+_INFERENCE = "shape_inference"
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 
 
@@ -141,10 +143,8 @@ def _alike(old: Bug, new: Bug) -> bool:
 
 
 def same_pattern(old: Bug, new: Bug) -> bool:
-    """An error never hides a wrong result, and a wrong result hides one only if the pattern says much."""
-    hidden = old.is_error and new.signature == "wrong result"
-    vague = old.signature == "wrong result" and new.is_error and not old.conditions
-    return old.pattern == new.pattern and not hidden and not vague
+    """An error never hides a wrong result."""
+    return old.pattern == new.pattern and not (old.is_error and new.signature == "wrong result")
 
 
 def same_words_about_an_operator(old: Bug, new: Bug) -> bool:
@@ -156,6 +156,10 @@ def same_words_about_a_kind_of_tensor(old: Bug, new: Bug) -> bool:
     """Such as one complaint about float16, or about an empty tensor, whichever operator meets it."""
     kinds = [{each for each in bug.conditions if each[0] in SHARED} for bug in (old, new)]
     return old.is_error and old.signature == new.signature and bool(kinds[0] & kinds[1])
+
+
+def same_words_about_a_pass(old: Bug, new: Bug) -> bool:
+    return old.is_error and old.signature == new.signature and _one_pass(old, new) and old.blame != _INFERENCE
 
 
 def same_error_in_a_family(old: Bug, new: Bug) -> bool:
@@ -203,6 +207,24 @@ def same_pass_on_unconnected_nodes(old: Bug, new: Bug) -> bool:
     return same_place and all(each.is_chain and not each.pattern.edges for each in (old, new))
 
 
+def same_wrong_inference(old: Bug, new: Bug) -> bool:
+    """A shape that is inferred wrongly does harm in whichever node comes next."""
+
+    def sources(bug: Bug) -> set[str]:
+        return bug.core - {_family(last) for _, last in bug.pattern.edges} if len(bug.core) <= 2 else set()
+
+    same_source = bool(sources(old)) and sources(old) == sources(new)
+    return (
+        old.blame == new.blame == _INFERENCE and new.is_chain and same_source and not _differences(old, new)
+    )
+
+
+def same_unnamed_output(old: Bug, new: Bug) -> bool:
+    """A rewriter that takes "" for a tensor's name does so with every operator."""
+    needed = ("graph", "unnamed output") in old.conditions & new.conditions
+    return needed and old.stage == new.stage == "rewrite"
+
+
 def same_broadcast(old: Bug, new: Bug) -> bool:
     """One piece of code broadcasts for all such operators, so a fault with a shape is no operator's own."""
     shaped = any(key == "shape" for key, _ in old.conditions) and old.conditions == new.conditions
@@ -218,6 +240,13 @@ def same_shortcut(old: Bug, new: Bug) -> bool:
 def same_crash(old: Bug, new: Bug) -> bool:
     """A crash says nothing of itself, and is not minimized thoroughly."""
     return old.signature == "crash" and _alike(old, new) and _differences(old, new) <= {*_NUMBERS, "set"}
+
+
+def same_crash_before_any_kernel(old: Bug, new: Bug) -> bool:
+    """On the same kind of tensor. Until the model runs, all operators pass through the same code."""
+    early = old.signature == new.signature == "crash" and old.stage == new.stage != "run"
+    shaped = any(key == "shape" for key, _ in old.conditions)
+    return early and shaped and old.conditions == new.conditions
 
 
 def same_chain(old: Bug, new: Bug) -> bool:
@@ -237,18 +266,31 @@ def narrower_case(old: Bug, new: Bug) -> bool:
     return narrower and (specific or all(_is_weak(key) for key, _ in new.conditions - old.conditions))
 
 
+def broader_case(old: Bug, new: Bug) -> bool:
+    """Only within one run. The earlier search had this compiler too, and was only unlucky."""
+    return (
+        old.pattern.backend == new.pattern.backend
+        and old.pattern.ops == new.pattern.ops
+        and narrower_case(new, old)
+    )
+
+
 _RULES: tuple[Rule, ...] = (
     same_pattern,
     same_words_about_an_operator,
     same_words_about_a_kind_of_tensor,
+    same_words_about_a_pass,
     same_error_in_a_family,
     errors_after_a_shape_is_lost,
     same_pass_on_the_same_operators,
     same_pass_on_the_same_reader,
     same_pass_on_unconnected_nodes,
+    same_wrong_inference,
+    same_unnamed_output,
     same_broadcast,
     same_shortcut,
     same_crash,
+    same_crash_before_any_kernel,
     same_chain,
     narrower_case,
 )

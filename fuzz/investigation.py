@@ -32,14 +32,16 @@ def minimizer_for(
     verdict: Verdict,
     stop: Callable[[], bool] = lambda: False,
     improved: Callable[[Trace, Failure], None] = lambda source, failure: None,
+    limit: float | None = None,
 ) -> Minimizer:
-    """Candidates run only in the configuration that failed, unless its words are a refusal."""
+    """Candidates run only in the configuration that failed, unless its words are a refusal.
+
+    Whoever cuts the time `limit` must confirm a hang afterwards.
+    """
     failure = verdict.failure
     assert failure
     first = next(iter(judge.target.configs))
     only = {failure.config, first} if judge.session.refuses(failure) else {failure.config}
-    # Each candidate that still hangs costs a whole time limit, so that is cut. The repro has the full one.
-    limit = min(judge.session.timeout, max(1, 20 * judge.pace)) if failure.kind == "timeout" else None
     thorough = not judge.slow and failure.kind not in ("timeout", "crash")
     return Minimizer(source, failure, lambda each: judge(each, only, limit), thorough, stop, improved)
 

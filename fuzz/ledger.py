@@ -14,7 +14,7 @@ from corpus.errors import UserError
 from corpus.files import Files, write_file, write_folder
 from corpus.finding import Finding
 from corpus.report import Entry, Report
-from fuzz.bugs import Bug
+from fuzz.bugs import Bug, broader_case
 from fuzz.identity import shared_conditions
 from fuzz.runs import check_id, read_run
 from fuzz.saved import shows
@@ -112,6 +112,8 @@ class Ledger:
         """A finding that is not minimal is not filed while an earlier bug may account for it."""
         for bug in self.bugs:
             if bug.same_as(finding.pattern, finding.failure, finding.blame):
+                return bug
+            if finding.minimized and broader_case(bug, Bug.of(finding)):
                 return bug
         alike = [bug for bug in self.bugs if bug.signature == finding.failure.signature]
         if finding.flaky:  # reads of uninitialized memory, which one kernel shows through many operators

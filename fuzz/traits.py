@@ -84,6 +84,8 @@ def traits(source: Trace, node: Node, constants: set[str], values: bool = True) 
         found.add(("size", "unchanged"))
     if len(node.outputs) > spec.min_outputs:
         found.add(("outputs", "several"))
+    if "" in node.outputs:
+        found.add(("graph", "unnamed output"))
     if not constants.isdisjoint(source.graph.outputs):  # as rewriters leave them
         found.add(("graph", "constant output"))
     return frozenset(found)

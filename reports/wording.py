@@ -22,6 +22,7 @@ _SHARED = {
 _PHRASES = {
     ("inputs", "dynamic"): "a dynamic dimension",
     ("inputs", "unnamed"): 'an optional input named ""',
+    ("graph", "unnamed output"): 'an optional output named ""',
     ("Constant", "value_float"): "a Constant from value_float(s)",
     ("Constant", "value_int"): "a Constant from value_int(s)",
     ("operand", "constant"): "a constant operand",

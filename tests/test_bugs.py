@@ -13,6 +13,7 @@ from fuzz.identity import Matcher
 from fuzz.saved import case_folders, load
 
 WRONG, CRASH = Failure("value", "run", "wrong"), Failure("crash", "run", "it died")
+EARLY_CRASH = Failure("crash", "compile", "it died")
 
 
 def error(message, stage="compile"):
@@ -20,7 +21,7 @@ def error(message, stage="compile"):
 
 
 def seen(graph, failure=WRONG, blame=None, **when):
-    when = {key.replace("__", "."): value for key, value in when.items()}
+    when = {key.replace("__", ".").rstrip("_"): value for key, value in when.items()}
     return Pattern.from_dict({"backend": "any", "graph": graph, "when": when}), failure, blame
 
 
@@ -35,13 +36,37 @@ UNKNOWN_AXES = {"Unsqueeze__axes": "not constant"}
 # A rule, an earlier bug, a failure that the rule puts down to it, and a near miss that is a new bug.
 EXAMPLES = [
     (bugs.same_pattern, WRAP, seen("Pad", NO_KERNEL, Pad__mode="wrap"), seen("Pad", NO_KERNEL)),
-    (bugs.same_pattern, seen("Pad"), seen("Pad", CRASH), seen("Pad", NO_KERNEL)),
+    (bugs.same_pattern, seen("Pad"), seen("Pad", NO_KERNEL), seen("Pad", NO_KERNEL, shape="empty")),
     (bugs.same_pattern, seen("Pad", NO_KERNEL), seen("Pad", CRASH), seen("Pad")),
     (
         bugs.same_pass_on_the_same_operators,
         seen("Div -> Mul", blame="Fuse"),
         seen("Div -> Mul -> If", NO_KERNEL, "Fuse"),
         seen("Div -> Mul, Identity -> Mul", NO_KERNEL, "Fuse"),
+    ),
+    (
+        bugs.same_words_about_a_pass,
+        seen("Identity", NO_KERNEL, "unionize"),
+        seen("Abs", NO_KERNEL, "unionize"),
+        seen("Abs", NO_KERNEL, "fold_casts"),
+    ),
+    (
+        bugs.same_wrong_inference,
+        seen("Resize", NO_KERNEL, "shape_inference"),
+        seen("Resize -> Concat", blame="shape_inference"),
+        seen("Pad -> Resize", blame="shape_inference"),
+    ),
+    (
+        bugs.same_unnamed_output,
+        (seen("LSTM", graph_="unnamed output")[0], error("bad type", "rewrite"), None),
+        (seen("Unique", graph_="unnamed output")[0], Failure("value", "rewrite", "wrong"), None),
+        seen("Unique", graph_="unnamed output"),
+    ),
+    (
+        bugs.same_crash_before_any_kernel,
+        seen("DepthToSpace", EARLY_CRASH, shape="empty"),
+        seen("ScatterND", EARLY_CRASH, shape="empty"),
+        seen("ScatterND", CRASH, shape="empty"),
     ),
     (
         bugs.same_broadcast,
@@ -127,6 +152,14 @@ def test_a_rule_joins_one_bug_and_leaves_a_near_miss_new(rule, old, same, other)
 
 def test_every_rule_has_an_example():
     assert {each[0] for each in EXAMPLES} == set(bugs._RULES)
+
+
+def test_a_broader_case_is_new_to_a_known_bug_but_joins_one_of_its_own_run():
+    narrow, broad = seen("Pad", Pad__mode="wrap", Pad__axes="set"), WRAP
+    assert rule_for(narrow, broad) is None
+    old, new, bare = (bugs.Bug("", each[0], "wrong result") for each in (narrow, broad, seen("Pad")))
+    assert bugs.broader_case(old, new)
+    assert not bugs.broader_case(old, bare)
 
 
 def test_two_modes_of_one_operator_stay_two_bugs():

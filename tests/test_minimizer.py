@@ -158,3 +158,26 @@ def test_a_compiler_that_is_only_slow_is_not_said_to_hang(out_of_time):
             isinstance(each, Finding)
             for each in Triage(judge, (), lambda: out_of_time).explain(case, verdict)
         )
+
+
+@pytest.mark.parametrize("needed", [True, False])
+def test_an_output_without_a_name_is_a_condition_only_if_the_failure_needs_it(needed):
+    def judge(case):
+        fails = any(n.op == "Unique" and ("" in n.outputs or not needed) for n in case.graph.nodes)
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    case = traced('(float[3] x) => (int64[?] y) { u, "", y = Unique(x) }', {"x": np.float32([2, 1, 2])})
+    minimizer = Minimizer(case, WRONG, judge)
+    minimizer.run()
+    assert (("graph", "unnamed output") in minimizer.needed) == needed
+
+
+def test_a_fault_of_the_operators_with_any_number_of_inputs_is_filed_under_max():
+    def judge(case):
+        fails = any(len(node.inputs) == 3 for node in case.graph.nodes)
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    case = traced("(float[1] x) => (float[1] y) { y = Mean(x, x, x) }", {"x": np.ones(1, np.float32)})
+    minimizer = Minimizer(case, WRONG, judge)
+    minimizer.run()
+    assert minimizer.best.graph.operators() == ["Max"]

@@ -98,7 +98,11 @@ class Triage:
             again = judge(source)
             if again.status != "failed":
                 return self._flaky(source, verdict)
-        minimizer = minimizer_for(judge, source, verdict, self._stop)
+        # Each candidate that still hangs costs a whole time limit, so that is cut.
+        limit = (
+            min(judge.session.timeout, max(1, 20 * judge.pace)) if verdict.failure.kind == "timeout" else None
+        )
+        minimizer = minimizer_for(judge, source, verdict, self._stop, limit=limit)
 
         def identify(final: Verdict) -> Bug | None:
             pattern = pattern_for(judge, minimizer.best, minimizer.needed, final)

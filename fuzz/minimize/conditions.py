@@ -49,6 +49,10 @@ def without(source: Trace, condition: Condition) -> Iterator[Draft]:
         yield from (map_data(draft, change) for change in changes)
     elif value == "constant output":
         yield cut(source, [])
+    elif value == "unnamed output":
+        yield Draft(
+            replace(draft.graph, nodes=tuple(map(_with_named_outputs, draft.graph.nodes))), draft.feeds
+        )
     elif value == "dynamic":
         yield from (only_set(draft, index) for index in range(len(draft.feeds)))
     elif value == "unnamed":
@@ -67,6 +71,11 @@ def without(source: Trace, condition: Condition) -> Iterator[Draft]:
             yield turn_all(
                 grown, lambda knob: [each or 1 for each in knob.values] if _is_size(knob) else knob.values
             )
+
+
+def _with_named_outputs(node: Node) -> Node:
+    stem = max(node.outputs)
+    return replace(node, outputs=tuple(name or f"{stem}_{i}" for i, name in enumerate(node.outputs)))
 
 
 def _is_size(knob: Knob) -> bool:
