@@ -48,13 +48,15 @@ class Backend:
     environment: Mapping[str, str] = field(default_factory=dict)
     #: Whether many cases in one model cost much less than each in its own.
     packs: bool = False
+    #: Whether it compiles anew for each input set, so that cases with several are packed apart.
+    recompiles: bool = False
     #: Whether `build` returns a serialized ONNX model instead of a function.
     rewriter: bool = False
     #: Turns a case into Python source that defines the class `Model`. The runner then has
     #: `build(module, example_inputs, **settings)`, and gets an instance of that class.
     translate: Callable[[Case, Mapping[str, TensorType]], str] | None = None
-    #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce. It is
-    #: asked only about cases that failed.
+    #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce. Such
+    #: a case still runs, outside any pack, and counts as unsupported only if it fails.
     screen: Callable[[Case, Mapping[str, TensorType]], None] | None = None
     #: A backend that must get a case right before this one is blamed for it.
     control: str | None = None
@@ -70,7 +72,8 @@ class Backend:
     #: `ir(runner, model, **settings)` gives file names and texts to attach to a finding.
     #: `passes(runner, model, **settings)` gives the names that `build` takes in its list `disabled`,
     #: to switch an optimizer or a pass off. Where one contains another, the smaller comes first.
-    #: `lacks(runner, model)` says quickly that a model is likely to be refused, to keep it out of a pack.
+    #: `lacks(runner, model)` says quickly that a model is likely to fail, to keep it out of a pack: True, or
+    #: the reason in words. Once the compiler has refused an operator for a reason, it is not asked again.
     #: `versions(runner, model)` gives versions by name for a `program`, which has no package to ask.
     tools: Path | None = None
     #: Amends a failure before it is judged, such as an error whose cause is only in the log.

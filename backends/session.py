@@ -1,6 +1,7 @@
 """A compiler that is ready to take cases. It lives in a child process, which a crash costs one fork."""
 
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -35,6 +36,7 @@ class Session:
         self.versions: dict[str, str] = {}
         self.forks = False  # whether a fresh copy of the compiler costs next to nothing
         self._process: Process | None = None
+        self._starts_warm = False  # whether it has been seen to need no warm-up
 
     def __enter__(self) -> Self:
         return self
@@ -71,12 +73,13 @@ class Session:
         }
         replies: list[tuple[dict[str, Any], list[Array]]] = []
         failure = self._exchange(header, [], 1, _START_LIMIT, replies)
+        loaded = time.monotonic()
         if not failure:
             self.versions = replies[0][0]["versions"]
             case, types = trivial_case(13)
             if backend.program:
                 self.versions |= self.tool("versions", self.program(case, types), case.inputs, {}) or {}
-            for settings in self.target.configs.values() if warm_up else ():
+            for settings in self.target.configs.values() if warm_up and not self._starts_warm else ():
                 failure = (
                     failure
                     or self.run(self.program(case, types), case.inputs, settings, _START_LIMIT).failure
@@ -88,6 +91,7 @@ class Session:
                 f"{self.target.spec} cannot start: {reason[:500]}\nTo fix it: {self.target.remedy}"
             )
         replies.clear()
+        self._starts_warm |= warm_up and time.monotonic() - loaded < self.timeout / 8
         if warm_up and not self._exchange({"do": "keep"}, [], 1, _START_LIMIT, replies):
             self.forks = replies[0][0]["keeps"]
             if self.forks:
@@ -136,17 +140,25 @@ class Session:
         words = f"{failure.message}\n{failure.log}"
         return failure.kind in ("error", "crash") and bool(re.search(self.backend.refusals, words))
 
+    def lacks(self, program: bytes, inputs: Sequence[Feed]) -> str | bool:
+        """What the adapter's tool of this name foresees. If that tool fails, the compiler is likely to."""
+        replies = self._call("lacks", program, inputs, {}, self.timeout / 4)
+        return (replies[0] or False) if replies else True
+
     def tool(self, name: str, program: bytes, inputs: Sequence[Feed], settings: Settings) -> Any:
         """Call a function of the adapter's tools. None if there is no such function, or if it fails."""
+        return next(iter(self._call(name, program, inputs, settings, self.timeout)), None)
+
+    def _call(
+        self, name: str, program: bytes, inputs: Sequence[Feed], settings: Settings, limit: float
+    ) -> list[Any]:
         if not self.backend.tools:
-            return None
+            return [None]
         self.start()
         header, arrays = self._request("tool", program, inputs[:1], settings)
         replies: list[tuple[dict[str, Any], list[Array]]] = []
-        self._exchange(
-            {**header, "name": name, "tools": str(self.backend.tools)}, arrays, 1, self.timeout, replies
-        )
-        return replies[0][0]["result"] if replies else None
+        self._exchange({**header, "name": name, "tools": str(self.backend.tools)}, arrays, 1, limit, replies)
+        return [reply["result"] for reply, _ in replies]
 
     def _request(
         self, action: str, program: bytes, inputs: Sequence[Feed], settings: Settings

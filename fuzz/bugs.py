@@ -45,6 +45,7 @@ _OF_NO_OPERATOR = re.compile(
 )
 # The rewriters' pass that has code of its own for each operator, so that its name alone says little.
 _INFERENCE = "shape_inference"
+_TELLING_WORDS = 24
 _UNSPECIFIC = ("wrong result", "crash", "timeout")
 
 
@@ -134,6 +135,11 @@ def _one_pass(old: Bug, new: Bug) -> bool:
     return bool(old.blame) and old.blame == new.blame
 
 
+def _same_words(old: Bug, new: Bug) -> bool:
+    """A long message often ends by printing the operands, so only its start counts."""
+    return old.signature.split()[:_TELLING_WORDS] == new.signature.split()[:_TELLING_WORDS]
+
+
 def _alike(old: Bug, new: Bug) -> bool:
     """The same symptom in the same operators, or in their families if there are conditions to compare."""
     own = [each.pattern.ops.difference(IDLE) for each in (old, new)]
@@ -149,7 +155,7 @@ def same_pattern(old: Bug, new: Bug) -> bool:
 
 def same_words_about_an_operator(old: Bug, new: Bug) -> bool:
     related = old.families & new.families or _OF_NO_OPERATOR.search(old.signature)
-    return old.is_error and old.signature == new.signature and bool(related)
+    return old.is_error and _same_words(old, new) and bool(related)
 
 
 def same_words_about_a_kind_of_tensor(old: Bug, new: Bug) -> bool:

@@ -130,18 +130,27 @@ class Judge:
         for config, settings in self.target.configs.items():
             if config not in verdicts and (only is None or config in only):
                 verdicts[config] = self.one(program, trace.case, config, settings, limit)
+                failure = verdicts[config].failure
+                if failure and failure.kind == "timeout" and not self.backend.independent_configs:
+                    break  # each further one would cost a time limit too
         verdict = self.combined({each: verdicts[each] for each in self.target.configs if each in verdicts})
         return (self.excuse(trace) or verdict) if verdict.status == "failed" else verdict
 
     def excuse(self, trace: Trace) -> Verdict | None:
         """The verdict on a case that failed through no fault of the compiler's, if it did."""
+        if limit := self.limit_met(trace):
+            return Verdict("unsupported", Failure("error", "limit", limit))
+        wrong_before = self.control and self.control(trace).status != "passed"
+        return Verdict("undecided") if wrong_before or self._misfolds(trace) else None
+
+    def limit_met(self, trace: Trace) -> str | None:
+        """The documented limit of the compiler that the case goes beyond, if any."""
         try:
             if self.backend.screen:
                 self.backend.screen(trace.case, tensor_types(trace))
         except Unsupported as error:
-            return Verdict("unsupported", Failure("error", "limit", str(error)))
-        wrong_before = self.control and self.control(trace).status != "passed"
-        return Verdict("undecided") if wrong_before or self._misfolds(trace) else None
+            return str(error)
+        return None
 
     def _misfolds(self, trace: Trace) -> bool:
         """An error there is no excuse, since the rewriter could leave those nodes as they are."""

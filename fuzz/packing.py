@@ -1,7 +1,7 @@
 """Many cases in one model, for compilers that charge far more for a model than for a node."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -79,20 +79,29 @@ class Packer:
         self._judge = judge
         self._stopping = _FIRST_GUESS  # the share of recent cases that did not run to their end
 
-    def verdicts(self, traces: Sequence[Trace]) -> Iterator[tuple[Trace, Verdict]]:
+    def verdicts(
+        self, traces: Sequence[Trace], risky: Collection[Trace] = ()
+    ) -> Iterator[tuple[Trace, Verdict]]:
         """A verdict for each case, in any order. The cases must share an opset.
 
-        A case that is wrong only within its pack has a further, failing verdict: that of the pack.
+        One that is `risky` is compiled by itself. One that is wrong only within its pack has a further,
+        failing verdict: that of the pack.
         """
         judge, configs = self._judge, list(self._judge.target.configs)
-        # A tracer compiles the whole pack anew for each input set, or with symbolic sizes throughout.
-        varying = [each for each in traces if len(each.values) > 1 and judge.backend.translate]
-        sieves = []
+
+        def sieve_for(part: Sequence[Trace]) -> _Sieve:
+            turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
+            return _Sieve(judge, part, configs[turn % len(configs)])
+
+        sieves = [sieve_for([each]) for each in traces if each in risky]
+        for sieve in sieves:
+            yield from sieve.passes()
+        traces = [each for each in traces if each not in risky]
+        varying = [each for each in traces if len(each.values) > 1 and judge.backend.recompiles]
         for group in ([each for each in traces if each not in varying], varying):
             parts = max(round(len(group) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
             for part in filter(None, (group[start::parts] for start in range(parts))):
-                turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
-                sieves.append(sieve := _Sieve(judge, part, configs[turn % len(configs)]))
+                sieves.append(sieve := sieve_for(part))
                 yield from sieve.passes()
                 for each in part:
                     self._stopping += (sieve.stopped(each) - self._stopping) / _MEMORY

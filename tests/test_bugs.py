@@ -87,6 +87,12 @@ EXAMPLES = [
         seen("Abs", NO_KERNEL),
     ),
     (
+        bugs.same_words_about_an_operator,
+        seen("Concat", error("word " * 30 + "a shape")),
+        seen("Shape -> Concat", error("word " * 30 + "a tensor and a shape")),
+        seen("Shape -> Concat", error("word " * 10 + "a tensor and a shape")),
+    ),
+    (
         bugs.same_words_about_a_kind_of_tensor,
         seen("Acos", NO_KERNEL, dtype="float16"),
         seen("Sinh", NO_KERNEL, dtype="float16"),

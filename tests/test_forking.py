@@ -39,12 +39,12 @@ def run(session, model):
 
 
 @pytest.mark.parametrize(("session", "forks"), [({}, True), ({"THREAD": "1"}, False)], indirect=["session"])
-def test_after_a_crash_the_compiler_is_as_it_was_after_its_warm_up(session, forks):
+def test_after_a_crash_the_compiler_has_seen_no_case(session, forks):
     loaded_in, _ = run(session, b"fine").outputs[0][0]
     for _ in range(2):
         assert run(session, b"crash").failure.message == "the process died with signal SIGABRT"
         again, models = run(session, b"fine").outputs[0][0]
-        assert (again == loaded_in, models) == (forks, WARM_UPS + 1)
+        assert (again == loaded_in, models) == (forks, WARM_UPS + 1 if forks else 1)
 
 
 def test_a_script_runs_in_a_copy_that_has_seen_no_case_and_leaves_no_trace(session):

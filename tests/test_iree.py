@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, verdict
 
+from fuzz.campaign.hunter import Hunter
 from fuzz.judge import Judge
 from fuzz.minimize.nodes import suspects
 
@@ -31,7 +32,21 @@ def test_a_refusal_is_one_line_that_names_the_operator_and_its_result(iree):
     ("op", "opset", "lacking"), [("Swish", 24, True), ("Softmax", 11, True), ("Softmax", 13, False)]
 )
 def test_a_missing_lowering_is_known_without_a_compile(iree, op, opset, lacking):
-    assert iree.tool("lacks", program(NEG.replace("Neg", op), opset), [{}], {}) is lacking
+    assert bool(iree.lacks(program(NEG.replace("Neg", op), opset), [{}])) is lacking
+
+
+def test_a_foreseen_refusal_is_confirmed_once_and_then_spoils_no_pack(iree):
+    def case(kind):
+        text = f"({kind}[2] x) => ({kind}[2] y) {{ a = Swish(x) b = Neg(x) y = Add(a, b) }}"
+        return traced(text, {"x": np.ones(2, {"float": np.float32, "float16": np.float16}[kind])}, opset=24)
+
+    judge = Judge(iree)
+    hunter = Hunter(judge, (), None, lambda: False, pack=True)
+    (found,) = hunter.hunt([case("float")])
+    assert found.finding.gap and found.finding.pattern.graph == "Swish"
+    before = judge.runs
+    assert not list(hunter.hunt([case("float16"), case("float")]))
+    assert (judge.runs - before, hunter.done.tallies["iree"].passed) == (1, 3)
 
 
 def test_a_failure_after_an_unknown_rank_is_a_gap_at_that_tensor(iree):
@@ -44,6 +59,13 @@ def test_a_failure_after_an_unknown_rank_is_a_gap_at_that_tensor(iree):
     assert (excuse.status, excuse.failure.stage) == ("unsupported", "limit")
     assert suspects(case.graph, excuse.failure) == [case.graph.nodes[0]]
     assert Judge(iree).excuse(traced(NEG, X)) is None
+
+
+def test_a_dynamic_size_of_1_that_is_broadcast_is_a_stated_limit(iree):
+    feeds = [{"x": np.ones(size, np.float32), "b": np.ones(2, np.float32)} for size in (2, 1)]
+    case = traced("(float[n] x, float[2] b) => (float[2] y) { y = Add(x, b) }", *feeds)
+    assert Judge(iree)(case).status == "unsupported"
+    assert "broadcast" in Judge(iree).limit_met(case)
 
 
 def test_a_crash_is_put_into_words(iree):

@@ -108,6 +108,17 @@ def test_a_misread_constant_is_blamed_instead_of_its_reader(node):
     assert minimizer.best.graph.operators() == ["Identity"]
 
 
+def test_a_constant_that_fails_by_itself_is_blamed_whatever_its_reader_says():
+    def judge(case):
+        failure = Failure("error", "compile", f"fails in {'_'.join(case.graph.operators())}_code")
+        return Verdict("failed", failure) if case.graph.constants else Verdict("passed")
+
+    case = traced("(int64[2] x) => (int64[?] y) <int64[0] c = {}> { y = Gather(x, c) }", {"x": np.arange(2)})
+    minimizer = Minimizer(case, judge(case).failure, judge)
+    minimizer.run()
+    assert minimizer.best.graph.operators() == ["Identity"]
+
+
 def test_a_stopped_minimizer_keeps_no_condition_of_a_node_that_it_removed():
     text = "g (float[2,2] x) => (float[2,2] y) { t = Softmax<axis=0>(x) u = Neg(t) y = Abs(u) }"
     model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> {text}')

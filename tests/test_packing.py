@@ -71,6 +71,13 @@ def test_the_case_that_stops_a_pack_is_found_and_alone_gets_the_other_configurat
     assert len(runs) <= 10
 
 
+def test_a_risky_case_is_compiled_by_itself(judged):
+    cases, judge = sixteen(3), judged.judge
+    judge.sizes, judge.fault = [], lambda graph, config: None
+    assert len(list(Packer(judge).verdicts(cases, risky={cases[3]}))) == 16
+    assert [size for _, size in judge.sizes] == [1, 15]
+
+
 def test_packs_shrink_while_many_cases_stop_them_and_then_grow_again(judged):
     packer, broken = Packer(judged.judge), Verdict("failed", Failure("error", "run", "it broke"))
 

@@ -268,3 +268,13 @@ def test_a_scale_may_be_for_each_channel_at_one_size_and_for_all_at_another(judg
     text = "g (int32[1,2] x, float[n] s) => (float[1,2] y) { y = DequantizeLinear(x, s) }"
     feeds = [{"x": np.array([[3, 4]], np.int32), "s": floats(n) + 2} for n in (2, 1)]
     assert judge("torch-eager")(traced(text, *feeds)).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("node", "reason"), [("Det(x)", "aten._linalg_det.default"), ("Relu(x)", False), ("NonZero(x)", True)]
+)
+def test_what_executorch_lacks_is_known_without_an_export(judge, node, reason):
+    kind = {"Det(x)": "float", "Relu(x)": "float[2, 2]", "NonZero(x)": "int64[2, ?]"}[node]
+    case = traced(f"g (float[2, 2] x) => ({kind} y) {{ y = {node} }}", {"x": floats(2, 2)})
+    executorch = judge("executorch")
+    assert executorch.session.lacks(executorch.program(case), case.case.inputs) == reason

@@ -30,11 +30,12 @@ def test_a_tie_that_rounding_may_tip_is_open():
     assert decided(resize(floats([1, 2]), sizes=Value.of([3]), opset=13)) == [1, None, 2]
 
 
-def test_a_scale_that_keeps_the_length_still_moves_the_samples():
+def test_a_fractional_length_is_open_unless_the_formula_speaks_of_it():
     x, scales = floats([0, 10]), floats([1.25])
-    assert decided(resize(x, None, scales, mode="linear", opset=19)) == pytest.approx([0, 7])
+    symmetric = {"mode": "linear", "coordinate_transformation_mode": "half_pixel_symmetric"}
+    assert decided(resize(x, None, scales, opset=19, **symmetric)) == pytest.approx([1, 9])
     with pytest.raises(Undefined):
-        resize(x, None, scales, mode="linear", opset=18)
+        resize(x, None, scales, mode="linear", opset=19)
 
 
 def test_a_crop_that_keeps_the_length_still_crops():
@@ -67,3 +68,10 @@ def test_a_point_moved_to_the_border_may_meet_an_infinite_neighbour():
         True,
         False,
     ]
+
+
+def test_a_shifted_region_is_open_if_it_is_scaled_too():
+    operands = floats(np.ones((1, 1, 4, 4))), floats([[2, 2, 6, 6]]), Value.of([0])
+    with pytest.raises(Undefined):
+        roi_align(*operands, spatial_scale=0.5, opset=16)
+    assert decided(roi_align(*operands, spatial_scale=0.5, opset=13)) == [1]

@@ -36,4 +36,9 @@ def test_only_one_configuration_fuses(tvm, fuse):
 def test_a_disabled_pass_does_not_run(tvm):
     outcome = tvm.run(program(CHAIN), [X], {"fuse": True, "disabled": ["LegalizeOps"]})
     assert "CodeGenVM" in outcome.failure.message
-    assert not outcome.refused
+
+
+def test_a_broadcast_that_has_no_lowering_is_a_gap(tvm):
+    feeds = [{"x": np.ones(size, np.float32), "b": np.ones(2, np.float32)} for size in (1, 2)]
+    result = verdict(tvm, "(float[n] x, float[2] b) => (float[2] y) { y = Add(x, b) }", *feeds)
+    assert result.status == "unsupported"

@@ -14,6 +14,7 @@ _REFUSALS = (
     r"Missing out variants",
     r"is not (in Core ATen opset|Aten Canonical)",
     r"Unhandled dtype|Expect input tensor to be 3-D or 4-D",
+    r"op_log_softmax\.cpp:\d+\] Check failed \(false\)",  # its branch for every type but float32
     r"Padding values must be non-negative|(Input|Grid) must be 4D|This operator is not implemented",
     r"(?i:not (yet |currently )?supported|unsupported (dtype|type)|only supports?)",
     r"These operators are taking Tensor inputs with mismatched dtypes",

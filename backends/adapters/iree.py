@@ -3,6 +3,7 @@
 import re
 import signal
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from onnx import shape_inference
 
@@ -14,6 +15,13 @@ from corpus.graph import TensorType
 _REFUSALS = (
     r"failed to legalize operation 'torch\.",  # no lowering for this operator, or for this form of it
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|unimplemented|only supports?)",
+    r"shape dimension \d+ mismatch; expected \d+ but have 1;",  # see _STRICT
+)
+# By design: iree-torch-use-strict-symbolic-shapes is on by default.
+_STRICT = "a dynamic dimension does not broadcast from 1"
+_ELEMENTWISE = frozenset(
+    "Add Sub Mul Div Pow Mod Max Min Sum Mean PRelu Where And Or Xor BitwiseAnd BitwiseOr BitwiseXor "
+    "BitShift Equal Less Greater LessOrEqual GreaterOrEqual".split()
 )
 
 
@@ -22,6 +30,12 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
     for each in shape_inference.infer_shapes(case.model, data_prop=True).graph.value_info:
         if not each.type.tensor_type.HasField("shape"):
             raise Unsupported(f"the importer needs the rank of every tensor (at '{each.name}')")
+    for node in case.graph.nodes if len(case.inputs) > 1 else ():
+        shapes = [reversed(types[name].shape or ()) for name in node.inputs if node.op in _ELEMENTWISE]
+        for sizes in zip_longest(*shapes, fillvalue=1):
+            fixed = [size for size in sizes if isinstance(size, int)]
+            if len(fixed) < len(sizes) and max(fixed, default=1) > 1:
+                raise Unsupported(f"{_STRICT} (at '{node.outputs[0]}')")
 
 
 def _explain(message: str, log: str) -> str | None:

@@ -51,6 +51,7 @@ BACKENDS = [
         # The second skips a trial build for each of the processor's instruction sets at every start.
         environment={"TORCHINDUCTOR_COMPILE_THREADS": "1", "TORCHINDUCTOR_VEC_ISA_OK": "1"},
         packs=True,
+        recompiles=True,
         screen=screen_traced,
         control="torch-eager",
     ),

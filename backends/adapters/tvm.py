@@ -11,7 +11,10 @@ _REFUSALS = (
     r"cannot handle ShapeExpr inputs|Dynamic Tile requires known|currently requires a compile-time",
     r"requires the input \w+ to have \w+ dtype|unknown intrinsic|Missing outputs during conversion",
     r"must have the same datatype for both operands|gamma and beta shapes do not match",
-    r"power only applies to float",
+    r"power only applies to float|no value in Constant|Cannot decide (min|max)_value",
+    # An operator that has no lowering for these shapes, such as a broadcast of a symbolic size.
+    r"CodeGenVM cannot emit this Relax operator directly",
+    r"ScatterND op requires the updates tensor .* R\.shape\(\[[^\]]*[a-z]",
     r"Reshape (requires the input new shape to be Shape|expects the input tensor to have known shape)",
     r"symbolic extent that cannot be proven|Cannot broadcast symbolic dimension",
 )

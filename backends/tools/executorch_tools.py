@@ -1,4 +1,4 @@
-"""The exported program, and the instructions that ExecuTorch makes of it."""
+"""The exported program, the instructions that ExecuTorch makes of it, and the kernels that it lacks."""
 
 import io
 import re
@@ -6,7 +6,49 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
+import torch
 from executorch.exir.print_program import print_program
+from executorch.runtime import Runtime
+from torch.utils._python_dispatch import TorchDispatchMode
+
+_DECOMPOSITIONS = torch.export.default_decompositions().materialize()
+_KERNELS = {
+    re.sub(r"^aten::|(_copy)?\..*", "", name) for name in Runtime.get().operator_registry.operator_names
+}
+# What eager mode calls, but lowering removes or rewrites.
+_LOWERED = {"lift_fresh", "to", "real", "tensor_split", "linalg_vector_norm", "detach", "_local_scalar_dense"}
+
+
+class _Foresight(TorchDispatchMode):
+    """Sees the core operators that an eager run comes down to."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lacking, self.risky = "", False
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if op in _DECOMPOSITIONS:
+            with self:
+                result = _DECOMPOSITIONS[op](*args, **(kwargs or {}))
+            if result is not NotImplemented:
+                return result
+        name, result = op.overloadpacket.__name__, op(*args, **(kwargs or {}))
+        core = torch.Tag.core in op.tags or torch.Tag.view_copy in op.tags
+        if (
+            (name not in _LOWERED and not (core and name.removesuffix("_copy") in _KERNELS))
+            or (name == "constant_pad_nd" and min(args[1], default=0) < 0)
+            or (name == "convolution" and args[0].dim() > 4)
+        ):
+            self.lacking = self.lacking or str(op)
+        self.risky |= name == "nonzero" or (name == "index" and args[1][-1].dtype == torch.bool)
+        return result
+
+
+def lacks(runner: ModuleType, module: Any, inputs: list) -> str | bool:
+    """A size that depends on data often stops the export, but not always."""
+    with _Foresight() as foresight:
+        module(*map(runner.tensor, inputs))
+    return foresight.lacking or foresight.risky
 
 
 def ir(runner: ModuleType, module: Any, inputs: list, xnnpack: bool) -> dict[str, str]:

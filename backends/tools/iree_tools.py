@@ -1,5 +1,6 @@
 """IREE's input MLIR with the command that compiles it, and the optimizations that have a switch."""
 
+import re
 import shlex
 from types import ModuleType
 
@@ -24,6 +25,12 @@ _OPTIMIZED = (
     "iree-opt-outer-dim-concat",
     "iree-opt-strip-assertions",
 )
+# That of --iree-input-type=onnx, without the refinement of shapes, which would take most of the time.
+_FRONT_END = (
+    "builtin.module(func.func(convert-torch-onnx-to-torch,"
+    "torch-decompose-complex-ops{legal-ops=aten.flatten.using_ints,aten.unflatten.int},canonicalize),"
+    "torch-to-iree)"
+)
 
 
 def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
@@ -34,18 +41,18 @@ def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
     }
 
 
-def lacks(runner: ModuleType, model: bytes) -> bool:
-    """Whether a rank is unknown, or an ONNX operator outlasts the first lowering, which is quick."""
+def lacks(runner: ModuleType, model: bytes) -> str | bool:
+    """Most models that fail do so in the front end, which takes a twentieth of a compile."""
     inferred = onnx.shape_inference.infer_shapes(model, data_prop=True)
     if not all(each.type.tensor_type.HasField("shape") for each in inferred.graph.value_info):
         return True
     module = runner.import_model(model)
-    lowering = PassManager.parse("builtin.module(func.func(convert-torch-onnx-to-torch))", module.context)
+    module.context.enable_multithreading(False)
     try:
-        lowering.run(module)
-    except MLIRError:  # for a form that its patterns decline. An operator without any is left as it is.
-        return True
-    return 'torch.operator "onnx.' in module.get_asm()
+        PassManager.parse(_FRONT_END, module.context).run(module)
+    except MLIRError as error:
+        return re.sub(r"\d+|<.*>", "", error.error_diagnostics[0].message.partition(":")[0])
+    return False
 
 
 def passes(runner: ModuleType, model: bytes, level: str) -> list[str]:

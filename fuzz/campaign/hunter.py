@@ -50,6 +50,8 @@ class Hunter:
         self._listed: set[str] = set()
         self._opset_gaps: dict[int, str | None] = {}
         self._spellings: dict[str, bool] = {}
+        self._reasons: dict[tuple[str, str], str | None] = {}
+        self._risky: set[Trace] = set()
 
     @property
     def _tally(self) -> Tally:
@@ -57,7 +59,7 @@ class Hunter:
 
     def hunt(self, cases: Sequence[Trace]) -> Iterator[Found]:
         """Each case gets one status. One that is refused loses the refused node, and is tried again."""
-        self.rewritten = []
+        self.rewritten, self._risky = [], set()
         while cases:
             steered = []
             for case in cases:
@@ -76,7 +78,9 @@ class Hunter:
             yield from ((case, self.judge(case)) for case in cases)
             return
         for opset in {case.graph.opset for case in cases}:
-            yield from self._packer.verdicts([case for case in cases if case.graph.opset == opset])
+            yield from self._packer.verdicts(
+                [case for case in cases if case.graph.opset == opset], self._risky
+            )
 
     def _steered(self, case: Trace) -> Generator[Found, None, Trace | None]:
         if key := (yield from self._opset_gap(case.graph.opset)):
@@ -93,24 +97,25 @@ class Hunter:
                     self._count_gap(node, key)
             rest = cut(rest, gone).traced() if gone else rest
             # What can be refused without the compiler must not spoil a pack.
-            refusal = self._cheap_refusal(rest) if rest and self.packs else None
-            if rest is None or refusal is None:
+            if rest is None or not self.judge.backend.packs:
                 break
-            rest = yield from self._without_refused(rest, refusal, self._cheap_refusal)
-            if rest is None:
-                return None
+            if refusal := self._cheap_refusal(rest):
+                rest = yield from self._without_refused(rest, refusal, self._cheap_refusal)
+                if rest is None:
+                    return None
+            elif lacking := (yield from self._foreseen(rest)):
+                rest = cut(rest, lacking).traced()
+            else:
+                break
         if rest is None:
             self._tally.count("unsupported")
         return rest
 
     def _cheap_refusal(self, case: Trace) -> Verdict | None:
         try:
-            program = self.judge.program(case)
+            self.judge.program(case)
         except Unsupported as error:
             return Verdict("unsupported", Failure("error", "translate", str(error)))
-        if not self.judge.backend.translate and self.judge.session.tool("lacks", program, [{}], {}):
-            first = self.judge(case, list(self.judge.target.configs)[:1])
-            return first if first.status == "unsupported" else None
         verdict = self.judge.control(case) if self.judge.control else None
         if verdict and verdict.failure and verdict.status != "passed":
             return Verdict("unsupported", replace(verdict.failure, stage="translate"))
@@ -172,6 +177,34 @@ class Hunter:
                 elif verdict.status == "failed":
                     yield from self._account(probe, verdict, counts=False)
         return [node for node in nodes if not all(self._spellings[each] for each in node.attrs)]
+
+    def _foreseen(self, case: Trace) -> Generator[Found, None, list[Node]]:
+        """The nodes that the adapter expects to be refused, for a reason that the compiler has confirmed."""
+        judge, found = self.judge, []
+
+        def lacks(source: Trace) -> str | bool:
+            return judge.session.lacks(judge.program(source), source.case.inputs)
+
+        if not (answer := lacks(case) or bool(judge.limit_met(case))):
+            return []
+        for node, form in forms(case).items() if isinstance(answer, str) else ():
+            skipped = node.subgraphs or self._gaps.has_run(node.op, form)
+            alone = None if skipped else keep(case, [node], constants=False).traced()
+            if alone and not self._cheap_refusal(alone) and isinstance(reason := lacks(alone), str):
+                if (node.op, reason) not in self._reasons:
+                    verdict = judge(alone, list(judge.target.configs)[:1])
+                    self._reasons[node.op, reason] = (
+                        (yield from self._list(alone, verdict, node.op))
+                        if verdict.status == "unsupported"
+                        else None
+                    )
+                if key := self._reasons[node.op, reason]:
+                    self._gaps.refused(node.op, form, key)
+                    self._count_gap(node, key)
+                    found.append(node)
+        if not found:
+            self._risky.add(case)
+        return found
 
     def _without_refused(
         self, case: Trace, verdict: Verdict, ask: Callable[[Trace], Verdict | None] | None = None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backends.process import Stopped
+from corpus.failure import Failure
 from corpus.finding import Finding
 from corpus.graph import Node
 from corpus.pattern import Pattern
@@ -22,15 +23,20 @@ _PATIENCE = 3  # time limits, before a compiler is said to hang
 _SLOW = "merely slow"  # the ID of no finding
 
 
+def _hang(judge: Judge, source: Trace, failure: Failure) -> Failure | None:
+    with suppress(Stopped):
+        again = judge(source, {failure.config}, _PATIENCE * judge.session.timeout).failure
+        return again if again and again.kind == "timeout" else None
+    return None
+
+
 def _confirmed(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict | None:
     """A hang is minimized under a short limit. If what is left then ends within a long one, it was none."""
     failure = minimizer.failure
     if failure.kind != "timeout":
         return last_verdict(judge, minimizer, first)
-    with suppress(Stopped):
-        again = judge(minimizer.best, {failure.config}, _PATIENCE * judge.session.timeout).failure
-        return replace(first, failure=again) if again and again.kind == "timeout" else None
-    return None
+    again = _hang(judge, minimizer.best, failure)
+    return again and replace(first, failure=again)
 
 
 class Triage:
@@ -94,14 +100,15 @@ class Triage:
     def _minimized(self, source: Trace, verdict: Verdict, likely: Bug | None = None) -> str | Finding:
         judge = self._judge
         assert verdict.failure
-        if not judge.slow or verdict.failure.kind == "crash":
+        if verdict.failure.kind == "timeout":  # asking this first is much cheaper than minimizing
+            if not _hang(judge, source, verdict.failure):
+                return _SLOW
+        elif not judge.slow or verdict.failure.kind == "crash":
             again = judge(source)
             if again.status != "failed":
                 return self._flaky(source, verdict)
         # Each candidate that still hangs costs a whole time limit, so that is cut.
-        limit = (
-            min(judge.session.timeout, max(1, 20 * judge.pace)) if verdict.failure.kind == "timeout" else None
-        )
+        limit = min(judge.session.timeout, 1 + 3 * judge.pace) if verdict.failure.kind == "timeout" else None
         minimizer = minimizer_for(judge, source, verdict, self._stop, limit=limit)
 
         def identify(final: Verdict) -> Bug | None:

@@ -43,6 +43,10 @@ def _containers(source: Trace) -> int:
     return sum(bool(node.subgraphs) for node in source.graph.walk())
 
 
+def _is_literal(source: Trace) -> bool:
+    return source.graph.operators() == ["Identity"] and not source.graph.inputs
+
+
 def _has_blank_output(source: Trace) -> bool:
     """One with nothing decided. Its shape still is, but it makes a poor example."""
     return any(each.value.size and each.undecided.all() for each in source.case.expected[0].values())
@@ -210,8 +214,9 @@ class Minimizer:
         if verdict.status != "failed" or failure is None:
             return False
         alike = failure.signature in (self.failure.signature, "wrong result" if locating else None)
-        # An error within a subgraph is worded as its container's.
-        if not (alike or (locating and _containers(candidate) < _containers(self.best))):
+        # An error within a subgraph is worded as its container's, and a misread constant as its reader's.
+        barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
+        if not (alike or (locating and barer)):
             return False
         self.best, self.failure, self._order = candidate, failure, _order(candidate)
         self._improved(candidate, failure)

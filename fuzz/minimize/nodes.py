@@ -91,7 +91,7 @@ def direct(source: Trace, failure: Failure) -> Iterator[Draft]:
 def literals(source: Trace, failure: Failure) -> Iterator[Draft]:
     """An odd constant by itself. An importer that misreads it fails at whichever operator comes next."""
     graph, scope = source.graph, source.values[0]
-    if len(_working(graph)) > 1:
+    if len(_working(graph)) > 2:
         return
     data = sorted(constant_names(graph) - parameters(graph))
     for name in data:

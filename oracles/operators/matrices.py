@@ -13,6 +13,11 @@ def matmul(a: Value, b: Value) -> Value:
     return products(np.matmul, a, b, a.shape[-1])
 
 
+def _through_floats(x: Value) -> Value:
+    """Gemm's factors are floats, even where its tensors are integers."""
+    return x if x.is_float else x.unless(np.abs(x.data.astype(float)) >= 2**53)
+
+
 @meaning("Gemm")
 def gemm(
     a: Value,
@@ -34,6 +39,7 @@ def gemm(
     b = b.transpose() if transB else b
     # A kernel may scale either factor or the sum, and start that sum from C.
     result = matmul(a, b) if alpha == 1 else widest(matmul(a * alpha, b), matmul(a, b) * alpha)
+    result = _through_floats(result)
     if c is None:
         return result
     require(c.dtype == a.dtype, "the operands differ in type")
@@ -41,7 +47,8 @@ def gemm(
     if beta == 0 and opset >= 29:
         return result
     # Before that opset, a NaN in C may or may not spread when beta is 0: BLAS does not read it.
-    return with_bias(result, (c * beta).unless(~np.isfinite(c.data)), a.shape[-1])
+    bias = _through_floats(c * beta).unless(~np.isfinite(c.data))
+    return _through_floats(with_bias(result, bias, a.shape[-1]))
 
 
 def widest(one: Value, other: Value) -> Value:

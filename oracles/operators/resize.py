@@ -156,11 +156,13 @@ def resize(
     else:
         raise ValueError("either scales or sizes is needed")
     defined(all((a.size > 0) == (a.resized > 0) for a in plans), "an axis is resized to or from nothing")
+    defined(roi is None or roi.size in (0, 2 * len(plans)), "roi has the wrong length, used or not")
     precision = [FLOAT32]
     if transformation == CROP:
         plans = _cropped(plans, roi, sizes is None)
         precision += [roi.dtype] if roi else []
-    if opset < 19 and (antialias or transformation not in ("align_corners", CROP)):
+    stated = opset >= 19 and (sizes is not None or transformation == "half_pixel_symmetric")
+    if not stated and (antialias or transformation not in ("align_corners", CROP)):
         whole = all(math.isclose(a.size * a.scale, a.resized, rel_tol=2e-7) for a in plans)
         defined(whole, "the text takes the ratio of the lengths as the scale, and the node tests do not")
     planned = dict(zip(chosen, plans))

@@ -144,6 +144,7 @@ def roi_align(
     known = coordinate_transformation_mode in ("half_pixel", "output_half_pixel")
     require(known and mode in ("avg", "max"), "unknown mode")
     shift = 0.5 if opset >= 16 and coordinate_transformation_mode == "half_pixel" else 0
+    defined(not shift or spatial_scale == 1, "the text does not say whether the shift is scaled too")
     y = Value(np.zeros((len(images), x.shape[1], *bins)), 0, x.dtype)
     for number, image in enumerate(images):
         region, points = x[image], []

@@ -145,7 +145,9 @@ def split_(
 
 
 @meaning("Slice")
-def slice_(x: Value, starts: Ints, ends: Ints, axes: Ints | None = None, steps: Ints | None = None) -> Value:
+def slice_(
+    x: Value, starts: Ints, ends: Ints, axes: Ints | None = None, steps: Ints | None = None, *, opset: int
+) -> Value:
     """Not Python's slicing: going backward, a start before the first element is clamped to it."""
     starts, ends = ints(starts), ints(ends)
     chosen = axes_of(range(len(starts)) if axes is None else axes, x.rank)
@@ -161,6 +163,7 @@ def slice_(x: Value, starts: Ints, ends: Ints, axes: Ints | None = None, steps: 
         if step > 0:
             index[axis] = slice(max(start, 0), max(end, 0), step)
         else:
+            defined(opset >= 13 or start >= 0 or end >= 0 or not size, "the older text clamps as NumPy does")
             index[axis] = slice(max(start, 0), end if end >= 0 else None, step)
     return x[tuple(index)]
 
@@ -176,7 +179,7 @@ def pad(
     *,
     opset: int,
 ) -> Value:
-    """Negative pads are removed first. `value` is what `constant_value` replaced in opset 11."""
+    """`value` is what `constant_value` replaced in opset 11."""
     require(mode in ("constant", "reflect", "edge") or (mode == "wrap" and opset >= 19), "unknown mode")
     chosen = tuple(range(x.rank)) if axes is None else axes_of(axes, x.rank)
     amounts = ints(pads)
@@ -192,14 +195,25 @@ def pad(
             defined(left, "there is nothing to copy")
             # The spec had an example of this until opset 18, but ONNX's own evaluator now refuses it.
             defined(mode != "reflect" or max(before, after) < left, "a reflection longer than the axis")
-    x = x[tuple(keep)]
+    original, x = x.shape, x[tuple(keep)]
     affordable(*(size + sum(width) for size, width in zip(x.shape, widths)))
     fill = x.constant(value) if constant_value is None else constant_value
     require(fill.size == 1 and fill.rank <= 1, "constant_value is a scalar")
     if mode == "constant" or not x.size:
         inside = Value(np.pad(np.ones(x.shape, bool), widths), 0, BOOL)
         return select(inside, x.map(lambda a: np.pad(a, widths)), fill.reshape(()))
-    return x.map(lambda a: np.pad(a, widths, mode))  # type: ignore[call-overload]
+    result = x.map(lambda a: np.pad(a, widths, mode))  # type: ignore[call-overload]
+    for axis, (size, kept, width) in enumerate(zip(original, keep, widths)):
+        if x.shape[axis] < size and any(width):
+            differs = _order_matters(size, kept, width, mode)
+            result = result.unless(differs.reshape(-1, *[1] * (x.rank - axis - 1)))
+    return result
+
+
+def _order_matters(size: int, kept: slice, width: tuple[int, int], mode: Any) -> Any:
+    """Where one end of an axis is cut and the other padded, the text does not say which comes first."""
+    cut_first = np.pad(np.arange(size)[kept], width, mode)
+    return cut_first != np.pad(np.arange(size), width, mode)[kept.start :][: len(cut_first)]
 
 
 @meaning("Dropout")

@@ -35,8 +35,8 @@ def resize(g: Builder, op: str) -> None:
         size = x.shape[axis]
         scale = factors[axis] if axis in changed and size * factors[axis] >= 1 else 1
         sizes.append(math.floor(size * scale))
-        # Before opset 19, a scale is open unless it gives a whole length.
-        scales.append(scale if g.opset >= 19 or size * scale % 1 == 0 else math.ceil(scale))
+        decided = size * scale % 1 == 0 or transformation == "half_pixel_symmetric"
+        scales.append(scale if decided else math.ceil(scale))
     by_sizes = g.chance(0.9 if transformation == CROP else 0.45)
     if by_sizes and axes:
         policy = g.maybe("stretch", "not_larger", "not_smaller")

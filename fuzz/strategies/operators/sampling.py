@@ -40,6 +40,8 @@ def affine_grid(g: Builder, op: str) -> None:
 def roi_align(g: Builder, op: str) -> None:
     mode, scale, ratio = g.maybe("avg", "avg", "max"), g.maybe(1, 0.5, 2, 0.0625), g.maybe(0, 1, 2, 3)
     transformation = g.maybe("half_pixel", "output_half_pixel")
+    shifts = g.opset >= 16 and transformation != "output_half_pixel"
+    scale = scale and (1 if shifts else scale)
     height, width = g.picks((None, 1, 2, 2, 3, 4), 2)
     x = image(g, op, (4, 4))
     count = min(g.dim(), 9) if x.shape[0] else 0
@@ -51,7 +53,7 @@ def roi_align(g: Builder, op: str) -> None:
         (width, height), ratio = bins.tolist(), min(ratio or 1, int((sizes // bins).min()))
         lengths = bins * ratio
         starts = g.rng.integers(0, sizes - lengths + 1, (count, 2)).astype(float)
-        starts -= 0 if g.opset >= 16 and transformation != "output_half_pixel" else 0.5
+        starts -= 0 if shifts else 0.5
     else:
         lengths = g.rng.uniform(1.1, sizes + 0.2, (count, 2))
         starts = g.rng.uniform(-0.4, sizes - lengths + 0.1)
