@@ -36,7 +36,7 @@ _FAMILIES = (
 _HEADS = {op: family[0] for family in map(str.split, _FAMILIES) for op in family}
 _BROADCASTING = frozenset(
     "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
-    "LessOrEqual GreaterOrEqual".split()
+    "LessOrEqual GreaterOrEqual Where".split()
 )
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
@@ -114,7 +114,7 @@ class Bug:
             label, dot, name = key.rpartition(".")
             key = f"{_family(label)}{dot}{name}"
             conditions.add((key, value))
-            if name in ("axes", "axis", "steps") or value == "non-finite":
+            if name in ("axes", "axis", "steps") or value in ("non-finite", "zero"):
                 conditions.add((key, "huge" if value == "non-finite" else "set"))
         return frozenset(conditions)
 
@@ -225,10 +225,29 @@ def same_wrong_inference(old: Bug, new: Bug) -> bool:
     )
 
 
-def same_unnamed_output(old: Bug, new: Bug) -> bool:
-    """A rewriter that takes "" for a tensor's name does so with every operator."""
-    needed = ("graph", "unnamed output") in old.conditions & new.conditions
-    return needed and old.stage == new.stage == "rewrite"
+def same_empty_name(old: Bug, new: Bug) -> bool:
+    """A rewriter or an importer that takes "" for a tensor's name does so with every operator."""
+    needed = {"rewrite": ("graph", "unnamed output"), "import": ("inputs", "unnamed")}.get(old.stage or "")
+    return old.stage == new.stage and needed in old.conditions & new.conditions
+
+
+def same_misreading(old: Bug, new: Bug) -> bool:
+    """Of a constant, a spelling of Constant or an attribute of zero. One piece of code reads them all."""
+    one, other = ({(key.rpartition(".")[2], value) for key, value in bug.conditions} for bug in (old, new))
+    bare = (
+        {"Identity"} in (old.pattern.ops, new.pattern.ops) and one == other and ("operand", "constant") in one
+    )
+    spelled = all(any(key == "Constant" for key, _ in each) for each in (one, other))
+    zero = all({value for _, value in each} == {"zero", "set"} for each in (one, other))
+    return old.signature == new.signature and (bare or spelled or zero)
+
+
+def same_in_another_type(old: Bug, new: Bug) -> bool:
+    """A type can turn a wrong result into an error, or ask for a scalar too."""
+    differing = {key for key, _ in old.conditions ^ new.conditions}
+    allowed = {"dtype", "shape"} if old.signature == new.signature else {"dtype"}
+    alone = not old.is_chain and old.pattern.graph == new.pattern.graph
+    return alone and "dtype" in differing and differing <= allowed and bool(old.conditions & new.conditions)
 
 
 def same_broadcast(old: Bug, new: Bug) -> bool:
@@ -292,11 +311,13 @@ _RULES: tuple[Rule, ...] = (
     same_pass_on_the_same_reader,
     same_pass_on_unconnected_nodes,
     same_wrong_inference,
-    same_unnamed_output,
+    same_empty_name,
+    same_misreading,
     same_broadcast,
     same_shortcut,
     same_crash,
     same_crash_before_any_kernel,
     same_chain,
     narrower_case,
+    same_in_another_type,
 )

@@ -110,6 +110,8 @@ def _of_attribute(spec: Schema, name: str, value: Any) -> Iterator[Condition]:
     else:
         if name not in spec.required:
             yield name, "set"
+        if isinstance(value, float) and not value:
+            yield name, "zero"
         if np.asarray(value).dtype.kind == "i":
             yield from ((name, tag) for tag in _of_numbers(np.asarray(value)))
 

@@ -31,6 +31,7 @@ _PHRASES = {
 }
 _ON_NODE = {
     "set": "{} set",
+    "zero": "{}=0",
     "negative": "negative {}",
     "huge": "extreme {}",
     "not constant": "non-constant {}",

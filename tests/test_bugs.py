@@ -57,7 +57,7 @@ EXAMPLES = [
         seen("Pad -> Resize", blame="shape_inference"),
     ),
     (
-        bugs.same_unnamed_output,
+        bugs.same_empty_name,
         (seen("LSTM", graph_="unnamed output")[0], error("bad type", "rewrite"), None),
         (seen("Unique", graph_="unnamed output")[0], Failure("value", "rewrite", "wrong"), None),
         seen("Unique", graph_="unnamed output"),
@@ -67,6 +67,30 @@ EXAMPLES = [
         seen("DepthToSpace", EARLY_CRASH, shape="empty"),
         seen("ScatterND", EARLY_CRASH, shape="empty"),
         seen("ScatterND", CRASH, shape="empty"),
+    ),
+    (
+        bugs.same_empty_name,
+        seen("Gemm", error("bad type", "import"), inputs="unnamed"),
+        seen("ReduceSum", error("no axes", "import"), inputs="unnamed"),
+        seen("ReduceSum", error("no axes", "run"), inputs="unnamed"),
+    ),
+    (
+        bugs.same_misreading,
+        seen("Concat", Concat__operand="constant"),
+        seen("Identity", Identity__operand="constant"),
+        seen("Pow", Pow__operand="constant"),
+    ),
+    (
+        bugs.same_misreading,
+        seen("Selu", Selu__alpha="zero"),
+        seen("HardSigmoid", HardSigmoid__beta="zero"),
+        seen("HardSigmoid", HardSigmoid__beta="set"),
+    ),
+    (
+        bugs.same_in_another_type,
+        seen("Expand", NO_KERNEL, shape="scalar"),
+        seen("Expand", shape="scalar", dtype="integer"),
+        seen("Expand", shape="empty", dtype="integer"),
     ),
     (
         bugs.same_broadcast,

@@ -183,6 +183,18 @@ def test_an_output_without_a_name_is_a_condition_only_if_the_failure_needs_it(ne
     assert (("graph", "unnamed output") in minimizer.needed) == needed
 
 
+@pytest.mark.parametrize(("faulty", "needed"), [((0,), "zero"), ((0, 0.75), "set")])
+def test_an_attribute_of_zero_is_told_from_one_that_is_ignored(faulty, needed):
+    def judge(case):
+        fails = any(node.attrs.get("alpha") in faulty for node in case.graph.nodes)
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    case = traced("(float[1] x) => (float[1] y) { y = Elu<alpha = 0.0>(x) }", {"x": np.float32([-1])})
+    minimizer = Minimizer(case, WRONG, judge)
+    minimizer.run()
+    assert pattern_of("b", minimizer.best, minimizer.needed) == pattern("Elu", Elu_alpha=needed)
+
+
 def test_a_fault_of_the_operators_with_any_number_of_inputs_is_filed_under_max():
     def judge(case):
         fails = any(len(node.inputs) == 3 for node in case.graph.nodes)

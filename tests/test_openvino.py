@@ -69,6 +69,14 @@ def test_an_error_loses_the_layers_around_its_cause(openvino):
     assert "Det" not in failure.message
 
 
+def test_of_several_errors_that_of_the_first_node_is_kept(openvino):
+    text = """(float[2,2] x) => (float[2,3] y) <int64[4] pads = {0, 0, 0, 1}>
+        { t = Pad<mode = "wrap">(x, pads) y = LpNormalization(t) }"""
+    result = verdict(openvino, text, X, opset=19)
+    assert result.status == "unsupported"
+    assert "Unsupported padding mode" in result.failure.message
+
+
 def test_the_ir_names_the_layers_and_their_kernels(openvino):
     files = openvino.tool("ir", program("(float[2,2] x) => (float[2,2] y) { y = Softmax(x) }"), [X], {})
     assert 'type="softmax"' in files["model.xml"].lower()

@@ -19,9 +19,14 @@ _LIMITS = (
 # It also says this of backward Slices whose size it gets wrong, so `_screen` decides.
 _EMPTY_SLICE = "tensor sliced to have dimension of size 0"
 _NO_HALF = r"'_Float16' is not supported|_Float16 is not supported|unknown type name '_Float16'"
+# By operator, the first of the inputs that set the size of the result.
+_SIZING = {"ConstantOfShape": 0, "Expand": 1, "Reshape": 1, "Slice": 1, "Range": 0}
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    for node in case.graph.nodes:
+        if node.op in _SIZING and not case.graph.inputs.keys().isdisjoint(node.inputs[_SIZING[node.op] :]):
+            raise Unsupported("buffers are allocated at compile time, so no input can set a size")
     for name in (node.outputs[0] for node in case.graph.nodes if node.op == "Slice"):
         shapes = [each[name].value.shape if name in each else types[name].shape for each in case.expected]
         if not all(all(shape or ()) for shape in shapes):  # a size that varies may be 0 too

@@ -27,6 +27,7 @@ _REFUSALS = (
     # Limits that an operator states in other words.
     r"must have rank of at least 2|must be a 1D input of shape \[2\]|Input must be of rank 4|must be static",
     r"must have equal or intersecting dimensions|Batch size is zero|must be divisible by the block size",
+    r"must be evenly divisible by 'num_splits'|Scalar value can't be derived from a node",
     r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )

@@ -3,6 +3,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+import onnx
 import openvino as ov
 
 core = ov.Core()
@@ -13,13 +14,15 @@ LAYERS = (
 
 
 @contextmanager
-def cause_first() -> Iterator[None]:
-    """Keep the first node's error, without the lines that only say which layers it passed through."""
+def cause_first(model: bytes) -> Iterator[None]:
+    """Keep the first operator's error, without the lines that only say which layers it passed through."""
     try:
         yield
     except RuntimeError as error:
         text = re.sub(LAYERS, "", str(error))
-        first = re.search(r"(?s)-- \S+ with a message.*?(?=\n-- |\nSummary:)", text)
+        failed = r"(?s)-- ({0}-\d+ with a message.*?(?=\n-- |\nSummary:)|No conversion rule[^\n]*\b{0}-\d+)"
+        ops = [node.op_type for node in onnx.load_from_string(model).graph.node]
+        first = next(filter(None, (re.search(failed.format(op), text) for op in [*ops, r"\w+"])), None)
         error.args = (first[0].strip() if first else text,)
         raise
 
@@ -35,11 +38,11 @@ def compile_model(model: ov.Model, disabled: Sequence[str]) -> ov.CompiledModel:
     return core.compile_model(model, "CPU", config)
 
 
-@cause_first()
 def build(model: bytes, disabled: Sequence[str] = ()) -> Callable:
-    request = compile_model(import_model(model), disabled).create_infer_request()
+    with cause_first(model):
+        request = compile_model(import_model(model), disabled).create_infer_request()
 
-    @cause_first()
+    @cause_first(model)
     def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
         request.infer(inputs)
         return [tensor.data.copy() for tensor in request.output_tensors]

@@ -107,6 +107,8 @@ def _without_on_node(source: Trace, node: Node, name: str, value: str) -> Iterat
         for knob in knobs(draft):
             if graph.nodes[knob.node] is node and knob.name == name:
                 yield from (turned(draft, knob, each) for each in _ordinary(knob.values, value, shape))
+    elif value == "zero":
+        yield with_node(draft, node, replace(node, attrs={**node.attrs, name: 0.75}))
     elif name in node.attrs:
         yield with_node(draft, node, without_attribute(node, name))
     else:
