@@ -8,6 +8,7 @@ from onnx import defs
 
 from corpus.failure import Failure
 from corpus.finding import Finding
+from corpus.graph import TensorType
 from reports import wording
 from reports.rendering import arguments, plain, printable, render
 
@@ -22,6 +23,7 @@ _TORCH_TOLERANCES = {"float16": (1e-3, 1e-5), "float32": (1.3e-6, 1e-5), "float6
 _GIVE_INDICES = {"ArgMax", "ArgMin", "TopK", "MaxPool"}
 _ACCIDENTS = r"(Assertion|Attribute|Index|Key|Overflow|Type|Value|ZeroDivision)Error"
 _WARNING = re.compile(r"^\S+:\d+: \w*Warning: .*(\n  .*)?\n?", re.MULTILINE)
+_OUR_FRAME = re.compile(r'^  File ".*backends/(child|runners/\w+)\.py".*\n?', re.MULTILINE)
 _LOCAL_FOLDER = re.compile(r"/[^\s\"']*/(site-packages|lib/python[\d.]+|(?=backends/))/?")
 
 
@@ -32,6 +34,11 @@ def facts(finding: Finding) -> Iterator[str]:
     # Errors of Python's own say nothing without their place. A compiler's have their words.
     if finding.failure.place and re.match(_ACCIDENTS, finding.failure.message):
         yield f"It is raised at {finding.failure.place}."
+    if len(feeds := finding.case.inputs) > 1 and not finding.setup.rewriter:
+        calls = "; then ".join(
+            ", ".join(str(TensorType.of(each)) for each in feed.values()) for feed in feeds
+        )
+        yield f"The model is called with {calls}. Call {finding.failure.input_set + 1} is the one shown."
     failing = [name for name, status in finding.configs.items() if status == "failed"]
     passing = [name for name, status in finding.configs.items() if status == "passed"]
     if failing and passing:
@@ -62,7 +69,7 @@ def _open_elements(finding: Finding) -> int:
 
 def _further_log(failure: Failure) -> str:
     """The end of the compiler's log, unless each line of it only repeats the message."""
-    log = _LOCAL_FOLDER.sub("", _WARNING.sub("", failure.log))
+    log = _LOCAL_FOLDER.sub("", _OUR_FRAME.sub("", _WARNING.sub("", failure.log)))
     log = log if len(log) <= 3000 else log[-3000:].split("\n", 1)[-1]
     log, message = printable(log), printable(failure.message)
     return log if any(line.strip()[-30:] not in message for line in log.splitlines()) else ""

@@ -140,3 +140,21 @@ def test_a_pytorch_title_names_the_calls_in_the_source():
         "class Model:\n    def forward(self, x):\n        y = F.relu(x.flip(0) % -2)\n        return (y,)\n"
     )
     assert title(finding(source=source)).startswith("F.relu, flip and a % b fails")
+
+
+def test_every_call_is_named_if_there_are_several():
+    text = issue(finding("(float[n] x) => (float[n] y) { y = Neg(x) }", [{"x": X}, {"x": X[:0]}]))
+    assert plain("called with float32[3]; then float32[0]. Call 1") in text
+
+
+def test_a_crash_log_has_none_of_our_frames():
+    log = '  File "lib/infer.py", line 2 in infer\n  File "/a/backends/child.py", line 104 in run\n'
+    text = issue(finding(failure=Failure("crash", "run", "it died", log=log)))
+    assert "infer.py" in text
+    assert "child.py" not in text
+
+
+def test_a_line_with_only_the_class_of_an_error_is_not_its_gist():
+    assert (
+        gist("SpecViolationError: \nOperator det is not in Core ATen") == "Operator det is not in Core ATen"
+    )
