@@ -6,7 +6,7 @@ to take them as the same.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -66,7 +66,7 @@ def bug_id(pattern: Pattern, failure: Failure) -> str:
 class Bug:
     """What it takes to know a finding again. `signature` is that of the failure that was filed.
 
-    It is empty for an entry that a person wrote without one.
+    It is empty for an entry that a person wrote without one. No entry has the failure's `kind`.
     """
 
     id: str
@@ -74,17 +74,18 @@ class Bug:
     signature: str
     blame: str | None = None
     stage: str | None = None
+    kind: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
         failure = finding.failure
-        return cls(finding.id, finding.pattern, failure.signature, finding.blame, failure.stage)
+        return cls(finding.id, finding.pattern, failure.signature, finding.blame, failure.stage, failure.kind)
 
     def first_like(self, pattern: Pattern, failure: Failure, blame: str | None = None) -> "Rule | None":
         """The rule by which another minimized failure is this bug, if any."""
         if pattern.backend != self.pattern.backend:
             return None
-        other = Bug("", pattern, failure.signature, blame, failure.stage)
+        other = Bug("", pattern, failure.signature, blame, failure.stage, failure.kind)
         return next((rule for rule in _RULES if rule(self, other)), None)
 
     def same_as(self, pattern: Pattern, failure: Failure, blame: str | None = None) -> bool:
@@ -246,8 +247,15 @@ def same_in_another_type(old: Bug, new: Bug) -> bool:
     """A type can turn a wrong result into an error, or ask for a scalar too."""
     differing = {key for key, _ in old.conditions ^ new.conditions}
     allowed = {"dtype", "shape"} if old.signature == new.signature else {"dtype"}
-    alone = not old.is_chain and old.pattern.graph == new.pattern.graph
-    return alone and "dtype" in differing and differing <= allowed and bool(old.conditions & new.conditions)
+    placed = old.pattern.graph == new.pattern.graph and old.blame == new.blame
+    return placed and "dtype" in differing and differing <= allowed and bool(old.conditions & new.conditions)
+
+
+def same_lost_type(old: Bug, new: Bug) -> bool:
+    """An exporter promotes the types of all operators in one place."""
+    one, other = ({each for each in bug.conditions if each[0] in ("dtype", "config")} for bug in (old, new))
+    mistyped = new.kind == "dtype" and old.kind in ("dtype", None) and old.signature == new.signature
+    return mistyped and old.stage == new.stage == "rewrite" and one == other and len(one) > 1
 
 
 def same_broadcast(old: Bug, new: Bug) -> bool:
@@ -293,11 +301,7 @@ def narrower_case(old: Bug, new: Bug) -> bool:
 
 def broader_case(old: Bug, new: Bug) -> bool:
     """Only within one run. The earlier search had this compiler too, and was only unlucky."""
-    return (
-        old.pattern.backend == new.pattern.backend
-        and old.pattern.ops == new.pattern.ops
-        and narrower_case(new, old)
-    )
+    return old.pattern.backend == new.pattern.backend and narrower_case(new, old)
 
 
 _RULES: tuple[Rule, ...] = (
@@ -313,6 +317,7 @@ _RULES: tuple[Rule, ...] = (
     same_wrong_inference,
     same_empty_name,
     same_misreading,
+    same_lost_type,
     same_broadcast,
     same_shortcut,
     same_crash,

@@ -44,6 +44,8 @@ _SYMPTOMS = {
     "timeout": "hangs",
     "invalid-model": "becomes an invalid model",
 }
+# Calls that mostly just prepare an operand.
+_INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor"}
 _SHOWN = 64
 _TITLE = 150
 # What compilers put before the cause. Each is dropped with all that precedes it on its line.
@@ -101,7 +103,9 @@ def _calls(source: str) -> list[str]:
     """The functions, methods and operators in `forward`."""
     body = source.partition("def forward")[2].partition("\n")[2]
     found = re.findall(r"(?:torch\.|F\.)[\w.]+(?=\()|(?<=\.)\w+(?=\()|(?<=\S )[-+*/%@<>&|^]+(?= )", body)
-    return [each if each[0].isalpha() else f"a {each} b" for each in dict.fromkeys(found)]
+    calls = [each if "." in each else f"x.{each}" if each[0].isalpha() else f"a {each} b" for each in found]
+    calls += ["x[index]"] * bool(re.search(r"[\w)]\[[a-z]", body))
+    return list(dict.fromkeys([each for each in calls if each not in _INCIDENTAL] or calls))
 
 
 def _rank(condition: Condition) -> tuple[bool, bool, Condition]:

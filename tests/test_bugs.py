@@ -93,6 +93,12 @@ EXAMPLES = [
         seen("Expand", shape="empty", dtype="integer"),
     ),
     (
+        bugs.same_lost_type,
+        seen("Abs", Failure("dtype", "rewrite", ""), dtype="float16", config="dynamo"),
+        seen("Exp", Failure("dtype", "rewrite", ""), dtype="float16", config="dynamo"),
+        seen("Exp", Failure("value", "rewrite", ""), dtype="float16", config="dynamo"),
+    ),
+    (
         bugs.same_broadcast,
         seen("Equal", shape="empty"),
         seen("PRelu", shape="empty"),

@@ -139,7 +139,7 @@ def test_a_pytorch_title_names_the_calls_in_the_source():
     source = (
         "class Model:\n    def forward(self, x):\n        y = F.relu(x.flip(0) % -2)\n        return (y,)\n"
     )
-    assert title(finding(source=source)).startswith("F.relu, flip and a % b fails")
+    assert title(finding(source=source)).startswith("F.relu, x.flip and a % b fails")
 
 
 def test_every_call_is_named_if_there_are_several():

@@ -62,6 +62,7 @@ def reshape(x: Value, shape: Value, allowzero: int = 0) -> Value:
     dims = ints(shape)
     require(all(dim >= -1 for dim in dims), "a dimension is below -1")
     if not allowzero:
+        require(0 not in dims[x.rank :], "a 0 copies a dimension that the input does not have")
         dims = [x.shape[i] if dim == 0 else dim for i, dim in enumerate(dims)]
     require(not (-1 in dims and 0 in dims), "-1 beside a dimension of 0 is ambiguous")
     return x.reshape(dims)
