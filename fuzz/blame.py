@@ -39,7 +39,11 @@ def blame(finding: Finding, judge: Judge, source: Trace) -> None:
         same = verdict.failure and verdict.failure.signature == finding.failure.signature
         return "cured" if verdict.status == "passed" else "same" if same else "broken"
 
-    if culprits := _curing(names, status, budget=12 if judge.slow else 200):
+    culprits = _curing(names, status, budget=12 if judge.slow else 200)
+    # A read of stray memory comes and goes, and then any pass can seem to be the cause.
+    if culprits and all(
+        status(()) == "same" and status(culprits) == "cured" for _ in range(1 if judge.slow else 3)
+    ):
         finding.blame, finding.workaround = " and ".join(culprits), without(culprits)
 
 

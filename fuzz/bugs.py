@@ -28,6 +28,7 @@ _FAMILIES = (
     "MaxPool AveragePool LpPool GlobalMaxPool",
     "Squeeze Unsqueeze",
     "ArgMax ArgMin",
+    "Erf Gelu",
     "Max Min Sum Mean",
     "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
     "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum "
@@ -150,8 +151,9 @@ def _alike(old: Bug, new: Bug) -> bool:
 
 
 def same_pattern(old: Bug, new: Bug) -> bool:
-    """An error never hides a wrong result."""
-    return old.pattern == new.pattern and not (old.is_error and new.signature == "wrong result")
+    """An error hides a wrong result only in one operator under conditions of its own."""
+    telling = not old.is_chain and not all(_is_weak(key) for key, _ in old.conditions)
+    return old.pattern == new.pattern and (telling or not (old.is_error and new.signature == "wrong result"))
 
 
 def same_words_about_an_operator(old: Bug, new: Bug) -> bool:
@@ -174,6 +176,14 @@ def same_error_in_a_family(old: Bug, new: Bug) -> bool:
     same_place = old.stage == new.stage or _one_pass(old, new)
     related = old.core == new.core and old.pattern.ops != new.pattern.ops
     return old.is_error and new.is_error and same_place and related and old.conditions == new.conditions
+
+
+def errors_about_one_parameter(old: Bug, new: Bug) -> bool:
+    """Numbers that are mishandled trip one check or another, depending on what they are."""
+    shared = any(not _is_weak(key) for key, _ in old.conditions & new.conditions)
+    placed = old.pattern.graph == new.pattern.graph and old.stage == new.stage and old.blame == new.blame
+    differing = {value for _, value in old.conditions ^ new.conditions}
+    return old.is_error and new.is_error and placed and shared and differing <= _NUMBERS
 
 
 def errors_after_a_shape_is_lost(old: Bug, new: Bug) -> bool:
@@ -310,6 +320,7 @@ _RULES: tuple[Rule, ...] = (
     same_words_about_a_kind_of_tensor,
     same_words_about_a_pass,
     same_error_in_a_family,
+    errors_about_one_parameter,
     errors_after_a_shape_is_lost,
     same_pass_on_the_same_operators,
     same_pass_on_the_same_reader,

@@ -10,6 +10,7 @@ import numpy as np
 import oracles.operators  # noqa: F401
 from corpus.case import Case
 from corpus.graph import Feed, Graph, Node, TensorType
+from corpus.schema import schema
 from oracles.registry import MEANINGS
 from oracles.value import Invalid, NoReference, Value, require
 
@@ -36,6 +37,8 @@ def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None)
             f"the operator {node.domain}.{node.op}" if node.domain else f"the operator {node.op}"
         )
     function, context = MEANINGS[node.op]
+    if "" in node.inputs and (spec := schema(node.op, opset)) and spec.variadic:  # the checker lets it pass
+        require(all(node.inputs[len(spec.inputs) - 1 :]), f"{node.op} has an operand without a name")
     keywords = {
         name: partial(_call, value, scope, observe) if isinstance(value, Graph) else value
         for name, value in node.attrs.items()

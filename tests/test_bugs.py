@@ -99,6 +99,18 @@ EXAMPLES = [
         seen("Exp", Failure("value", "rewrite", ""), dtype="float16", config="dynamo"),
     ),
     (
+        bugs.same_pattern,
+        seen("Pad", NO_KERNEL, Pad__mode="wrap"),
+        WRAP,
+        seen("Pad", Pad__mode="edge"),
+    ),
+    (
+        bugs.errors_about_one_parameter,
+        seen("Squeeze", error("out of bounds"), Squeeze__axes="set"),
+        seen("Squeeze", error("not of size one"), Squeeze__axes="negative"),
+        seen("Squeeze", error("not of size one"), Squeeze__axes="not constant"),
+    ),
+    (
         bugs.same_broadcast,
         seen("Equal", shape="empty"),
         seen("PRelu", shape="empty"),

@@ -5,7 +5,7 @@ import pytest
 from onnx import TensorProto
 from single_node import decided, run
 
-from oracles.value import Undefined
+from oracles.value import Invalid, Undefined
 
 
 @pytest.mark.parametrize(("mode", "row"), [("DCR", [0, 2]), ("CRD", [0, 1])])
@@ -55,3 +55,8 @@ def test_a_backward_start_before_the_first_element_is_clamped_only_from_opset_13
 
 def test_integer_gemm_is_open_where_floats_lose_digits():
     assert decided(run("Gemm", [[1], [2**53 + 1]], [[1]])) == [[1], [None]]
+
+
+def test_an_operand_without_a_name_is_invalid_where_it_is_not_optional():
+    with pytest.raises(Invalid, match="without a name"):
+        run("Concat", [1], None, axis=0)

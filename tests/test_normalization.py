@@ -64,3 +64,8 @@ def test_a_zero_norm_gives_zero():
 def test_scale_may_not_widen_the_input():
     with pytest.raises(Invalid):
         run("LayerNormalization", [[1], [2]], [1, 1])
+
+
+def test_a_norm_of_whole_numbers_need_not_be_exact():
+    result = run("LpNormalization", [-2, 14], p=1)
+    assert abs(np.float32(0.87499994) - result.data[1]) <= result.err[1] < 1e-6

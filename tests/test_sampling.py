@@ -75,3 +75,8 @@ def test_a_shifted_region_is_open_if_it_is_scaled_too():
     with pytest.raises(Undefined):
         roi_align(*operands, spatial_scale=0.5, opset=16)
     assert decided(roi_align(*operands, spatial_scale=0.5, opset=13)) == [1]
+
+
+def test_the_neighbours_of_an_infinity_are_open_in_nearest_mode_too():
+    y = resize(floats([1, 2, np.inf]), sizes=Value.of([6]), opset=13)
+    assert decided(y) == [1, 1, None, None, None, None]

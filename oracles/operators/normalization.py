@@ -205,7 +205,11 @@ def batch_normalization(
 def lp_normalization(x: Value, axis: int = -1, p: int = 2) -> Value:
     require(p in (1, 2), "p is 1 or 2")
     axes = (axis_of(axis, x.rank),)
-    norm = total(abs(x), axes) if p == 1 else l2(x, axes)
+    # A kernel may first divide by the largest element, which rounds even whole numbers.
+    scaled = Value(x.data, x.err + np.abs(x.data) * 2 * format_of(x.dtype).ulp, x.dtype).unless(
+        ~np.isfinite(x.data)
+    )
+    norm = total(abs(scaled), axes) if p == 1 else l2(scaled, axes)
     result = (x / norm).unless(~np.isfinite(norm.data))
     zero = ((x.data == 0) & (x.err == 0)).all(axes, keepdims=True)
     return result.map(lambda a: np.where(zero, 0, a))

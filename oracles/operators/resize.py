@@ -93,6 +93,14 @@ def _nearest(x: Value, axis: int, at: Value, nearest_mode: str, exclude_outside:
     return y.unless(_lengthwise(undecided, axis, x.rank))
 
 
+def _tainted(x: Value) -> Value:
+    """The text calls every mode a weighted average, so a neighbour of weight 0 may spread its NaN."""
+    near = ~np.isfinite(x.data + x.err)
+    for axis, size in enumerate(x.shape):
+        near = np.any([near.take(np.arange(size) + step, axis, mode="clip") for step in (-1, 0, 1)], axis=0)
+    return x.unless(near)
+
+
 def _lengthwise(vector: Array, axis: int, rank: int) -> Array:
     return vector.reshape(-1, *[1] * (rank - axis - 1))
 
@@ -173,8 +181,8 @@ def resize(
     if not x.size:
         return x.map(lambda a: np.zeros([plan.resized for plan in plans], a.dtype))
 
-    y, outside = x, Value(False, 0, BOOL)
     finite = bool(np.isfinite(x.data + x.err).all())
+    y, outside = x if finite or mode != "nearest" or not x.is_float else _tainted(x), Value(False, 0, BOOL)
     for axis, plan in enumerate(plans):
         at = _positions(plan, transformation, precision)
         # Kernels filter an axis that keeps its size too, so a neighbour's weight of 0 may be inexact, or meet
