@@ -57,7 +57,7 @@ class Bench:
         with (
             patch("fuzz.campaign.triage.investigate"),
             patch.object(hunter.triage, "explain", self._off_the_clock(hunter.triage.explain)),
-            patch.object(hunter, "_list", self._off_the_clock(hunter._list)),
+            patch.object(hunter.refusals, "list_gap", self._off_the_clock(hunter.refusals.list_gap)),
         ):
             yield
 

@@ -36,7 +36,7 @@ def _confirmed(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict | 
     if failure.kind != "timeout":
         return last_verdict(judge, minimizer, first)
     again = _hang(judge, minimizer.best, failure)
-    return again and replace(first, failure=again)
+    return replace(first, failure=again) if again else None
 
 
 class Triage:
