@@ -232,7 +232,10 @@ def same_wrong_inference(old: Bug, new: Bug) -> bool:
 
     same_source = bool(sources(old)) and sources(old) == sources(new)
     return (
-        old.blame == new.blame == _INFERENCE and new.is_chain and same_source and not _differences(old, new)
+        old.blame == new.blame == _INFERENCE
+        and bool(new.pattern.edges)
+        and same_source
+        and not _differences(old, new)
     )
 
 
@@ -311,7 +314,8 @@ def narrower_case(old: Bug, new: Bug) -> bool:
 
 def broader_case(old: Bug, new: Bug) -> bool:
     """Only within one run. The earlier search had this compiler too, and was only unlucky."""
-    return old.pattern.backend == new.pattern.backend and narrower_case(new, old)
+    same_config = all(key != "config" for key, _ in old.conditions ^ new.conditions)
+    return old.pattern.backend == new.pattern.backend and same_config and narrower_case(new, old)
 
 
 _RULES: tuple[Rule, ...] = (

@@ -208,6 +208,8 @@ def test_a_broader_case_is_new_to_a_known_bug_but_joins_one_of_its_own_run():
     old, new, bare = (bugs.Bug("", each[0], "wrong result") for each in (narrow, broad, seen("Pad")))
     assert bugs.broader_case(old, new)
     assert not bugs.broader_case(old, bare)
+    optimized = seen("Pad", Pad__mode="wrap", config="optimized")[0]
+    assert not bugs.broader_case(old, bugs.Bug("", optimized, "wrong result"))
 
 
 def test_two_modes_of_one_operator_stay_two_bugs():
