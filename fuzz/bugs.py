@@ -29,6 +29,7 @@ _FAMILIES = (
     "Squeeze Unsqueeze",
     "ArgMax ArgMin",
     "Erf Gelu",
+    "Shape Size",
     "Max Min Sum Mean",
     "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
     "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum "
@@ -153,7 +154,9 @@ def _alike(old: Bug, new: Bug) -> bool:
 def same_pattern(old: Bug, new: Bug) -> bool:
     """An error hides a wrong result only in one operator under conditions of its own."""
     telling = not old.is_chain and not all(_is_weak(key) for key, _ in old.conditions)
-    return old.pattern == new.pattern and (telling or not (old.is_error and new.signature == "wrong result"))
+    if telling and old.core == new.core and not new.is_chain and old.conditions == new.conditions:
+        return old.pattern == new.pattern or old.is_error != new.is_error
+    return old.pattern == new.pattern and not (old.is_error and new.signature == "wrong result")
 
 
 def same_words_about_an_operator(old: Bug, new: Bug) -> bool:
@@ -278,6 +281,13 @@ def same_broadcast(old: Bug, new: Bug) -> bool:
     return alone and shaped and old.signature == new.signature
 
 
+def same_sum_of_nothing(old: Bug, new: Bug) -> bool:
+    """A loop that never runs leaves its result unset, whichever operator it was made from."""
+    summing = all(each.core & {"ReduceSum", "MatMul", "Gemm", "Einsum"} for each in (old, new))
+    empty = ("shape", "empty") in old.conditions & new.conditions
+    return summing and empty and old.signature == new.signature == "wrong result" and old.blame == new.blame
+
+
 def same_shortcut(old: Bug, new: Bug) -> bool:
     """A Resize that is skipped because the size stays is wrong in nearly every mode."""
     return old.signature == new.signature and ("Resize.size", "unchanged") in old.conditions & new.conditions
@@ -334,6 +344,7 @@ _RULES: tuple[Rule, ...] = (
     same_misreading,
     same_lost_type,
     same_broadcast,
+    same_sum_of_nothing,
     same_shortcut,
     same_crash,
     same_crash_before_any_kernel,

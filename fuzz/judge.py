@@ -3,8 +3,9 @@
 import statistics
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal, Self
 
 from backends.protocol import Settings, Unsupported
@@ -16,6 +17,7 @@ from corpus.errors import UserError
 from corpus.failure import Failure
 from corpus.graph import TensorType
 from fuzz.cut import foldable, keep
+from fuzz.minimize.subgraphs import lifted
 from fuzz.rewriting import judge_rewrite
 from oracles.compare import compare
 from oracles.evaluate import Trace, common_type
@@ -51,6 +53,15 @@ def _wrong_outputs(outcome: Outcome, case: Case) -> frozenset[str] | None:
         for name, actual in zip(expected, outputs)
         if compare({name: expected[name]}, [actual])
     )
+
+
+def _foldable_parts(trace: Trace) -> Iterator[Trace]:
+    """Each node of constants by itself, since one that is refused would hide another that is wrong."""
+    constants = foldable(trace.graph)
+    nodes = [node for node in trace.graph.nodes if node.op != "Constant" and constants.issuperset(node.reads)]
+    yield from filter(None, (keep(trace, [node]).traced() for node in nodes))
+    for body in filter(None, (draft.traced() for draft in islice(lifted(trace), 0, None, 2))):
+        yield from _foldable_parts(body)
 
 
 class Judge:
@@ -156,13 +167,13 @@ class Judge:
         """An error there is no excuse, since the rewriter could leave those nodes as they are."""
         if not self._folder:
             return False
-        constants = foldable(trace.graph)
-        part = keep(trace, [node for node in trace.graph.nodes if constants.issuperset(node.reads)]).traced()
+        folder, first = self._folder, list(self._folder.target.configs)[:1]
         try:
-            failure = part and self._folder(part, list(self._folder.target.configs)[:1]).failure
+            failures = (folder(part, first).failure for part in _foldable_parts(trace))
+            return any(each and (each.is_wrong_result or each.kind == "crash") for each in failures)
         except UserError:  # it is not installed beside this rewriter, which then does not fold with it
-            self._folder = failure = None
-        return bool(failure and (failure.is_wrong_result or failure.kind == "crash"))
+            self._folder = None
+            return False
 
     def one(
         self, program: bytes, case: Case, config: str, settings: Settings, limit: float | None = None

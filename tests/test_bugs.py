@@ -111,6 +111,18 @@ EXAMPLES = [
         seen("Squeeze", error("not of size one"), Squeeze__axes="not constant"),
     ),
     (
+        bugs.same_sum_of_nothing,
+        seen("ReduceMax", shape="empty"),
+        seen("Einsum", shape="empty", inputs="dynamic"),
+        seen("Einsum", CRASH, shape="empty"),
+    ),
+    (
+        bugs.same_pattern,
+        seen("AveragePool", NO_KERNEL, AveragePool__dilations="set"),
+        seen("LpPool", LpPool__dilations="set"),
+        seen("LpPool", LpPool__strides="set"),
+    ),
+    (
         bugs.same_broadcast,
         seen("Equal", shape="empty"),
         seen("PRelu", shape="empty"),

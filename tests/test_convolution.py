@@ -52,3 +52,8 @@ def test_integer_padding_is_the_zero_point():
 def test_col2im_adds_blocks_that_overlap():
     columns = Value.of(np.float32([[[1, 2], [10, 20]]]))
     assert col2im(columns, Value.of([1, 3]), Value.of([1, 2])).data.ravel().tolist() == [1, 12, 20]
+
+
+def test_an_infinity_in_the_hole_of_a_dilated_filter_is_undecided():
+    assert conv(row(1, np.inf, 3), row(1, 1), dilations=[2]).undecided.all()
+    assert conv(row(1, 2, 3), row(1, 1), dilations=[2]).exact().item() == 4

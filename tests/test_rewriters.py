@@ -84,3 +84,19 @@ def test_what_its_evaluator_folds_wrongly_is_not_the_rewriters_fault(x, excused)
     case = real_compilers.traced(text, {"x": np.array([[[1], [4]]], np.float32)}, opset=11)
     with Judge.open(real_compilers.session_of("onnxscript").target, 60) as judge:
         assert (judge.excuse(case) is not None) == excused
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "s = ReduceSumSquare(c) y = Add(s, s)",
+        """y = If(b) <then_branch = t () => (int32[1] s) { s = ReduceSumSquare(c) },
+                      else_branch = e () => (int32[1] m) { m = ReduceMax(c) }>""",
+    ],
+)
+def test_a_node_that_the_folder_gets_wrong_is_no_fault_of_the_rewriter(body):
+    case = real_compilers.traced(
+        f"(bool b) => (int32[1] y) <int32[2] c = {{1, 2}}> {{ {body} }}", {"b": np.array(True)}
+    )
+    with Judge.open(real_compilers.session_of("onnxscript").target, 60) as judge:
+        assert judge(case).status in ("passed", "undecided")

@@ -28,7 +28,12 @@ def _per_channel(values: Value, y: Value) -> Value:
 
 
 def _filtered(
-    contract: Callable[[Array, Array], Array], x: Value, w: Value, b: Value | None, terms: int
+    contract: Callable[[Array, Array], Array],
+    x: Value,
+    w: Value,
+    b: Value | None,
+    terms: int,
+    dilations: Steps,
 ) -> Value:
     """`w` has one filter for each output channel."""
     y = bounds.products(contract, x, w, terms)
@@ -36,6 +41,11 @@ def _filtered(
         # Kernels either skip the padding or multiply it, which differs for a weight that is not finite.
         wild = (w.undecided | ~np.isfinite(w.data)).reshape(w.shape[0], -1).any(1)
         y = y.unless(wild.reshape(-1, *[1] * (y.rank - 2))) if wild.any() else y
+        if (
+            x.size and max(dilations or [1]) > 1
+        ):  # some fill the holes of a filter with zeros, and multiply those
+            wild = (x.undecided | ~np.isfinite(x.data)).reshape(x.shape[0], -1).any(1)
+            y = y.unless(wild.reshape(-1, *[1] * (y.rank - 1)))
     if b is None:
         return y
     require(b.dtype == y.dtype, "the bias differs in type")
@@ -63,7 +73,7 @@ def conv(
     def contract(image: Array, filters: Array) -> Array:
         return _grouped(windows.columns(image), filters, group, windows.shape)
 
-    return _filtered(contract, x, w, b, w.size // w.shape[0])
+    return _filtered(contract, x, w, b, w.size // w.shape[0], attrs.get("dilations"))
 
 
 def _transposed(axis: Axis, extra: int, size: int | None, auto_pad: str) -> Axis:
@@ -113,7 +123,7 @@ def conv_transpose(
         columns = filters.reshape(group, -1, depth) @ image.reshape(batch, group, depth, places)
         return windows.folded(columns.reshape(batch, maps, windows.taps, places))
 
-    return _filtered(contract, x, w, b, depth * windows.taps)
+    return _filtered(contract, x, w, b, depth * windows.taps, attrs.get("dilations"))
 
 
 @meaning("Col2Im")
