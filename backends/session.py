@@ -36,7 +36,7 @@ class Session:
         self.versions: dict[str, str] = {}
         self.forks = False  # whether a fresh copy of the compiler costs next to nothing
         self._process: Process | None = None
-        self._starts_warm = False  # whether it has been seen to need no warm-up
+        self._starts_warm = False  # seen to need no warm-up, and to be unfit for forking
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +60,7 @@ class Session:
         """
         if self._process:
             return self._process
-        backend = self.backend
+        backend, warm_up = self.backend, warm_up and not self._starts_warm
         command = [self.target.python, child.__file__]
         self._process = process = Process(command, self.target.environment, self.stop)
         others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
@@ -79,7 +79,7 @@ class Session:
             case, types = trivial_case(13)
             if backend.program:
                 self.versions |= self.tool("versions", self.program(case, types), case.inputs, {}) or {}
-            for settings in self.target.configs.values() if warm_up and not self._starts_warm else ():
+            for settings in self.target.configs.values() if warm_up else ():
                 failure = (
                     failure
                     or self.run(self.program(case, types), case.inputs, settings, _START_LIMIT).failure
@@ -91,11 +91,11 @@ class Session:
                 f"{self.target.spec} cannot start: {reason[:500]}\nTo fix it: {self.target.remedy}"
             )
         replies.clear()
-        self._starts_warm |= warm_up and time.monotonic() - loaded < self.timeout / 8
         if warm_up and not self._exchange({"do": "keep"}, [], 1, _START_LIMIT, replies):
             self.forks = replies[0][0]["keeps"]
             if self.forks:
                 process.fork()
+            self._starts_warm = not self.forks and time.monotonic() - loaded < self.timeout / 8
         return process
 
     def passes(self, script: str, files: Mapping[str, bytes], limit: float) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 from corpus.failure import Failure
@@ -40,6 +41,7 @@ _BROADCASTING = frozenset(
     "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
     "LessOrEqual GreaterOrEqual Where".split()
 )
+_SIZED_BY_DATA = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
     r"^flatc |Unrecognized attribute |NullNode operation|StaticMemory object"
@@ -116,7 +118,7 @@ class Bug:
         for key, value in self.pattern.conditions:
             label, dot, name = key.rpartition(".")
             key = f"{_family(label)}{dot}{name}"
-            conditions.add((key, value))
+            conditions.add((key, "max" if name == "reduction" and value in ("min", "mean") else value))
             if name in ("axes", "axis", "steps") or value in ("non-finite", "zero"):
                 conditions.add((key, "huge" if value == "non-finite" else "set"))
         return frozenset(conditions)
@@ -140,7 +142,8 @@ def _one_pass(old: Bug, new: Bug) -> bool:
 
 def _same_words(old: Bug, new: Bug) -> bool:
     """A long message often ends by printing the operands, so only its start counts."""
-    return old.signature.split()[:_TELLING_WORDS] == new.signature.split()[:_TELLING_WORDS]
+    one, other = ([word for word, _ in groupby(each.signature.split())] for each in (old, new))
+    return one[:_TELLING_WORDS] == other[:_TELLING_WORDS]
 
 
 def _alike(old: Bug, new: Bug) -> bool:
@@ -242,10 +245,34 @@ def same_wrong_inference(old: Bug, new: Bug) -> bool:
     )
 
 
+def same_error_a_node_later(old: Bug, new: Bug) -> bool:
+    """A result of the wrong shape is noticed in its own node, or else by its reader."""
+    sources = {_family(first) for first, _ in new.pattern.edges}
+    specific = not all(_is_weak(key) for key, _ in old.conditions)
+    follows = not old.is_chain and old.core <= sources and old.conditions == new.conditions
+    return old.is_error and new.is_error and old.stage == new.stage and specific and follows
+
+
+def same_reader_of_an_unknown_shape(old: Bug, new: Bug) -> bool:
+    """It does not matter which node gives it a size that is known only at run time."""
+
+    def reader(bug: Bug) -> str | None:
+        if len(bug.pattern.labels) != 2 or not bug.pattern.edges:
+            return None
+        ((first, last),) = bug.pattern.edges
+        fed = any(
+            key.startswith(f"{first}.") and tag == "not constant" for key, tag in bug.pattern.conditions
+        )
+        return op_of(last) if fed or op_of(first) in _SIZED_BY_DATA else None
+
+    return old.signature == new.signature and reader(old) == reader(new) and reader(old) not in (None, *IDLE)
+
+
 def same_empty_name(old: Bug, new: Bug) -> bool:
     """A rewriter or an importer that takes "" for a tensor's name does so with every operator."""
-    needed = {"rewrite": ("graph", "unnamed output"), "import": ("inputs", "unnamed")}.get(old.stage or "")
-    return old.stage == new.stage and needed in old.conditions & new.conditions
+    needed = ("graph", "unnamed output") if old.stage == "rewrite" else ("inputs", "unnamed")
+    early = old.stage == "rewrite" or (old.stage != "run" and old.is_error and new.is_error)
+    return early and old.stage == new.stage and needed in old.conditions & new.conditions
 
 
 def same_misreading(old: Bug, new: Bug) -> bool:
@@ -340,6 +367,8 @@ _RULES: tuple[Rule, ...] = (
     same_pass_on_the_same_reader,
     same_pass_on_unconnected_nodes,
     same_wrong_inference,
+    same_error_a_node_later,
+    same_reader_of_an_unknown_shape,
     same_empty_name,
     same_misreading,
     same_lost_type,

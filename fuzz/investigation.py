@@ -144,7 +144,8 @@ def repro_fails(finding: Finding, judge: Judge) -> bool:
         [target.python, "repro.py"], target.environment, judge.session.stop, repro_files(finding)
     )
     try:
-        return process.finish(_REPRO_START + judge.session.timeout) != 0
+        status = process.finish(_REPRO_START + judge.session.timeout)
+        return status < 0 if "died with signal" in finding.failure.message else status != 0
     except TimedOut:
         return True
     finally:

@@ -123,6 +123,18 @@ EXAMPLES = [
         seen("LpPool", LpPool__strides="set"),
     ),
     (
+        bugs.same_error_a_node_later,
+        seen("ReduceSum", error("no array"), ReduceSum__keepdims="0"),
+        seen("ReduceSum -> Add", error("bad shapes"), ReduceSum__keepdims="0"),
+        seen("Add -> ReduceSum", error("bad shapes"), ReduceSum__keepdims="0"),
+    ),
+    (
+        bugs.same_reader_of_an_unknown_shape,
+        seen("Unique -> Slice"),
+        seen("Tile -> Slice", Tile__repeats="not constant"),
+        seen("Tile -> Slice"),
+    ),
+    (
         bugs.same_broadcast,
         seen("Equal", shape="empty"),
         seen("PRelu", shape="empty"),
@@ -142,9 +154,9 @@ EXAMPLES = [
     ),
     (
         bugs.same_words_about_an_operator,
-        seen("Concat", error("word " * 30 + "a shape")),
-        seen("Shape -> Concat", error("word " * 30 + "a tensor and a shape")),
-        seen("Shape -> Concat", error("word " * 10 + "a tensor and a shape")),
+        seen("Concat", error("some words " * 15 + "a shape")),
+        seen("Shape -> Concat", error("some words " * 15 + "a tensor and a shape")),
+        seen("Shape -> Concat", error("some words " * 5 + "a tensor and a shape")),
     ),
     (
         bugs.same_words_about_a_kind_of_tensor,

@@ -13,10 +13,10 @@ import os, threading, time
 import numpy as np
 
 LOADED_IN, built = os.getpid(), []
-if os.environ.get("THREAD"):
-    threading.Thread(target=time.sleep, args=[600], daemon=True).start()
 
 def build(model, level):
+    if os.environ.get("THREAD"):
+        threading.Thread(target=time.sleep, args=[600], daemon=True).start()
     built.append(model)
     if model == b"crash":
         os.abort()
@@ -45,6 +45,7 @@ def test_after_a_crash_the_compiler_has_seen_no_case(session, forks):
         assert run(session, b"crash").failure.message == "the process died with signal SIGABRT"
         again, models = run(session, b"fine").outputs[0][0]
         assert (again == loaded_in, models) == (forks, WARM_UPS + 1 if forks else 1)
+        assert session.forks == forks
 
 
 def test_a_script_runs_in_a_copy_that_has_seen_no_case_and_leaves_no_trace(session):

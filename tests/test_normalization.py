@@ -39,8 +39,9 @@ def test_a_wholly_masked_row_is_undecided():
     assert run("Softmax", [-np.inf, -np.inf]).undecided.all()
 
 
-def test_log_softmax_outlasts_underflow():
-    check(run("LogSoftmax", [0, -200]), [0, -200], 1e-3)
+def test_log_softmax_is_open_where_the_probability_underflows():
+    check(run("LogSoftmax", [0, -80]), [0, -80], 1e-3)
+    assert run("LogSoftmax", [0, -200]).undecided.tolist() == [False, True]
 
 
 def test_a_large_mean_is_held_only_against_a_stable_formula():

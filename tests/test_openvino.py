@@ -81,3 +81,17 @@ def test_the_ir_names_the_layers_and_their_kernels(openvino):
     files = openvino.tool("ir", program("(float[2,2] x) => (float[2,2] y) { y = Softmax(x) }"), [X], {})
     assert 'type="softmax"' in files["model.xml"].lower()
     assert "f32" in files["kernels.txt"]
+
+
+def test_the_halved_weights_of_an_int8_convolution_are_no_finding(openvino):
+    text = """(float[1,1,2] x) => (float[1,1,1] y) <float s = {1}, int8 z = {0}, int8[1,1,2] c = {1, 2}>
+        { q = QuantizeLinear(x, s, z) t = DequantizeLinear(q, s) w = DequantizeLinear(c, s)
+          y = Conv(t, w) }"""
+    assert verdict(openvino, text, {"x": np.float32([[[1, 2]]])}).status in ("passed", "unsupported")
+
+
+def test_a_pair_that_becomes_a_fake_quantize_is_within_the_bound(openvino):
+    text = """(float[1] x, float a, float b, int8 z) => (float[1] y)
+        { q = QuantizeLinear(x, a, z) y = DequantizeLinear(q, b) }"""
+    feed = {"x": np.float32([1]), "a": np.float32(1), "b": np.float32(0.0473), "z": np.int8(0)}
+    assert verdict(openvino, text, {name: np.array(each) for name, each in feed.items()}).status == "passed"

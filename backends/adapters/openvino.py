@@ -81,7 +81,22 @@ def _hidden(case: Case, types: Mapping[str, TensorType]) -> Iterator[Array]:
         raise Unsupported(_LIMIT) from error
 
 
+def _multiplies_int8(case: Case, types: Mapping[str, TensorType]) -> bool:
+    """Whether quantized weights may meet an input that is signed."""
+    ops = set(case.graph.operators())
+    signed = any(
+        node.op == "QuantizeLinear" and types[node.outputs[0]].dtype == np.int8 for node in case.graph.nodes
+    )
+    return (
+        signed
+        and "DequantizeLinear" in ops
+        and not ops.isdisjoint(("Conv", "ConvTranspose", "Gemm", "MatMul"))
+    )
+
+
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    if _multiplies_int8(case, types):
+        raise Unsupported("without VNNI, oneDNN drops the last bit of the weights for an int8 input")
     if (
         any(kind.dtype == np.float64 for kind in types.values())
         or any(node.attrs.get("to") == TensorProto.DOUBLE for node in case.graph.walk())

@@ -40,11 +40,12 @@ def softmax(x: Value, axis: int = -1) -> Value:
 
 
 def log_softmax(x: Value, axis: int = -1) -> Value:
-    """Finite even where the probability underflows, as in the function body and the node tests."""
+    """Where the probability underflows, the function body stays finite and the text's formula does not."""
     if not x.size:
         return x
     shifted, powers = _exponentials(x, axis)
-    return shifted - log(total(powers, (axis,)))
+    result = shifted - log(total(powers, (axis,)))
+    return result.unless(np.isfinite(result.data) & (result.low < math.log(format_of(x.dtype).tiny)))
 
 
 def _hardmax(x: Value, axis: int) -> Value:

@@ -143,7 +143,11 @@ def dequantize_linear(
     if zero_point is not None:
         require(x.dtype != INT32 or not zero_point.exact().any(), "int32 has no zero point")
         zero_point = per_axis(zero_point, x.shape, axis, block_size)
-    return dequantized(x, per_axis(scale, x.shape, axis, block_size), zero_point, dtype)
+    scale = per_axis(scale, x.shape, axis, block_size)
+    y = dequantized(x, scale, zero_point, dtype)
+    # Fused with its QuantizeLinear, it may count its steps from the end of the range.
+    steps = 2 ** (8 * x.dtype.itemsize) if x.dtype.itemsize <= 2 else 0
+    return Value(y.data, y.err + 2 * format_of(FLOAT32).ulp * steps * scale.data, dtype)
 
 
 @meaning("DynamicQuantizeLinear")
