@@ -154,7 +154,8 @@ def test_a_crash_log_has_none_of_our_frames():
     assert "child.py" not in text
 
 
-def test_a_line_with_only_the_class_of_an_error_is_not_its_gist():
+def test_a_line_that_only_announces_the_error_is_not_its_gist():
+    assert gist("BackendCompilerFailed: backend='inductor' raised:\nKeyError: 3") == "KeyError: 3"
     assert (
         gist("SpecViolationError: \nOperator det is not in Core ATen") == "Operator det is not in Core ATen"
     )
