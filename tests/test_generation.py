@@ -135,3 +135,11 @@ def test_the_public_assertion_shows_a_minimized_bug():
 
     with pytest.raises(AssertionError, match=r"(?s)Slice with .*--> y: .*import onnxruntime"):
         check()
+
+
+def test_a_scale_is_for_the_whole_tensor_in_every_input_set_or_in_none():
+    varying = [each for each in sample(600, ops=["DequantizeLinear"], opset=21) if len(each.values) > 1]
+    assert len(varying) > 10
+    for each in varying:
+        for node in (node for node in each.graph.nodes if node.op == "DequantizeLinear"):
+            assert len({scope[node.inputs[1]].size == 1 for scope in each.values}) == 1

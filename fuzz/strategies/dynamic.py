@@ -13,6 +13,7 @@ from oracles.evaluate import Trace, evaluate, trace
 from oracles.value import NoVerdict
 
 _ODDS = 0.15
+_QUANTIZERS = ("QuantizeLinear", "DequantizeLinear")
 
 
 def parameters(graph: Graph) -> set[str]:
@@ -79,6 +80,10 @@ def _valid_at(static: Trace, feed: Feed) -> dict | None:
     except NoVerdict:
         return None
     if any(value.rank != static.values[0][name].rank for name, value in scope.items()):
+        return None
+    # The reference reads one scale as a scalar, as tools write it. A compiler that saw several need not.
+    scales = [name for node in graph.nodes if node.op in _QUANTIZERS for name in node.inputs[1:2]]
+    if any((scope[name].size == 1) != (static.values[0][name].size == 1) for name in scales):
         return None
     case = trace(graph, [feed], [scope]).case
     return scope if case.decided > 0.8 and not invalidity(case.model) else None
