@@ -221,3 +221,8 @@ def test_an_empty_set_has_a_value_only_from_opset_13():
     assert run("ReduceMax", np.zeros(0, np.float32), opset=13).exact().tolist() == [-np.inf]
     with pytest.raises(Undefined):
         run("ReduceMax", np.zeros(0, np.float32), opset=12)
+
+
+@pytest.mark.parametrize("op", ["Sinh", "Cosh"])
+def test_a_hyperbolic_function_is_open_where_its_exponential_overflows(op):
+    assert run(op, np.float32([80, 89, -89])).undecided.tolist() == [False, True, True]

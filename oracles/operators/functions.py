@@ -21,6 +21,10 @@ def _tan_slope(low: Array, high: Array) -> Array:
     return np.where(same_branch, 1 + np.maximum(np.tan(low) ** 2, np.tan(high) ** 2), np.inf)
 
 
+def _exp_overflows(x: Value) -> Array:
+    return np.asarray(np.isfinite(x.data) & (np.abs(x.data) + x.err > math.log(format_of(x.dtype).max) - 1))
+
+
 def _cosh_slope(low: Array, high: Array) -> Array:
     return np.sinh(np.maximum(-low, high))
 
@@ -39,8 +43,8 @@ meaning("Tan")(partial(smooth, np.tan, floor=_FLOOR, slope=_tan_slope, reduces=T
 meaning("Asin")(partial(smooth, np.arcsin, floor=_FLOOR))
 meaning("Acos")(partial(smooth, np.arccos, floor=_FLOOR))
 meaning("Atan")(partial(smooth, np.arctan, floor=_FLOOR))
-meaning("Sinh")(partial(smooth, np.sinh, floor=_FLOOR, reduces=True))
-meaning("Cosh")(partial(smooth, np.cosh, slope=_cosh_slope, reduces=True))
+meaning("Sinh")(lambda x: smooth(np.sinh, x, floor=_FLOOR, reduces=True).unless(_exp_overflows(x)))
+meaning("Cosh")(lambda x: smooth(np.cosh, x, slope=_cosh_slope, reduces=True).unless(_exp_overflows(x)))
 meaning("Asinh")(partial(smooth, np.arcsinh, floor=_FLOOR))
 meaning("Acosh")(partial(smooth, np.arccosh, floor=_FLOOR))
 meaning("Atanh")(partial(smooth, np.arctanh, floor=_FLOOR, poles=True))
