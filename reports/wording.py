@@ -62,7 +62,8 @@ _PREAMBLES = [
 ]
 # Lines that only say where it happened, and the classes of error that say nothing.
 _WHERE = re.compile(
-    r"(with a message|raised|the following errors):$|^\w+Error:$|^While validating|(failed at|Exception from) \S+:\d+:$|^Summary:|^-- "
+    r"(with a message|raised|the following errors):$|^\w+Error:$|^While validating"
+    r"|(failed at|Exception from) \S+:\d+:$|^Summary:|^-- "
 )
 _TVM_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+\)')
 _VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
