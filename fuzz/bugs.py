@@ -350,9 +350,9 @@ def narrower_case(old: Bug, new: Bug) -> bool:
 
 
 def broader_case(old: Bug, new: Bug) -> bool:
-    """Only within one run. The earlier search had this compiler too, and was only unlucky."""
-    same_config = all(key != "config" for key, _ in old.conditions ^ new.conditions)
-    return old.pattern.backend == new.pattern.backend and same_config and narrower_case(new, old)
+    """Only within one run, where the earlier search was unlucky with a type, a shape or a value."""
+    of_tensors = all(key in SHARED for key, _ in old.conditions ^ new.conditions)
+    return old.pattern.backend == new.pattern.backend and of_tensors and narrower_case(new, old)
 
 
 _RULES: tuple[Rule, ...] = (

@@ -227,11 +227,13 @@ def test_every_rule_has_an_example():
 
 
 def test_a_broader_case_is_new_to_a_known_bug_but_joins_one_of_its_own_run():
-    narrow, broad = seen("Pad", Pad__mode="wrap", Pad__axes="set"), WRAP
+    narrow, broad = seen("Pad", Pad__mode="wrap", values="huge"), WRAP
     assert rule_for(narrow, broad) is None
     old, new, bare = (bugs.Bug("", each[0], "wrong result") for each in (narrow, broad, seen("Pad")))
     assert bugs.broader_case(old, new)
     assert not bugs.broader_case(old, bare)
+    corner = seen("Pad", Pad__mode="wrap", Pad__pads="huge")[0]
+    assert not bugs.broader_case(bugs.Bug("", corner, "wrong result"), new)
     optimized = seen("Pad", Pad__mode="wrap", config="optimized")[0]
     assert not bugs.broader_case(old, bugs.Bug("", optimized, "wrong result"))
 
