@@ -311,7 +311,7 @@ def same_broadcast(old: Bug, new: Bug) -> bool:
 def same_sum_of_nothing(old: Bug, new: Bug) -> bool:
     """A loop that never runs leaves its result unset, whichever operator it was made from."""
     summing = all(each.core & {"ReduceSum", "MatMul", "Gemm", "Einsum"} for each in (old, new))
-    empty = ("shape", "empty") in old.conditions & new.conditions
+    empty = all(each.conditions - {("inputs", "dynamic")} == {("shape", "empty")} for each in (old, new))
     return summing and empty and old.signature == new.signature == "wrong result" and old.blame == new.blame
 
 

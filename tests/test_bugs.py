@@ -114,7 +114,7 @@ EXAMPLES = [
         bugs.same_sum_of_nothing,
         seen("ReduceMax", shape="empty"),
         seen("Einsum", shape="empty", inputs="dynamic"),
-        seen("Einsum", CRASH, shape="empty"),
+        seen("ReduceSum", shape="empty", ReduceSum__noop_with_empty_axes="1"),
     ),
     (
         bugs.same_pattern,
