@@ -12,6 +12,12 @@ from corpus.graph import DType
 OLDEST_OPSET = 11
 NEWEST_OPSET = defs.onnx_opset_version()
 
+# The elementwise operators that broadcast a fixed number of operands.
+BROADCASTING = frozenset(
+    "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
+    "LessOrEqual GreaterOrEqual Where".split()
+)
+
 # Most ordinary first: the minimizer tries them in this order.
 _NAMES = "float32 float64 float16 int32 int64 int8 int16 uint8 uint16 uint32 uint64 bool"
 DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in _NAMES.split())

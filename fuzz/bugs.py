@@ -14,6 +14,7 @@ from typing import Self
 from corpus.failure import Failure
 from corpus.finding import Finding
 from corpus.pattern import Condition, Pattern, op_of
+from corpus.schema import BROADCASTING
 from fuzz.traits import SHARED
 
 # A search can miss the variant that does without one of these, so they do not tell two bugs apart alone.
@@ -37,10 +38,6 @@ _FAMILIES = (
     "ReduceLogSumExp",
 )
 _HEADS = {op: family[0] for family in map(str.split, _FAMILIES) for op in family}
-_BROADCASTING = frozenset(
-    "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
-    "LessOrEqual GreaterOrEqual Where".split()
-)
 _SIZED_BY_DATA = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 # Signatures of what goes wrong with a model's frame or constants, whichever operators it holds.
 _OF_NO_OPERATOR = re.compile(
@@ -132,6 +129,11 @@ def _is_weak(key: str) -> bool:
     return key.rpartition(".")[2] in _WEAK_KEYS
 
 
+def _tell(conditions: frozenset[Condition]) -> bool:
+    """Whether any of them can tell two bugs apart by itself."""
+    return not all(_is_weak(key) for key, _ in conditions)
+
+
 def _differences(old: Bug, new: Bug) -> set[str]:
     return {value for key, value in old.conditions ^ new.conditions if not _is_weak(key)}
 
@@ -156,7 +158,7 @@ def _alike(old: Bug, new: Bug) -> bool:
 
 def same_pattern(old: Bug, new: Bug) -> bool:
     """An error hides a wrong result only in one operator under conditions of its own."""
-    telling = not old.is_chain and not all(_is_weak(key) for key, _ in old.conditions)
+    telling = not old.is_chain and _tell(old.conditions)
     if telling and old.core == new.core and not new.is_chain and old.conditions == new.conditions:
         return old.pattern == new.pattern or old.is_error != new.is_error
     return old.pattern == new.pattern and not (old.is_error and new.signature == "wrong result")
@@ -186,7 +188,7 @@ def same_error_in_a_family(old: Bug, new: Bug) -> bool:
 
 def errors_about_one_parameter(old: Bug, new: Bug) -> bool:
     """Numbers that are mishandled trip one check or another, depending on what they are."""
-    shared = any(not _is_weak(key) for key, _ in old.conditions & new.conditions)
+    shared = _tell(old.conditions & new.conditions)
     placed = old.pattern.graph == new.pattern.graph and old.stage == new.stage and old.blame == new.blame
     differing = {value for _, value in old.conditions ^ new.conditions}
     return old.is_error and new.is_error and placed and shared and differing <= _NUMBERS
@@ -248,7 +250,7 @@ def same_wrong_inference(old: Bug, new: Bug) -> bool:
 def same_error_a_node_later(old: Bug, new: Bug) -> bool:
     """A result of the wrong shape is noticed in its own node, or else by its reader."""
     sources = {_family(first) for first, _ in new.pattern.edges}
-    specific = not all(_is_weak(key) for key, _ in old.conditions)
+    specific = _tell(old.conditions)
     follows = not old.is_chain and old.core <= sources and old.conditions == new.conditions
     return old.is_error and new.is_error and old.stage == new.stage and specific and follows
 
@@ -304,7 +306,7 @@ def same_lost_type(old: Bug, new: Bug) -> bool:
 def same_broadcast(old: Bug, new: Bug) -> bool:
     """One piece of code broadcasts for all such operators, so a fault with a shape is no operator's own."""
     shaped = any(key == "shape" for key, _ in old.conditions) and old.conditions == new.conditions
-    alone = not (old.is_chain or new.is_chain) and old.pattern.ops | new.pattern.ops <= _BROADCASTING
+    alone = not (old.is_chain or new.is_chain) and old.pattern.ops | new.pattern.ops <= BROADCASTING
     return alone and shaped and old.signature == new.signature
 
 
@@ -345,8 +347,8 @@ def narrower_case(old: Bug, new: Bug) -> bool:
     if old.signature == "crash" or old.is_chain or new.is_chain or not _alike(old, new):
         return False
     narrower = all(key == "config" or key.endswith(".operand") for key, _ in old.conditions - new.conditions)
-    specific = not all(_is_weak(key) for key, _ in old.conditions)
-    return narrower and (specific or all(_is_weak(key) for key, _ in new.conditions - old.conditions))
+    specific = _tell(old.conditions)
+    return narrower and (specific or not _tell(new.conditions - old.conditions))
 
 
 def broader_case(old: Bug, new: Bug) -> bool:

@@ -110,10 +110,11 @@ class Ledger:
 
     def _same(self, finding: Finding) -> Bug | None:
         """A finding that is not minimal is not filed while an earlier bug may account for it."""
+        new = Bug.of(finding)
         for bug in self.bugs:
             if bug.same_as(finding.pattern, finding.failure, finding.blame):
                 return bug
-            if finding.minimized and broader_case(bug, Bug.of(finding)):
+            if finding.minimized and broader_case(bug, new):
                 return bug
         alike = [bug for bug in self.bugs if bug.signature == finding.failure.signature]
         if finding.flaky:  # reads of uninitialized memory, which one kernel shows through many operators

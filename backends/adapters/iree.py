@@ -10,6 +10,7 @@ from onnx import shape_inference
 from backends.protocol import RUNNERS, TOOLS, Backend, Unsupported
 from corpus.case import Case
 from corpus.graph import TensorType
+from corpus.schema import BROADCASTING
 
 # Only the cause that the runner puts first is read: the MLIR in the log may hold any words.
 _REFUSALS = (
@@ -19,10 +20,7 @@ _REFUSALS = (
 )
 # By design: iree-torch-use-strict-symbolic-shapes is on by default.
 _STRICT = "a dynamic dimension does not broadcast from 1"
-_ELEMENTWISE = frozenset(
-    "Add Sub Mul Div Pow Mod Max Min Sum Mean PRelu Where And Or Xor BitwiseAnd BitwiseOr BitwiseXor "
-    "BitShift Equal Less Greater LessOrEqual GreaterOrEqual".split()
-)
+_ELEMENTWISE = BROADCASTING | {"Max", "Min", "Sum", "Mean"}
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:

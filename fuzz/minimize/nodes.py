@@ -155,9 +155,7 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
             yield from _plainer_of_several(source, node) if len(nodes) > 1 else ()
             continue
         earlier = _EARLIER.get(node.op, [])
-        for op in dict.fromkeys(
-            earlier[:3] + [each for each in earlier if each == "Max"]
-        ):  # any number of inputs
+        for op in earlier[:3] + ["Max"] * ("Max" in earlier):  # which takes any number of inputs
             if spec := schema(op, graph.opset):
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
                 yield _swapped(source, node, replace(node, op=op, attrs=attrs))

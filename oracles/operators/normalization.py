@@ -69,10 +69,15 @@ meaning("LogSoftmax")(partial(_along_axis, log_softmax))
 meaning("Hardmax")(partial(_along_axis, _hardmax))
 
 
+def _inexact(x: Value, ulps: int) -> Value:
+    err = x.err + np.abs(x.data) * ulps * format_of(x.dtype).ulp
+    return Value(x.data, err, x.dtype).unless(~np.isfinite(x.data))
+
+
 def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
     """Mean and variance. Unless the spec gives the `stable` formula, E[x²] - E[x]² passes too."""
     # A running mean, as in Welford's algorithm, is rounded even where the sum would be exact.
-    x = Value(x.data, x.err + np.abs(x.data) * format_of(x.dtype).ulp, x.dtype).unless(~np.isfinite(x.data))
+    x = _inexact(x, ulps=1)
     centre = mean(x, axes)
     deviation = x - centre
     variance = mean(deviation * deviation, axes)
@@ -207,9 +212,7 @@ def lp_normalization(x: Value, axis: int = -1, p: int = 2) -> Value:
     require(p in (1, 2), "p is 1 or 2")
     axes = (axis_of(axis, x.rank),)
     # A kernel may first divide by the largest element, which rounds even whole numbers.
-    scaled = Value(x.data, x.err + np.abs(x.data) * 2 * format_of(x.dtype).ulp, x.dtype).unless(
-        ~np.isfinite(x.data)
-    )
+    scaled = _inexact(x, ulps=2)
     norm = total(abs(scaled), axes) if p == 1 else l2(scaled, axes)
     result = (x / norm).unless(~np.isfinite(norm.data))
     zero = ((x.data == 0) & (x.err == 0)).all(axes, keepdims=True)
