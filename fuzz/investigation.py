@@ -24,6 +24,10 @@ from oracles.evaluate import Trace, trace
 from reports.repro import repro_files
 
 _REPRO_START = 180  # seconds for a repro to import its compiler and warm it up
+_UNWRITTEN = (
+    "The script fails only with its call of mallopt, which fills memory as it is allocated and freed. "
+    "So the compiler most likely reads memory that it has not written, or has freed."
+)
 
 
 def minimizer_for(
@@ -60,6 +64,8 @@ def last_verdict(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict:
     with suppress(Stopped):
         if minimizer.failure.kind != "timeout":
             verdict = judge(minimizer.best)
+            if verdict.failure and verdict.failure.kind == "crash":
+                verdict = judge(minimizer.best)  # in a new process, which no earlier case has damaged
             if verdict.status == "failed":
                 return verdict
     return replace(first, failure=minimizer.failure)
@@ -124,7 +130,7 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
     """Fill in what takes more runs, the most important first, for as long as the run lasts."""
     source = trace(finding.case.graph, finding.case.inputs)
     with suppress(Stopped):
-        finding.flaky = not repro_fails(finding, judge)
+        _confirm(finding, judge)
         consult(finding, judge, source, others)
         program = judge.program(source)
         finding.attachments = (
@@ -133,6 +139,14 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
         if not finding.flaky and finding.failure.kind != "timeout":
             blame(finding, judge, source)
             reach(finding, judge, source)
+
+
+def _confirm(finding: Finding, judge: Judge) -> None:
+    plain = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
+    filling = {**plain, "memory": _UNWRITTEN}
+    finding.flaky = not repro_fails(replace(finding, notes=plain), judge)
+    fills = finding.flaky and platform.libc_ver()[0] == "glibc"
+    finding.notes = filling if fills and repro_fails(replace(finding, notes=filling), judge) else plain
 
 
 def repro_fails(finding: Finding, judge: Judge) -> bool:

@@ -10,20 +10,20 @@ BACKENDS = [
     Backend(
         name=name,
         package=name,
-        requirements=requirements,
+        requirements=("onnxruntime",),
         runner=RUNNERS / f"run_{name}.py",
         tools=TOOLS / f"{name}_tools.py",
         rewriter=True,
         refusals=_REFUSALS,
-        environment={"ORT_DISABLE_TELEMETRY": "1"} if requirements else {},
-        folds_with="onnxruntime" if requirements else "onnx-reference",
+        environment={"ORT_DISABLE_TELEMETRY": "1"} if folder == "onnxruntime" else {},
+        folds_with=folder,
         packs=name == "onnxsim",
         home=f"https://github.com/{repository}",
     )
-    # Two of them fold constants with ONNX Runtime, but do not install it.
-    for name, repository, requirements in (
-        ("onnxsim", "onnxsim/onnxsim", ("onnxruntime",)),
-        ("onnxslim", "inisis/OnnxSlim", ("onnxruntime",)),
-        ("onnxscript", "microsoft/onnxscript", ()),
+    # None of them installs ONNX Runtime. Two fold with it, and repros need it where onnx.reference fails.
+    for name, repository, folder in (
+        ("onnxsim", "onnxsim/onnxsim", "onnxruntime"),
+        ("onnxslim", "inisis/OnnxSlim", "onnxruntime"),
+        ("onnxscript", "microsoft/onnxscript", "onnx-reference"),
     )
 ]

@@ -107,6 +107,9 @@ class Triage:
             again = judge(source)
             if again.status != "failed":
                 return self._flaky(source, verdict)
+            if verdict.failure.kind == "crash":  # an earlier case may have damaged that process
+                verdict = again
+        assert verdict.failure
         # Each candidate that still hangs costs a whole time limit, so that is cut.
         limit = min(judge.session.timeout, 1 + 3 * judge.pace) if verdict.failure.kind == "timeout" else None
         minimizer = minimizer_for(judge, source, verdict, self._stop, limit=limit)

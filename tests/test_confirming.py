@@ -1,0 +1,47 @@
+"""What is filed must be what a fresh process shows."""
+
+import platform
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from commands import environment
+from real_compilers import traced
+
+from backends.targets import resolve
+from corpus.failure import Failure
+from fuzz.campaign.triage import Triage
+from fuzz.investigation import finding_for, investigate, pattern_for, repro_fails
+from fuzz.judge import Judge, Verdict
+from reports.issue import issue_text
+
+NEG = traced("(float[1] x) => (float[1] y) { y = Neg(x) }", {"x": np.ones(1, np.float32)})
+
+
+def judge_with(fault):
+    target = resolve("onnxruntime")
+    configs = dict([*target.configs.items()][:1])
+    return Judge.open(replace(target, environment=environment(fault), configs=configs), 60)
+
+
+def test_a_crash_of_a_damaged_process_is_filed_as_what_the_case_does_in_a_new_one():
+    with judge_with("neg_damages_memory") as judge:
+        judge(NEG)
+        verdict = judge(NEG)
+        assert verdict.failure.kind == "crash"
+        (finding,) = Triage(judge, (), lambda: False).explain(NEG, verdict)
+    assert "out of bounds" in finding.failure.message
+    assert not finding.flaky
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can fill memory")
+@pytest.mark.parametrize(("fault", "fills"), [("neg_reads_unwritten_memory", True), ("", False)])
+def test_a_flaky_repro_fills_memory_if_that_makes_it_fail(fault, fills):
+    verdict = Verdict("failed", Failure("error", "run", "read a pattern", "unoptimized"))
+    with judge_with(fault) as judge:
+        finding = finding_for(judge, NEG, verdict, pattern_for(judge, NEG, (), verdict))
+        for _ in range(2):  # as when it is replayed
+            investigate(finding, judge)
+            assert finding.flaky
+            assert repro_fails(finding, judge) is fills
+            assert ("mallopt" in issue_text(finding, "", [])) is fills
