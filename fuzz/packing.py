@@ -1,7 +1,8 @@
 """Many cases in one model, for compilers that charge far more for a model than for a node."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -79,34 +80,22 @@ class Packer:
         self._judge = judge
         self._stopping = _FIRST_GUESS  # the share of recent cases that did not run to their end
 
-    def verdicts(
-        self, traces: Sequence[Trace], risky: Collection[Trace] = ()
-    ) -> Iterator[tuple[Trace, Verdict]]:
+    def verdicts(self, traces: Sequence[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         """A verdict for each case, in any order. The cases must share an opset.
 
-        One that is `risky` is compiled by itself. One that is wrong only within its pack has a further,
-        failing verdict: that of the pack.
+        One that is wrong only within its pack has a further, failing verdict: that of the pack.
         """
         judge, configs = self._judge, list(self._judge.target.configs)
-
-        def sieve_for(part: Sequence[Trace]) -> _Sieve:
-            turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
-            return _Sieve(judge, part, configs[turn % len(configs)])
-
-        sieves = [sieve_for([each]) for each in traces if each in risky]
-        for sieve in sieves:
-            yield from sieve.passes()
-        traces = [each for each in traces if each not in risky]
         varying = [each for each in traces if len(each.values) > 1 and judge.backend.recompiles]
         for group in ([each for each in traces if each not in varying], varying):
             parts = max(round(len(group) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
             for part in filter(None, (group[start::parts] for start in range(parts))):
-                sieves.append(sieve := sieve_for(part))
+                turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
+                sieve = _Sieve(judge, part, configs[turn % len(configs)])
                 yield from sieve.passes()
-                for each in part:
+                yield from sieve.others()
+                for each in part if len(traces) > 1 else ():  # a lone case may have been expected to stop
                     self._stopping += (sieve.stopped(each) - self._stopping) / _MEMORY
-        for sieve in sieves:  # last, since following up a failure can take all the time that is left
-            yield from sieve.others()
 
 
 class _Sieve:
@@ -195,7 +184,7 @@ def _named(traces: Sequence[Trace], failure: Failure | None) -> list[Trace]:
     """The cases that the failure points at, by one of their tensors or else by an operator."""
     if failure is None:
         return []
-    words = f"{failure.output} {failure.message}"
+    words = " ".join([failure.output, failure.message, *re.findall(r"\(at '.*", failure.log)])
     # A log may hold the whole model, which names everything.
     brief = replace(failure, log="\n".join(line for line in failure.log.splitlines() if "aten::" in line))
     return [each for index, each in enumerate(traces) if _prefixed(index, "") in words] or [

@@ -68,6 +68,16 @@ def test_a_dynamic_size_of_1_that_is_broadcast_is_a_stated_limit(iree):
     assert "broadcast" in Judge(iree).limit_met(case)
 
 
+def test_an_error_of_the_linker_points_at_its_node(iree):
+    text = "(double[3] x) => (double[1] y, double[3] z) { z = Abs(x) a = Mish(x) y = ReduceSum(a) }"
+    case = traced(text, {"x": np.ones(3)}, opset=18)
+    failure = Judge(iree)(case, ["O0"]).failure
+    if failure is None:
+        pytest.skip("this release links tanh in float64")
+    assert "undefined symbol" in failure.message
+    assert [node.op for node in suspects(case.graph, failure)] == ["Mish"]
+
+
 def test_a_crash_is_put_into_words(iree):
     assert "SIGSEGV" in iree.backend.explain("iree-compile failed: Error code: -11", "")
     assert iree.backend.explain("iree-compile failed: error: null operand found", "Error code: 1") is None

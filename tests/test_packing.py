@@ -8,6 +8,7 @@ from real_compilers import traced
 from backends.targets import resolve
 from corpus.failure import Failure
 from corpus.proto import from_model, invalidity
+from fuzz.campaign.hunter import Hunter
 from fuzz.judge import Judge, Verdict
 from fuzz.packing import Packer, packed
 from oracles.evaluate import trace
@@ -71,11 +72,22 @@ def test_the_case_that_stops_a_pack_is_found_and_alone_gets_the_other_configurat
     assert len(runs) <= 10
 
 
-def test_a_risky_case_is_compiled_by_itself(judged):
-    cases, judge = sixteen(3), judged.judge
-    judge.sizes, judge.fault = [], lambda graph, config: None
-    assert len(list(Packer(judge).verdicts(cases, risky={cases[3]}))) == 16
-    assert [size for _, size in judge.sizes] == [1, 15]
+def test_a_risky_case_goes_first_and_what_is_left_of_it_joins_the_pack(judged, monkeypatch):
+    text = "(float[2] x) => (float[2] y) { a = Softmax(x) y = Abs(a) }"
+    risky, judge = traced(text, {"x": np.ones(2, np.float32)}, opset=18), judged.judge
+
+    def fault(graph, config):
+        if "Softmax" in graph.operators():
+            return Verdict("unsupported", Failure("error", "compile", "no Softmax", config))
+
+    monkeypatch.setattr(judge, "backend", replace(judge.backend, packs=True))
+    monkeypatch.setattr(judge.session, "lacks", lambda program, inputs: b"Softmax" in program)
+    judge.sizes, judge.fault = [], fault
+    hunter = Hunter(judge, (), None, lambda: False, pack=True)
+    (found,) = hunter.hunt([*sixteen(None)[:15], risky])
+    *before, last = [size for _, size in judge.sizes]
+    assert (set(before), last) == ({1}, 16)
+    assert found.finding.gap and hunter.done.tallies["onnxruntime"].passed == 16
 
 
 def test_packs_shrink_while_many_cases_stop_them_and_then_grow_again(judged):
@@ -90,7 +102,12 @@ def test_packs_shrink_while_many_cases_stop_them_and_then_grow_again(judged):
 
 
 @pytest.mark.parametrize(
-    "words", [{"message": "no Softmax"}, {"log": "in operator aten::_softmax.out: 0x12"}]
+    "words",
+    [
+        {"message": "no Softmax"},
+        {"log": "in operator aten::_softmax.out: 0x12"},
+        {"log": "case1_y = Neg\ncase2_y = Neg\n (at 'case6_y')"},
+    ],
 )
 def test_a_case_that_the_error_names_goes_apart_at_once(judged, words):
     _, runs = judged(sixteen(6), stopped_by_softmax("first", **words))

@@ -17,14 +17,14 @@ FLAGS = [
 ]
 
 
-def import_model(model: bytes) -> iree.compiler.ir.Operation:
+def import_model(model: bytes, context: iree.compiler.ir.Context | None = None) -> iree.compiler.ir.Operation:
     """The steps of iree-import-onnx."""
     proto = onnx.shape_inference.infer_shapes(onnx.load_from_string(model), data_prop=True)
     proto.graph.name = "main"
     for node in proto.graph.node:  # these names become the operations' locations
         node.name = max(node.output)
     info = onnx_importer.ModelInfo(proto)
-    module = info.create_module().operation
+    module = info.create_module(context).operation
     onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
     module.verify()
     return module
@@ -42,11 +42,11 @@ def cause(dump: str) -> str:
     return f"iree-compile failed: {line.strip()}"
 
 
-def place(dump: str, module: iree.compiler.ir.Operation) -> str:
-    """The tensor that the line of the first error computes."""
-    error = re.search(r"<stdin>:(\d+):\d+: error.*\n +%", dump)
+def place(dump: str, module: iree.compiler.ir.Operation, marker: str) -> str:
+    """The tensor that is computed on the line that `marker` first finds."""
+    found = re.search(marker, dump)
     lines = module.get_asm(enable_debug_info=True, use_local_scope=True).splitlines()
-    name = error and re.search(r'loc\("([^"]+)"\)$', "\n".join(lines[int(error[1]) - 1 :]), re.MULTILINE)
+    name = found and re.search(r'loc\("([^"]+)"\)$', "\n".join(lines[int(found[1]) - 1 :]), re.MULTILINE)
     return f" (at '{name[1]}')" if name else ""
 
 
@@ -63,8 +63,9 @@ def build(model: bytes, level: str, disabled: Sequence[str] = ()) -> Callable:
     try:
         binary = iree.compiler.compile_str(mlir, input_type="onnx", extra_args=flags(level, disabled))
     except iree.compiler.CompilerToolError as error:
-        print(error, file=sys.stderr)
-        raise RuntimeError(cause(str(error)) + place(str(error), imported)) from None
+        dump = str(error)
+        print(dump, place(dump, imported, r"referenced by \S+:(\d+)"), file=sys.stderr)  # by the linker
+        raise RuntimeError(cause(dump) + place(dump, imported, r"<stdin>:(\d+):\d+: error.*\n +%")) from None
     module = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")
     outputs = onnx.load_from_string(model).graph.output
 

@@ -2,10 +2,11 @@
 
 import re
 import shlex
+from collections.abc import Iterator
+from itertools import repeat
 from types import ModuleType
 
-import onnx
-from iree.compiler.ir import MLIRError
+from iree.compiler.ir import Context, MLIRError
 from iree.compiler.passmanager import PassManager
 
 # What each level turns on, as flags that take `=false`. Late stages come first, as early ones feed them.
@@ -41,15 +42,23 @@ def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
     }
 
 
+def _front_ends() -> Iterator[tuple[Context, PassManager]]:
+    """Setting one up costs more than running it. It is renewed all the same, as a context frees nothing."""
+    while True:
+        context = Context()
+        context.enable_multithreading(False)
+        yield from repeat((context, PassManager.parse(_FRONT_END, context)), 500)
+
+
+_FRONT_ENDS = _front_ends()
+
+
 def lacks(runner: ModuleType, model: bytes) -> str | bool:
-    """Most models that fail do so in the front end, which takes a twentieth of a compile."""
-    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True)
-    if not all(each.type.tensor_type.HasField("shape") for each in inferred.graph.value_info):
-        return True
-    module = runner.import_model(model)
-    module.context.enable_multithreading(False)
+    """Most models that fail do so in the front end, which takes a small part of a compile."""
+    context, front_end = next(_FRONT_ENDS)
+    module = runner.import_model(model, context)
     try:
-        PassManager.parse(_FRONT_END, module.context).run(module)
+        front_end.run(module)
     except MLIRError as error:
         return re.sub(r"\d+|<.*>", "", error.error_diagnostics[0].message.partition(":")[0])
     return False

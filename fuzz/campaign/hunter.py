@@ -44,27 +44,31 @@ class Hunter:
     def hunt(self, cases: Sequence[Trace]) -> Iterator[Found]:
         """Each case gets one status. One that is refused loses the refused node, and is tried again."""
         self.rewritten, self.refusals.risky = [], set()
-        while cases:
-            steered = []
+        waiting: list[Trace] = []
+        failed: list[tuple[Trace, Verdict, bool]] = []
+        while cases or waiting:
             for case in cases:
-                rest = yield from self._steered(case)
-                if rest:
-                    steered.append(rest)
-            cases = []
-            for case, verdict in self._verdicts(steered):
-                if verdict.status != "unsupported":
-                    yield from self._account(case, verdict, counts=case in steered)
-                elif case in steered and (rest := (yield from self.refusals.without_refused(case, verdict))):
+                if rest := (yield from self._steered(case)):
+                    waiting.append(rest)
+            # Risky cases go first, so that what is left of a refused one still joins the pack.
+            turn = [case for case in waiting if case in self.refusals.risky][:1] or waiting
+            cases, waiting = [], [case for case in waiting if case not in turn]
+            for case, verdict in self._verdicts(turn):
+                if verdict.status == "failed":
+                    failed.append((case, verdict, case in turn))
+                elif verdict.status != "unsupported":
+                    yield from self._account(case, verdict, counts=case in turn)
+                elif case in turn and (rest := (yield from self.refusals.without_refused(case, verdict))):
                     cases.append(rest)
+        for case, verdict, counts in failed:  # last, since one of them can take all the time that is left
+            yield from self._account(case, verdict, counts)
 
     def _verdicts(self, cases: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         if not self.packs:
             yield from ((case, self.judge(case)) for case in cases)
             return
         for opset in {case.graph.opset for case in cases}:
-            yield from self._packer.verdicts(
-                [case for case in cases if case.graph.opset == opset], self.refusals.risky
-            )
+            yield from self._packer.verdicts([case for case in cases if case.graph.opset == opset])
 
     def _steered(self, case: Trace) -> Generator[Found, None, Trace | None]:
         if key := (yield from self.refusals.of_opset(case.graph.opset)):

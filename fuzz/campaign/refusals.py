@@ -113,9 +113,8 @@ class Refusals:
             shapes, key=lambda node: (node not in named, self._gaps.has_run(node.op, shapes[node]))
         )
         brief = self._judge.slow and not ask
-        ask = ask or partial(
-            self._judge, only={verdict.failure.config} if brief and verdict.failure.config else None
-        )
+        config = verdict.failure.config or next(iter(self._judge.target.configs))
+        ask = ask or partial(self._judge, only={config} if brief else None)
         for node in nodes[: (1 if len(named) == 1 else 3) if brief else None]:
             alone = case if len(nodes) == 1 else keep(case, [node], constants=False).traced()
             refusal = verdict if alone is case else ask(alone) if alone else None

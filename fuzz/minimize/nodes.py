@@ -60,9 +60,7 @@ def suspects(graph: Graph, failure: Failure) -> list[Node]:
     if failure.is_wrong_result:
         return [node for node in graph.nodes if failure.output in node.outputs]
     words = f"{failure.message} {failure.log}"
-    placed = [
-        node for node in _working(graph) if any(f"at '{name}'" in failure.message for name in node.outputs)
-    ]
+    placed = [node for node in _working(graph) if any(f"at '{name}'" in words for name in node.outputs)]
     return placed or [node for node in _working(graph) if node.op in words] or _by_kernel(graph, words)
 
 
