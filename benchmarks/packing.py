@@ -1,8 +1,9 @@
 """What packing gains on one backend: cases that reach a comparison in a minute of CPU time. Linux only.
 
-Default cases go through a campaign's own steering, packing and splitting. The bugs of corpus/bugs are known,
-as in a nightly job, unless --cold is given. Gaps are learned during a warm-up, whose rate is shown apart.
-A sample of the later cases then goes through as with --no-pack, with all that was learned.
+Default cases go through a campaign's own steering, packing and splitting, and the same cases as with
+--no-pack. The two sides take turns block by block, so that a change in the machine's speed meets both.
+Each starts from what it has learned in the same warm-up. The bugs of corpus/bugs are known, as in a nightly
+job, unless --cold is given.
 A pack runs in one configuration and a lone case in each, so the gain is also given for each configuration.
 The time is that of this process, the compiler, its control and their children. Restarts after a crash count.
 
@@ -32,21 +33,21 @@ from oracles.evaluate import Trace
 
 
 class Bench:
-    """`patience` is the number of runs that minimizing gets for each failure or gap."""
+    """One side. `patience` is the number of runs that minimizing gets for each failure or gap."""
 
     def __init__(self, judge: Judge, patience: int) -> None:
         self._judge, self._patience = judge, patience
         self._hunter = Hunter(judge, (), None, lambda: judge.runs >= self._last_run, pack=True)
-        self._last_run = self._runs_aside = 0
-        self._seconds_aside = 0.0
+        self._last_run = self._runs = 0
+        self._seconds = 0.0
 
     def _off_the_clock(self, function: Callable[..., Any]) -> Callable[..., Generator]:
         def wrapped(*arguments: Any) -> Generator:
             seconds, runs = cpu_seconds(), self._judge.runs
             self._last_run = runs + self._patience
             result = yield from function(*arguments)
-            self._seconds_aside += cpu_seconds() - seconds
-            self._runs_aside += self._judge.runs - runs
+            self._seconds -= cpu_seconds() - seconds
+            self._runs -= self._judge.runs - runs
             return result
 
         return wrapped
@@ -66,20 +67,25 @@ class Bench:
             if saved.bug:
                 self._hunter.triage.learn(saved.bug)
 
-    def rate(self, name: str, cases: Sequence[Trace], packs: bool) -> float:
-        hunter, step = self._hunter, BLOCK if packs else 1
-        hunter.packs = packs
-        tally = hunter.done.tallies[hunter.label] = Tally()
-        self._seconds_aside, self._runs_aside = cpu_seconds(), self._judge.runs
+    def hunt(self, cases: Sequence[Trace]) -> None:
+        step = BLOCK if self._hunter.packs else 1
+        seconds, runs = cpu_seconds(), self._judge.runs
         with self._patched():
             for start in range(0, len(cases), step):
-                list(hunter.hunt(cases[start : start + step]))
-        seconds, runs = cpu_seconds() - self._seconds_aside, self._judge.runs - self._runs_aside
-        rate = 60 * (tally.passed + tally.failed) / seconds
+                list(self._hunter.hunt(cases[start : start + step]))
+        self._seconds += cpu_seconds() - seconds
+        self._runs += self._judge.runs - runs
+
+    def reset(self, packs: bool) -> None:
+        self._hunter.packs, self._seconds, self._runs = packs, 0.0, 0
+        self._hunter.done.tallies[self._hunter.label] = Tally()
+
+    def rate(self, name: str) -> float:
+        tally = self._hunter.done.tallies[self._hunter.label]
+        rate = 60 * (tally.passed + tally.failed) / self._seconds
         print(
-            f"{name}: {tally.cases} cases ({tally.passed} passed, {tally.failed} "
-            f"failed), {runs} compiles, {seconds:.1f} CPU seconds, {rate:.1f} compared a minute",
-            flush=True,
+            f"{name}: {tally.cases} cases ({tally.passed} passed, {tally.failed} failed), "
+            f"{self._runs} compiles, {self._seconds:.1f} CPU seconds, {rate:.1f} compared a minute"
         )
         return rate
 
@@ -89,11 +95,10 @@ def main() -> None:
     parser.add_argument("backend")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cold", action="store_true", help="start with no bug known")
-    parser.add_argument("--warm-up", type=int, default=128, metavar="CASES")
+    parser.add_argument("--warm-up", type=int, default=96, metavar="CASES")
     parser.add_argument("--cases", type=int, default=256)
-    parser.add_argument("--every", type=int, default=4, metavar="N", help="run every Nth case alone")
-    parser.add_argument("--patience", type=int, default=6, metavar="RUNS", help="for each minimizing")
-    parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS")
+    parser.add_argument("--patience", type=int, default=4, metavar="RUNS", help="for each minimizing")
+    parser.add_argument("--timeout", type=float, default=40, metavar="SECONDS")
     arguments = parser.parse_args()
     source = Source(Options.checked(), arguments.seed)
     warm_up = [source[index] for index in range(arguments.warm_up)]
@@ -103,13 +108,16 @@ def main() -> None:
             for each in filter(None, (judge, judge.control)):
                 each.session.start()
             print(f"{judge.target.label} {judge.session.version}", flush=True)
-            bench = Bench(judge, arguments.patience)
-            if not arguments.cold:
-                bench.learn_kept_bugs()
-            if warm_up:
-                bench.rate("warm-up, packed", warm_up, True)
-            packed = bench.rate("packed", cases, True)
-            alone = bench.rate("alone", cases[:: arguments.every], False)
+            sides = [Bench(judge, arguments.patience) for _ in range(2)]
+            for side, packs in zip(sides, (True, False)):
+                if not arguments.cold:
+                    side.learn_kept_bugs()
+                side.hunt(warm_up)
+                side.reset(packs)
+            for start in range(0, len(cases), BLOCK):
+                for side in sides:
+                    side.hunt(cases[start : start + BLOCK])
+            packed, alone = map(Bench.rate, sides, ("packed", "alone"))
     except UserError as error:
         parser.error(str(error))
     if not alone:
