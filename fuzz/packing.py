@@ -91,7 +91,8 @@ class Packer:
             parts = max(round(len(group) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
             for part in filter(None, (group[start::parts] for start in range(parts))):
                 turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
-                sieve = _Sieve(judge, part, configs[turn % len(configs)])
+                # The first configuration would compile all of them anew for each input set.
+                sieve = _Sieve(judge, part, configs[-1 if group is varying else turn % len(configs)])
                 yield from sieve.passes()
                 yield from sieve.others()
                 for each in part if len(traces) > 1 else ():  # a lone case may have been expected to stop
@@ -103,35 +104,37 @@ class _Sieve:
 
     def __init__(self, judge: Judge, traces: Sequence[Trace], config: str) -> None:
         self._judge, self._traces, self._config = judge, traces, config
-        self._known: dict[Trace, Verdict] = {}
+        # What the least optimizing configuration says is final, unless they are independent.
+        self._final = None if judge.backend.independent_configs else next(iter(judge.target.configs))
+        self._known: dict[Trace, dict[str, Verdict]] = {}
         self._wrong_packs: list[Trace] = []
 
     def passes(self) -> Iterator[tuple[Trace, Verdict]]:
         self._sift([each for each in self._traces if each.case.decided])
-        for each, verdict in self._known.items():
-            if verdict.status == "passed":
-                yield each, self._judge.combined({self._config: verdict})
+        for each in filter(self._passed, self._known):
+            yield each, self._judge.combined(self._known[each])
+
+    def _passed(self, source: Trace) -> bool:
+        return all(verdict.status == "passed" for verdict in self._known[source].values())
 
     def stopped(self, source: Trace) -> bool:
-        return source in self._known and self._known[source].wrong_outputs is None
+        return any(verdict.wrong_outputs is None for verdict in self._known.get(source, {}).values())
 
     def others(self) -> Iterator[tuple[Trace, Verdict]]:
-        judge, config = self._judge, self._config
-        # What the least optimizing configuration says is final, unless they are independent.
-        final = config == next(iter(judge.target.configs)) and not judge.backend.independent_configs
+        judge = self._judge
         for each in self._traces:
-            if each not in self._known:
+            if not (known := self._known.get(each)):
                 yield each, judge(each)
-            elif self._known[each].status != "passed":
-                yield each, judge(each, [config] if final else None, known={config: self._known[each]})
+            elif not self._passed(each):
+                yield each, judge(each, known if list(known) == [self._final] else None, known=known)
         for pack in self._wrong_packs[:1]:
             yield pack, judge(pack, limit=self._limit(len(self._traces)))
 
     def _limit(self, cases: int) -> float:
         return self._judge.session.timeout * (1 + (cases - 1) / 12)
 
-    def _run(self, source: Trace, cases: int = 1) -> Verdict:
-        judge, config = self._judge, self._config
+    def _run(self, source: Trace, config: str, cases: int = 1) -> Verdict:
+        judge = self._judge
         try:
             program = judge.program(source)
         except Unsupported as error:
@@ -139,28 +142,43 @@ class _Sieve:
         return judge.one(program, source.case, config, judge.target.configs[config], self._limit(cases))
 
     def _alone(self, source: Trace) -> bool:
-        verdict = self._known[source] = self._run(source)
-        return verdict.status == "passed"
+        """Such a case is likely to fail, so it starts in the configuration whose word would be final."""
+        known = self._known[source] = {}
+        for config in dict.fromkeys([self._final or self._config, self._config]):
+            known[config] = self._run(source, config)
+            if known[config].status != "passed":
+                return False
+        return True
+
+    def _pass(self, source: Trace) -> None:
+        self._known[source] = {self._config: Verdict("passed", wrong_outputs=frozenset())}
 
     def _sift(self, traces: Sequence[Trace]) -> bool:
         """Give each case a verdict, and say whether they ran together."""
         if len(traces) <= 1:
             return all(self._alone(each) for each in traces)
         pack = packed(traces)
-        verdict = self._run(pack, len(traces))
-        if verdict.failure and verdict.failure.kind == "timeout":  # each halving would cost a limit again
+        verdict = self._run(pack, self._config, len(traces))
+        failure = verdict.failure
+        named = _named(traces, failure)
+        if failure and failure.stage == "run" and not failure.is_wrong_result:
+            for each in traces:  # those whose input sets all came before the one that it stopped at
+                if len(each.values) <= failure.input_set:
+                    self._pass(each)
+            traces = [each for each in traces if each not in self._known]
+        if failure and failure.kind == "timeout":  # each halving would cost a limit again
             for each in traces:
                 self._alone(each)
             return False
         if verdict.wrong_outputs is None:
-            self._split(traces, _named(traces, verdict.failure))
+            self._split(traces, [each for each in named if each in traces])
             return False
         for index, each in enumerate(traces):
             if any(_prefixed(index, name) in verdict.wrong_outputs for name in each.graph.outputs):
                 self._alone(each)
             else:
-                self._known[each] = Verdict("passed", wrong_outputs=frozenset())
-        if verdict.wrong_outputs and all(self._known[each].status == "passed" for each in traces):
+                self._pass(each)
+        if verdict.wrong_outputs and all(map(self._passed, traces)):
             self._wrong_packs.append(pack)
         return True
 

@@ -68,8 +68,39 @@ def test_the_case_that_stops_a_pack_is_found_and_alone_gets_the_other_configurat
     assert [verdict.status for _, verdict in verdicts] == ["passed"] * 14 + ["failed"]
     assert verdicts[-1][0] is cases[at]
     assert list(verdicts[-1][1].configs.items()) == [("first", "passed"), ("last", "failed")]
-    assert [size for config, size in runs if config == "first"] == [1]
-    assert len(runs) <= 10
+    assert {size for config, size in runs if config == "first"} == {1}
+    assert len(runs) <= 11
+
+
+def test_a_case_that_fails_in_the_first_configuration_is_not_run_in_the_packs(judged):
+    def fault(graph, config):
+        return stopped_by_softmax(config, "no Softmax")(graph, config)
+
+    verdicts, runs = judged(sixteen(6)[:15], fault)
+    assert runs == [("last", 15), ("first", 1), ("last", 14)]
+    assert verdicts[-1][1].configs == {"first": "failed"}
+
+
+def resized(op):
+    text = f'<ir_version: 8, opset_import: ["": 18]> g (float[N] x) => (float[N] y) {{ y = {op}(x) }}'
+    return trace(from_model(onnx.parser.parse_model(text)), [{"x": np.ones(n, np.float32)} for n in (2, 3)])
+
+
+@pytest.mark.parametrize("kind, input_set, again", [("error", 1, 1), ("error", 0, 16), ("value", 1, 16)])
+def test_cases_that_ended_before_the_pack_stopped_are_not_compiled_again(judged, kind, input_set, again):
+    def fault(graph, config):
+        if "Softmax" in graph.operators():
+            return Verdict("failed", Failure(kind, "run", "it broke", config, input_set))
+
+    verdicts, runs = judged([*sixteen(None)[:15], resized("Softmax")], fault)
+    assert [verdict.status for _, verdict in verdicts] == ["passed"] * 15 + ["failed"]
+    assert sum(size for _, size in runs[1:]) == again
+
+
+def test_changing_sizes_go_to_the_configuration_that_does_not_recompile(judged, monkeypatch):
+    monkeypatch.setattr(judged.judge, "backend", replace(judged.judge.backend, recompiles=True))
+    _, runs = judged([*sixteen(None)[:4], resized("Neg"), resized("Abs")], lambda graph, config: None)
+    assert runs == [("first", 4), ("last", 2)]
 
 
 def test_a_risky_case_goes_first_and_what_is_left_of_it_joins_the_pack(judged, monkeypatch):
