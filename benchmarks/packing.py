@@ -1,11 +1,11 @@
-"""What packing gains on one backend: cases that reach a comparison in a minute of CPU time. Linux only.
+"""What packing gains on one backend: cases that reach a comparison in a minute. It needs a core to itself.
 
 Default cases go through a campaign's own steering, packing and splitting, and the same cases as with
 --no-pack. The two sides take turns block by block, so that a change in the machine's speed meets both.
 Each starts from what it has learned in the same warm-up. The bugs of corpus/bugs are known, as in a nightly
 job, unless --cold is given.
 A pack runs in one configuration and a lone case in each, so the gain is also given for each configuration.
-The time is that of this process, the compiler, its control and their children. Restarts after a crash count.
+The time is by the wall clock, so hangs and restarts after a crash count in full.
 
 Left out on both sides: the compiler's first start, generating, and what follows once a failing case or a
 refused node has been singled out (minimizing, grouping, repros and blame). Minimizing still happens, off the
@@ -13,12 +13,11 @@ clock and for a few runs only, since steering learns from it.
 """
 
 import argparse
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
-
-from clock import cpu_seconds
 
 from backends.targets import resolve
 from corpus.errors import UserError
@@ -43,10 +42,10 @@ class Bench:
 
     def _off_the_clock(self, function: Callable[..., Any]) -> Callable[..., Generator]:
         def wrapped(*arguments: Any) -> Generator:
-            seconds, runs = cpu_seconds(), self._judge.runs
+            seconds, runs = time.monotonic(), self._judge.runs
             self._last_run = runs + self._patience
             result = yield from function(*arguments)
-            self._seconds -= cpu_seconds() - seconds
+            self._seconds -= time.monotonic() - seconds
             self._runs -= self._judge.runs - runs
             return result
 
@@ -69,11 +68,11 @@ class Bench:
 
     def hunt(self, cases: Sequence[Trace]) -> None:
         step = BLOCK if self._hunter.packs else 1
-        seconds, runs = cpu_seconds(), self._judge.runs
+        seconds, runs = time.monotonic(), self._judge.runs
         with self._patched():
             for start in range(0, len(cases), step):
                 list(self._hunter.hunt(cases[start : start + step]))
-        self._seconds += cpu_seconds() - seconds
+        self._seconds += time.monotonic() - seconds
         self._runs += self._judge.runs - runs
 
     def reset(self, packs: bool) -> None:
@@ -85,7 +84,7 @@ class Bench:
         rate = 60 * (tally.passed + tally.failed) / self._seconds
         print(
             f"{name}: {tally.cases} cases ({tally.passed} passed, {tally.failed} failed), "
-            f"{self._runs} compiles, {self._seconds:.1f} CPU seconds, {rate:.1f} compared a minute"
+            f"{self._runs} compiles, {self._seconds:.1f} seconds, {rate:.1f} compared a minute"
         )
         return rate
 

@@ -121,6 +121,21 @@ def test_a_risky_case_goes_first_and_what_is_left_of_it_joins_the_pack(judged, m
     assert found.finding.gap and hunter.done.tallies["onnxruntime"].passed == 16
 
 
+def test_an_opset_is_tried_once_and_only_past_the_newest_that_was_taken(judged):
+    judge, tried = judged.judge, []
+
+    def fault(graph, config):
+        tried.append(graph.opset)
+        if graph.opset > 22:
+            return Verdict("unsupported", Failure("error", "compile", "too new", config))
+
+    judge.sizes, judge.fault = [], fault
+    refusals = Hunter(judge, (), None, lambda: True, pack=True).refusals
+    gaps = [[each.finding.id for each in refusals.of_opset(opset)] for opset in (21, 19, 23, 23, 22, 20)]
+    assert list(dict.fromkeys(tried)) == [21, 23, 22]
+    assert list(map(len, gaps)) == [0, 0, 1, 0, 0, 0] and "opset-23" in gaps[2][0]
+
+
 def test_packs_shrink_while_many_cases_stop_them_and_then_grow_again(judged):
     packer, broken = Packer(judged.judge), Verdict("failed", Failure("error", "run", "it broke"))
 

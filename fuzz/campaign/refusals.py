@@ -34,7 +34,8 @@ class Refusals:
         self.risky: set[Trace] = set()
         self._gaps = Gaps()
         self._listed: set[str] = set()
-        self._opset_gaps: dict[int, str | None] = {}
+        self._opset_gaps: dict[int, str] = {}
+        self._newest_taken = 18
         self._reasons: dict[tuple[str, str], str | None] = {}
 
     @property
@@ -54,15 +55,16 @@ class Refusals:
 
     def of_opset(self, opset: int) -> Generator[Found, None, str | None]:
         """One trivial model tells whether the compiler is too old for the opset."""
-        if opset not in self._opset_gaps:
-            self._opset_gaps[opset] = None
-            if opset > 18 and not self._judge.backend.translate:
-                case, _ = trivial_case(opset)
-                probe = trace(case.graph, case.inputs)
-                verdict = self._judge(probe)
-                if verdict.status == "unsupported":
-                    self._opset_gaps[opset] = yield from self.list_gap(probe, verdict, f"opset-{opset}")
-        return self._opset_gaps[opset]
+        judge = self._judge
+        if opset > self._newest_taken and opset not in self._opset_gaps and not judge.backend.translate:
+            case, _ = trivial_case(opset)
+            probe = trace(case.graph, case.inputs)
+            verdict = judge(probe)
+            if verdict.status == "unsupported":
+                self._opset_gaps[opset] = yield from self.list_gap(probe, verdict, f"opset-{opset}")
+            else:
+                self._newest_taken = opset
+        return self._opset_gaps.get(opset)
 
     def cheap(self, case: Trace) -> Verdict | None:
         """A refusal that takes no run of the compiler: by our translation, or by its control."""
