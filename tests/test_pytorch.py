@@ -278,3 +278,14 @@ def test_what_executorch_lacks_is_known_without_an_export(judge, node, reason):
     case = traced(f"g (float[2, 2] x) => ({kind} y) {{ y = {node} }}", {"x": floats(2, 2)})
     executorch = judge("executorch")
     assert executorch.session.lacks(executorch.program(case), case.case.inputs) == reason
+
+
+@pytest.mark.parametrize(
+    "node", ["BatchNormalization(x, v, v, v, v)", "LpPool<kernel_shape = [2], p = 3>(x)"]
+)
+def test_what_executorch_lowers_by_itself_is_not_kept_out_of_packs(judge, node):
+    inputs = {"x": floats(2, 2, 2), "v": np.ones(2, np.float32)}
+    case = traced(f"g (float[2, 2, 2] x, float[2] v) => (float[2, 2, ?] y) {{ y = {node} }}", inputs)
+    executorch = judge("executorch")
+    assert executorch(case, ["portable"]).status == "passed"
+    assert executorch.session.lacks(executorch.program(case), case.case.inputs) is False

@@ -16,7 +16,10 @@ _KERNELS = {
     re.sub(r"^aten::|(_copy)?\..*", "", name) for name in Runtime.get().operator_registry.operator_names
 }
 # What eager mode calls, but lowering removes or rewrites.
-_LOWERED = {"lift_fresh", "to", "real", "tensor_split", "linalg_vector_norm", "detach", "_local_scalar_dense"}
+_LOWERED = set(
+    "_local_scalar_dense add_ copy_ detach lift_fresh linalg_vector_norm mT native_batch_norm real reshape "
+    "squeeze_ tensor_split to unfold upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d".split()
+)
 
 
 class _Foresight(TorchDispatchMode):
