@@ -48,8 +48,8 @@ class Backend:
     environment: Mapping[str, str] = field(default_factory=dict)
     #: Whether many cases in one model cost much less than each in its own.
     packs: bool = False
-    #: Whether it may compile anew for each input set. Cases with several are then packed apart, for the last
-    #: configuration.
+    #: Whether it may compile anew for each input set. A case with several is then not packed, and runs in
+    #: the last configuration.
     recompiles: bool = False
     #: Whether `build` returns a serialized ONNX model instead of a function.
     rewriter: bool = False

@@ -87,16 +87,16 @@ class Packer:
         """
         judge, configs = self._judge, list(self._judge.target.configs)
         varying = [each for each in traces if len(each.values) > 1 and judge.backend.recompiles]
-        for group in ([each for each in traces if each not in varying], varying):
-            parts = max(round(len(group) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
-            for part in filter(None, (group[start::parts] for start in range(parts))):
-                turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
-                # The first configuration would compile all of them anew for each input set.
-                sieve = _Sieve(judge, part, configs[-1 if group is varying else turn % len(configs)])
-                yield from sieve.passes()
-                yield from sieve.others()
-                for each in part if len(traces) > 1 else ():  # a lone case may have been expected to stop
-                    self._stopping += (sieve.stopped(each) - self._stopping) / _MEMORY
+        rest = [each for each in traces if each not in varying]
+        parts = max(round(len(rest) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
+        for part in filter(None, (rest[start::parts] for start in range(parts))):
+            turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
+            sieve = _Sieve(judge, part, configs[turn % len(configs)])
+            yield from sieve.verdicts()
+            for each in part if len(traces) > 1 else ():  # a lone case may have been expected to stop
+                self._stopping += (sieve.stopped(each) - self._stopping) / _MEMORY
+        for each in varying:  # in a pack, a new size in one case would have all the others compiled again
+            yield from _Sieve(judge, [each], configs[-1]).verdicts()
 
 
 class _Sieve:
@@ -109,10 +109,12 @@ class _Sieve:
         self._known: dict[Trace, dict[str, Verdict]] = {}
         self._wrong_packs: list[Trace] = []
 
-    def passes(self) -> Iterator[tuple[Trace, Verdict]]:
+    def verdicts(self) -> Iterator[tuple[Trace, Verdict]]:
+        """Those that pass come first."""
         self._sift([each for each in self._traces if each.case.decided])
         for each in filter(self._passed, self._known):
             yield each, self._judge.combined(self._known[each])
+        yield from self._others()
 
     def _passed(self, source: Trace) -> bool:
         return all(verdict.status == "passed" for verdict in self._known[source].values())
@@ -120,7 +122,7 @@ class _Sieve:
     def stopped(self, source: Trace) -> bool:
         return any(verdict.wrong_outputs is None for verdict in self._known.get(source, {}).values())
 
-    def others(self) -> Iterator[tuple[Trace, Verdict]]:
+    def _others(self) -> Iterator[tuple[Trace, Verdict]]:
         judge = self._judge
         for each in self._traces:
             if not (known := self._known.get(each)):

@@ -97,10 +97,12 @@ def test_cases_that_ended_before_the_pack_stopped_are_not_compiled_again(judged,
     assert sum(size for _, size in runs[1:]) == again
 
 
-def test_changing_sizes_go_to_the_configuration_that_does_not_recompile(judged, monkeypatch):
-    monkeypatch.setattr(judged.judge, "backend", replace(judged.judge.backend, recompiles=True))
+def test_changing_sizes_go_alone_to_the_configuration_that_does_not_recompile(judged, monkeypatch):
+    monkeypatch.setattr(
+        judged.judge, "backend", replace(judged.judge.backend, recompiles=True, independent_configs=True)
+    )
     _, runs = judged([*sixteen(None)[:4], resized("Neg"), resized("Abs")], lambda graph, config: None)
-    assert runs == [("first", 4), ("last", 2)]
+    assert runs == [("first", 4), ("last", 1), ("last", 1)]
 
 
 def test_a_risky_case_goes_first_and_what_is_left_of_it_joins_the_pack(judged, monkeypatch):
