@@ -68,6 +68,16 @@ def test_a_dynamic_size_of_1_that_is_broadcast_is_a_stated_limit(iree):
     assert "broadcast" in Judge(iree).limit_met(case)
 
 
+def test_that_limit_is_no_bug_when_it_shows_as_an_assertion_in_expand(iree):
+    text = """(float[2, n] x, float[n] v) => (float[n] y, float[4] z) <int64[1] shape = {4}> {
+        a, b, y = BatchNormalization<training_mode = 1>(x, v, v, v, v)
+        z = Expand(v, shape)
+    }"""
+    feeds = [{"x": np.ones((2, size), np.float32), "v": np.ones(size, np.float32)} for size in (4, 1)]
+    result = verdict(iree, text, *feeds, opset=21)
+    assert result.status == "unsupported" and "not statically 1" in result.failure.message
+
+
 def test_an_error_of_the_linker_points_at_its_node(iree):
     text = "(double[3] x) => (double[1] y, double[3] z) { z = Abs(x) a = Mish(x) y = ReduceSum(a) }"
     case = traced(text, {"x": np.ones(3)}, opset=18)

@@ -17,6 +17,7 @@ _REFUSALS = (
     r"failed to legalize operation 'torch\.",  # no lowering for this operator, or for this form of it
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|unimplemented|only supports?)",
     r"shape dimension \d+ mismatch; expected \d+ but have 1;",  # see _STRICT
+    r"onnx\.Expand input has a dim that is not statically 1",  # the same, as an assertion
 )
 # By design: iree-torch-use-strict-symbolic-shapes is on by default.
 _STRICT = "a dynamic dimension does not broadcast from 1"
