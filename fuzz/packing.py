@@ -73,7 +73,7 @@ class Packer:
     """Packs get smaller while many cases fail, since a pack that stops is compiled over again.
 
     Each pack runs in one configuration. Most bugs show in all of them, and the rest meet as many cases
-    in an hour as they would if every case ran in each. A case that does not pass gets the others too.
+    in an hour as they would if every case ran in each. A case that does not pass is judged by itself.
     """
 
     def __init__(self, judge: Judge) -> None:
@@ -161,19 +161,8 @@ class _Sieve:
             return all(self._alone(each) for each in traces)
         pack = packed(traces)
         verdict = self._run(pack, self._config, len(traces))
-        failure = verdict.failure
-        named = _named(traces, failure)
-        if failure and failure.stage == "run" and not failure.is_wrong_result:
-            for each in traces:  # those whose input sets all came before the one that it stopped at
-                if len(each.values) <= failure.input_set:
-                    self._pass(each)
-            traces = [each for each in traces if each not in self._known]
-        if failure and failure.kind == "timeout":  # each halving would cost a limit again
-            for each in traces:
-                self._alone(each)
-            return False
         if verdict.wrong_outputs is None:
-            self._split(traces, [each for each in named if each in traces])
+            self._after_stop(traces, verdict.failure)
             return False
         for index, each in enumerate(traces):
             if any(_prefixed(index, name) in verdict.wrong_outputs for name in each.graph.outputs):
@@ -183,6 +172,18 @@ class _Sieve:
         if verdict.wrong_outputs and all(map(self._passed, traces)):
             self._wrong_packs.append(pack)
         return True
+
+    def _after_stop(self, traces: Sequence[Trace], failure: Failure | None) -> None:
+        if failure and failure.stage == "run" and not failure.is_wrong_result:
+            for each in traces:  # those whose input sets all came before the one that it stopped at
+                if len(each.values) <= failure.input_set:
+                    self._pass(each)
+        rest = [each for each in traces if each not in self._known]
+        if failure and failure.kind == "timeout":  # each halving would cost a limit again
+            for each in rest:
+                self._alone(each)
+        else:
+            self._split(rest, [each for each in _named(traces, failure) if each in rest])
 
     def _split(self, traces: Sequence[Trace], named: Sequence[Trace] = ()) -> None:
         """Of cases that do not run together. If one part runs, the other is split without being tried."""

@@ -82,8 +82,8 @@ def test_a_case_that_fails_in_the_first_configuration_is_not_run_in_the_packs(ju
 
 
 def resized(op):
-    text = f'<ir_version: 8, opset_import: ["": 18]> g (float[N] x) => (float[N] y) {{ y = {op}(x) }}'
-    return trace(from_model(onnx.parser.parse_model(text)), [{"x": np.ones(n, np.float32)} for n in (2, 3)])
+    feeds = [{"x": np.ones(size, np.float32)} for size in (2, 3)]
+    return traced(f"(float[N] x) => (float[N] y) {{ y = {op}(x) }}", *feeds, opset=18)
 
 
 @pytest.mark.parametrize("kind, input_set, again", [("error", 1, 1), ("error", 0, 16), ("value", 1, 16)])
