@@ -91,7 +91,8 @@ def test_the_halved_weights_of_an_int8_convolution_are_no_finding(openvino):
 
 
 def test_a_pair_that_becomes_a_fake_quantize_is_within_the_bound(openvino):
-    text = """(float[1] x, float a, float b, int8 z) => (float[1] y)
+    """The scales are constants: as inputs they meet the bug of shared kernels in docs/bugs.md."""
+    text = """(float[1] x) => (float[1] y) <float a = {1}, float b = {0.0473}, int8 z = {0}>
         { q = QuantizeLinear(x, a, z) y = DequantizeLinear(q, b) }"""
-    feed = {"x": np.float32([1]), "a": np.float32(1), "b": np.float32(0.0473), "z": np.int8(0)}
-    assert verdict(openvino, text, {name: np.array(each) for name, each in feed.items()}).status == "passed"
+    result = verdict(openvino, text, {"x": np.float32([1])})
+    assert result.status == "passed", result.failure
