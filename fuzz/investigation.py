@@ -145,8 +145,11 @@ def _confirm(finding: Finding, judge: Judge) -> None:
     plain = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
     filling = {**plain, "memory": _UNWRITTEN}
     finding.flaky = not repro_fails(replace(finding, notes=plain), judge)
-    fills = finding.flaky and platform.libc_ver()[0] == "glibc"
-    finding.notes = filling if fills and repro_fails(replace(finding, notes=filling), judge) else plain
+    finding.notes = plain
+    can_fill = finding.flaky and platform.libc_ver()[0] == "glibc"
+    # Several times, since a bug that depends on the process's addresses may show in one run by chance.
+    if can_fill and all(repro_fails(replace(finding, notes=filling), judge) for _ in range(3)):
+        finding.notes = filling
 
 
 def repro_fails(finding: Finding, judge: Judge) -> bool:

@@ -20,5 +20,13 @@ def _read():
         raise RuntimeError("read a pattern")
 
 
+def _now_and_then():
+    with open(os.environ["PLANTED_RUNS"], "a") as runs:
+        runs.write(".")
+        if runs.tell() == 2:
+            raise RuntimeError("met an unlucky address")
+
+
+neg_fails_in_the_second_process = on("Neg", _now_and_then)
 neg_damages_memory = on("Neg", _damage)
 neg_reads_unwritten_memory = on("Neg", _read)
