@@ -46,7 +46,7 @@ _SYMPTOMS = {
 }
 # Calls that mostly just prepare an operand.
 _INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor"}
-_SHOWN = 64
+_SHOWN, _LISTED = 64, 8
 _TITLE = 150
 # What compilers put before the cause. Each is dropped with all that precedes it on its line.
 _PREAMBLES = [
@@ -181,7 +181,8 @@ def gist(message: str, length: int = 90) -> str:
 
 
 def numbers(array: Array) -> str:
-    text = np.array2string(array, max_line_width=100, threshold=_SHOWN, separator=", ", floatmode="unique")
+    with np.printoptions(linewidth=100, threshold=_SHOWN, floatmode="unique", formatter={"numpystr": str}):
+        text = np.array2string(array, separator=", ")
     return text if array.size else f"(empty, shape {list(array.shape)})"
 
 
@@ -236,19 +237,31 @@ def inputs_text(finding: Finding) -> str:
     )
 
 
+def _result(finding: Finding, name: str, array: Array, undecided: Array | None = None) -> str:
+    """A tensor too large to print whole is followed by the first elements that are wrong."""
+    failure = finding.failure
+    shown = (
+        np.where(undecided, "any", array.astype(str)) if undecided is not None and undecided.any() else array
+    )
+    lines = [_labelled(f"{name}: {TensorType.of(array)}", shown)]
+    if array.size > _SHOWN and failure.kind == "value" and failure.actual is not None:
+        wrong = finding.case.expected[failure.input_set][name].wrong_elements(failure.actual)
+        places = np.argwhere(wrong)[:_LISTED].tolist()
+        lines += [f"{one_line(name)}{at} = {array[tuple(at)]!s}" for at in places]
+    return "\n".join(lines)
+
+
 def expected_text(finding: Finding) -> str:
     expected = finding.case.expected[finding.failure.input_set]
     names = [finding.failure.output] if finding.failure.output in expected else list(expected)
-    return "\n".join(
-        _labelled(f"{name}: {TensorType.of(expected[name].value)}", expected[name].value) for name in names
-    )
+    return "\n".join(_result(finding, name, expected[name].value, expected[name].undecided) for name in names)
 
 
 def actual_text(finding: Finding) -> str:
     failure = finding.failure
     if failure.actual is None:
         return printable(failure.message[:3000])
-    return _labelled(f"{failure.output}: {TensorType.of(failure.actual)}", failure.actual)
+    return _result(finding, failure.output, failure.actual)
 
 
 def side_by_side(finding: Finding) -> str:

@@ -159,3 +159,19 @@ def test_a_line_that_only_announces_the_error_is_not_its_gist():
     assert (
         gist("SpecViolationError: \nOperator det is not in Core ATen") == "Operator det is not in Core ATen"
     )
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_wrong_elements_in_the_middle_of_a_large_tensor_are_shown(template):
+    x = np.ones((10, 10), np.float32)
+    actual = x + x
+    actual[4, 5], actual[5, 4] = 7, 9
+    graph = "(float[10,10] x) => (float[10,10] y) { y = Add(x, x) }"
+    text = issue(finding(graph, [{"x": x}], actual=actual, issue_template=template))
+    assert all(line in text for line in ("y[4, 5] = 7.0", "y[5, 4] = 9.0", "y[5, 4] = 2.0"))
+
+
+def test_an_element_that_the_spec_leaves_open_has_no_expected_value():
+    graph = "(float[2] x) => (int8[2] y) { y = Cast<to = 3>(x) }"
+    text = issue(finding(graph, [{"x": np.float32([1000, 2])}], actual=np.int8([-24, 3])))
+    assert "y: int8[2] = [any, 2]" in text and "y: int8[2] = [-24,   3]" in text
