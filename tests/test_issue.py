@@ -175,3 +175,9 @@ def test_an_element_that_the_spec_leaves_open_has_no_expected_value():
     graph = "(float[2] x) => (int8[2] y) { y = Cast<to = 3>(x) }"
     text = issue(finding(graph, [{"x": np.float32([1000, 2])}], actual=np.int8([-24, 3])))
     assert "y: int8[2] = [any, 2]" in text and "y: int8[2] = [-24,   3]" in text
+
+
+@pytest.mark.parametrize("flaky", [True, False])
+def test_a_failure_that_never_repeated_is_not_pinned_on_its_model(flaky):
+    text = issue(replace(finding(), flaky=flaky, minimized=False))
+    assert ("this model is not at fault" in text, "fuzz reduce" in text) == (flaky, not flaky)
