@@ -98,8 +98,8 @@ class Session:
             self._starts_warm = not self.forks and time.monotonic() - loaded < self.timeout / 8
         return process
 
-    def passes(self, script: str, files: Mapping[str, bytes], limit: float) -> bool:
-        """Whether one of these files runs to its end, in a copy of the compiler that has seen no case."""
+    def script_failure(self, script: str, files: Mapping[str, bytes], limit: float) -> Failure | None:
+        """What stops one of these files, run in a copy of the compiler that has seen no case."""
         process = self.start()
         if not process.renew():
             self.close()
@@ -109,7 +109,7 @@ class Session:
         failure = self._exchange({"do": "script", "path": str(process.folder / script)}, [], 1, limit, [])
         if not process.renew():
             self.close()
-        return failure is None
+        return failure
 
     def program(self, case: Case, types: Mapping[str, TensorType]) -> bytes:
         """What the runner is given: the model, or its translation. May raise `Unsupported`."""

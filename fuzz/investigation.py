@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from backends.process import Process, Stopped, TimedOut
+from backends.process import Stopped
 from backends.protocol import Unsupported
 from corpus.case import Expected
 from corpus.failure import Failure
@@ -15,19 +15,13 @@ from corpus.finding import Finding, Setup
 from corpus.pattern import Condition, Pattern
 from fuzz.blame import blame, reach
 from fuzz.bugs import IDLE, bug_id
+from fuzz.confirming import confirm
 from fuzz.identity import pattern_of
 from fuzz.judge import Judge, Verdict, tensor_types
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.nodes import suspects
 from oracles.compare import compare
 from oracles.evaluate import Trace, trace
-from reports.repro import repro_files
-
-_REPRO_START = 180  # seconds for a repro to import its compiler and warm it up
-_UNWRITTEN = (
-    "The script fails only with its call of mallopt, which fills memory as it is allocated and freed. "
-    "So the compiler most likely reads memory that it has not written, or has freed."
-)
 
 
 def minimizer_for(
@@ -130,7 +124,7 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
     """Fill in what takes more runs, the most important first, for as long as the run lasts."""
     source = trace(finding.case.graph, finding.case.inputs)
     with suppress(Stopped):
-        _confirm(finding, judge)
+        confirm(finding, judge)
         consult(finding, judge, source, others)
         program = judge.program(source)
         finding.attachments = (
@@ -139,34 +133,6 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
         if not finding.flaky and finding.failure.kind != "timeout":
             blame(finding, judge, source)
             reach(finding, judge, source)
-
-
-def _confirm(finding: Finding, judge: Judge) -> None:
-    plain = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
-    filling = {**plain, "memory": _UNWRITTEN}
-    finding.flaky = not repro_fails(replace(finding, notes=plain), judge)
-    finding.notes = plain
-    can_fill = finding.flaky and platform.libc_ver()[0] == "glibc"
-    # Several times, since a bug that depends on the process's addresses may show in one run by chance.
-    if can_fill and all(repro_fails(replace(finding, notes=filling), judge) for _ in range(3)):
-        finding.notes = filling
-
-
-def repro_fails(finding: Finding, judge: Judge) -> bool:
-    """Run the very script that will be filed. Starting PyTorch anew would cost as much as minimizing."""
-    target = judge.target
-    if judge.backend.translate and judge.session.forks and finding.failure.kind != "timeout":
-        return not judge.session.passes("repro.py", repro_files(finding), _REPRO_START)
-    process = Process(
-        [target.python, "repro.py"], target.environment, judge.session.stop, repro_files(finding)
-    )
-    try:
-        status = process.finish(_REPRO_START + judge.session.timeout)
-        return status < 0 if "died with signal" in finding.failure.message else status != 0
-    except TimedOut:
-        return True
-    finally:
-        process.close()
 
 
 def consult(finding: Finding, judge: Judge, source: Trace, others: Sequence[Judge]) -> None:

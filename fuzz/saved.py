@@ -91,9 +91,9 @@ def shows(finding: Finding, pattern: Pattern) -> bool:
 
 
 def passes(finding: Finding, verdict: Verdict) -> bool:
-    """Whether the verdict on its case shows that the finding is fixed."""
+    """Whether the verdict on its case shows that the finding is fixed, and is no stroke of luck."""
     ran = verdict.configs.get(finding.failure.config) == "passed"
-    return verdict.status == "passed" and ran and not finding.flaky
+    return verdict.status == "passed" and ran and not finding.flaky and "memory" not in finding.notes
 
 
 def refile(saved: Saved, judge: Judge, verdict: Verdict, others: Sequence[Judge] = ()) -> Finding:

@@ -11,8 +11,11 @@ from real_compilers import traced
 from backends.targets import resolve
 from corpus.failure import Failure
 from fuzz.campaign.triage import Triage
-from fuzz.investigation import finding_for, investigate, pattern_for, repro_fails
+from fuzz.confirming import repro_complaint
+from fuzz.investigation import finding_for, investigate, pattern_for
 from fuzz.judge import Judge, Verdict
+from fuzz.saved import passes
+from reports.folder import folder_files
 from reports.issue import issue_text
 
 NEG = traced("(float[1] x) => (float[1] y) { y = Neg(x) }", {"x": np.ones(1, np.float32)})
@@ -43,7 +46,7 @@ def test_a_flaky_repro_fills_memory_if_that_makes_it_fail(fault, fills):
         for _ in range(2):  # as when it is replayed
             investigate(finding, judge)
             assert finding.flaky
-            assert repro_fails(finding, judge) is fills
+            assert (repro_complaint(finding, judge) is not None) is fills
             assert ("mallopt" in issue_text(finding, "", [])) is fills
 
 
@@ -55,3 +58,14 @@ def test_one_failure_by_chance_is_not_put_down_to_unwritten_memory(tmp_path, mon
         investigate(finding, judge)
     assert finding.flaky
     assert "mallopt" not in issue_text(finding, "", [])
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can fill memory")
+@pytest.mark.parametrize(("fault", "fills"), [("neg_gives_old_memory", True), ("neg_gives_seven", False)])
+def test_a_repro_fills_memory_if_that_changes_its_wrong_values(fault, fills):
+    with judge_with(fault) as judge:
+        (finding,) = Triage(judge, (), lambda: False).explain(NEG, judge(NEG))
+    text = folder_files(finding)["issue.md"].decode()
+    assert not finding.flaky and "Flaky" not in text
+    assert ("mallopt(-6" in text, "other wrong values" in text) == (fills, fills)
+    assert passes(finding, Verdict("passed", configs={"unoptimized": "passed"})) is not fills

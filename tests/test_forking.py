@@ -52,5 +52,5 @@ def test_a_script_runs_in_a_copy_that_has_seen_no_case_and_leaves_no_trace(sessi
     run(session, b"fine")
     fresh = f"import fuzz_runner as r; assert len(r.built) == {WARM_UPS}; r.built.clear()"
     for text, passes in ((fresh, True), ("assert False", False), ("import os; os.abort()", False)):
-        assert session.passes("repro.py", {"repro.py": text.encode()}, 60) == passes
+        assert (session.script_failure("repro.py", {"repro.py": text.encode()}, 60) is None) == passes
         assert run(session, b"fine").outputs[0][0][1] == WARM_UPS + 1

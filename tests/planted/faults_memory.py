@@ -3,7 +3,8 @@
 import os
 
 import numpy as np
-from faults import on
+from faults import on, rewrite
+from onnx import helper
 
 _damaged = []
 
@@ -27,6 +28,20 @@ def _now_and_then():
             raise RuntimeError("met an unlucky address")
 
 
+def _neg_gives(value):
+    def fault(model, optimizes):
+        def constant(node):
+            return node.op_type == "Neg" and [
+                helper.make_node("Constant", [], node.output, value_floats=[value()])
+            ]
+
+        rewrite(model.graph, constant)
+
+    return fault
+
+
+neg_gives_seven = _neg_gives(lambda: 7.0)
+neg_gives_old_memory = _neg_gives(lambda: float((np.empty(4096, np.uint8) == 0x5A).all()))
 neg_fails_in_the_second_process = on("Neg", _now_and_then)
 neg_damages_memory = on("Neg", _damage)
 neg_reads_unwritten_memory = on("Neg", _read)
