@@ -289,3 +289,13 @@ def test_what_executorch_lowers_by_itself_is_not_kept_out_of_packs(judge, node):
     executorch = judge("executorch")
     assert executorch(case, ["portable"]).status == "passed"
     assert executorch.session.lacks(executorch.program(case), case.case.inputs) is False
+
+
+@pytest.mark.parametrize(
+    ("shape", "status"), [((1, 1, 0), "unsupported"), ((1, 0, 2), "unsupported"), ((0, 1, 2), "passed")]
+)
+def test_an_empty_image_that_interpolate_rejects_by_design_is_no_finding(judge, shape, status):
+    text = f"""g (float{list(shape)} x) => (float[?, ?, ?] y) <float[3] scales = {{1, 1, 2}}>
+        {{ y = Resize<mode = "linear">(x, "", scales) }}"""
+    verdict = judge("torch-eager")(traced(text, {"x": floats(*shape)}))
+    assert verdict.status == status, verdict.failure

@@ -15,6 +15,7 @@ EAGER = (
     r"Expected non-zero, positive output size",
     r"Expected more than 1 (value per channel|spatial element)",
     r"Expected .* (non-zero|non-empty|positive) (size|dimensions|spatial dimensions)",
+    r"Input and output sizes should be greater than 0|Non-empty \dD data tensor expected",
 )
 
 # Tracing, for `torch.compile` and `torch.export`: sizes that depend on data, and ranges that do not hold.
