@@ -75,9 +75,12 @@ def test_the_same_cases_at_any_number_of_jobs_and_from_a_folder_with_clashing_na
 
 
 def processes_with(marker):
+    """Without Python's own resource tracker, which ends only once the command has."""
+
     def has_marker(path):
-        try:
-            return marker.encode() in path.read_bytes()
+        try:  # in this order, since both files are empty once a process has ended
+            command = path.with_name("cmdline").read_bytes()
+            return b"resource_tracker" not in command and marker.encode() in path.read_bytes()
         except OSError:
             return False
 
@@ -87,7 +90,7 @@ def processes_with(marker):
 @pytest.mark.skipif(not Path("/proc").exists(), reason="looks for processes in /proc")
 def test_ctrl_c_keeps_the_findings_and_leaves_no_process(tmp_path):
     command = [FUZZ, "run", "--ops", "Expand,ArgMax", "--time", "1h", "--jobs", "2"]
-    env = {**environment("argmax_of_expand"), "TMPDIR": str(tmp_path), "MARK": f"mark-{tmp_path.name}"}
+    env = {**environment("argmax_of_expand"), "TMPDIR": str(tmp_path), "MARK": f"mark-{tmp_path}"}
     with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as run:
         next(line for line in run.stdout if "issue.md" in line)
         assert len(processes_with(env["MARK"])) > 3
@@ -96,13 +99,8 @@ def test_ctrl_c_keeps_the_findings_and_leaves_no_process(tmp_path):
     assert run.returncode == 130
     findings = report(tmp_path / "fuzz-out")["findings"]
     assert findings and all((tmp_path / "fuzz-out" / each["path"] / "repro.py").exists() for each in findings)
-    # Python's own resource tracker ends only once the command has.
-    left = [
-        path
-        for path in processes_with(env["MARK"])
-        if b"resource_tracker" not in path.with_name("cmdline").read_bytes()
-    ]
-    assert left == [] and [path.name for path in tmp_path.glob("fuzz-*")] == ["fuzz-out"]
+    assert processes_with(env["MARK"]) == []
+    assert [path.name for path in tmp_path.glob("fuzz-*")] == ["fuzz-out"]
 
 
 @pytest.mark.parametrize(
