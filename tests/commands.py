@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 FUZZ = str(Path(sys.executable).with_name("fuzz"))
@@ -34,3 +35,14 @@ def repro_fails(finding, cwd, faults="", python=sys.executable):
     script = cwd / "alone.py"
     script.write_bytes((finding / "repro.py").read_bytes())
     return subprocess.run([python, script], env=environment(faults), capture_output=True).returncode != 0
+
+
+def processes_with(folder, but=None):
+    """Those whose environment names the folder, except any with `but` in its command."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # the command is read first, since both files are empty once it has ended
+            excepted = but and but.encode() in (process / "cmdline").read_bytes()
+            if not excepted and bytes(folder) in (process / "environ").read_bytes():
+                found.append(process)
+    return found

@@ -1,4 +1,3 @@
-import contextlib
 import errno
 import json
 import os
@@ -10,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from commands import FUZZ, environment, fuzz, report
+from commands import FUZZ, environment, fuzz, processes_with, report
 
 from corpus.errors import UserError
 from corpus.files import read_finding
@@ -33,14 +32,6 @@ def wait_for(condition):
             return
         time.sleep(0.05)
     pytest.fail("it never happened")
-
-
-def processes_with(marker):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            found += [path] * (str(marker).encode() in path.read_bytes())
-    return found
 
 
 @pytest.fixture(scope="module")

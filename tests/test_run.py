@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import FUZZ, environment, fuzz, report, repro_fails
+from commands import FUZZ, environment, fuzz, processes_with, report, repro_fails
 
 THREE = "slice_not_reversed,argmax_of_expand,computed_pads_reversed"
 # Real bugs of ONNX Runtime are found too. The planted ones are those whose repros pass without the faults.
@@ -74,32 +74,20 @@ def test_the_same_cases_at_any_number_of_jobs_and_from_a_folder_with_clashing_na
     assert results[0] == results[1] and results[0][0] == 70
 
 
-def processes_with(marker):
-    """Without Python's own resource tracker, which ends only once the command has."""
-
-    def has_marker(path):
-        try:  # in this order, since both files are empty once a process has ended
-            command = path.with_name("cmdline").read_bytes()
-            return b"resource_tracker" not in command and marker.encode() in path.read_bytes()
-        except OSError:
-            return False
-
-    return [path for path in Path("/proc").glob("[0-9]*/environ") if has_marker(path)]
-
-
 @pytest.mark.skipif(not Path("/proc").exists(), reason="looks for processes in /proc")
 def test_ctrl_c_keeps_the_findings_and_leaves_no_process(tmp_path):
     command = [FUZZ, "run", "--ops", "Expand,ArgMax", "--time", "1h", "--jobs", "2"]
-    env = {**environment("argmax_of_expand"), "TMPDIR": str(tmp_path), "MARK": f"mark-{tmp_path}"}
+    env = {**environment("argmax_of_expand"), "TMPDIR": str(tmp_path)}
     with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as run:
         next(line for line in run.stdout if "issue.md" in line)
-        assert len(processes_with(env["MARK"])) > 3
+        assert len(processes_with(tmp_path, but="resource_tracker")) > 3
         run.send_signal(signal.SIGINT)
         assert "Interrupted" in run.stdout.read()
     assert run.returncode == 130
     findings = report(tmp_path / "fuzz-out")["findings"]
     assert findings and all((tmp_path / "fuzz-out" / each["path"] / "repro.py").exists() for each in findings)
-    assert processes_with(env["MARK"]) == []
+    # Python's own resource tracker ends only once the command has.
+    assert processes_with(tmp_path, but="resource_tracker") == []
     assert [path.name for path in tmp_path.glob("fuzz-*")] == ["fuzz-out"]
 
 

@@ -16,8 +16,12 @@ def _damage():
     raise RuntimeError("wrote out of bounds")
 
 
+def _memory_is_filled():
+    return (np.empty(4096, np.uint8) == 0x5A).all()
+
+
 def _read():
-    if (np.empty(4096, np.uint8) == 0x5A).all():
+    if _memory_is_filled():
         raise RuntimeError("read a pattern")
 
 
@@ -41,7 +45,7 @@ def _neg_gives(value):
 
 
 neg_gives_seven = _neg_gives(lambda: 7.0)
-neg_gives_old_memory = _neg_gives(lambda: float((np.empty(4096, np.uint8) == 0x5A).all()))
+neg_gives_old_memory = _neg_gives(lambda: float(_memory_is_filled()))
 neg_fails_in_the_second_process = on("Neg", _now_and_then)
 neg_damages_memory = on("Neg", _damage)
 neg_reads_unwritten_memory = on("Neg", _read)
