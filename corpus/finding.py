@@ -53,3 +53,8 @@ class Finding:
     notes: dict[str, str] = field(default_factory=dict)
     #: The compiler's own IR, by file name.
     attachments: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def fills_memory(self) -> bool:
+        """Whether its repro fills memory with a pattern, as the failure depends on what was there before."""
+        return "memory" in self.notes

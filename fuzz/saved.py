@@ -93,7 +93,7 @@ def shows(finding: Finding, pattern: Pattern) -> bool:
 def passes(finding: Finding, verdict: Verdict) -> bool:
     """Whether the verdict on its case shows that the finding is fixed, and is no stroke of luck."""
     ran = verdict.configs.get(finding.failure.config) == "passed"
-    return verdict.status == "passed" and ran and not finding.flaky and "memory" not in finding.notes
+    return verdict.status == "passed" and ran and not finding.flaky and not finding.fills_memory
 
 
 def refile(saved: Saved, judge: Judge, verdict: Verdict, others: Sequence[Judge] = ()) -> Finding:

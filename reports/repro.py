@@ -87,9 +87,8 @@ def repro_files(finding: Finding) -> Files:
     environment = dict(setup.environment)
     if "InferenceSession" in evaluators:
         environment["ORT_DISABLE_TELEMETRY"] = "1"
-    fills_memory = "memory" in finding.notes
     needed = {
-        "import ctypes\nimport sys": fills_memory,
+        "import ctypes\nimport sys": finding.fills_memory,
         "import numpy as np": runs or "np." in (graph or ""),
         "import os": environment,
         "import faulthandler": finding.failure.kind == "timeout",
@@ -124,7 +123,7 @@ def repro_files(finding: Finding) -> Files:
         model=block("helper.make_model(", model, ")"),
         build=block("build(", [*subject, *arguments(setup.settings)], ")"),
         runs=runs,
-        fills_memory=fills_memory,
+        fills_memory=finding.fills_memory,
         within=any(check.startswith("assert_within") for run in runs for check in run["checks"]),
         large=writer.large,
         input_names=list(case.graph.inputs),
