@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from corpus.case import Case
 from corpus.failure import Failure
-from corpus.graph import TensorType
-
-RUNNERS = Path(__file__).parent / "runners"
-TOOLS = Path(__file__).parent / "tools"
+from corpus.front_ends import FrontEnd, OnnxModel, TorchModule, Types
 
 Settings = Mapping[str, Any]
 
@@ -46,6 +44,9 @@ class Backend:
     refusals: str = r"(?i)not (yet )?(supported|implemented)|unsupported|unimplemented"
     #: Variables that are set before the compiler is imported, in repros too.
     environment: Mapping[str, str] = field(default_factory=dict)
+    #: Whether one compile takes a tenth of a second or more. The minimizer then tries fewer candidates. This
+    #: is declared and not measured, so that a finding does not depend on the load of the machine.
+    slow: bool = False
     #: Whether many cases in one model cost much less than each in its own.
     packs: bool = False
     #: Whether it may compile anew for each input set. A case with several is then not packed, and runs in
@@ -55,10 +56,10 @@ class Backend:
     rewriter: bool = False
     #: Turns a case into Python source that defines the class `Model`. The runner then has
     #: `build(module, example_inputs, **settings)`, and gets an instance of that class.
-    translate: Callable[[Case, Mapping[str, TensorType]], str] | None = None
+    translate: Callable[[Case, Types], str] | None = None
     #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce. Such
     #: a case still runs, outside any pack, and counts as unsupported only if it fails.
-    screen: Callable[[Case, Mapping[str, TensorType]], None] | None = None
+    screen: Callable[[Case, Types], None] | None = None
     #: A backend that must get a case right before this one is blamed for it.
     control: str | None = None
     #: The backend with which a rewriter folds constants. What that gets wrong is not blamed on the rewriter.
@@ -79,9 +80,16 @@ class Backend:
     tools: Path | None = None
     #: Amends a failure before it is judged, such as an error whose cause is only in the log.
     amend: Callable[[Failure], Failure] | None = None
+    #: A regular expression for the parts of an error that differ between reports of one bug, such as a
+    #: wrapper that names the stage. Names, numbers, shapes and paths are ignored in any case.
+    noise: str | None = None
     #: Puts an error's message and the compiler's log into plainer words.
     explain: Callable[[str, str], str | None] | None = None
     #: The template under reports/templates/issues that follows the project's own bug form.
     issue_template: str = "generic"
     #: The project's home page, with its bug tracker and build instructions.
     home: str = ""
+
+    @cached_property
+    def front_end(self) -> FrontEnd:
+        return TorchModule(self.translate) if self.translate else OnnxModel()

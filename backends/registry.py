@@ -4,17 +4,16 @@ from functools import cache
 from importlib import import_module, metadata
 from pkgutil import iter_modules
 
-import backends.adapters
+import backends.compilers
 from backends.protocol import Backend
 from corpus.errors import UserError, unknown
 
 
 @cache
 def _bundled() -> dict[str, Backend]:
-    modules = [
-        import_module(f"backends.adapters.{each.name}") for each in iter_modules(backends.adapters.__path__)
-    ]
-    return {backend.name: backend for module in modules for backend in module.BACKENDS}
+    names = [each.name for each in iter_modules(backends.compilers.__path__)]
+    found = [import_module(f"backends.compilers.{name}").BACKEND for name in names]
+    return {backend.name: backend for backend in found}
 
 
 def names() -> list[str]:

@@ -10,24 +10,26 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 from zlib import crc32
 
 import numpy as np
 from clock import cpu_seconds
 
-from backends.targets import resolve
+from backends.host.targets import resolve
+from corpus.dtypes import is_float
 from corpus.finding import Finding
-from fuzz.bugs import Bug
 from fuzz.campaign.hunter import Hunter
-from fuzz.cut import Draft
-from fuzz.judge import Judge
-from fuzz.runs import read_run
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.queries import parameters
+from fuzz.grouping.bugs import Bug
+from fuzz.judging.judge import Judge
+from fuzz.store.runs import read_run
 from fuzz.strategies import graphs
 from fuzz.strategies.contents import STYLES, contents
-from fuzz.strategies.dynamic import parameters
+from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
-from fuzz.strategies.source import Source
 from oracles.evaluate import Trace
 
 SIBLINGS = 16  # cases for each bug
@@ -35,7 +37,7 @@ Cases = Callable[[int, list[Bug]], Iterator[Trace]]
 
 
 def plain(seed: int, met: list[Bug]) -> Iterator[Trace]:
-    return map(Source(Options.checked(), seed).__getitem__, count())
+    return map(CaseGenerator(Options.checked(), seed).__getitem__, count())
 
 
 def more_inputs(seed: int, met: list[Bug]) -> Iterator[Trace]:
@@ -46,7 +48,7 @@ def more_inputs(seed: int, met: list[Bug]) -> Iterator[Trace]:
         other = {
             name: contents(rng, each.dtype, each.shape, style)
             for name, each in feeds[0].items()
-            if each.dtype.kind == "f" and name not in fixed
+            if is_float(each.dtype) and name not in fixed
         }
         yield (other and Draft(case.graph, [*feeds, {**feeds[0], **other}]).traced()) or case
 
@@ -58,7 +60,7 @@ def siblings(seed: int, met: list[Bug]) -> Iterator[Trace]:
         yield case
         for bug in met[searched:]:
             searched += 1
-            near = Source(Options.checked(bug.pattern.ops), crc32(bug.id.encode()))
+            near = CaseGenerator(Options.checked(bug.pattern.ops), crc32(bug.id.encode()))
             yield from (near[index] for index in range(SIBLINGS))
 
 
@@ -68,7 +70,7 @@ def variants() -> dict[str, tuple[Cases, AbstractContextManager]]:
         "as it is": (plain, nullcontext()),
         "even operators": (plain, patch.dict(graphs.STRATEGIES, even)),
         "even types": (plain, patch("fuzz.strategies.builder.FLOAT32_WEIGHT", 0)),
-        "more patterns": (plain, patch.object(graphs, "PATTERN_ODDS", (1 + 2 * graphs.PATTERN_ODDS) / 3)),
+        "more fusions": (plain, patch.object(graphs, "FUSION_ODDS", (1 + 2 * graphs.FUSION_ODDS) / 3)),
         "more inputs": (more_inputs, nullcontext()),
         "siblings": (siblings, nullcontext()),
     }
@@ -76,18 +78,20 @@ def variants() -> dict[str, tuple[Cases, AbstractContextManager]]:
 
 def bugs_met(judge: Judge, known: list[Finding], cases: Cases, seed: int, seconds: float) -> int:
     graphs._menu.cache_clear()
-    hunter, bugs = Hunter(judge, (), None, lambda: False, pack=False), {f.id: Bug.of(f) for f in known}
-    for bug in bugs.values():
-        hunter.triage.learn(bug)
+    events: list[Any] = []
+    hunter, bugs = (
+        Hunter(judge, (), None, lambda: False, False, events.append),
+        {f.id: Bug.of(f) for f in known},
+    )
+    for id, bug in bugs.items():
+        hunter.triage.learn(id, bug)
     met: list[Bug] = []
     end = cpu_seconds() + seconds
-    with (
-        patch("fuzz.campaign.triage.investigate"),
-        patch.object(hunter.triage, "_sampled", lambda *_, **__: 0),
-    ):
+    with patch("fuzz.campaign.triage.investigate"):
         for index, case in enumerate(cases(seed, met)):
-            found = [each.finding for each in hunter.hunt([case]) if not each.finding.gap]
-            bugs |= {each.id: Bug.of(each) for each in found}
+            hunter.hunt([case])
+            bugs |= {each.finding.id: Bug.of(each.finding) for each in events if not each.finding.gap}
+            events.clear()
             met += [bugs[id] for _, id in hunter.done.hits if id in bugs and bugs[id] not in met]
             hunter.done.hits.clear()
             if index % 32 == 0 and cpu_seconds() > end:

@@ -1,4 +1,4 @@
-"""Keep a finding in `corpus/bugs` as text, or write docs/bugs.md from what is kept there."""
+"""Keep a finding in `corpus/bugs` as text, or write the README.md of that folder from what is kept there."""
 
 import argparse
 import json
@@ -7,16 +7,17 @@ from pathlib import Path
 
 import onnx
 
-from corpus.files import BUGS, read_case, read_finding, read_json, to_json
+from corpus.files import BUGS, read_case, read_json, to_json
 from corpus.proto import to_model
-from fuzz.bugs import Bug
+from fuzz.grouping.bugs import Bug
+from fuzz.store.saved import load_finding
 
-PAGE = Path(__file__).parents[1] / "docs" / "bugs.md"
+PAGE = BUGS / "README.md"
 _FIRST_TABLE = "\n| compiler |"
 
 
 def keep(folder: Path, summary: str, upstream: str = "") -> None:
-    finding = read_finding(folder)
+    finding = load_finding(folder)
     first, *more = (
         {
             name: {"dtype": each.dtype.name, "shape": each.shape, "data": each.ravel().tolist()}
@@ -24,12 +25,12 @@ def keep(folder: Path, summary: str, upstream: str = "") -> None:
         }
         for feed in finding.case.inputs
     )
-    bug = {key: getattr(Bug.of(finding), key) for key in ("id", "signature", "blame", "stage")}
+    bug = {key: getattr(Bug.of(finding), key) for key in ("signature", "blame", "stage", "place")}
     facts = {
         "version": finding.setup.version,
         "summary": summary,
         "upstream": upstream,
-        "bug": {**bug, "pattern": finding.pattern.to_dict()},
+        "bug": {"id": finding.id, **bug, "pattern": finding.pattern.to_dict()},
         "inputs": first,
         "more_inputs": more,
     }
@@ -57,7 +58,7 @@ def write_page() -> None:
         for each in bugs:
             id, url = each["bug"]["id"], each["upstream"]
             link = url and f"[{url.rpartition('/')[2]}]({url})"
-            case = f"[{id.removeprefix(f'{name}-')}](../corpus/bugs/{name}/{id})"
+            case = f"[{id.removeprefix(f'{name}-')}]({name}/{id})"
             lines.append(f"| {case} | {each['summary']} | {link} |")
     PAGE.write_text(PAGE.read_text().partition(_FIRST_TABLE)[0] + "\n".join(lines) + "\n")
 

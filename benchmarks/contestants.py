@@ -14,14 +14,14 @@ import onnx
 import psutil
 from clock import spent
 
-from backends.environments import interpreter
-from backends.process import NO_TELEMETRY, ONE_THREAD
+from backends.host.environments import interpreter
+from backends.host.process import NO_TELEMETRY, ONE_THREAD
 from backends.protocol import Backend
 from corpus.errors import UserError
 from corpus.proto import from_model
-from fuzz.cut import Draft
-from fuzz.runs import read_run
-from oracles.evaluate import Trace, trace
+from fuzz.graphs.cut import Draft
+from fuzz.store.runs import read_run
+from oracles.evaluate import Trace, make_trace
 
 OLD = "onnxruntime==1.20.1"
 _NNSMITH = Backend(
@@ -80,7 +80,7 @@ def fuzz(out: Path, cores: Collection[int], flags: str, variables: Mapping[str, 
     report, findings = read_run(out)
     run.cases = sum(tally.passed + tally.failed for tally in report.backends.values())
     run.reports = [
-        (entry.seconds, trace(each.case.graph, each.case.inputs))
+        (entry.seconds, make_trace(each.case.graph, each.case.inputs))
         for entry, each in zip(report.findings, findings)
     ]
     return run

@@ -14,20 +14,20 @@ clock and for a few runs only, since steering learns from it.
 
 import argparse
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from backends.targets import resolve
+from backends.host.targets import resolve
 from corpus.errors import UserError
 from corpus.files import BUGS
 from corpus.report import Tally
 from fuzz.campaign.hunter import Hunter
-from fuzz.judge import Judge
-from fuzz.saved import load
+from fuzz.judging.judge import Judge
+from fuzz.store.saved import load
+from fuzz.strategies.generator import BLOCK, CaseGenerator
 from fuzz.strategies.options import Options
-from fuzz.strategies.source import BLOCK, Source
 from oracles.evaluate import Trace
 
 
@@ -36,15 +36,15 @@ class Bench:
 
     def __init__(self, judge: Judge, patience: int) -> None:
         self._judge, self._patience = judge, patience
-        self._hunter = Hunter(judge, (), None, lambda: judge.runs >= self._last_run, pack=True)
+        self._hunter = Hunter(judge, (), None, lambda: judge.runs >= self._last_run, True, lambda event: None)
         self._last_run = self._runs = 0
         self._seconds = 0.0
 
-    def _off_the_clock(self, function: Callable[..., Any]) -> Callable[..., Generator]:
-        def wrapped(*arguments: Any) -> Generator:
+    def _off_the_clock(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapped(*arguments: Any) -> Any:
             seconds, runs = time.monotonic(), self._judge.runs
             self._last_run = runs + self._patience
-            result = yield from function(*arguments)
+            result = function(*arguments)
             self._seconds -= time.monotonic() - seconds
             self._runs -= self._judge.runs - runs
             return result
@@ -63,15 +63,15 @@ class Bench:
 
     def learn_kept_bugs(self) -> None:
         for saved in map(load, BUGS.glob(f"{self._judge.backend.name}/*")):
-            if saved.bug:
-                self._hunter.triage.learn(saved.bug)
+            if saved.stated:
+                self._hunter.triage.learn(*saved.stated)
 
     def hunt(self, cases: Sequence[Trace]) -> None:
         step = BLOCK if self._hunter.packs else 1
         seconds, runs = time.monotonic(), self._judge.runs
         with self._patched():
             for start in range(0, len(cases), step):
-                list(self._hunter.hunt(cases[start : start + step]))
+                self._hunter.hunt(cases[start : start + step])
         self._seconds += time.monotonic() - seconds
         self._runs += self._judge.runs - runs
 
@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("--patience", type=int, default=4, metavar="RUNS", help="for each minimizing")
     parser.add_argument("--timeout", type=float, default=40, metavar="SECONDS")
     arguments = parser.parse_args()
-    source = Source(Options.checked(), arguments.seed)
+    source = CaseGenerator(Options.checked(), arguments.seed)
     warm_up = [source[index] for index in range(arguments.warm_up)]
     cases = [source[arguments.warm_up + index] for index in range(arguments.cases)]
     try:

@@ -22,17 +22,18 @@ from unittest.mock import patch
 import contestants
 from contestants import OLD, Run
 
-from backends.targets import resolve
+from backends.host.targets import resolve
 from corpus.files import BUGS
 from corpus.finding import Finding
 from fuzz.campaign.triage import Triage
-from fuzz.investigation import minimized
-from fuzz.judge import Judge
-from fuzz.runs import read_run
-from fuzz.saved import case_folders, load
+from fuzz.findings.investigation import minimized
+from fuzz.grouping.bugs import Bug
+from fuzz.judging.judge import Judge
+from fuzz.store.runs import read_run
+from fuzz.store.saved import case_folders, load
+from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
-from fuzz.strategies.source import Source
-from oracles.evaluate import Trace, trace
+from oracles.evaluate import Trace, make_trace
 
 T = TypeVar("T")
 FAULTS = ("slice_not_reversed", "argmax_of_expand", "computed_pads_reversed")
@@ -63,23 +64,26 @@ def planted(*faults: str) -> dict[str, str]:
 
 
 def grouped(run: Run, judge: Judge) -> Iterator[tuple[float, Finding]]:
-    triage, statuses = Triage(judge, (), lambda: False), Counter[str]()
+    found: list[Finding] = []
+    triage, statuses = Triage(judge, (), lambda: False, found.append), Counter[str]()
     for seconds, case in run.reports:
         verdict = judge(case) if case else None
         statuses[verdict.status if verdict else "undecided"] += 1
         if case and verdict and verdict.status == "failed":
             with patch("fuzz.campaign.triage.investigate"):
-                yield from ((seconds, e) for e in triage.explain(case, verdict) if isinstance(e, Finding))
+                triage.explain(case, verdict)
+            yield from ((seconds, each) for each in found)
+            found.clear()
     print(f"NNSmith's reports, as the reference judges them: {dict(statuses)}")
 
 
 def real(found: Iterable[tuple[float, Finding]], newest: Judge) -> list[float]:
-    kept = [saved.bug for saved in map(load, case_folders([BUGS / "onnxruntime"])) if saved.bug]
+    kept = [saved.stated.bug for saved in map(load, case_folders([BUGS / "onnxruntime"])) if saved.stated]
     return [
         seconds
         for seconds, each in found
-        if newest(trace(each.case.graph, each.case.inputs)).status == "passed"
-        or any(bug.same_as(each.pattern, each.failure, each.blame) for bug in kept)
+        if newest(make_trace(each.case.graph, each.case.inputs)).status == "passed"
+        or any(bug.covers(Bug.of(each)) for bug in kept)
     ]
 
 
@@ -97,7 +101,7 @@ def race(out: Path, seconds: int, seed: int) -> None:
         ]
     )
     report, findings = read_run(out / "fuzz")
-    source = Source(Options.checked(), seed)
+    source = CaseGenerator(Options.checked(), seed)
     sample = [source[index] for index in range(1000)]
     with Judge.open(resolve(OLD), TIMEOUT) as old, Judge.open(resolve("onnxruntime"), TIMEOUT) as newest:
         times = [entry.seconds for entry in report.findings]

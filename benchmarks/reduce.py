@@ -22,7 +22,7 @@ import onnx
 from onnx import numpy_helper
 
 from corpus.proto import from_model
-from fuzz.models.inputs import made_up
+from fuzz.user_models.inputs import made_up
 
 PLANTED = Path(__file__).parents[1] / "tests" / "planted"
 WIDTH = 64

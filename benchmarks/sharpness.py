@@ -15,15 +15,15 @@ from unittest.mock import patch
 import numpy as np
 
 from corpus.case import Case
-from corpus.graph import DType
+from corpus.dtypes import FLOAT32, DType, is_float
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, Schema, schema
+from fuzz.strategies.generator import BLOCK, CaseGenerator
 from fuzz.strategies.options import Options
-from fuzz.strategies.source import BLOCK, Source
 from oracles.compare import compare
 from oracles.evaluate import evaluate
 from oracles.registry import MEANINGS
-from oracles.value import FLOAT32, Invalid, NoVerdict, Value
+from oracles.value import Invalid, NoVerdict, Value
 
 LIMIT = 200
 RELATIVE = 1e-4
@@ -60,7 +60,7 @@ def versions(op: str) -> list[Schema]:
 
 
 def _kind(dtype: DType) -> str | None:
-    return "integer" if dtype.kind != "f" else "float32" if dtype == FLOAT32 else None
+    return "integer" if not is_float(dtype) else "float32" if dtype == FLOAT32 else None
 
 
 def faults(op: str) -> list[Fault]:
@@ -76,7 +76,7 @@ def faults(op: str) -> list[Fault]:
 def cases_of(op: str, seed: int) -> Iterator[Case]:
     """The operator alone, if it can be. Each case is from another block, and so has its own opset."""
     company = _COMPANY.get(op, ())
-    source = Source(Options.checked([op, *company], max_nodes=5 if company else 1), seed)
+    source = CaseGenerator(Options.checked([op, *company], max_nodes=5 if company else 1), seed)
     cases = (source[index].case for index in count(0, BLOCK))
     return (case for case in cases if any(node.op == op for node in case.graph.walk()))
 
@@ -180,7 +180,7 @@ class Survey(NamedTuple):
 
 def survey(cases: int, seed: int) -> Survey:
     """Over default cases, in which later nodes may hide a fault."""
-    source, score = Source(Options.checked(), seed), Score(sorted(MEANINGS), seed)
+    source, score = CaseGenerator(Options.checked(), seed), Score(sorted(MEANINGS), seed)
     invalid, decided, shares = {}, [], defaultdict(list)
     for index in range(cases):
         trace = source[index]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
+from corpus.dtypes import is_float
 from corpus.graph import Array, Feed, Graph
 from corpus.proto import to_model
 
@@ -26,7 +27,7 @@ class Expected(NamedTuple):
         """The sign of zero and the payload of a NaN are not compared."""
         value, bound = self
         right = (actual == value) | (bound == np.inf)
-        if value.dtype.kind == "f":
+        if is_float(value.dtype):
             with np.errstate(all="ignore"):
                 right = right | (np.abs(actual.astype(np.float64) - value) <= bound)
             right = right | (np.isnan(actual) & np.isnan(value))
@@ -50,7 +51,7 @@ class Case:
         """The share of output elements that are compared. Empty outputs are wholly decided."""
         bounds = [each.bound for expected in self.expected for each in expected.values()]
         total = sum(bound.size for bound in bounds)
-        return sum(np.count_nonzero(bound < np.inf) for bound in bounds) / total if total else 1.0
+        return float(sum(np.count_nonzero(bound < np.inf) for bound in bounds) / total) if total else 1.0
 
     def __repr__(self) -> str:
         return f"<Case {' '.join(self.graph.operators())} at opset {self.graph.opset}>"

@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
@@ -37,6 +38,7 @@ _UNREADABLE = (
     RecursionError,
     DecodeError,
     zipfile.BadZipFile,
+    msgspec.ValidationError,
 )
 _NESTED = ("pattern", "case", "types", "failure", "setup", "attachments")
 

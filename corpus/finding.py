@@ -5,6 +5,7 @@ from typing import Any
 
 from corpus.case import Case
 from corpus.failure import Failure
+from corpus.front_ends import FrontEnd, OnnxModel, TorchModule
 from corpus.graph import TensorType
 from corpus.pattern import Pattern
 
@@ -25,6 +26,11 @@ class Setup:
     source: str | None = None  # the case as Python, for a compiler that does not read ONNX
     issue_template: str = "generic"
     home: str = ""
+
+    @property
+    def front_end(self) -> FrontEnd:
+        source = self.source
+        return TorchModule(lambda case, types: source) if source else OnnxModel()
 
 
 @dataclass

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import numpy.typing as npt
 
+from corpus.dtypes import DType
+
 Array = npt.NDArray[Any]
-DType = np.dtype[Any]
 Feed = Mapping[str, Array]
 
 

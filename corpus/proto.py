@@ -1,6 +1,5 @@
 """Between `Graph` and ONNX's protobuf messages."""
 
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -87,23 +86,23 @@ def _graph(proto: onnx.GraphProto, opset: int, domains: dict[str, int]) -> Graph
         )
         for node in proto.node
     )
-    inputs = _types(info for info in proto.input if info.name not in constants)
-    return Graph(nodes, inputs, constants, _types(proto.output), opset, domains)
+    inputs = {info.name: declared_type(info) for info in proto.input if info.name not in constants}
+    return Graph(
+        nodes, inputs, constants, {info.name: declared_type(info) for info in proto.output}, opset, domains
+    )
 
 
-def _types(infos: Iterable[onnx.ValueInfoProto]) -> dict[str, TensorType]:
-    types = {}
-    for info in infos:
-        tensor = info.type.tensor_type
-        if not tensor.elem_type:
-            raise UserError(f"{info.name!r} is not declared as a tensor; only tensors are supported")
-        shape = tuple(
-            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
-            for dim in tensor.shape.dim
-        )
-        dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        types[info.name] = TensorType(dtype, shape if tensor.HasField("shape") else None)
-    return types
+def declared_type(info: onnx.ValueInfoProto) -> TensorType:
+    tensor = info.type.tensor_type
+    if not tensor.elem_type:
+        raise UserError(f"{info.name!r} is not declared as a tensor; only tensors are supported")
+    shape = tuple(
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+        for dim in tensor.shape.dim
+    )
+    return TensorType(
+        helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape if tensor.HasField("shape") else None
+    )
 
 
 def invalidity(model: onnx.ModelProto) -> str | None:

@@ -1,9 +1,11 @@
 """The books of a run, which `report.json` stores field for field."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
+
+import msgspec
 
 from corpus.files import read_json, reading, to_json
 from corpus.finding import Finding
@@ -65,6 +67,9 @@ class Entry:
     #: From its entry among the known bugs.
     reason: str = ""
     link: str = ""
+    #: The IDs of findings that may have the same cause, and of earlier ones that this one covers.
+    related: list[str] = field(default_factory=list)
+    repeats: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, finding: Finding, title: str) -> Self:
@@ -83,9 +88,22 @@ class Entry:
             doubtful=finding.doubtful,
         )
 
+    def add(self, other: "Entry") -> None:
+        """Take in another finding of the same bug."""
+        self.count += other.count
+        self.seconds = min(self.seconds, other.seconds)
+        self.seen_on = list(dict.fromkeys(self.seen_on + other.seen_on))
+        self.regression |= other.regression
+        self.known = (self.known or other.known) and not self.regression
+        self.reason, self.link = self.reason or other.reason, self.link or other.link
+
+    @property
+    def status(self) -> str:
+        return "known" if self.known else "doubtful" if self.doubtful else "flaky" if self.flaky else "new"
+
     @property
     def is_new(self) -> bool:
-        return not (self.known or self.flaky or self.doubtful)
+        return self.status == "new"
 
 
 @dataclass
@@ -99,11 +117,34 @@ class Fixed:
     label: str = ""
 
 
+class SavedSchedule(msgspec.Struct):
+    """How many blocks of cases were handed out, and the ranges of indices among them that did not finish."""
+
+    blocks: int
+    left: list[tuple[int, int]]
+
+
+class Progress(msgspec.Struct):
+    """What `--resume` and merging need to know about a run."""
+
+    #: The options that choose the cases, by flag. A resumed run must keep them.
+    run: dict[str, Any] = {}
+    #: All options of `fuzz run`, by the name of their parameter. Other commands leave this empty.
+    flags: dict[str, Any] = {}
+    schedules: dict[str, SavedSchedule] = {}  # by backend label
+    inherited: list[str] = []  # the findings that were in the folder before the run
+    baseline: list[str] = []  # the findings that the baseline shares
+    fixed_before: list[Fixed] = msgspec.field(
+        default=[], name="fixed before"
+    )  # by the last run in the folder
+    finished: bool = True
+
+
 @dataclass
 class Report:
     """`decided` is the share of output elements that were compared, in the average generated case.
 
-    `progress` is what `--resume` needs. `internal_errors` counts cases on which the fuzzer itself failed,
+    `internal_errors` counts cases on which the fuzzer itself failed,
     and `lost` those that were given up because their workers died.
     """
 
@@ -119,7 +160,7 @@ class Report:
     findings: list[Entry] = field(default_factory=list)
     gaps: list[Entry] = field(default_factory=list)
     fixed: list[Fixed] = field(default_factory=list)
-    progress: dict[str, Any] = field(default_factory=dict)
+    progress: Progress = field(default_factory=Progress)
 
     def add_generated(self, cases: int, decided: float, operators: dict[str, Any]) -> None:
         """`decided` is the mean share over these cases, and `operators` their dtypes by operator."""
@@ -129,22 +170,13 @@ class Report:
         for op, dtypes in operators.items():
             self.operators[op] = sorted({*self.operators.get(op, ()), *dtypes})
 
-    def classes(self) -> Counter[str]:
-        """The findings that are new, and the others by the reason that they are not."""
-        return Counter(
-            "new" if e.is_new else "known" if e.known else "doubtful" if e.doubtful else "flaky"
-            for e in self.findings
-        )
+    def statuses(self) -> Counter[str]:
+        return Counter(entry.status for entry in self.findings)
 
     def to_json(self) -> bytes:
-        return to_json({**asdict(self), "operators": dict(sorted(self.operators.items()))})
+        return to_json({**msgspec.to_builtins(self), "operators": dict(sorted(self.operators.items()))})
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        data = read_json(path)
         with reading(path):
-            del data["format"]
-            data["backends"] = {label: Tally(**each) for label, each in dict(data["backends"]).items()}
-            for key, kind in (("findings", Entry), ("gaps", Entry), ("fixed", Fixed)):
-                data[key] = [kind(**each) for each in data[key]]
-            return cls(**data)
+            return msgspec.convert(read_json(path), cls)

@@ -4,31 +4,17 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 
-import numpy as np
 from onnx import AttributeProto, defs, helper
 
-from corpus.graph import DType
+from corpus.dtypes import DTYPES, DType
+from corpus.operators import is_parameter
 
 OLDEST_OPSET = 11
 NEWEST_OPSET = defs.onnx_opset_version()
 
-# The elementwise operators that broadcast a fixed number of operands.
-BROADCASTING = frozenset(
-    "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
-    "LessOrEqual GreaterOrEqual Where".split()
-)
 
-# Most ordinary first: the minimizer tries them in this order.
-_NAMES = "float32 float64 float16 int32 int64 int8 int16 uint8 uint16 uint32 uint64 bool"
-DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in _NAMES.split())
 _ONNX_NAMES = {"float32": "float", "float64": "double"}
 _BY_ONNX_NAME = {f"tensor({_ONNX_NAMES.get(dtype.name, dtype.name)})": dtype for dtype in DTYPES}
-
-# Inputs that configure an operator, as an attribute would. Models nearly always hold them constant.
-_PARAMETERS = frozenset(
-    "shape axes axis starts ends steps pads repeats split K k sizes scales roi depth size image_shape "
-    "block_shape output_shape start limit delta M training_mode".split()
-)
 
 
 @dataclass(frozen=True)
@@ -87,10 +73,7 @@ def _version(op: str, since: int) -> Schema | None:
         variadic=any(formal.option == option.Variadic for formal in spec.inputs),
         input_types=tuple(map(dtypes, spec.inputs)),
         output_types=tuple(map(dtypes, spec.outputs)),
-        parameters=frozenset(
-            i for i, formal in enumerate(spec.inputs) if formal.name in _PARAMETERS or op == "ConstantOfShape"
-        )
-        - ({1} if op in ("Attention", "LinearAttention") else set()),  # there, K is the keys
+        parameters=frozenset(i for i, formal in enumerate(spec.inputs) if is_parameter(op, formal.name)),
         min_outputs=spec.min_output,
         attributes={name: cast(Any, each.type).value for name, each in attributes.items()},
         required=frozenset(name for name, each in attributes.items() if each.required),

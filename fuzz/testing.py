@@ -5,11 +5,12 @@ from functools import cache
 
 from hypothesis import currently_in_test_context, reject
 
-from backends.targets import resolve
+from backends.host.targets import resolve
 from corpus.case import Case
-from fuzz.investigation import minimized
-from fuzz.judge import Judge
-from oracles.evaluate import trace
+from fuzz.findings.investigation import minimized
+from fuzz.findings.titles import title
+from fuzz.judging.judge import Judge
+from oracles.evaluate import make_trace
 from reports import wording
 from reports.repro import repro_files
 
@@ -28,11 +29,11 @@ def assert_correct(case: Case, backend: str = "onnxruntime", *, timeout: float =
     to the next. A case that it does not support is no failure: within `@given` it is discarded.
     """
     __tracebackhide__ = True
-    judge, source = _judge(backend, timeout), trace(case.graph, case.inputs)
-    verdict = judge(source)
+    judge, trace = _judge(backend, timeout), make_trace(case.graph, case.inputs)
+    verdict = judge(trace)
     if verdict.status == "failed":
-        finding = minimized(judge, source, verdict)
-        parts = [wording.title(finding), wording.graph_text(finding), wording.side_by_side(finding)]
-        raise AssertionError("\n\n".join([*parts, repro_files(finding)["repro.py"].decode()]))
+        finding = minimized(judge, trace, verdict)
+        parts = [title(finding), wording.graph_text(finding), wording.side_by_side(finding)]
+        raise AssertionError("\n\n".join([*parts, repro_files(finding, parts[0])["repro.py"].decode()]))
     if verdict.status != "passed" and currently_in_test_context():
         reject()

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from corpus.graph import Array, DType
-from oracles.value import BOOL, FLOAT16, FLOAT64, Value, format_of, require, rounded, whole
+from corpus.dtypes import BOOL, FLOAT16, FLOAT64, DType, is_float, limits
+from corpus.graph import Array
+from oracles.value import Value, format_of, require, rounded, whole
 
 # The spec sets no accuracy. Math libraries stay within 4 ulps, and the polynomials that compilers use on
 # purpose within about 35 (IREE's Atan).
@@ -135,7 +136,7 @@ def _integer_sums(function: Callable[..., Any], *operands: Value) -> Value:
     dtype = operands[0].dtype
     scale = np.asarray(function(*(np.abs(x.data.astype(FLOAT64)) for x in operands)))
     data = np.asarray(function(*(x.data.astype(np.int64) for x in operands))).astype(dtype)
-    undecided = scale > np.iinfo(dtype).max * (1 if dtype.itemsize < 8 else 1 - 1e-9)
+    undecided = scale > limits(dtype).max * (1 if dtype.itemsize < 8 else 1 - 1e-9)
     if any(x.err.any() for x in operands):
         undecided = undecided | _touched(function, *(x.undecided for x in operands))
     return Value(data, np.where(undecided, np.inf, 0), dtype)
@@ -168,13 +169,13 @@ def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
     dtype = operands[0].dtype
     require(all(x.dtype == dtype for x in operands), "the operands differ in type")
     data = np.asarray(pick(*(x.data for x in operands)))
-    if dtype.kind != "f" and not any(x.err.any() for x in operands):
+    if not is_float(dtype) and not any(x.err.any() for x in operands):
         return Value(data, 0, dtype)
     # `pick` may be either a maximum or a minimum, so a mark is sent through it with each sign.
     marks = [x.unordered.astype(FLOAT64) for x in operands]
     undecided = (pick(*marks) == 1) | (pick(*(-mark for mark in marks)) == -1)
     err: Any = 0.0
-    if dtype.kind == "f":
+    if is_float(dtype):
         low, high = pick(*(x.low for x in operands)), pick(*(x.high for x in operands))
         err = np.where(low == high, 0, np.maximum(high - data, data - low))
     return Value(data, np.where(undecided | np.isnan(err), np.inf, err), dtype)
@@ -183,13 +184,13 @@ def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
 def cast(x: Value, dtype: DType) -> Value:
     if dtype == x.dtype:
         return x
-    if dtype.kind == "b":
+    if dtype == BOOL:
         return compared(np.not_equal, x, x.constant(0))
-    if dtype.kind == "f":
+    if is_float(dtype):
         return _to_float(x, dtype)
     if not x.is_float:
         return Value(x.data.astype(dtype), x.err, dtype)  # the spec says to drop the high bits
-    info = np.iinfo(dtype)
+    info = limits(dtype)
     # For an unsigned type, -0.5 is out of range too: kernels differ on it.
     fits = (x.low >= info.min) & (x.high < float(info.max + 1))
     result = stepped(np.trunc, x)

@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,6 +28,12 @@ class Trace:
     @property
     def graph(self) -> Graph:
         return self.case.graph
+
+    @cached_property
+    def types(self) -> dict[str, TensorType]:
+        """The type of every tensor. A dimension that varies between the input sets is unknown."""
+        types = {name: common_type([scope[name] for scope in self.values]) for name in self.values[-1]}
+        return {**types, **self.graph.inputs}
 
 
 def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None) -> dict[str, Value]:
@@ -94,7 +100,7 @@ def evaluate(graph: Graph, feed: Feed, observe: Observer | None = None) -> dict[
     return scope
 
 
-def trace(graph: Graph, feeds: Sequence[Feed], values: Sequence[Scope] | None = None) -> Trace:
+def make_trace(graph: Graph, feeds: Sequence[Feed], values: Sequence[Scope] | None = None) -> Trace:
     """Evaluate the graph, unless `values` has done so, and declare its outputs as they turn out."""
     values = values or [evaluate(graph, feed) for feed in feeds]
     outputs = {name: common_type([scope[name] for scope in values]) for name in graph.outputs}

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corpus.case import Expected
-from corpus.graph import Array, DType
-from corpus.schema import DTYPES
+from corpus.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType, is_float, limits
+from corpus.graph import Array
 
-BOOL, INT32, INT64 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64)
-FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 _SUPPORTED = frozenset(DTYPES)
 
 
@@ -53,7 +51,7 @@ class Format(NamedTuple):
 
 @cache
 def format_of(dtype: DType) -> Format:
-    info = np.finfo(dtype)
+    info = limits(dtype)
     own_rounding = 2 if dtype == FLOAT64 else 1  # the reference computes in float64 too
     return Format(float(info.eps) * own_rounding, float(info.tiny), float(info.max), 2.0 ** (info.nmant - 1))
 
@@ -73,7 +71,7 @@ class Value:
 
     def __init__(self, data: Any, err: Any, dtype: DType, latent: Any = None) -> None:
         self.dtype, self.latent = dtype, latent
-        self.data: Array = np.asarray(data, FLOAT64 if dtype.kind == "f" else dtype)
+        self.data: Array = np.asarray(data, FLOAT64 if is_float(dtype) else dtype)
         self.err: Array = np.asarray(err, FLOAT64)
         if self.err.shape != self.data.shape:
             self.err = self.err + np.zeros(self.data.shape)
@@ -104,7 +102,7 @@ class Value:
 
     @property
     def is_float(self) -> bool:
-        return self.dtype.kind == "f"
+        return is_float(self.dtype)
 
     @property
     def undecided(self) -> Array:
@@ -302,7 +300,7 @@ def integer(function: Callable[..., Any], *operands: Value) -> Value:
     """Elementwise integer arithmetic in Python's own integers. Overflow is undecided."""
     dtype = operands[0].dtype
     result = np.asarray(function(*(x.data.astype(object) for x in operands)), object)
-    info = np.iinfo(dtype)
+    info = limits(dtype)
     fits = np.asarray((result >= info.min) & (result <= info.max), bool)
     err = sum(x.err for x in operands) + np.where(fits, 0, np.inf)
     return Value(np.where(fits, result, 0).astype(dtype), err, dtype)

@@ -44,7 +44,7 @@ class Drawing:
 
 def _box(role: str, lines: list[str]) -> Box:
     shown = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "..."]
-    return Box(role, [wording.cut(one_line(line), _MOST_LETTERS) for line in shown])
+    return Box(role, [wording.shortened(one_line(line), _MOST_LETTERS) for line in shown])
 
 
 def _details(node: Node, graph: Graph) -> list[str]:

@@ -13,10 +13,10 @@ from reports.rendering import render
 from reports.repro import repro_files
 
 
-def folder_files(finding: Finding) -> Files:
-    repro = repro_files(finding)
+def folder_files(finding: Finding, title: str) -> Files:
+    repro = repro_files(finding, title)
     attachments = [*finding.attachments, *(name for name in repro if name != "repro.py")]
-    issue = issue_text(finding, repro["repro.py"].decode(), attachments)
+    issue = issue_text(finding, title, repro["repro.py"].decode(), attachments)
     return {**finding_files(finding), **repro, "issue.md": issue.encode(errors="replace")}
 
 

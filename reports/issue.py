@@ -23,7 +23,7 @@ _TORCH_TOLERANCES = {"float16": (1e-3, 1e-5), "float32": (1.3e-6, 1e-5), "float6
 _GIVE_INDICES = {"ArgMax", "ArgMin", "TopK", "MaxPool"}
 _ACCIDENTS = r"(Assertion|Attribute|Index|Key|Overflow|Type|Value|ZeroDivision)Error"
 _WARNING = re.compile(r"^\S+:\d+: \w*Warning: .*(\n  .*)?\n?", re.MULTILINE)
-_OUR_FRAME = re.compile(r'^  File ".*backends/(child|runners/\w+)\.py".*\n?', re.MULTILINE)
+_OUR_FRAME = re.compile(r'^  File ".*backends/([\w/]*/)?(child|\w*run\w+)\.py".*\n?', re.MULTILINE)
 _LOCAL_FOLDER = re.compile(r"/[^\s\"']*/(site-packages|lib/python[\d.]+|(?=backends/))/?")
 
 
@@ -58,7 +58,7 @@ def facts(finding: Finding) -> Iterator[str]:
 
 def _specified(finding: Finding) -> list[str]:
     """The operators whose pages a maintainer will want. PyTorch source answers to eager mode instead."""
-    operators = [] if finding.setup.source else finding.case.graph.operators()
+    operators = finding.case.graph.operators() if finding.setup.front_end.reads_onnx else []
     return [op for op in dict.fromkeys(operators) if defs.has(op)][:6]
 
 
@@ -90,13 +90,13 @@ def _against_pytorch_rules(finding: Finding) -> str | None:
     return None
 
 
-def issue_text(finding: Finding, repro: str, attachments: list[str]) -> str:
+def issue_text(finding: Finding, title: str, repro: str, attachments: list[str]) -> str:
     text = render(
         f"issues/{finding.setup.issue_template}.md",
         finding=finding,
         setup=finding.setup,
         failure=finding.failure,
-        title=wording.title(finding),
+        title=title,
         graph=wording.graph_text(finding),
         inputs=wording.inputs_text(finding),
         expected=wording.expected_text(finding),

@@ -21,7 +21,7 @@ def junit(report: Report, items: list[overview.Item]) -> bytes:
         entry = item.entry
         test = _add(suite, "testcase", classname=entry.backend, name=entry.id)
         if not entry.is_new:
-            _add(test, "skipped", message=f"{item.status}: {entry.title}")
+            _add(test, "skipped", message=f"{entry.status}: {entry.title}")
             continue
         parts = [wording.graph_text(item.finding), wording.side_by_side(item.finding)] if item.finding else []
         _add(test, "failure", "\n\n".join([*parts, entry.path]), message=entry.title, type=entry.kind)

@@ -22,15 +22,8 @@ class Item:
     out: Path
 
     @property
-    def status(self) -> str:
-        entry = self.entry
-        return (
-            "new" if entry.is_new else "known" if entry.known else "doubtful" if entry.doubtful else "flaky"
-        )
-
-    @property
     def label(self) -> str:
-        return "regression" if self.entry.is_new and self.entry.regression else self.status
+        return "regression" if self.entry.is_new and self.entry.regression else self.entry.status
 
     @cached_property
     def finding(self) -> Finding | None:
@@ -49,12 +42,12 @@ def items(report: Report, out: Path) -> list[Item]:
     """What needs a look comes first."""
     return sorted(
         (Item(entry, out) for entry in report.findings),
-        key=lambda item: (_ORDER.index(item.status), not item.entry.regression, -item.entry.count),
+        key=lambda item: (_ORDER.index(item.entry.status), not item.entry.regression, -item.entry.count),
     )
 
 
 def verdict(report: Report) -> str:
-    if new := report.classes()["new"]:
+    if new := report.statuses()["new"]:
         return counted(new, "new finding")
     judged = any(tally.passed or tally.failed for tally in report.backends.values())
     return "No new findings" if judged or report.findings else "Nothing was tested"

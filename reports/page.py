@@ -33,7 +33,7 @@ def _curve(report: Report) -> _Curve:
 
 def _operators(report: Report) -> list[str]:
     """Those that the run could have generated too, so that the unreached ones show."""
-    allowed = report.progress.get("run", {}).get("--ops", ())
+    allowed = report.progress.run.get("--ops", ())
     counted = (op for tally in report.backends.values() for op in tally.operators)
     return sorted({*allowed, *report.operators, *counted} - {"Constant"}, key=str.lower)
 
@@ -58,7 +58,7 @@ def page(report: Report, items: list[overview.Item]) -> bytes:
         "page/index.html",
         report=report,
         overview=overview,
-        counts={**report.classes(), "fixed": len(report.fixed)},
+        counts={**report.statuses(), "fixed": len(report.fixed)},
         items=[(item, item.finding and _details(item.finding)) for item in items],
         curve=_curve(report),
         chart=(_CHART_WIDTH, _CHART_HEIGHT),

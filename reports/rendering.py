@@ -7,6 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+from corpus.python_source import literal
+
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 # What XML or Python source cannot hold, and what would hide or reorder the text around it.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -35,15 +37,6 @@ def plain(text: str) -> str:
     """One line of Markdown that shows as it is, and neither links nor mentions anyone."""
     # GitHub looks for @name and #1 after it has read the backslashes, so a word joiner parts those.
     return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", one_line(str(text))))
-
-
-def literal(value: Any) -> str:
-    """Python source for a JSON value, with double quotes."""
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(literal, value))}]"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{literal(key)}: {literal(each)}' for key, each in value.items())}}}"
-    return f'"{repr(value)[1:-1]}"' if isinstance(value, str) and '"' not in value else repr(value)
 
 
 def arguments(settings: dict[str, Any]) -> list[str]:

@@ -11,10 +11,8 @@ from corpus.case import Expected
 from corpus.files import Files, to_npz
 from corpus.finding import Finding
 from corpus.graph import Array, TensorType
-from corpus.proto import ir_version
-from reports.rendering import arguments, literal, render
-from reports.source import Writer, block, import_groups, number, split_imports
-from reports.wording import title
+from corpus.python_source import Writer, block, import_groups, literal, number, split_imports
+from reports.rendering import arguments, render
 
 # How the faults are worded that show in a rewritten model without running it: by us, and by ONNX's checker.
 _PLAINLY_INVALID = re.compile(
@@ -72,24 +70,24 @@ def _evaluators(finding: Finding) -> list[str]:
     return ["ReferenceEvaluator", *["InferenceSession"] * ("onnxruntime" in setup.versions)]
 
 
-def repro_files(finding: Finding) -> Files:
+def repro_files(finding: Finding, title: str) -> Files:
     case, setup, writer = finding.case, finding.setup, Writer()
     evaluators = _evaluators(finding)
-    graph = None if setup.source else writer.graph(case.graph, "main")
+    subject = setup.front_end.repro_parts(case, writer)
     runs = [
         {
             "inputs": block("[", map(writer.array, feed.values()), "]"),
             "checks": _checks(finding, index, writer) if evaluators or not setup.rewriter else [],
         }
         for index, feed in enumerate(case.inputs)
-        if evaluators or not setup.rewriter or (setup.source and not index)
+        if evaluators or not setup.rewriter or ("inputs" in subject.arguments and not index)
     ]
     environment = dict(setup.environment)
     if "InferenceSession" in evaluators:
         environment["ORT_DISABLE_TELEMETRY"] = "1"
     needed = {
         "import ctypes\nimport sys": finding.fills_memory,
-        "import numpy as np": runs or "np." in (graph or ""),
+        "import numpy as np": runs or "np." in subject.statements,
         "import os": environment,
         "import faulthandler": finding.failure.kind == "timeout",
         "from pathlib import Path": writer.large,
@@ -99,29 +97,20 @@ def repro_files(finding: Finding) -> Files:
         "from onnxruntime import InferenceSession": "InferenceSession" in evaluators,
     }
     ours = "\n".join(line for line, wanted in needed.items() if wanted)
-    parts = [split_imports(text) for text in (setup.runner, setup.source or "", ours)]
+    parts = [split_imports(text) for text in (setup.runner, subject.definitions, ours)]
     imports: list[ast.Import | ast.ImportFrom] = [each for found, _ in parts for each in found]
     standard, others = import_groups(imports)
-    opsets = {"": case.graph.opset, **case.graph.domains}
-    opset_ids = [f"helper.make_opsetid({literal(domain)}, {version})" for domain, version in opsets.items()]
-    model = [
-        "graph",
-        f"ir_version={ir_version(case.graph.opset)}",
-        block("opset_imports=[", opset_ids, "]"),
-    ]
-    subject = ["Model()", "inputs"] if setup.source else ["model.SerializeToString()"]
     text = render(
         "repro.py",
-        title=textwrap.wrap(title(finding), 100),
+        title=textwrap.wrap(title, 100),
         setup=setup,
         failure=finding.failure,
         standard=standard,
         environment=environment,
         others=others,
         definitions=[body for _, body in parts if body],
-        graph=graph,
-        model=block("helper.make_model(", model, ")"),
-        build=block("build(", [*subject, *arguments(setup.settings)], ")"),
+        statements=subject.statements,
+        build=block("build(", [*subject.arguments, *arguments(setup.settings)], ")"),
         runs=runs,
         fills_memory=finding.fills_memory,
         within=any(check.startswith("assert_within") for run in runs for check in run["checks"]),

@@ -66,8 +66,7 @@ class Terminal:
 
     def finding(self, entry: Entry, finding: Finding, out: Path) -> None:
         if not entry.is_new:
-            kind = "known" if entry.known else "doubtful" if entry.doubtful else "flaky"
-            self.say(f"{kind}: {entry.id}: {entry.title}", "dim")
+            self.say(f"{entry.status}: {entry.id}: {entry.title}", "dim")
             return
         self.say()
         self.say(f"{'REGRESSION' if entry.regression else 'NEW'} {entry.backend}: {entry.title}", "bold red")
@@ -80,6 +79,9 @@ class Terminal:
         for part in (wording.graph_text(finding), textwrap.indent(result, "    ")):
             lines = part.splitlines()
             self.say("\n".join(lines[:_MOST_LINES] + ["    ..."] * (len(lines) > _MOST_LINES)))
+        for words, ids in (("related to", entry.related), ("takes the place of", entry.repeats)):
+            if ids:
+                self.say(f"    {words} {wording.shortened(', '.join(ids), 200)}", "dim")
         self.say(f"    {out / entry.path / 'issue.md'}", "dim")
 
     def summary(self, report: Report, out: Path) -> None:
@@ -100,7 +102,7 @@ class Terminal:
                 f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
                 f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."
             )
-        classes = report.classes()
+        classes = report.statuses()
         others = [f"{count} {name}" for name, count in sorted(classes.items()) if name != "new"]
         others += [counted(len(report.gaps), "gap")] * bool(report.gaps)
         verdict = ", ".join([counted(classes["new"], "new finding"), *others])

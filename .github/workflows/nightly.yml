@@ -73,7 +73,7 @@ jobs:
         uses: actions/cache/restore@v4
         with:
           path: ~/.cache/fuzz/environments
-          key: ${{ matrix.backend }}-${{ needs.plan.outputs.week }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('backends/environments.py', 'backends/adapters/*.py') }}
+          key: ${{ matrix.backend }}-${{ needs.plan.outputs.week }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('backends/host/environments.py', 'backends/compilers/*/__init__.py', 'backends/rewriter.py') }}
       - id: install
         if: matrix.backend != 'onnxruntime' && steps.cache.outputs.cache-hit != 'true'
         env:

@@ -1,1 +1,1 @@
-"""From a case to the source of an `nn.Module`. Nothing here imports PyTorch."""
+"""Translate a case to the source of an `nn.Module`. Only the runner for users' modules imports PyTorch."""

@@ -13,7 +13,8 @@ import numpy as np
 from onnx import helper
 
 from backends.protocol import Unsupported
-from corpus.graph import Array, DType
+from corpus.dtypes import DType, is_float
+from corpus.graph import Array
 
 # PyTorch documents its wider unsigned types as having only limited support in eager mode.
 _DTYPES = frozenset("float16 float32 float64 int8 int16 int32 int64 uint8 bool".split())
@@ -74,7 +75,7 @@ class Tensor:
 
     @property
     def is_float(self) -> bool:
-        return self.dtype.kind == "f"
+        return is_float(self.dtype)
 
     @property
     def number(self) -> Any:
@@ -140,7 +141,7 @@ def tensor_literal(array: Array) -> str:
     dtype = torch_type(array.dtype)
     if not array.size:
         return f"torch.zeros({array.shape}, dtype={dtype})"
-    if array.dtype.kind == "f":
+    if is_float(array.dtype):
         short = array.astype(str).astype(np.float64)  # 0.1 instead of 0.10000000149011612
         # PyTorch rounds to float16 by way of float32.
         through = short.astype(np.promote_types(array.dtype, np.float32)).astype(array.dtype)

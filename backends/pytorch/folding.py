@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from backends.pytorch.expressions import Size, Tensor, product, static
-from corpus.graph import Array, DType, Node
+from corpus.dtypes import DType, is_integer, is_signed, limits
+from corpus.graph import Array, Node
 
 _LARGEST = 256  # elements; no shape operand is longer
 
@@ -85,11 +86,11 @@ def _value(node: Node, operands: Sequence[Any], dtype: DType) -> Any:
         return np.concatenate(values, node.attrs["axis"])
     if node.op in _MOVES and all(plain[1:]):
         return _MOVES[node.op](*values, **node.attrs)
-    if node.op in _ARITHMETIC and dtype.kind == "i" and (node.op != "Where" or plain[0]):
+    if node.op in _ARITHMETIC and is_signed(dtype) and (node.op != "Where" or plain[0]):
         return _ARITHMETIC[node.op](*values)
     if node.op == "Equal" and all(plain):
         return np.equal(*values).tolist()
-    if node.op == "Cast" and dtype.kind == "i":
+    if node.op == "Cast" and is_signed(dtype):
         return np.frompyfunc(_truncated, 1, 1)(values[0])
     return None
 
@@ -101,6 +102,6 @@ def _truncated(number: Any) -> Any:
 def _holds(dtype: DType, number: Any) -> bool:
     if isinstance(number, Size):
         return dtype in (np.int32, np.int64)
-    if number is None or dtype.kind not in "iu":
+    if number is None or not is_integer(dtype):
         return number is not None
-    return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+    return bool(limits(dtype).min <= number <= limits(dtype).max)

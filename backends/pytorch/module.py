@@ -5,7 +5,6 @@ import builtins
 import inspect
 import keyword
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +17,10 @@ from backends.pytorch import folding
 from backends.pytorch.expressions import Size, Tensor, need, tensor_literal, torch_type
 from backends.pytorch.registry import FORMS, NO_FORM
 from corpus.case import Case
+from corpus.front_ends import Types
 from corpus.graph import Array, Node, TensorType
 
 _RESERVED = frozenset(("self", "torch", *keyword.kwlist, *dir(builtins)))
-Types = Mapping[str, TensorType]
 
 
 def translate(case: Case, types: Types, **attributes: Any) -> str:

@@ -6,17 +6,19 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from corpus.errors import UserError
 from corpus.finding import Finding
 from corpus.report import Tally
-from fuzz.campaign.messages import Broken, Done, Event, Found, Lost, Replay, Replayed, Started, Task
+from fuzz.campaign.messages import Broken, Done, Event, Found, Lost, Replayed, Started, Task
 from fuzz.campaign.pool import SIGNALS, Pool
 from fuzz.campaign.schedule import Schedule
-from fuzz.known.review import Review
-from fuzz.ledger import Ledger
+from fuzz.graphs.cut import Draft
+from fuzz.grouping.bugs import Bug
+from fuzz.known.review import Replay, Review
+from fuzz.store.ledger import Ledger
 from reports.terminal import Terminal, counted
 
 _SAVE_EVERY = 1.0  # seconds of work that kill -9 can cost
@@ -26,7 +28,10 @@ _MOST_IDLE = 300.0  # seconds without any worker
 
 
 class Coordinator:
-    """`schedules` and `replays` are by backend label. The backends get equal shares of `budget` seconds."""
+    """`schedules` and `replays` are by backend label, and the backends get equal shares of `budget` seconds.
+
+    `earlier` has the findings of a run that is being resumed.
+    """
 
     def __init__(
         self,
@@ -36,6 +41,7 @@ class Coordinator:
         replays: Mapping[str, Iterable[Replay]],
         budget: float | None,
         terminal: Terminal,
+        earlier: Sequence[Finding] = (),
     ) -> None:
         self._ledger, self._review, self._schedules, self._terminal = ledger, review, schedules, terminal
         self._report = ledger.report
@@ -44,7 +50,10 @@ class Coordinator:
         # The contract allows a tenth more, or 15 seconds. Some of that is kept for writing the report.
         self._grace = 0.75 * max(self._budget / 10, 15)
         self._tasks: dict[int, tuple[Task, float]] = {}
-        self._told: dict[int, int] = {}
+        self._news: list[tuple[str, Bug, Draft | None]] = [
+            (each.id, Bug.of(each), Draft(each.case.graph, each.case.inputs)) for each in earlier
+        ]
+        self._told: dict[int, int] = {}  # how much of the news each worker has had
         self._generated = {
             label: self._report.backends.setdefault(label, Tally()).cases for label in schedules
         }
@@ -97,7 +106,7 @@ class Coordinator:
 
     def checkpoint(self, final: bool = False) -> None:
         before = self._ledger.seconds
-        self._report.progress["schedules"] = {label: each.saved() for label, each in self._schedules.items()}
+        self._report.progress.schedules = {label: each.saved() for label, each in self._schedules.items()}
         self._ledger.save(final)
         self._next_save = before + max(_SAVE_EVERY, 50 * (self._ledger.seconds - before))
 
@@ -114,7 +123,7 @@ class Coordinator:
         for worker in range(pool.size):
             if worker in self._tasks or not pool.ready(worker) or not (labels := self._pending()):
                 continue
-            label, bugs = min(labels, key=self._spent), self._ledger.bugs
+            label, bugs = min(labels, key=self._spent), self._news
             replay = self._replays[label].popleft() if self._replays.get(label) else None
             indices = range(0) if replay else self._schedules[label].take()
             news, left = tuple(bugs[self._told.get(worker, 0) :]), self._budget - self._ledger.seconds
@@ -133,10 +142,10 @@ class Coordinator:
         match event:
             case Started(label, version):
                 self._started(label, version)
-            case Found(label, finding, known):
-                self._file(label, finding, known)
+            case Found():
+                self._file(event)
             case Replayed():
-                self._review.passed(event, self._report)
+                self._review.passed(event.label, event.id, event.backend, event.found_in, self._report)
             case Done():
                 self._losses = 0
                 task, _ = self._tasks.pop(worker)
@@ -158,16 +167,19 @@ class Coordinator:
         if self._next_save == math.inf:
             self.checkpoint()
 
-    def _file(self, label: str, finding: Finding, in_baseline: bool) -> None:
+    def _file(self, found: Found) -> None:
+        label, finding = found.label, found.finding
         if os.strerror(errno.ENOSPC) in finding.failure.message + finding.failure.log:
             raise UserError(f"{label} found the disk full; make room, then carry on with --resume")
-        if in_baseline:  # on disk first, or a kill just after the folder is written would make it new
-            self._report.progress.setdefault("baseline", []).append(finding.id)
+        if found.in_baseline:  # on disk first, or a kill just after the folder is written would make it new
+            self._report.progress.baseline.append(finding.id)
             self.checkpoint()
         added = self._ledger.add(finding, label)
         entry = self._ledger.entry(finding.id)
         if entry and not finding.gap:
-            entry.known |= bool(added) and in_baseline
+            entry.known |= bool(added) and found.in_baseline
+            example = Draft(finding.case.graph, finding.case.inputs) if found.replayed else None
+            self._news.append((entry.id, Bug.of(finding), example))
             self._review.match(entry, finding)
             self._review.judge(entry, label, self._report)
             if added:

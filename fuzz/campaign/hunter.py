@@ -1,24 +1,25 @@
-"""One backend within one worker: steer each case around what is known, judge it, and account for it."""
+"""One backend within one worker: steer each case around what is known, judge it, and count it."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from backends.process import Stopped
+from backends.host.process import Stopped
 from corpus.finding import Finding
-from corpus.graph import Graph, Node, TensorType
+from corpus.graph import Node
 from corpus.report import Tally
-from fuzz.campaign.messages import Done, Found
-from fuzz.campaign.refusals import Refusals
+from fuzz.campaign.messages import Done, Event, Found
 from fuzz.campaign.triage import Triage
-from fuzz.cut import cut
-from fuzz.judge import Judge, Verdict
-from fuzz.packing import Packer
-from oracles.evaluate import Trace, trace
+from fuzz.findings.investigation import gap_example
+from fuzz.graphs.cut import constant_alone, cut
+from fuzz.judging.judge import Judge, Verdict
+from fuzz.judging.packing import Packer
+from fuzz.judging.refusals import Refusals
+from oracles.evaluate import Trace, make_trace
 
 
 class Hunter:
-    """`stop` says that minimizing must end. Counts go to `done`, which the worker sets for each task."""
+    """`tell` takes each finding and gap. Counts go to `done`, which the worker sets for each batch."""
 
     def __init__(
         self,
@@ -27,113 +28,121 @@ class Hunter:
         baseline: Judge | None,
         stop: Callable[[], bool],
         pack: bool,
+        tell: Callable[[Event], None],
     ) -> None:
-        self.judge, self.label = judge, judge.target.label
-        self.triage = Triage(judge, others, stop)
+        self.judge, self.label, self.tell = judge, judge.target.label, tell
+        self.triage = Triage(judge, others, stop, self.report)
+        self.refusals = Refusals(judge, self)
         self.packs = pack and judge.backend.packs
         self.done = Done(self.label, range(0))
         self.rewritten: list[tuple[Trace, bytes]] = []  # the cases that a rewriter got right
-        self.refusals = Refusals(judge, stop, lambda: self.done)
-        self._baseline, self._packer = baseline, Packer(judge)
-        self._spellings: dict[str, bool] = {}
+        self.notes: dict[str, str] = {}  # for each finding
+        self._baseline, self._stop, self._packer = baseline, stop, Packer(judge)
+        self._spellings: dict[str, bool] = {}  # whether the compiler reads this attribute of Constant
 
     @property
-    def _tally(self) -> Tally:
-        return self.done.tallies.setdefault(self.label, Tally())
+    def tally(self) -> Tally:
+        return self.done.tally(self.label)
 
-    def hunt(self, cases: Sequence[Trace]) -> Iterator[Found]:
+    def hunt(self, traces: Sequence[Trace]) -> None:
         """Each case gets one status. One that is refused loses the refused node, and is tried again."""
         self.rewritten, self.refusals.risky = [], set()
         waiting: list[Trace] = []
-        failed: list[tuple[Trace, Verdict, bool]] = []
-        while cases or waiting:
-            for case in cases:
-                if rest := (yield from self._steered(case)):
-                    waiting.append(rest)
+        failed: list[tuple[Trace, Verdict]] = []
+        while traces or waiting:
+            steered = [rest for each in traces if (rest := self._steered(each))]
+            self.tally.unsupported += len(traces) - len(steered)
+            waiting += steered
             # Risky cases go first, so that what is left of a refused one still joins the pack.
-            turn = [case for case in waiting if case in self.refusals.risky][:1] or waiting
-            cases, waiting = [], [case for case in waiting if case not in turn]
-            for case, verdict in self._verdicts(turn):
+            turn = [each for each in waiting if each in self.refusals.risky][:1] or waiting
+            traces, waiting = [], [each for each in waiting if each not in turn]
+            for trace, verdict in self._verdicts(turn):
+                is_case = trace in turn  # and not a pack that fails only as a whole
                 if verdict.status == "failed":
-                    failed.append((case, verdict, case in turn))
-                elif verdict.status != "unsupported":
-                    yield from self._account(case, verdict, counts=case in turn)
-                elif case in turn and (rest := (yield from self.refusals.without_refused(case, verdict))):
-                    cases.append(rest)
-        for case, verdict, counts in failed:  # last, since one of them can take all the time that is left
-            yield from self._account(case, verdict, counts)
+                    failed.append((trace, verdict))
+                if (
+                    is_case
+                    and verdict.status == "unsupported"
+                    and (rest := self.refusals.without_refused(trace, verdict))
+                ):
+                    traces.append(rest)
+                elif is_case:
+                    self._count(trace, verdict)
+        for trace, verdict in failed:  # last, since one of them can take all the time that is left
+            self.explain(trace, verdict)
 
-    def _verdicts(self, cases: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
+    def _verdicts(self, traces: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         if not self.packs:
-            yield from ((case, self.judge(case)) for case in cases)
+            yield from ((each, self.judge(each)) for each in traces)
             return
-        for opset in {case.graph.opset for case in cases}:
-            yield from self._packer.verdicts([case for case in cases if case.graph.opset == opset])
+        for opset in {each.graph.opset for each in traces}:
+            yield from self._packer.verdicts([each for each in traces if each.graph.opset == opset])
 
-    def _steered(self, case: Trace) -> Generator[Found, None, Trace | None]:
-        if key := (yield from self.refusals.of_opset(case.graph.opset)):
-            self.done.hits[self.label, key] += 1
-            self._tally.count("unsupported")
+    def _steered(self, trace: Trace) -> Trace | None:
+        """The case without the nodes that are known to be refused or costly. None if nothing is left."""
+        refusals = self.refusals
+        if refusals.refuses_opset(trace.graph.opset):
             return None
-        unread = [] if self.judge.backend.translate else (yield from self._unread_constants(case))
-        rest = cut(case, unread, constants=True).traced() if unread else case
+        unread = self._unread_constants(trace) if self.judge.backend.front_end.reads_onnx else []
+        rest = cut(trace, unread, constants=True).traced() if unread else trace
         while rest:
-            gone = self.triage.costly(rest, every=self.packs)
-            gone.update(self.refusals.known(rest))
+            gone = self.triage.avoided(rest).union(refusals.known(rest))
             rest = cut(rest, gone).traced() if gone else rest
             # What can be refused without the compiler must not spoil a pack.
             if rest is None or not self.judge.backend.packs:
                 break
-            if refusal := self.refusals.cheap(rest):
-                rest = yield from self.refusals.without_refused(rest, refusal, self.refusals.cheap)
-                if rest is None:
-                    return None
-            elif lacking := (yield from self.refusals.foreseen(rest)):
+            if refusal := refusals.cheap(rest):
+                rest = refusals.without_refused(rest, refusal, refusals.cheap)
+            elif lacking := refusals.foreseen(rest):
                 rest = cut(rest, lacking).traced()
             else:
                 break
-        if rest is None:
-            self._tally.count("unsupported")
         return rest
 
-    def _account(self, case: Trace, verdict: Verdict, counts: bool) -> Iterator[Found]:
-        if counts:
-            self._tally.count(verdict.status)
-        # A wrong result shows support too. Else a gap would grow to cover an operator that is often wrong.
-        ran = verdict.failure.is_wrong_result if verdict.failure else verdict.status == "passed"
-        if ran and "unsupported" not in verdict.configs.values():
-            self.refusals.ran(case)
-        if verdict.status == "passed":
-            for op in set(case.graph.operators()):
-                self._tally.count_operator(op, "passed")
-            if verdict.rewritten:
-                self.rewritten.append((case, verdict.rewritten))
-        elif verdict.status == "failed":
-            for result in self.triage.explain(case, verdict):
-                if isinstance(result, Finding):
-                    yield Found(self.label, result, self._in_baseline(result))
-                self.done.hits[self.label, result if isinstance(result, str) else result.id] += 1
-
-    def _in_baseline(self, finding: Finding) -> bool:
-        with suppress(Stopped):
-            if self._baseline:
-                return self._baseline(trace(finding.case.graph, finding.case.inputs)).status != "passed"
-        return bool(self._baseline)  # with no time left to ask, it is not claimed as new
-
-    def _unread_constants(self, case: Trace) -> Generator[Found, None, list[Node]]:
-        """The Constant nodes in a spelling that the importer lacks, which is no fault of their readers'."""
-        nodes = [node for node in case.graph.nodes if node.op == "Constant" and "value" not in node.attrs]
+    def _unread_constants(self, trace: Trace) -> list[Node]:
+        """The Constant nodes in a spelling that the importer lacks, which is no fault of their readers."""
+        nodes = [node for node in trace.graph.nodes if node.op == "Constant" and "value" not in node.attrs]
         for node in nodes:
-            (spelling,), name = node.attrs, node.outputs[0]
+            (spelling,) = node.attrs
             if spelling not in self._spellings:
-                pair = replace(node, outputs=("c",)), Node("Identity", ("c",), ("y",))
-                kind = TensorType(case.values[0][name].dtype, None)
-                probe = trace(Graph(pair, {}, {}, {"y": kind}, case.graph.opset), [{}])
-                verdict = self.judge(probe)
+                verdict = self.judge(probe := make_trace(*constant_alone(trace, node.outputs[0])))
                 self._spellings[spelling] = verdict.status not in ("failed", "unsupported")
                 if verdict.status == "unsupported":
-                    key = yield from self.refusals.list_gap(probe, verdict, "Constant")
-                    self.refusals.count(node, key)
+                    self.gap_met(self.refusals.list_gap(probe, verdict, "Constant"), node)
                 elif verdict.status == "failed":
-                    yield from self._account(probe, verdict, counts=False)
+                    self.explain(probe, verdict)
         return [node for node in nodes if not all(self._spellings[each] for each in node.attrs)]
+
+    def _count(self, trace: Trace, verdict: Verdict) -> None:
+        self.tally.count(verdict.status)
+        # A wrong result shows support too, or a gap would grow to cover an operator that is often wrong.
+        ran = verdict.failure.is_wrong_result if verdict.failure else verdict.status == "passed"
+        if ran and "unsupported" not in verdict.configs.values():
+            self.refusals.ran(trace)
+        if verdict.status == "passed":
+            for op in set(trace.graph.operators()):
+                self.tally.count_operator(op, "passed")
+            if verdict.rewritten:
+                self.rewritten.append((trace, verdict.rewritten))
+
+    def explain(self, trace: Trace, verdict: Verdict) -> None:
+        if id := self.triage.explain(trace, verdict):
+            self.done.hits[self.label, id] += 1
+
+    def report(self, finding: Finding, replayed: bool = False) -> None:
+        shared = bool(self._baseline)  # with no time left to ask the baseline, it is not claimed as new
+        with suppress(Stopped):
+            if self._baseline:
+                shared = (
+                    self._baseline(make_trace(finding.case.graph, finding.case.inputs)).status != "passed"
+                )
+        finding.notes |= self.notes
+        self.tell(Found(self.label, finding, shared, replayed))
+
+    def gap_found(self, id: str, trace: Trace, verdict: Verdict) -> None:
+        self.tell(Found(self.label, replace(gap_example(self.judge, trace, verdict, self._stop), id=id)))
+
+    def gap_met(self, id: str, node: Node | None = None) -> None:
+        self.done.hits[self.label, id] += 1
+        if node:
+            self.tally.count_operator(node.op, "unsupported")

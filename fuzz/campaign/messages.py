@@ -3,17 +3,15 @@
 import copyreg
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Self
 
+from backends.host.targets import Target
 from backends.protocol import Backend
 from backends.registry import find
-from backends.targets import Target
 from corpus.finding import Finding
-from corpus.graph import Feed, Graph
 from corpus.report import Tally
-from fuzz.bugs import Bug
-from fuzz.known.entries import Known
-from fuzz.saved import Saved
+from fuzz.graphs.cut import Draft
+from fuzz.grouping.bugs import Bug
+from fuzz.known.review import Replay
 from fuzz.strategies.options import Options
 
 # A backend travels as its name: it may hold lambdas, and the paths of its files differ between machines.
@@ -34,31 +32,15 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Replay:
-    """A saved case, and the known bug that it stands for."""
-
-    graph: Graph
-    inputs: tuple[Feed, ...]
-    finding: Finding | None
-    known: Known | None
-
-    @classmethod
-    def of(cls, saved: Saved, known: Known | None = None) -> Self:
-        assert saved.source
-        return cls(saved.source.graph, saved.source.case.inputs, saved.finding, known)
-
-
-@dataclass(frozen=True)
 class Task:
     """Cases for one backend, or one to replay. `news` has the bugs that this worker has not yet been told of.
 
-    After `seconds` no case is started. Minimizing may go on for half of `grace` more, and all else ends
-    with it.
+    After `seconds`, no case is started. Minimizing may go on for most of `grace`, and all else ends with it.
     """
 
     label: str
     indices: range
-    news: tuple[Bug, ...]
+    news: tuple[tuple[str, Bug, Draft | None], ...]
     seconds: float
     grace: float
     replay: Replay | None = None
@@ -72,11 +54,12 @@ class Started:
 
 @dataclass(frozen=True)
 class Found:
-    """A finding or a gap. `known` says that the baseline does not get it right either."""
+    """A finding or a gap. The baseline may share it, and it may come from a saved case."""
 
     label: str
     finding: Finding
-    known: bool = False
+    in_baseline: bool = False
+    replayed: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,9 +85,12 @@ class Done:
     operators: dict[str, set[str]] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
 
+    def tally(self, label: str) -> Tally:
+        return self.tallies.setdefault(label, Tally())
+
     def add(self, other: "Done") -> None:
         for label, tally in other.tallies.items():
-            self.tallies.setdefault(label, Tally()).add(tally)
+            self.tally(label).add(tally)
         for op, dtypes in other.operators.items():
             self.operators.setdefault(op, set()).update(dtypes)
         self.hits.update(other.hits)

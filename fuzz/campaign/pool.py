@@ -11,7 +11,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, Protocol
 
-from backends.process import ONE_THREAD
+from backends.host.process import ONE_THREAD
 from fuzz.campaign.messages import Event, Lost, Plan, Task
 from fuzz.campaign.worker import Worker
 
@@ -44,10 +44,9 @@ def _serve(plan: Plan, pipe: Connection) -> None:
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    with closing(Worker(plan, pipe.poll)) as worker, suppress(EOFError, ConnectionError):
+    with closing(Worker(plan, pipe.send, pipe.poll)) as worker, suppress(EOFError, ConnectionError):
         while task := pipe.recv():
-            for event in worker.work(task):
-                pipe.send(event)
+            pipe.send(worker.work(task))
 
 
 def _die_with_parent() -> None:

@@ -6,13 +6,15 @@ import site
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir, suppress
 from dataclasses import replace
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
-from backends.process import ONE_THREAD
-from backends.targets import Target, resolve
+from backends.host.process import ONE_THREAD
+from backends.host.targets import Target, resolve
 from corpus.errors import UserError
 from fuzz.campaign.messages import Broken, Done, Event, Lost, Plan, Task
 from fuzz.campaign.worker import Worker
@@ -23,6 +25,7 @@ _PACKAGES = Path(__file__).parents[2]
 class _Actor:
     def __init__(self) -> None:
         self._interrupted = threading.Event()
+        self._events = SimpleQueue[Event]()
 
     def start(self, plan: Plan, environment: Mapping[str, str]) -> Broken | None:
         os.environ.update(environment)
@@ -31,11 +34,16 @@ class _Actor:
             plan = replace(plan, targets=tuple(map(_on_this_node, plan.targets)), via=via, baseline=baseline)
         except UserError as error:
             return Broken(f"on the Ray node {os.uname().nodename}: {error}")
-        self._worker = Worker(plan, self._interrupted.is_set)
+        self._worker = Worker(plan, self._events.put, self._interrupted.is_set)
         return None
 
     def work(self, task: Task) -> Iterator[Event]:
-        yield from self._worker.work(task)
+        """The work runs in a thread, so that each finding reaches the coordinator as soon as it is made."""
+        with ThreadPoolExecutor(1) as thread:
+            last = thread.submit(self._worker.work, task)
+            last.add_done_callback(lambda _: self._events.put(Lost()))
+            yield from iter(self._events.get, Lost())
+        yield last.result()
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -130,10 +138,10 @@ class RayPool:
             if event:
                 yield worker, event
 
-    def _receive(self, source: Any, starting: bool) -> Event | None:
+    def _receive(self, pending: Any, starting: bool) -> Event | None:
         errors = self._ray.exceptions
         try:
-            event: Event | None = self._ray.get(source if starting else next(source))
+            event: Event | None = self._ray.get(pending if starting else next(pending))
         except (errors.RayError, StopIteration) as error:
             if starting and (
                 isinstance(error, errors.RayTaskError) or getattr(error, "actor_init_failed", False)

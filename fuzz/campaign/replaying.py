@@ -1,48 +1,31 @@
 """A worker's replay of one known bug or saved case."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
-from corpus.finding import Finding
-from fuzz.bugs import Bug
 from fuzz.campaign.hunter import Hunter
-from fuzz.campaign.messages import Done, Found, Replay, Replayed
-from fuzz.investigation import finding_for, investigate
-from fuzz.judge import Judge
-from fuzz.saved import passes
-from oracles.evaluate import trace
+from fuzz.campaign.messages import Replayed
+from fuzz.findings.investigation import investigate
+from fuzz.known.review import Replay
+from fuzz.store.saved import passes, refiled
+from oracles.evaluate import make_trace
 
 
-def replayed(
-    replay: Replay, hunter: Hunter, baseline: Judge | None, done: Done
-) -> Iterator[Found | Replayed]:
-    """A known bug or an earlier finding keeps its identity. Any other case is triaged as usual."""
-    judge, label, earlier = hunter.judge, hunter.label, replay.finding
-    bug = replay.known.bug if replay.known else None
-    if not bug and earlier and earlier.pattern.backend == judge.backend.name:
-        bug = Bug.of(earlier)
-    source = trace(replay.graph, replay.inputs)
+def replay_case(replay: Replay, hunter: Hunter) -> None:
+    """A known bug or an earlier finding keeps its ID. Any other failure is triaged like a generated case."""
+    judge, trace, stated = hunter.judge, make_trace(*replay.draft), replay.stated
+    if stated and stated.bug.pattern.backend != judge.backend.name:
+        stated = None
     # A failure that will not be news gets little time: a hang is not waited out, and nothing is investigated.
     expected = replay.known and replay.known.covers(judge.session.version)
-    hangs = expected and bug and bug.signature == "timeout"
-    verdict = judge(source, limit=min(judge.session.timeout, max(2, 20 * judge.pace)) if hangs else None)
-
-    def found(finding: Finding) -> Found:
-        minimal = trace(finding.case.graph, finding.case.inputs)
-        return Found(label, finding, bool(baseline and baseline(minimal).status != "passed"))
-
+    hangs = expected and stated and stated.bug.signature == "timeout"
+    verdict = judge(trace, limit=min(judge.session.timeout, max(2, 20 * judge.pace)) if hangs else None)
+    earlier = replay.finding
     if verdict.status != "failed":
-        if bug and (passes(earlier, verdict) if earlier else verdict.status == "passed"):
-            yield Replayed(label, bug.id, judge.backend.name, earlier.setup.version if earlier else "")
-    elif bug:
-        finding = replace(finding_for(judge, source, verdict, bug.pattern), id=bug.id)
-        if earlier:
-            finding.minimized, finding.doubtful = earlier.minimized, earlier.doubtful
+        if stated and (passes(earlier, verdict) if earlier else verdict.status == "passed"):
+            found_in = earlier.setup.version if earlier else ""
+            hunter.tell(Replayed(hunter.label, stated.id, judge.backend.name, found_in))
+    elif finding := stated and refiled(stated, judge, trace, verdict):
+        finding.doubtful = bool(earlier and earlier.doubtful)
         if not expected:
             investigate(finding, judge)
-        yield found(finding)
+        hunter.report(finding, replayed=True)
     else:
-        for result in hunter.triage.explain(source, verdict):
-            if isinstance(result, Finding):
-                yield found(result)
-            done.hits[label, result if isinstance(result, str) else result.id] += 1
+        hunter.explain(trace, verdict)

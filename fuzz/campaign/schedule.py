@@ -1,9 +1,9 @@
 """Which cases each backend has still to get."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from fuzz.strategies.source import BLOCK
+from corpus.report import SavedSchedule
+from fuzz.strategies.generator import BLOCK
 
 
 @dataclass
@@ -54,11 +54,8 @@ class Schedule:
         if left:
             self.returned.append(left)
 
-    def saved(self) -> dict[str, Any]:
-        return {
-            "blocks": self.blocks,
-            "left": [[each.start, each.stop] for each in self.returned + self.running],
-        }
+    def saved(self) -> SavedSchedule:
+        return SavedSchedule(self.blocks, [(each.start, each.stop) for each in self.returned + self.running])
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self.blocks, self.returned = saved["blocks"], [range(*each) for each in saved["left"]]
+    def restore(self, saved: SavedSchedule) -> None:
+        self.blocks, self.returned = saved.blocks, [range(*each) for each in saved.left]

@@ -1,175 +1,179 @@
-"""Tell a failure that is already known from a new one, at the least cost."""
+"""Say which bug a failing case shows, and make a finding of one that is new."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from backends.process import Stopped
-from corpus.failure import Failure
+from backends.host.process import Stopped
 from corpus.finding import Finding
 from corpus.graph import Node
-from corpus.pattern import Pattern
-from fuzz.bugs import Bug, bug_id
-from fuzz.cut import cut
-from fuzz.identity import Matcher, conditions_of, labelled, pattern_of
-from fuzz.investigation import finding_for, investigate, last_verdict, minimizer_for, pattern_for
-from fuzz.judge import Judge, Verdict
-from fuzz.minimize.minimizer import Minimizer
-from oracles.evaluate import Trace
+from fuzz.findings.blame import blame, verdict_without
+from fuzz.findings.investigation import (
+    finding_for,
+    finding_of,
+    investigate,
+    last_verdict,
+    minimized,
+    minimizer_for,
+    pattern_for,
+)
+from fuzz.graphs.cut import Draft, cut, keep
+from fuzz.graphs.queries import suspects
+from fuzz.grouping.bugs import Bug, broadest_first
+from fuzz.grouping.patterns import Matcher, conditions_of
+from fuzz.judging.judge import Judge, Verdict
+from oracles.evaluate import Trace, make_trace
 
-_MOST_ALIASES = 2000
-_PATIENCE = 3  # time limits, before a compiler is said to hang
-_SLOW = "merely slow"  # the ID of no finding
-
-
-def _hang(judge: Judge, source: Trace, failure: Failure) -> Failure | None:
-    with suppress(Stopped):
-        again = judge(source, {failure.config}, _PATIENCE * judge.session.timeout).failure
-        return again if again and again.kind == "timeout" else None
-    return None
-
-
-def _confirmed(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict | None:
-    """A hang is minimized under a short limit. If what is left then ends within a long one, it was none."""
-    failure = minimizer.failure
-    if failure.kind != "timeout":
-        return last_verdict(judge, minimizer, first)
-    again = _hang(judge, minimizer.best, failure)
-    return replace(first, failure=again) if again else None
+_PATIENCE = 3  # time limits that a case must outlast before the compiler is said to hang
+# After a case has met a costly bug, this many further cases have the nodes of its pattern cut out.
+_AVOID_HANG, _AVOID_ON_SLOW = 64, 8
 
 
 class Triage:
-    """The bugs known on one backend. `stop` says that minimizing must end."""
+    """The bugs known on one backend. `stop` says that minimizing must end, and `report` takes new findings.
 
-    def __init__(self, judge: Judge, others: Sequence[Judge], stop: Callable[[], bool]) -> None:
-        self._judge, self._others, self._stop = judge, others, stop
-        self._bugs: dict[tuple[str, Pattern], Bug] = {}
-        self._hits = Counter[str]()
-        self._symptoms: set[tuple[str, str]] = set()
+    Every failing case is minimized, but only until it is plainly a known bug. So which bug a case shows
+    does not depend on the cases that came before it.
+    """
 
-    def learn(self, bug: Bug) -> None:
-        if bug.pattern.backend == self._judge.backend.name:
-            self._bugs.setdefault((bug.id, bug.pattern), bug)
-            self._symptoms.add((bug.id, bug.signature))
+    def __init__(
+        self,
+        judge: Judge,
+        others: Sequence[Judge],
+        stop: Callable[[], bool],
+        report: Callable[[Finding], None],
+    ) -> None:
+        self._judge, self._others, self._stop, self._report = judge, others, stop, report
+        self._bugs: dict[Bug, str] = {}  # with their IDs
+        self._examples: dict[Bug, Draft] = {}
+        self._to_avoid = Counter[Bug]()
 
-    def costly(self, source: Trace, every: bool) -> set[Node]:
-        """The nodes that would run into a known hang or crash, or into `every` known bug."""
-        bugs = [
-            bug
-            for bug in self._bugs.values()
-            if bug.signature in ("crash", "timeout") or (every and bug.signature)
-        ]
-        matcher = Matcher(source)
-        matches = {bug: nodes for bug in bugs if (nodes := matcher.nodes(bug.pattern))}
-        # A pattern may cover more than its bug does, so a thinning sample still gets through.
-        avoided = [bug for bug in matches if not self._sampled(f"avoided {bug.id}", every=64)]
-        return set().union(*(matches[bug] for bug in avoided))
+    def learn(self, id: str, bug: Bug, example: Draft | None = None) -> None:
+        """A bug from an earlier run comes with its `example`."""
+        if bug.pattern.backend == self._judge.backend.name and bug not in self._bugs:
+            self._bugs[bug] = id
+            self._avoid(bug)
+            if example:
+                self._examples[bug] = example
 
-    def _sampled(self, key: str, every: int) -> bool:
-        self._hits[key] += 1
-        hits = self._hits[key]
-        return hits % (every * 8) == 0 if self._judge.slow else hits in (2, 4, 16) or hits % every == 0
+    def _avoid(self, bug: Bug) -> None:
+        if bug.signature == "timeout" or self._judge.backend.slow:
+            self._to_avoid[bug] = _AVOID_HANG if bug.signature == "timeout" else _AVOID_ON_SLOW
 
-    def explain(self, source: Trace, verdict: Verdict) -> Iterator[str | Finding]:
-        """Yields the ID of each known bug that the case shows, and a finding for a new one."""
-        failure = verdict.failure
-        assert failure
-        matcher = Matcher(source)
-        matches = {
-            bug: nodes for bug in self._bugs.values() if (nodes := matcher.nodes(bug.pattern, failure.config))
-        }
-        if failure.output:  # only what feeds the wrong output can be at fault
-            feeding = source.graph.ancestors([failure.output])
-            matches = {bug: nodes for bug, nodes in matches.items() if not nodes.isdisjoint(feeding)}
-        fitting = [bug for bug in matches if (bug.id, failure.signature) in self._symptoms]
-        if not fitting:
-            yield self._minimized(source, verdict)
-            return
-        bug = max(fitting, key=lambda each: len(each.pattern.labels) + len(each.pattern.conditions))
-        rest = cut(source, set().union(*(matches[each] for each in fitting))).traced()
-        only = {failure.config} if self._judge.slow and failure.config else None
-        again = self._judge(rest, only) if rest else None
-        if rest and again and again.status == "failed":
-            yield from self.explain(rest, again)
-        elif self._sampled(bug.id, every=48):
-            yield self._minimized(source, verdict, bug)
-        else:
-            yield bug.id
+    def avoided(self, trace: Trace) -> set[Node]:
+        """The nodes to cut before the case runs. The nodes of a pattern get through again until one fails."""
+        matcher = Matcher(trace)
+        matches = {bug: nodes for bug in +self._to_avoid if (nodes := matcher.nodes(bug.pattern))}
+        self._to_avoid.subtract(matches.keys())
+        return set().union(*matches.values())
 
-    def _minimized(self, source: Trace, verdict: Verdict, likely: Bug | None = None) -> str | Finding:
-        judge = self._judge
+    def explain(self, trace: Trace, verdict: Verdict) -> str | None:
+        """The ID of the bug that the case shows, or None if the compiler was merely slow."""
         assert verdict.failure
-        if verdict.failure.kind == "timeout":  # asking this first is much cheaper than minimizing
-            if not _hang(judge, source, verdict.failure):
-                return _SLOW
-        elif not judge.slow or verdict.failure.kind == "crash":
-            again = judge(source)
-            if again.status != "failed":
-                return self._flaky(source, verdict)
-            if verdict.failure.kind == "crash":  # an earlier case may have damaged that process
-                verdict = again
-        assert verdict.failure
-        # Each candidate that still hangs costs a whole time limit, so that is cut.
-        limit = min(judge.session.timeout, 1 + 3 * judge.pace) if verdict.failure.kind == "timeout" else None
-        minimizer = minimizer_for(judge, source, verdict, self._stop, limit=limit)
-
-        def identify(final: Verdict) -> Bug | None:
-            pattern = pattern_for(judge, minimizer.best, minimizer.needed, final)
-            return next((bug for bug in self._bugs.values() if bug.same_as(pattern, minimizer.failure)), None)
-
-        finished = minimizer.run(known=lambda: identify(verdict) is not None)
-        final = (
-            _confirmed(judge, minimizer, verdict) if finished else replace(verdict, failure=minimizer.failure)
-        )
-        if final is None:
-            return _SLOW
-        assert final.failure
-        bug = identify(final) or (None if finished else likely or self._resembling(minimizer))
-        if bug is None and not finished and final.failure.kind == "timeout":
-            return _SLOW
-        finding = None
+        bug = self._identify(trace, verdict)
         if bug is None:
-            pattern = pattern_for(judge, minimizer.best, minimizer.needed, final)
-            bug = Bug(bug_id(pattern, final.failure), pattern, final.failure.signature)
-            finding = finding_for(judge, minimizer.best, final, pattern)
-            finding.minimized = finished
-            self.learn(bug)
-            investigate(finding, judge, self._others)
-        self._symptoms.add((bug.id, verdict.failure.signature))
-        self._learn_alias(bug, minimizer)
-        return finding or bug.id
+            return None
+        self._avoid(bug)
+        # One failure can mask another in the same case, so the rest of the case runs again.
+        nodes = Matcher(trace).nodes(bug.pattern)
+        if nodes and (rest := cut(trace, nodes).traced()):
+            with suppress(Stopped):
+                again = self._judge(rest, {verdict.failure.config} if self._judge.backend.slow else None)
+                if again.status == "failed":
+                    self.explain(rest, again)
+        return self._bugs[bug]
 
-    def _flaky(self, source: Trace, verdict: Verdict) -> str | Finding:
-        """What does not repeat cannot be minimized, so all such failures of a kind share one finding.
+    def _identify(self, trace: Trace, verdict: Verdict) -> Bug | None:
+        judge, failure = self._judge, verdict.failure
+        assert failure
+        if failure.kind == "timeout":
+            return self._hang(trace, verdict)
+        if not judge.backend.slow or failure.kind == "crash":
+            again = judge(trace)
+            if again.status != "failed":
+                return self._flaky(trace, verdict)
+            verdict = again  # an earlier case may have damaged the process in which this one first ran
+        minimizer = minimizer_for(judge, trace, verdict, self._stop)
+        known = None
 
-        Most often an earlier case has damaged the compiler's memory.
+        def is_known(proved: bool) -> bool:
+            nonlocal known
+            finding = finding_of(judge, minimizer, replace(verdict, failure=minimizer.failure), True)
+            known = self._covering(finding, minimizer.best) if proved or Bug.of(finding).names_cause else None
+            return bool(known)
+
+        finished = minimizer.run(is_known)
+        if known:
+            return known
+        final = (
+            last_verdict(judge, minimizer, verdict)
+            if finished
+            else replace(verdict, failure=minimizer.failure)
+        )
+        return self._file(finding_of(judge, minimizer, final, finished), minimizer.best)
+
+    def _hang(self, trace: Trace, verdict: Verdict) -> Bug | None:
+        """Each candidate that still hangs costs a time limit, so a hang is minimized under a short one."""
+        judge, matcher = self._judge, Matcher(trace)
+        for bug in self._bugs:
+            if bug.signature == "timeout" and matcher.nodes(bug.pattern):
+                return bug
+        limit = min(judge.session.timeout, 1 + 3 * judge.pace)
+        minimizer = minimizer_for(judge, trace, verdict, self._stop, limit=limit)
+        with suppress(Stopped):
+            if minimizer.run():
+                again = judge(minimizer.best, {minimizer.failure.config}, _PATIENCE * judge.session.timeout)
+                if again.fails_like(minimizer.failure):
+                    final = replace(verdict, failure=again.failure)
+                    return self._file(finding_of(judge, minimizer, final, True), minimizer.best)
+        return None
+
+    def _flaky(self, trace: Trace, verdict: Verdict) -> Bug:
+        """What does not repeat cannot be minimized. Its pattern is the nodes that the failure points at."""
+        judge, failure = self._judge, verdict.failure
+        assert failure
+        named = keep(trace, suspects(trace.graph, failure)).traced() or trace
+        finding = finding_for(judge, trace, verdict, pattern_for(judge, named, conditions_of(named), verdict))
+        finding.flaky = True
+        return self._file(finding, trace)
+
+    def _file(self, finding: Finding, trace: Trace) -> Bug:
+        """The known bug that covers the finding, or else its own, which is then reported."""
+        bug = Bug.of(finding)
+        if known := self._covering(finding, trace) or (self._refresh(bug) and self._covering(finding, trace)):
+            return known
+        if not finding.flaky:
+            investigate(finding, self._judge, self._others)
+        bug = Bug.of(finding)
+        finding.id = bug.id
+        self.learn(bug.id, bug)
+        self._report(finding)
+        return bug
+
+    def _covering(self, finding: Finding, trace: Trace) -> Bug | None:
+        """No pass is blamed yet, so a known bug's pass is switched off to see whether that cures the case."""
+        seen, config = Bug.of(finding), finding.failure.config
+        for bug in sorted((each for each in self._bugs if each.covers(seen)), key=broadest_first):
+            passes = bug.blame.split(" and ") if bug.blame and not seen.rough else []
+            with suppress(Stopped):
+                if passes and verdict_without(passes, self._judge, trace, config).fails_like(finding.failure):
+                    continue
+            return bug
+        return None
+
+    def _refresh(self, seen: Bug) -> bool:
+        """Minimize the examples of related bugs from earlier runs, and say whether there were any.
+
+        Their patterns and passes come from another release of the compiler or of the fuzzer, and may not be
+        what the same bug gives today. Each example is minimized at most once, and only when it matters.
         """
-        assert verdict.failure
-        id = f"{self._judge.backend.name}-flaky-{verdict.failure.kind}"
-        self._hits[id] += 1
-        if self._hits[id] > 1:
-            return id
-        pattern = pattern_for(self._judge, source, conditions_of(source), verdict)
-        return replace(finding_for(self._judge, source, verdict, pattern), id=id, flaky=True)
-
-    def _resembling(self, minimizer: Minimizer) -> Bug | None:
-        """For a case that time ran out on: it is not filed as new while a known bug may account for it."""
-        matcher = Matcher(minimizer.best)
-        return next((bug for bug in self._bugs.values() if matcher.nodes(bug.pattern)), None)
-
-    def _learn_alias(self, bug: Bug, minimizer: Minimizer) -> None:
-        """Minimizing changes operators and types, so also learn the form in which the bug first showed."""
-        first = minimizer.located
-        if first is None or len(self._bugs) >= _MOST_ALIASES or len(labelled(first.graph)) > 8:
-            return
-        needed = {(key.rpartition(".")[2], value) for key, value in minimizer.needed}
-        typed = any(key == "dtype" for key, _ in needed)
-        kept = {
-            (key, value)
-            for key, value in conditions_of(first)
-            if (key.rpartition(".")[2], value) in needed or (typed and key == "dtype")
-        }
-        if len(kept) >= len(needed):
-            config = {each for each in bug.pattern.conditions if each[0] == "config"}
-            self.learn(replace(bug, pattern=pattern_of(bug.pattern.backend, first, kept | config)))
+        judge, related = self._judge, [bug for bug in self._examples if bug.is_related(seen)]
+        with suppress(Stopped):
+            for bug in related:
+                trace = self._examples.pop(bug).traced()
+                if trace and bug.signature != "timeout" and (verdict := judge(trace)).status == "failed":
+                    today = minimized(judge, trace, verdict, self._stop)
+                    blame(today, judge, make_trace(today.case.graph, today.case.inputs))
+                    self.learn(self._bugs[bug], Bug.of(today))
+        return bool(related)

@@ -6,14 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from corpus.errors import UserError
-from corpus.files import read_finding
 from corpus.finding import Finding
 from corpus.report import Report
 from fuzz.cli import flags
+from fuzz.findings.titles import title
+from fuzz.grouping.bugs import Bug, broadest_first
 from fuzz.known.accepting import KnownFile
-from fuzz.saved import case_folders
+from fuzz.store.saved import case_folders, load_finding
 from reports.terminal import Terminal, counted
-from reports.wording import title
 
 
 def accept(
@@ -41,8 +41,7 @@ def accept(
     named = {path if path.is_dir() else path.parent for path in paths}
     marked = len(lines)
     findings = {folder: _finding(folder) for folder in folders}
-    # One that is not minimal may be accounted for by one that is.
-    for folder, finding in sorted(findings.items(), key=lambda each: not each[1].minimized):
+    for folder, finding in sorted(findings.items(), key=lambda each: broadest_first(Bug.of(each[1]))):
         matches = [each for each in file.known if each.describes(finding)]
         if finding.id in back or folder in named:
             seen = back.get(finding.id) or [finding.setup.version]
@@ -58,7 +57,7 @@ def accept(
 def _finding(folder: Path) -> Finding:
     if not (folder / "finding.json").exists():
         raise UserError(f"{folder} is a case, not a finding; fuzz reduce makes a finding of it")
-    finding = read_finding(folder)
+    finding = load_finding(folder)
     if finding.gap:
         raise UserError(f"{folder} is a gap, and gaps never fail a run")
     return finding

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from backends import environments, registry
-from backends.session import Session
-from backends.targets import parse, resolve
+from backends import registry
+from backends.host import environments
+from backends.host.session import Session
+from backends.host.targets import parse, resolve
 from corpus.errors import UserError
 
 app = typer.Typer(rich_markup_mode=None)

@@ -7,15 +7,16 @@ from typing import Annotated
 from packaging.version import InvalidVersion, Version
 from typer import Argument, Option
 
+from backends.host.targets import resolve
 from backends.registry import find
-from backends.targets import resolve
 from corpus.errors import UserError
 from corpus.files import write_file
 from corpus.finding import Finding
 from fuzz.cli import flags
-from fuzz.judge import Judge
-from fuzz.models.releases import history, published, sentence
-from fuzz.saved import load
+from fuzz.findings.titles import title
+from fuzz.judging.judge import Judge
+from fuzz.store.saved import load
+from fuzz.user_models.releases import history, published, sentence
 from oracles.evaluate import Trace
 from reports.folder import folder_files
 from reports.terminal import Terminal
@@ -32,8 +33,8 @@ def bisect(
     if not (folder / "finding.json").is_file():
         raise UserError(f"{folder} is not a finding: it has no finding.json")
     saved = load(folder)
-    finding, source = saved.finding, saved.source
-    if not finding or not source:
+    finding, trace = saved.finding, saved.trace
+    if not finding or not trace:
         raise UserError(f"the reference has no verdict on {folder}: {saved.reason}")
     backend = None if finding.pattern.backend == "command" else find(finding.pattern.backend)
     if not backend or backend.program:
@@ -46,7 +47,7 @@ def bisect(
 
         @cache
         def fails(version: Version) -> bool | None:
-            result, words = _attempt(finding, source, version, limit)
+            result, words = _attempt(finding, trace, version, limit)
             terminal.say(f"  {version!s:14}{words}", {True: "red", False: "green", None: "dim"}[result])
             if result is None:
                 skipped.append(version)
@@ -64,7 +65,7 @@ def bisect(
             )
         finding.notes["releases"] = sentence(backend.package, history(releases, start, fails), skipped)
         terminal.say(finding.notes["releases"], "bold")
-    files = folder_files(finding)
+    files = folder_files(finding, title(finding))
     try:
         for name in ("finding.json", "issue.md"):
             write_file(folder / name, files[name])
@@ -79,20 +80,16 @@ def _version(text: str) -> Version:
         raise UserError(f"{text!r} is not a version") from error
 
 
-def _attempt(finding: Finding, source: Trace, version: Version, limit: float) -> tuple[bool | None, str]:
+def _attempt(finding: Finding, trace: Trace, version: Version, limit: float) -> tuple[bool | None, str]:
     """A release that fails in another way, as by not loading the model, says nothing about this bug."""
     try:
         target = resolve(f"{finding.pattern.backend}=={version}")
         with Judge.open(target, limit) as judge:
-            verdict = judge(source, {finding.failure.config, next(iter(target.configs))})
+            verdict = judge(trace, {finding.failure.config, next(iter(target.configs))})
     except UserError as error:
         return None, f"skipped: {gist(str(error), 120)}"
     if verdict.status == "passed":
         return False, "passes"
-    if (
-        verdict.status == "failed"
-        and verdict.failure
-        and verdict.failure.signature == finding.failure.signature
-    ):
+    if verdict.fails_like(finding.failure):
         return True, "fails"
     return None, f"skipped: {gist(verdict.failure.message, 120) if verdict.failure else 'no verdict'}"

@@ -7,23 +7,23 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from backends.targets import Target
+from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.graph import TensorType
 from corpus.report import Tally
-from fuzz.blame import blame
 from fuzz.cli import flags
-from fuzz.investigation import finding_for, last_verdict, minimizer_for, pattern_for
-from fuzz.judge import Judge, Status
-from fuzz.ledger import Ledger
-from fuzz.models import telling
-from fuzz.models.checking import Account, Check
-from fuzz.models.filing import file_finding
-from fuzz.models.inputs import given, made_up, parse_dims
-from fuzz.models.loading import Model, load_model
-from fuzz.models.modules import ModuleCheck, is_module, module_session
-from fuzz.models.probe import asking
-from fuzz.models.subject import ModelFault, Subject, first_sound
+from fuzz.findings.blame import blame
+from fuzz.findings.investigation import finding_of, last_verdict, minimizer_for
+from fuzz.judging.judge import Judge, Status
+from fuzz.store.ledger import Ledger
+from fuzz.user_models import telling
+from fuzz.user_models.checking import Account, Check
+from fuzz.user_models.filing import file_finding
+from fuzz.user_models.inputs import given, made_up, parse_dims
+from fuzz.user_models.loading import Model, load_model
+from fuzz.user_models.modules import ModuleCheck, is_module, module_session
+from fuzz.user_models.probe import asking
+from fuzz.user_models.subject import ModelFault, Subject, first_sound
 from reports.terminal import Terminal
 
 TIMEOUT = "5m"
@@ -126,17 +126,17 @@ def _check(
 def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
     """The finding has the fewest nodes, but the user's own tensors."""
     assert account.case
-    source, verdict = account.case
-    minimizer = minimizer_for(judge, source, verdict)
+    trace, verdict = account.case
+    minimizer = minimizer_for(judge, trace, verdict)
     minimizer.fewer_nodes()
-    source, verdict = minimizer.best, last_verdict(judge, minimizer, verdict)
-    finding = finding_for(judge, source, verdict, pattern_for(judge, source, minimizer.needed, verdict))
-    if len(source.graph.operators()) > 1:
+    trace, verdict = minimizer.best, last_verdict(judge, minimizer, verdict)
+    finding = finding_of(judge, minimizer, verdict, finished=False)
+    if len(trace.graph.operators()) > 1:
         terminal.say(f"It takes these nodes together: {finding.pattern.graph}.")
     if finding.explanation:
         terminal.say(finding.explanation)
     if finding.failure.kind != "timeout":
-        blame(finding, judge, source)
+        blame(finding, judge, trace)
     if finding.blame:
         terminal.say(f"It goes away without {finding.blame}.")
     if finding.workaround:

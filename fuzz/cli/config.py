@@ -10,11 +10,11 @@ from typing import Any
 
 from typer import BadParameter, CallbackParam, Context
 
-from backends import targets
+from backends.host import targets
+from backends.host.targets import MEMORY_CAP, Target
 from backends.protocol import Settings
-from backends.targets import MEMORY_CAP, Target
 from corpus.errors import UserError
-from fuzz.yaml_files import Item, parse, read_text
+from fuzz.store.yaml_files import Item, parse, read_text
 
 _PATHS = ("out", "known", "corpus", "inputs")
 _SPECS = ("backend", "via", "baseline")

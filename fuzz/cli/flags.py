@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import CallbackParam, Option
 
-from backends.targets import Target
+from backends.host.targets import Target
 from corpus.errors import UserError
 from fuzz.cli.config import Build, Config, apply
 from fuzz.strategies.graphs import opsets

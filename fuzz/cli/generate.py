@@ -7,8 +7,8 @@ from typer import Option
 from corpus.errors import UserError
 from corpus.files import case_files, write_folder
 from fuzz.cli import flags
+from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import MAX_NODES
-from fuzz.strategies.source import Source
 from reports.terminal import counted
 
 
@@ -27,13 +27,13 @@ def generate(
 ) -> None:
     """Write cases, one folder each, without running a compiler."""
     seed = flags.seed_or_random(seed)
-    source = Source(flags.options(ops, exclude_ops, dtypes, opset, max_nodes), seed)
+    generator = CaseGenerator(flags.options(ops, exclude_ops, dtypes, opset, max_nodes), seed)
     folders = [out / f"case-{seed}-{index:06}" for index in range(cases)]
     if taken := next((folder for folder in folders if folder.exists()), None):
         raise UserError(f"{taken} exists already; choose another --out or --seed")
     try:
         for index, folder in enumerate(folders):
-            write_folder(folder, case_files(source[index].case), scratch=out)
+            write_folder(folder, case_files(generator[index].case), scratch=out)
     except OSError as error:
         raise UserError(f"cannot write to {out}: {error.strerror}") from error
     print(f"Wrote {counted(cases, 'case')} with seed {seed} to {out}")

@@ -9,7 +9,8 @@ from typing import Any
 
 from corpus.errors import UserError
 from corpus.files import reading
-from corpus.report import Fixed, Report
+from corpus.finding import Finding
+from corpus.report import Report
 from fuzz.campaign.coordinator import Coordinator
 from fuzz.campaign.messages import Plan
 from fuzz.campaign.pool import LocalPool, Pool
@@ -18,7 +19,7 @@ from fuzz.cli.config import Config
 from fuzz.cli.request import Request
 from fuzz.known.entries import read_known
 from fuzz.known.review import Review
-from fuzz.ledger import Ledger
+from fuzz.store.ledger import Ledger
 from reports.terminal import Terminal
 
 
@@ -34,13 +35,12 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
     schedules = {target.label: Schedule(request.cases, part - 1, parts) for target in plan.targets}
     ledger = Ledger(out, Report(plan.seed), config.published if config else ())
     with ledger, Terminal() as terminal:
-        if resume:
-            _take_up(ledger, identity, schedules, review)
-        elif previous := ledger.previous():
+        earlier = _take_up(ledger, identity, schedules, review) if resume else []
+        if not resume and (previous := ledger.previous()):
             review.fixed_before = previous.fixed
         report = ledger.report
-        before = [asdict(each) for each in review.fixed_before]
-        report.progress |= {"run": identity, "flags": asdict(request), "fixed before": before}
+        report.progress.run, report.progress.flags = identity, asdict(request)
+        report.progress.fixed_before = list(review.fixed_before)
         terminal.say(f"Seed {plan.seed}, writing to {out}")
         for warning in review.warnings():
             terminal.warn(warning)
@@ -51,7 +51,9 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
         replays = {each.label: list(review.replays(each, terminal.warn)) for each in plan.targets}
         if plan.via:
             replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.known]
-        _conduct(Coordinator(ledger, review, schedules, replays, request.budget, terminal), request, plan)
+        _conduct(
+            Coordinator(ledger, review, schedules, replays, request.budget, terminal, earlier), request, plan
+        )
     terminal.summary(report, out)
     return report
 
@@ -80,20 +82,16 @@ def _pool(request: Request, plan: Plan) -> Pool:
 
 def _take_up(
     ledger: Ledger, identity: dict[str, Any], schedules: dict[str, Schedule], review: Review
-) -> None:
+) -> list[Finding]:
     findings = ledger.resume()
     report = ledger.report
     with reading(ledger.out / "report.json"):
-        if changed := [flag for flag in identity if identity[flag] != report.progress["run"][flag]]:
+        if changed := [flag for flag in identity if identity[flag] != report.progress.run[flag]]:
             raise UserError(f"the run in {ledger.out} had another {changed[0]}; leave that or --resume off")
-        for label, saved in report.progress["schedules"].items():
+        for label, saved in report.progress.schedules.items():
             schedules[label].restore(saved)
-        review.fixed_before = [Fixed(**each) for each in report.progress["fixed before"]]
-        for entry, finding in zip(report.findings, findings):
-            review.match(entry, finding)
-            entry.regression = False
-            builds = [
-                label for label, each in report.backends.items() if each.version == finding.setup.version
-            ]
-            for label in entry.seen_on or builds[:1]:
-                review.judge(entry, label, report)
+    review.fixed_before = report.progress.fixed_before
+    for entry in report.findings:
+        entry.regression = False
+    review.review_all(zip(report.findings, findings), report)
+    return findings

@@ -5,28 +5,28 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from backends.targets import Target
+from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import is_case
 from corpus.graph import Graph
 from corpus.report import Tally
 from fuzz.cli import flags
 from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, subject_of, uncapped
-from fuzz.cut import Draft
-from fuzz.investigation import investigate
-from fuzz.judge import Judge, Status, Verdict
-from fuzz.ledger import Ledger
-from fuzz.models import command as commands
-from fuzz.models import telling
-from fuzz.models.checking import Check
-from fuzz.models.filing import file_finding
-from fuzz.models.inputs import parse_dims
-from fuzz.models.loading import Model, load_model
-from fuzz.models.modules import is_module
-from fuzz.models.probe import Probe
-from fuzz.models.reducing import BEST, Reduction
-from fuzz.models.subject import Subject
-from fuzz.saved import Saved, load
+from fuzz.findings.investigation import investigate
+from fuzz.graphs.cut import Draft
+from fuzz.judging.judge import Judge, Status, Verdict
+from fuzz.store.ledger import Ledger
+from fuzz.store.saved import Saved, load
+from fuzz.user_models import command as commands
+from fuzz.user_models import telling
+from fuzz.user_models.checking import Check
+from fuzz.user_models.filing import file_finding
+from fuzz.user_models.inputs import parse_dims
+from fuzz.user_models.loading import Model, load_model
+from fuzz.user_models.modules import is_module
+from fuzz.user_models.probe import Probe
+from fuzz.user_models.reducing import BEST, Reduction
+from fuzz.user_models.subject import Subject
 from oracles.evaluate import Trace
 from reports.terminal import Terminal, counted
 
@@ -70,11 +70,11 @@ def reduce(
             _start(judge, terminal)
             terminal.say(f"The best so far is kept in {out / BEST}")
             start: tuple[Trace, Verdict] | None = None
-            if saved and saved.finding and saved.source:
-                verdict = judge(saved.source)
+            if saved and saved.finding and saved.trace:
+                verdict = judge(saved.trace)
                 status, start = (
                     verdict.status,
-                    (saved.source, verdict) if verdict.status == "failed" else None,
+                    (saved.trace, verdict) if verdict.status == "failed" else None,
                 )
             elif subject := subject_of(loaded, inputs, dims, judge, terminal):
                 status, start = _first_case(loaded, subject, judge, reduction, ledger, terminal)

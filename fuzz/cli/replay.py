@@ -9,9 +9,10 @@ from typer import Argument, Exit
 from corpus.files import BUNDLED
 from corpus.report import Fixed, Tally
 from fuzz.cli import flags
-from fuzz.judge import Judge
-from fuzz.ledger import Ledger
-from fuzz.saved import Saved, case_folders, load, passes, refile
+from fuzz.findings.investigation import investigate, minimized
+from fuzz.judging.judge import Judge
+from fuzz.store.ledger import Ledger
+from fuzz.store.saved import Saved, case_folders, load, passes, refiled
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -55,16 +56,18 @@ def replay(
 
 
 def _home(saved: Saved) -> str:
-    return saved.bug.pattern.backend if saved.bug else "onnxruntime"
+    return saved.stated.bug.pattern.backend if saved.stated else "onnxruntime"
 
 
 def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
     label = judge.target.label
-    verdict = judge(saved.source) if saved.source else None
+    verdict = judge(saved.trace) if saved.trace else None
     status: str = verdict.status if verdict else "undecided"
     ledger.report.backends[label].count(status)
-    if verdict and status == "failed":
-        finding = refile(saved, judge, verdict)
+    if saved.trace and verdict and status == "failed":
+        earlier = saved.stated and refiled(saved.stated, judge, saved.trace, verdict)
+        finding = earlier or minimized(judge, saved.trace, verdict)
+        investigate(finding, judge)
         ledger.add(finding, label)
         ledger.count(finding.id, label)
     elif verdict and saved.finding and _home(saved) == judge.backend.name and passes(saved.finding, verdict):

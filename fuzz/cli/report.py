@@ -8,9 +8,9 @@ from typer import Argument, Exit
 from fuzz.cli import flags
 from fuzz.known.entries import read_known
 from fuzz.known.review import Review
-from fuzz.ledger import Ledger
-from fuzz.merging import Run, merge
-from fuzz.runs import run_folders
+from fuzz.store.ledger import Ledger
+from fuzz.store.merging import Run, merge
+from fuzz.store.runs import run_folders
 from reports.terminal import Terminal, counted
 
 
@@ -30,7 +30,7 @@ def report(
     review = Review(read_known(known) if known else ())
     with Ledger(out) as ledger, Terminal() as terminal:
         terminal.say(f"Merging {counted(len(runs), 'run')}")
-        merge(runs, ledger, review, terminal.warn)
+        review.review_all(merge(runs, ledger, terminal.warn), ledger.report)
         ledger.save(final=True)
     terminal.summary(ledger.report, out)
-    raise Exit(1 if ledger.report.classes()["new"] else 0)
+    raise Exit(1 if ledger.report.statuses()["new"] else 0)

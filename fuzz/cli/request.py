@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from backends.targets import Target
+from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import reading
 from corpus.report import Report
 from fuzz.campaign.messages import Plan
 from fuzz.cli import flags
 from fuzz.cli.config import Config
-from fuzz.strategies.source import Source
+from fuzz.strategies.generator import CaseGenerator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,14 +42,14 @@ class Request:
     def continuing(self, out: Path, given: set[str]) -> Self:
         """With the options of the run in `out`, but for those that were given anew."""
         report = Report.read(out / "report.json")
-        if "flags" not in report.progress:
+        if not report.progress.flags:
             raise UserError(
                 f"{out / 'report.json'} was not written by fuzz run, so there is nothing to resume"
             )
         limits = {"time", "cases"}
         given = given | limits if given & limits else given
         with reading(out / "report.json"):
-            saved = {**report.progress["flags"], "seed": report.seed}
+            saved = {**report.progress.flags, "seed": report.seed}
             return replace(self, **{name: value for name, value in saved.items() if name not in given})
 
     @property
@@ -65,7 +65,7 @@ class Request:
     def plan(self, config: Config | None) -> Plan:
         options = flags.options(self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
         targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
-        Source(options, seed)[0]  # refuses options that make no graph
+        CaseGenerator(options, seed)[0]  # refuses options that make no graph
         return Plan(
             options,
             seed,

@@ -88,7 +88,7 @@ def run(
 def _status(report: Report) -> int:
     if report.interrupted:
         return 130
-    if report.classes()["new"]:
+    if report.statuses()["new"]:
         return 1
     for label, tally in report.backends.items():
         if tally.cases and not (tally.passed or tally.failed):

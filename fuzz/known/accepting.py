@@ -15,9 +15,9 @@ from corpus.errors import UserError
 from corpus.files import FORMAT, finding_files, write_file, write_folder
 from corpus.finding import Finding
 from corpus.report import Fixed
-from fuzz.bugs import Bug
+from fuzz.grouping.bugs import Bug
 from fuzz.known.entries import Known, bug_list, entries
-from fuzz.yaml_files import MOST_BYTES, Item, parse, read_text
+from fuzz.store.yaml_files import MOST_BYTES, Item, parse, read_text
 
 _HEADING = "# Bugs that do not fail a run. `fuzz accept` adds to this list, and keeps your edits."
 _Edit = tuple[int, int, str]  # from, to, and the text that goes there
@@ -38,28 +38,29 @@ class KnownFile:
 
     def add(self, finding: Finding, reason: str, link: str, versions: str) -> str:
         """The ID of the new entry."""
-        taken = {known.bug.id for known in self.known}
+        taken = {known.id for known in self.known}
         ids = (f"{finding.id}-{number}" if number > 1 else finding.id for number in count(1))
         id = next(each for each in ids if each not in taken)
         case = Path(f"{self._path.stem}-cases", id)
-        bug = replace(Bug.of(finding), id=id)
+        bug = Bug.of(finding)
         fields = {
             "id": id,
             **finding.pattern.to_dict(),
             "symptom": bug.signature,
             "stage": bug.stage,
             "pass": bug.blame,
+            "place": bug.place,
         }
         fields |= {"reason": reason, "link": link, "versions": versions, "case": case.as_posix()}
         self._added.append({key: value for key, value in fields.items() if value})
         self._cases[self._path.parent / case] = replace(finding, id=id, attachments={})
-        self.known.append(Known(bug, case=case))
+        self.known.append(Known(id, bug, case=case))
         return id
 
     def mark_fixed(self, fixed: Fixed) -> bool:
         """Whether there was an entry still to mark."""
         for index, (known, item) in enumerate(self._entries):
-            if known.bug.id == fixed.id and not self.known[index].fixed:
+            if known.id == fixed.id and not self.known[index].fixed:
                 self.known[index] = replace(known, fixed=fixed.version)
                 self._edits.append(self._fixed_key(item, json.dumps(fixed.version)))
                 return True

@@ -1,6 +1,7 @@
 """The entries of a known-bugs file."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,27 +12,16 @@ from packaging.version import InvalidVersion, Version
 import oracles.operators  # noqa: F401
 from corpus.errors import unknown
 from corpus.finding import Finding
-from corpus.pattern import Pattern
-from fuzz.bugs import Bug
-from fuzz.saved import shows
-from fuzz.traits import SHARED
-from fuzz.yaml_files import Item, parse, read_text
+from corpus.pattern import Pattern, op_of
+from fuzz.graphs.cut import Draft
+from fuzz.grouping.bugs import Bug
+from fuzz.grouping.conditions import KINDS
+from fuzz.grouping.patterns import Matcher
+from fuzz.store.yaml_files import Item, parse, read_text
 from oracles.registry import MEANINGS
 
-_KEYS = (
-    "id",
-    "backend",
-    "graph",
-    "when",
-    "symptom",
-    "stage",
-    "pass",
-    "reason",
-    "link",
-    "versions",
-    "fixed",
-    "case",
-)
+_KEYS = "id backend graph when symptom stage pass place reason link versions fixed case".split()
+_ON_THE_WHOLE = ("config", *dict.fromkeys(kind.name for kind in KINDS.values() if kind.shared))
 
 
 def is_older(version: str, other: str) -> bool:
@@ -46,6 +36,7 @@ def is_older(version: str, other: str) -> bool:
 class Known:
     """`fixed` is the first version that it does not cover, and `case` the folder to replay."""
 
+    id: str
     bug: Bug
     reason: str = ""
     link: str = ""
@@ -62,16 +53,19 @@ class Known:
             return False
 
     def describes(self, finding: Finding) -> bool:
-        """An entry that a person wrote, or a finding that is not yet minimal, need only match."""
+        """An entry without a symptom or a case was written by hand, and covers all that matches it."""
         bug, pattern = self.bug, finding.pattern
         if bug.pattern.backend != pattern.backend:
             return False
-        if bug.id == finding.id or bug.same_as(pattern, finding.failure, finding.blame):
+        if self.id == finding.id or bug.covers(Bug.of(finding)):
             return True
-        if bug.signature not in ("", finding.failure.signature):
+        if (self.case and bug.signature) or bug.signature not in ("", finding.failure.signature):
             return False
-        by_hand = not (self.case and bug.signature) and bug.pattern.labels == pattern.labels
-        return (by_hand or not finding.minimized) and shows(finding, bug.pattern)
+        same_nodes = Counter(map(op_of, bug.pattern.labels)) == Counter(finding.case.graph.operators())
+        trace = Draft(finding.case.graph, finding.case.inputs).traced()
+        if trace and (same_nodes or bug.pattern.labels == pattern.labels or not finding.minimized):
+            return bool(Matcher(trace).nodes(bug.pattern, finding.failure.config))
+        return False
 
 
 def read_known(path: Path) -> list[Known]:
@@ -88,8 +82,8 @@ def entries(root: Item) -> list[tuple[Known, Item]]:
     found = [(_known(item), item) for item in bugs.items()] if bugs else []
     patterns: dict[str, Pattern] = {}
     for known, item in found:
-        if patterns.setdefault(known.bug.id, known.bug.pattern) != known.bug.pattern:
-            raise item.error(f"another entry has the id {known.bug.id}")
+        if patterns.setdefault(known.id, known.bug.pattern) != known.bug.pattern:
+            raise item.error(f"another entry has the id {known.id}")
     return found
 
 
@@ -104,7 +98,14 @@ def _known(item: Item) -> Known:
     if not re.fullmatch(r"\w[\w.-]{0,199}", id):
         raise fields.get("id", item).error(f"an id has only letters, digits, '.', '_' and '-', unlike {id!r}")
     return Known(
-        Bug(id, pattern, " ".join(texts.get("symptom", "").split()), texts.get("pass"), texts.get("stage")),
+        id,
+        Bug(
+            pattern,
+            " ".join(texts.get("symptom", "").split()),
+            texts.get("stage"),
+            texts.get("pass"),
+            texts.get("place"),
+        ),
         texts.get("reason", ""),
         texts.get("link", ""),
         _versions(fields["versions"]) if "versions" in fields else None,
@@ -116,8 +117,8 @@ def _known(item: Item) -> Known:
 def _pattern(fields: dict[str, Item]) -> Pattern:
     when = fields["when"].fields() if "when" in fields else {}
     for key, item in when.items():
-        if "." not in key and key not in (*SHARED, "config"):
-            raise item.error(unknown("condition", key, (*SHARED, "config")))
+        if "." not in key and key not in _ON_THE_WHOLE:
+            raise item.error(unknown("condition", key, _ON_THE_WHOLE))
     conditions = {key: [each.text() for each in item.items()] for key, item in when.items()}
     try:
         pattern = Pattern.from_dict(

@@ -1,17 +1,35 @@
 """What the known bugs and the saved cases mean for one run: what is known, fixed, or back again."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backends import registry
-from backends.targets import Target
+from backends.host.targets import Target
 from corpus.errors import unknown
 from corpus.finding import Finding
 from corpus.report import Entry, Fixed, Report
-from fuzz.campaign.messages import Replay, Replayed
+from fuzz.graphs.cut import Draft, draft_of
 from fuzz.known.entries import Known, is_older
-from fuzz.saved import case_folders, load
+from fuzz.store.saved import Stated, case_folders, load
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A saved case, with its finding if it has one, and the entry of the known bugs that it stands for."""
+
+    draft: Draft
+    finding: Finding | None
+    known: Known | None = None
+
+    @property
+    def stated(self) -> Stated | None:
+        if self.known:
+            return Stated(
+                self.known.id,
+                replace(self.known.bug, rough=bool(self.finding and not self.finding.minimized)),
+            )
+        return Stated.of(self.finding) if self.finding else None
 
 
 class Review:
@@ -28,14 +46,16 @@ class Review:
             if known.bug.pattern.backend != target.backend.name or not known.case:
                 continue
             saved = load(known.case) if known.case.exists() else None
-            if saved and saved.source:
-                before = [each.version for each in self._was_fixed(known.bug.id)]
-                yield Replay.of(saved, replace(known, fixed=before[0]) if before else known)
+            if saved and saved.trace:
+                before = [each.version for each in self._was_fixed(known.id)]
+                yield Replay(
+                    draft_of(saved.trace), saved.finding, replace(known, fixed=before[0]) if before else known
+                )
             else:
                 warn(f"{known.case} is not replayed: {saved.reason if saved else 'it is missing'}")
         for saved in self._corpus:
-            if saved.source:
-                yield Replay.of(saved)
+            if saved.trace:
+                yield Replay(draft_of(saved.trace), saved.finding)
             else:
                 warn(f"{saved.folder} is not replayed: {saved.reason}")
 
@@ -49,15 +69,15 @@ class Review:
     def _was_fixed(self, id: str) -> list[Fixed]:
         return [fixed for fixed in self.fixed_before if fixed.id == id]
 
-    def passed(self, replayed: Replayed, report: Report) -> None:
-        """List it as fixed, unless that is old news or this version is from before the bug."""
-        version = report.backends[replayed.label].version
-        known = next((each for each in self._known if each.bug.id == replayed.id), None)
-        if is_older(version, replayed.found_in) or (known and known.fixed and not known.covers(version)):
+    def passed(self, label: str, id: str, backend: str, found_in: str, report: Report) -> None:
+        """List a bug whose case passes as fixed, unless that is old news or this version predates the bug."""
+        version = report.backends[label].version
+        known = next((each for each in self._known if each.id == id), None)
+        if is_older(version, found_in) or (known and known.fixed and not known.covers(version)):
             return
-        if not any((each.id, each.label) == (replayed.id, replayed.label) for each in report.fixed):
+        if not any((each.id, each.label) == (id, label) for each in report.fixed):
             reason = known.reason or known.link if known else ""
-            report.fixed.append(Fixed(replayed.id, replayed.backend, version, reason, replayed.label))
+            report.fixed.append(Fixed(id, backend, version, reason, label))
 
     def match(self, entry: Entry, finding: Finding) -> None:
         matches = self._matches.setdefault(entry.id, [])
@@ -66,7 +86,7 @@ class Review:
     def judge(self, entry: Entry, label: str, report: Report) -> None:
         """Settle whether the entry is known or a regression, now that it has shown on this build."""
         matches = self._matches.get(entry.id, [])
-        ids = {entry.id, *(known.bug.id for known in matches)}
+        ids = {entry.id, *(known.id for known in matches)}
         # Its saved case passed, but another fails in the same way.
         report.fixed = [each for each in report.fixed if each.id not in ids or each.label != label]
         version = report.backends[label].version
@@ -83,3 +103,13 @@ class Review:
             entry.known = True
         for known in (covering or matches)[:1]:
             entry.reason, entry.link = known.reason, known.link
+
+    def review_all(self, filed: Iterable[tuple[Entry, Finding]], report: Report) -> None:
+        """Judge findings that were read from disk, on each build that has shown them."""
+        for entry, finding in filed:
+            self.match(entry, finding)
+            builds = [
+                label for label, each in report.backends.items() if each.version == finding.setup.version
+            ]
+            for label in entry.seen_on or builds[:1]:
+                self.judge(entry, label, report)

@@ -5,13 +5,13 @@ from itertools import count
 
 from corpus.graph import Graph
 from corpus.schema import schema
-from fuzz.cut import Draft, draft_of
+from fuzz.graphs.cut import Draft, draft_of
 from oracles.evaluate import Trace
 
 
-def tidy(source: Trace) -> Draft:
+def tidy(trace: Trace) -> Draft:
     """Plain names: x for inputs, y for outputs, and the spec's own names for parameters and constants."""
-    graph, feeds = draft_of(source)
+    graph, feeds = draft_of(trace)
     wanted: dict[str, str] = {}
     for node in graph.walk():
         spec = schema(node.op, graph.opset)

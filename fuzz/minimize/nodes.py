@@ -1,131 +1,82 @@
 """Candidates with fewer or plainer nodes."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from corpus.dtypes import is_unsigned
 from corpus.failure import Failure
-from corpus.graph import Graph, Node, TensorType
+from corpus.graph import Graph, Node
+from corpus.operators import FILLERS, INTERCHANGEABLE, PLAINER_VALUES
 from corpus.schema import schema
-from fuzz.cut import Draft, cut, declared, draft_of, keep, with_leaves
-from fuzz.minimize.editing import only_set, with_node
-from fuzz.strategies.dynamic import parameters
-from fuzz.traits import constant_names
+from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
+from fuzz.graphs.editing import only_set, with_node
+from fuzz.graphs.queries import constant_names, parameters, suspects, working_nodes
 from oracles.evaluate import Trace
 
-# Operators that compilers tend to implement together, plainest first. A bug that several share is filed
-# under the first that shows it.
-_KIN = (
-    "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceSumSquare ReduceL2 ReduceLogSum "
-    "ReduceLogSumExp",
-    "ArgMax ArgMin",
-    "Add Sub Mul Div Max Min Sum Mean Pow Mod",
-    "Equal Less Greater LessOrEqual GreaterOrEqual",
-    "And Or Xor",
-    "BitwiseAnd BitwiseOr BitwiseXor",
-    "Floor Ceil Round",
-    "Sin Cos Tan",
-    "Softmax LogSoftmax Hardmax",
-    "MaxPool AveragePool LpPool",
-    "GlobalMaxPool GlobalAveragePool GlobalLpPool",
-    "CumSum CumProd",
-    "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
-    "Elu Selu Celu",
-)
-# What stands in for a node that only has to be there.
-_FILLERS = ("Identity", "Neg", "Relu", "Transpose")
-# Likewise for the values of attributes.
-_PLAINER_VALUES = {"cubic": "linear", "bicubic": "bilinear", "mul": "add", "max": "add", "min": "add"}
-_EARLIER = {op: family[:index] for family in map(str.split, _KIN) for index, op in enumerate(family)}
+_EARLIER = {op: group[:index] for group in INTERCHANGEABLE for index, op in enumerate(group)}
 
 
 def oddity(op: str) -> int:
-    plain = (*_FILLERS, "Split")
+    plain = (*FILLERS, "Split")
     return plain.index(op) if op in plain else len(plain) + len(_EARLIER.get(op, ()))
 
 
 def plainer_attributes(node: Node) -> dict[str, str]:
     words = {key: value for key, value in node.attrs.items() if isinstance(value, str)}
-    return {key: _PLAINER_VALUES[value] for key, value in words.items() if value in _PLAINER_VALUES}
+    return {key: PLAINER_VALUES[value] for key, value in words.items() if value in PLAINER_VALUES}
 
 
-def _working(graph: Graph) -> list[Node]:
-    return [node for node in graph.nodes if node.op != "Constant"]
-
-
-def suspects(graph: Graph, failure: Failure) -> list[Node]:
-    """The nodes that the failure points at: those whose operator it names, or that give the wrong output."""
-    if failure.is_wrong_result:
-        return [node for node in graph.nodes if failure.output in node.outputs]
-    words = f"{failure.message} {failure.log}"
-    placed = [node for node in _working(graph) if any(f"at '{name}'" in words for name in node.outputs)]
-    return placed or [node for node in _working(graph) if node.op in words] or _by_kernel(graph, words)
-
-
-def _by_kernel(graph: Graph, words: str) -> list[Node]:
-    """PyTorch names its own kernel. The operators whose names share the most with it are a fair guess."""
-    kernel = re.search(r"aten(?:::|\.)(\w+)", words)
-    parts = set(re.findall(r"[a-z]{3,}", kernel[1])) - {"copy", "constant"} if kernel else set()
-    scores = {
-        node: sum(part in node.op.lower() or part.startswith(node.op.lower()) for part in parts)
-        for node in _working(graph)
-    }
-    return [node for node, score in scores.items() if score == max(scores.values()) > 0]
-
-
-def direct(source: Trace, failure: Failure) -> Iterator[Draft]:
+def direct(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """The quick wins: one input set, one output, one node."""
-    draft, graph = draft_of(source), source.graph
+    draft, graph = draft_of(trace), trace.graph
     if len(draft.feeds) > 1:
         yield only_set(draft, min(failure.input_set, len(draft.feeds) - 1))
     for node in suspects(graph, failure)[:3]:
-        yield keep(source, [node])
+        yield keep(trace, [node])
     if failure.output in graph.outputs:
-        yield Draft(replace(graph, outputs=declared(source, [failure.output])), draft.feeds)
+        yield Draft(replace(graph, outputs=declared(trace, [failure.output])), draft.feeds)
 
 
-def literals(source: Trace, failure: Failure) -> Iterator[Draft]:
+def literals(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """An odd constant by itself. An importer that misreads it fails at whichever operator comes next."""
-    graph, scope = source.graph, source.values[0]
-    if len(_working(graph)) > 2:
+    graph, scope = trace.graph, trace.values[0]
+    if len(working_nodes(graph)) > 2:
         return
-    data = sorted(constant_names(graph) - parameters(graph))
-    for name in data:
-        if not scope[name].size or (scope[name].dtype.kind == "u" and failure.kind == "error"):
-            kind = TensorType(scope[name].dtype, None)
-            alone = Graph(
-                (Node("Identity", ("c",), ("y",)),), {}, {"c": scope[name].array()}, {"y": kind}, graph.opset
-            )
-            yield Draft(alone, [{}])
+    for node in graph.nodes:
+        if node.op == "Constant" and "value" not in node.attrs:
+            yield constant_alone(trace, node.outputs[0])
+    for name in sorted(constant_names(graph) - parameters(graph)):
+        if not scope[name].size or (is_unsigned(scope[name].dtype) and failure.kind == "error"):
+            yield constant_alone(trace, name)
             return
 
 
-def cuts(source: Trace, failure: Failure) -> Iterator[Draft]:
+def cuts(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """By halves first. Later nodes go first, so that the first wrong node stays, not one that complains."""
-    nodes = _working(source.graph)
-    fixed = parameters(source.graph)
+    nodes = working_nodes(trace.graph)
+    fixed = parameters(trace.graph)
     size = len(nodes) // 2
     while size:
         for end in range(len(nodes), 0, -size):
             chunk = nodes[max(end - size, 0) : end]
-            yield cut(source, chunk)
+            yield cut(trace, chunk)
             if size == 1 or any(name in fixed for node in chunk for name in node.outputs):
-                yield cut(source, chunk, constants=False)
+                yield cut(trace, chunk, constants=False)
             if size == 1:
-                yield cut(source, chunk, constants=True)
+                yield cut(trace, chunk, constants=True)
         size //= 2
 
 
-def bypasses(source: Trace, failure: Failure) -> Iterator[Draft]:
+def bypasses(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Drop an output, give a node's readers its operand instead, or turn Constant nodes into constants."""
-    graph, feeds = draft_of(source)
-    yield cut(source, [node for node in graph.nodes if node.op == "Constant"])
+    graph, feeds = draft_of(trace)
+    yield cut(trace, [node for node in graph.nodes if node.op == "Constant"])
     for name in graph.outputs:
         yield Draft(replace(graph, outputs={k: v for k, v in graph.outputs.items() if k != name}), feeds)
     fixed, made = parameters(graph), graph.producers()
-    for node in _working(graph):
+    for node in working_nodes(graph):
         result = node.outputs[0]
         for operand in dict.fromkeys(filter(None, node.inputs)):
             if result and result not in fixed and (operand in made or result not in graph.outputs):
@@ -142,25 +93,25 @@ def _substituted(graph: Graph, old: str, new: str) -> Graph:
     return graph.renamed(lambda name: new if name == old else name)
 
 
-def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
+def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Each node as an earlier one of its kin, or as a filler."""
-    draft, graph = draft_of(source), source.graph
-    nodes, made = _working(graph), graph.producers()
+    draft, graph = draft_of(trace), trace.graph
+    nodes, made = working_nodes(graph), graph.producers()
     for node in nodes:
         if changes := plainer_attributes(node):
             yield with_node(draft, node, replace(node, attrs={**node.attrs, **changes}))
         if len(node.outputs) > 1:
-            yield from _plainer_of_several(source, node) if len(nodes) > 1 else ()
+            yield from _plainer_of_several(trace, node) if len(nodes) > 1 else ()
             continue
         earlier = _EARLIER.get(node.op, [])
         for op in earlier[:3] + ["Max"] * ("Max" in earlier):  # which takes any number of inputs
             if spec := schema(op, graph.opset):
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
-                yield _swapped(source, node, replace(node, op=op, attrs=attrs))
+                yield _swapped(trace, node, replace(node, op=op, attrs=attrs))
                 # A fusion of like with like needs all of them changed at once.
                 alike = tuple(replace(each, op=op) if each.op == node.op else each for each in graph.nodes)
                 yield Draft(replace(graph, nodes=alike), draft.feeds)
-        for op in _FILLERS[: min(oddity(node.op), len(_FILLERS) if len(nodes) > 1 else 3)]:
+        for op in FILLERS[: min(oddity(node.op), len(FILLERS) if len(nodes) > 1 else 3)]:
             operands = [name for name in node.inputs if name in made] or [
                 name for name in node.inputs if name
             ]
@@ -173,13 +124,13 @@ def plainer(source: Trace, failure: Failure) -> Iterator[Draft]:
                 yield from (with_node(draft, node, Node(op, (name,), node.outputs)) for name in empty[:1])
             if len(nodes) > 1 and not made.keys() & node.inputs:
                 name = f"{node.outputs[0]}_in"
-                arrays = [scope[node.outputs[0]].array() for scope in source.values]
+                arrays = [scope[node.outputs[0]].array() for scope in trace.values]
                 yield with_leaves(with_node(draft, node, Node(op, (name,), node.outputs)), {name: arrays}, ())
 
 
-def _plainer_of_several(source: Trace, node: Node) -> Iterator[Draft]:
+def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
     """As Identity if only one of its outputs is used, and else as the plainest node with several, a Split."""
-    draft, graph = draft_of(source), source.graph
+    draft, graph = draft_of(trace), trace.graph
     used = tuple(name for name in node.outputs if name in graph.outputs or name in _read(graph))
     operands = [name for name in node.inputs if name in graph.producers()]
     if len(used) == 1 and operands:
@@ -193,9 +144,9 @@ def _plainer_of_several(source: Trace, node: Node) -> Iterator[Draft]:
         )
 
 
-def _swapped(source: Trace, old: Node, new: Node) -> Draft:
+def _swapped(trace: Trace, old: Node, new: Node) -> Draft:
     """Kin differ in the opset at which their axes became an input."""
-    draft = draft_of(source)
+    draft = draft_of(trace)
     spec = schema(new.op, draft.graph.opset)
     if spec and "axes" in old.attrs and "axes" not in spec.attributes:
         name = f"{old.outputs[0]}_axes"

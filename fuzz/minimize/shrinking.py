@@ -6,12 +6,16 @@ from functools import partial
 
 import numpy as np
 
+from corpus.dtypes import is_float, is_signed, is_unsigned, kind_of
 from corpus.failure import Failure
 from corpus.graph import Array
-from fuzz.cut import Draft, draft_of
-from fuzz.minimize.conditions import as_inputs, retyped
-from fuzz.minimize.editing import (
+from corpus.operators import names_axes
+from corpus.schema import schema
+from fuzz.graphs.converting import retyped
+from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import (
     Knob,
+    as_inputs,
     data_leaves,
     knobs,
     map_data,
@@ -21,7 +25,7 @@ from fuzz.minimize.editing import (
     with_node,
     without_attribute,
 )
-from fuzz.traits import HUGE
+from fuzz.graphs.queries import HUGE
 from oracles.evaluate import Trace
 
 _FEW = 16
@@ -46,16 +50,12 @@ def _from_right(place: int, old: int, new: int, back: bool, array: Array) -> Arr
 
 
 def _replaced(old: int, new: int, knob: Knob) -> list[int]:
-    return (
-        knob.values
-        if "ax" in knob.name or knob.name == "perm"
-        else [new if v == old else v for v in knob.values]
-    )
+    return knob.values if names_axes(knob.name) else [new if v == old else v for v in knob.values]
 
 
-def sizes(source: Trace, failure: Failure) -> Iterator[Draft]:
+def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Dimensions that are tied by size, then those tied by broadcasting, then each alone."""
-    draft = draft_of(source)
+    draft = draft_of(trace)
     if len(draft.feeds) > 2:
         yield from (Draft(draft.graph, [draft.feeds[0], feed]) for feed in draft.feeds[1:])
     arrays = data_leaves(draft)
@@ -77,8 +77,8 @@ def sizes(source: Trace, failure: Failure) -> Iterator[Draft]:
                     yield from (mapped(draft, {name: change}) for name in arrays)
 
 
-def ranks(source: Trace, failure: Failure) -> Iterator[Draft]:
-    draft = draft_of(source)
+def ranks(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    draft = draft_of(trace)
     arrays = data_leaves(draft)
     for rank in sorted({array.ndim for array in arrays.values() if array.ndim > 1}, reverse=True):
         for axis in range(rank):
@@ -116,17 +116,17 @@ def _renumbered(draft: Draft, axis: int, rank: int) -> Draft:
 
 
 def is_unusual(array: Array) -> bool:
-    return array.dtype.kind == "u" or (array.dtype.kind == "i" and array.dtype.itemsize < 4)
+    return is_unsigned(array.dtype) or (is_signed(array.dtype) and array.dtype.itemsize < 4)
 
 
-def settings(source: Trace, failure: Failure) -> Iterator[Draft]:
+def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Fewer attributes, constants and operands; usual integer types; shorter lists; smaller integers."""
-    draft = draft_of(source)
+    draft = draft_of(trace)
     for dtype in dict.fromkeys(array.dtype for array in data_leaves(draft).values() if is_unusual(array)):
         yield retyped(draft, dtype, np.dtype(np.int32))
     for node in draft.graph.nodes:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
-        if node.op in ("Concat", "Sum", "Mean", "Max", "Min") and len(node.inputs) > 1:
+        if (spec := schema(node.op, draft.graph.opset)) and spec.variadic and not node.subgraphs:
             for index in range(len(node.inputs)):
                 yield with_node(
                     draft, node, replace(node, inputs=node.inputs[:index] + node.inputs[index + 1 :])
@@ -158,7 +158,7 @@ def _counting(array: Array) -> Array:
 def _rounded(digits: int, array: Array) -> Array:
     return (
         np.where(np.abs(array) < HUGE / 100, np.round(array, digits), array)
-        if array.dtype.kind == "f"
+        if is_float(array.dtype)
         else array
     )
 
@@ -169,11 +169,11 @@ def _set(part: slice, value: int, array: Array) -> Array:
     return array
 
 
-def values(source: Trace, failure: Failure) -> Iterator[Draft]:
-    draft = draft_of(source)
+def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    draft = draft_of(trace)
     changes: list[Callable[[Array], Array]] = [
         _counting,
-        lambda a: -_counting(a) if a.dtype.kind in "fi" else a,
+        lambda a: -_counting(a) if kind_of(a.dtype) in "fi" else a,
         partial(_rounded, 0),
         np.ones_like,
         partial(_rounded, 1),

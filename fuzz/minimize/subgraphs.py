@@ -6,41 +6,20 @@ from typing import Any
 
 from corpus.failure import Failure
 from corpus.graph import Graph, Node
-from fuzz.cut import Draft, draft_of, with_leaves
-from fuzz.minimize.editing import with_node
-from fuzz.strategies.dynamic import parameters
-from oracles.evaluate import Scope, Trace, evaluate
+from fuzz.graphs.bodies import body_runs, lifted
+from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import with_node
+from oracles.evaluate import Scope, Trace
 
 
-def _runs(source: Trace) -> list[tuple[Graph, Scope]]:
-    runs: list[tuple[Graph, Scope]] = []
-    if any(node.subgraphs for node in source.graph.nodes):
-        evaluate(source.graph, source.case.inputs[0], lambda body, scope: runs.append((body, scope)))
-    return runs
-
-
-def lifted(source: Trace) -> Iterator[Draft]:
-    """Each subgraph as a model of its own, on the values of its first run and then of its last.
-
-    Each comes twice: with its parameters as constants, and as inputs.
-    """
-    runs, constants = _runs(source), source.graph.constants
-    for body, scope in [*dict(runs[::-1]).items(), *dict(runs).items()]:
-        free = {name: [scope[name].array()] for name in (*body.inputs, *body.captures())}
-        outputs = {name: kind for name, kind in body.outputs.items() if name not in free}
-        alone = Draft(replace(body, inputs={}, outputs=outputs), [{}])
-        yield with_leaves(alone, free, {*constants, *parameters(body)})
-        yield with_leaves(alone, free, constants)
-
-
-def bodies(source: Trace, failure: Failure) -> Iterator[Draft]:
+def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Each subgraph on its own, and then in its place with fewer nodes."""
-    yield from lifted(source)
-    runs = _runs(source)
-    for node in source.graph.nodes:
+    yield from lifted(trace)
+    runs = body_runs(trace)
+    for node in trace.graph.nodes:
         for key, body in node.attrs.items():
             for smaller in _smaller_bodies(body, runs) if isinstance(body, Graph) else ():
-                yield with_node(draft_of(source), node, replace(node, attrs={**node.attrs, key: smaller}))
+                yield with_node(draft_of(trace), node, replace(node, attrs={**node.attrs, key: smaller}))
 
 
 def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
@@ -61,24 +40,24 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                 yield replace(edited.pruned(), inputs=body.inputs)
 
 
-def narrower(source: Trace, failure: Failure) -> Iterator[Draft]:
+def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Without one result of an If, Loop or Scan, one of its carried values, or one scanned input."""
-    for node in source.graph.nodes:
+    for node in trace.graph.nodes:
         if not node.subgraphs:
             continue
         skip, scanned = 2 * (node.op == "Loop"), node.attrs.get("num_scan_inputs", 0)
         carried = 0 if node.op == "If" else len(node.inputs) - skip - scanned
         for index in range(len(node.outputs)) if len(node.outputs) > 1 else ():
             smaller = _without(node, skip + index if index < carried else None, index)
-            read = {name for each in source.graph.nodes for name in each.reads}
+            read = {name for each in trace.graph.nodes for name in each.reads}
             if node.outputs[index] not in read:
-                graph, feeds = with_node(draft_of(source), node, smaller)
+                graph, feeds = with_node(draft_of(trace), node, smaller)
                 outputs = {name: kind for name, kind in graph.outputs.items() if name != node.outputs[index]}
                 yield Draft(replace(graph, outputs=outputs), feeds)
         for index in range(carried, len(node.inputs)) if scanned > 1 else ():
             smaller = _without(node, index, None)
             attrs = {**smaller.attrs, "num_scan_inputs": scanned - 1}
-            yield with_node(draft_of(source), node, replace(smaller, attrs=attrs))
+            yield with_node(draft_of(trace), node, replace(smaller, attrs=attrs))
 
 
 def _without(node: Node, given: int | None, result: int | None) -> Node:

@@ -14,16 +14,16 @@ import numpy as np
 from hypothesis import strategies as st
 from onnx import AttributeProto
 
-from corpus.graph import Array, DType, Node
+from corpus.dtypes import FLOAT32, INT64, DType, kind_of
+from corpus.graph import Array, Node
 from corpus.schema import Schema, schema
-from fuzz.strategies import computed
+from fuzz.graphs.queries import MAX_ELEMENTS
 from fuzz.strategies.choices import Choices
 from fuzz.strategies.contents import STYLES, between, contents
 from fuzz.strategies.options import Options
 from oracles.evaluate import apply
-from oracles.value import FLOAT32, INT64, NoVerdict, Value
+from oracles.value import NoVerdict, Value
 
-MAX_ELEMENTS = 40_000
 MAX_RANK = 6
 FLOAT32_WEIGHT = 7  # on top of the one that each type has
 # Just past the vector widths and tile sizes of kernels, and a few right on them.
@@ -66,15 +66,17 @@ class Tensor:
 
 
 class Builder(Choices):
-    """Besides the graph, it holds the habits that are drawn once for each case.
+    """Holds the graph so far, and the odds that each case chooses at random for itself.
 
-    Optimizer bugs need real constants, and kernel bugs need real inputs, so how often a new tensor is a
-    constant is one such habit.
+    For example, optimizer bugs need constants and kernel bugs need inputs, so each case chooses how often a
+    new tensor is a constant. `compute` adds nodes that compute a given parameter, such as a shape.
     """
 
-    def __init__(self, draw: st.DrawFn, options: Options, opset: int) -> None:
+    def __init__(
+        self, draw: st.DrawFn, options: Options, opset: int, compute: Callable[[Builder, Array], Tensor]
+    ) -> None:
         super().__init__(draw)
-        self.options, self.opset = options, opset
+        self.options, self.opset, self._compute = options, opset, compute
         self.nodes: list[Node] = []
         self.inputs: dict[str, Array] = {}
         self.constants: dict[str, Array] = {}
@@ -138,10 +140,10 @@ class Builder(Choices):
 
     def narrower(self, shape: Shape) -> Shape:
         """A shape that broadcasts to this one."""
-        form = self.below(4)
-        if form < 2:
-            return () if form else shape
-        shape = shape[self.below(len(shape) + 1) :] if form == 2 else shape
+        variant = self.below(4)
+        if variant < 2:
+            return () if variant else shape
+        shape = shape[self.below(len(shape) + 1) :] if variant == 2 else shape
         return tuple(dim if keep else 1 for dim, keep in zip(shape, self.picks((1, 0), len(shape))))
 
     def broadcastable(self, shape: Shape) -> Shape:
@@ -228,10 +230,10 @@ class Builder(Choices):
     ) -> Tensor:
         """A node's main operand: one from the graph if any fits, or else a new one.
 
-        `least` is the smallest size of a dimension, `kinds` are NumPy's letters for the types to use,
+        `least` is the smallest size of a dimension, `kinds` has the letters of the types to use,
         and `span` is the range that the values must lie in.
         """
-        dtypes = [dtype for dtype in self.types(op, index) if dtype.kind in kinds]
+        dtypes = [dtype for dtype in self.types(op, index) if kind_of(dtype) in kinds]
         low, high = (rank, rank) if isinstance(rank, int) else rank
 
         def fits(t: Tensor) -> bool:
@@ -245,7 +247,7 @@ class Builder(Choices):
         """An operand such as a shape or pads: constant, computed by other nodes, or fed at run time."""
         array = np.asarray(values, dtype)
         if self.chance(self.computed_odds):
-            return computed.compute(self, array) if self.chance(0.6) else self.given(array, constant=False)
+            return self._compute(self, array) if self.chance(0.6) else self.given(array, constant=False)
         return self.given(array, constant=True)
 
     # Nodes

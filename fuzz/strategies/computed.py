@@ -1,17 +1,12 @@
 """Ways to compute a given operand, such as a shape or pads, with other nodes, as exporters do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from onnx import helper
 
 from corpus.graph import Array
-
-if TYPE_CHECKING:
-    from fuzz.strategies.builder import Builder, Tensor
+from fuzz.strategies.builder import Builder, Tensor
 
 
 def compute(g: Builder, array: Array) -> Tensor:
@@ -44,8 +39,8 @@ def _reversed(g: Builder, array: Array) -> Tensor:
 
 
 def _cast(g: Builder, array: Array) -> Tensor:
-    source = g.pick((np.int32, np.int64, np.float32))
-    return g.add("Cast", _part(g, array.astype(source)), to=helper.np_dtype_to_tensor_dtype(array.dtype))
+    origin = g.pick((np.int32, np.int64, np.float32))
+    return g.add("Cast", _part(g, array.astype(origin)), to=helper.np_dtype_to_tensor_dtype(array.dtype))
 
 
 def _with_shape(g: Builder, array: Array) -> list[Tensor]:
@@ -59,9 +54,9 @@ def _with_size(g: Builder, array: Array) -> list[Tensor]:
 
 
 def _one_size(g: Builder, array: Array) -> Tensor:
-    source = g.pick(_with_size(g, array))
-    index = np.full(array.shape, source.shape.index(array.item()), np.int64)
-    return g.add("Gather", g.add("Shape", source), g.given(index, constant=True))
+    origin = g.pick(_with_size(g, array))
+    index = np.full(array.shape, origin.shape.index(array.item()), np.int64)
+    return g.add("Gather", g.add("Shape", origin), g.given(index, constant=True))
 
 
 def _is_list(array: Array) -> bool:

@@ -1,10 +1,11 @@
-"""Tensor contents. They come from NumPy, since Hypothesis charges for every draw."""
+"""Tensor contents. They come from NumPy, because each Hypothesis draw is slow."""
 
 from functools import cache
 
 import numpy as np
 
-from corpus.graph import Array, DType
+from corpus.dtypes import BOOL, DType, is_float, is_unsigned, kind_of, limits
+from corpus.graph import Array
 
 # Repeats are weights. Small whole numbers make arithmetic exact and ties testable.
 STYLES = (
@@ -17,11 +18,11 @@ STYLES = (
 
 @cache
 def _specials(dtype: DType) -> Array:
-    if dtype.kind == "f":
-        info = np.finfo(dtype)
+    if is_float(dtype):
+        info = limits(dtype)
         edges = [0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, 100, -100, 256, np.inf, -np.inf, np.inf, -np.inf, np.nan]
         return np.array([*edges, info.max, info.min, info.tiny, 0.5 - info.epsneg / 2], dtype)
-    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    low, high = limits(dtype).min, limits(dtype).max
     past_narrower = [sign * (2**bits + 1) for bits in (7, 8, 15, 16, 24, 31, 32, 53) for sign in (1, -1)]
     edges = [0, 1, -1, -1, -1, 2, low, low, low, high, high, low + 1, high - 1, *past_narrower]
     return np.array([edge for edge in edges if low <= edge <= high], dtype)
@@ -30,13 +31,13 @@ def _specials(dtype: DType) -> Array:
 def contents(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], style: str) -> Array:
     """Never subnormal, since kernels may flush those."""
     if style == "uniform":
-        return np.full(shape, rng.choice([0, 1, 1, 2] if dtype.kind in "ub" else [0, 1, 1, 2, -1]), dtype)
-    if dtype.kind == "b":
+        return np.full(shape, rng.choice([0, 1, 1, 2] if kind_of(dtype) in "ub" else [0, 1, 1, 2, -1]), dtype)
+    if dtype == BOOL:
         return np.asarray(rng.random(shape) < 0.5)
     if style == "special":
         plain = contents(rng, dtype, shape, "small")
         return np.where(rng.random(shape) < 0.6, rng.choice(_specials(dtype), shape), plain)
-    if dtype.kind != "f":
+    if not is_float(dtype):
         return _integers(rng, dtype, shape, style)
     if style in ("small", "halves"):
         return np.asarray(rng.integers(-4, 5, shape) / (2 if style == "halves" else 1), dtype)
@@ -47,11 +48,11 @@ def contents(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], sty
         data = np.rint(data * 2) + (40 if dtype.itemsize == 2 else rng.choice([100, 3000, 30000]))
     elif style != "ordinary":
         data = (np.abs(data) + 0.125) * (1 if style == "positive" else -1)
-    return np.asarray(np.where(np.abs(data) < np.finfo(dtype).tiny, 0, data), dtype)
+    return np.asarray(np.where(np.abs(data) < limits(dtype).tiny, 0, data), dtype)
 
 
 def _integers(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], style: str) -> Array:
-    info = np.iinfo(dtype)
+    info = limits(dtype)
     low, high = {
         "ordinary": (-11, 11) if dtype.itemsize == 1 else (-50, 50),
         "positive": (1, 9),
@@ -59,14 +60,14 @@ def _integers(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], st
         "wide": (info.min // 2, info.max // 2),
         "offset": (100, 105),
     }.get(style, (-4, 4))
-    if dtype.kind == "u":
+    if is_unsigned(dtype):
         low, high = max(low, 0), max(high, -low)
     return np.asarray(rng.integers(low, high, shape, dtype, endpoint=True))
 
 
 def between(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], low: float, high: float) -> Array:
     """Evenly from `low` to `high`, both included."""
-    if dtype.kind == "f":
+    if is_float(dtype):
         data = rng.uniform(low, high, shape)
-        return np.asarray(np.where(np.abs(data) < np.finfo(dtype).tiny, 0, data), dtype)
+        return np.asarray(np.where(np.abs(data) < limits(dtype).tiny, 0, data), dtype)
     return np.asarray(rng.integers(int(low), int(high), shape, dtype, endpoint=True))

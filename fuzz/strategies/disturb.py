@@ -1,4 +1,4 @@
-"""Patterns are written in their usual form, and drawn with a thing or two off: there rules go wrong."""
+"""Draw a fusion with one or two details changed, since that is where an optimizer's rule goes wrong."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-from corpus.graph import Array, DType
+from corpus.dtypes import BOOL, INT64, DType, is_float, kind_of
+from corpus.graph import Array
 from fuzz.strategies.builder import Builder, Shape, Skip, Tensor
-from fuzz.strategies.registry import STRATEGIES, pattern
-from oracles.value import BOOL, INT64
+from fuzz.strategies.registry import STRATEGIES, fusion
 
-# Repeats are weights. Not every pattern has a place for every kind, so fewer land than are planned.
+# Repeats are weights. Not every fusion has a place for every kind, so fewer land than are planned.
 KINDS = (
     *("attribute", "idle") * 4,
     *("dtype", "constant shape", "constant value", "rank") * 2,
     *("order", "second use", "other operand", "input", "empty"),
 )
 _COUNTS = (0, 1, 1, 1, 2, 2, 2, 3)
-_BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max", "Sum", "Where", "Equal", "MatMul", "Gemm")
+# Operators whose operands may be swapped or given another shape, and often still make a valid node.
+_OPERANDS_VARY = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max", "Sum", "Where", "Equal", "MatMul", "Gemm")
 _FLAGS = (
     *("keepdims", "noop_with_empty_axes", "transA", "transB", "ceil_mode", "count_include_pad"),
     *("allowzero", "select_last_index"),
@@ -31,7 +32,7 @@ Operand = Tensor | Array | float | Sequence[float] | None
 
 
 class Sketch:
-    """A pattern adds its nodes by calling this, as it would `Builder.add`. Each planned kind lands once."""
+    """A fusion adds its nodes by calling this, as it would `Builder.add`. Each planned kind lands once."""
 
     def __init__(self, g: Builder, ops: Sequence[str], planned: Sequence[str]) -> None:
         self.g, self._ops, self._planned = g, ops, list(planned)
@@ -52,12 +53,12 @@ class Sketch:
         limits: tuple[int, int] = (0, 5),
         kinds: str = "f",
     ) -> Tensor:
-        """The pattern's first operand. `rank` and `kinds` are the usual, `limits` the ranks that can work."""
+        """The fusion's first operand. `rank` and `kinds` are the usual, `limits` the ranks that can work."""
         g, op = self.g, self._ops[0]
         allowed = g.types(op, op == "Where")
-        dtypes = [dtype for dtype in allowed if dtype.kind in kinds] or list(allowed)
+        dtypes = [dtype for dtype in allowed if kind_of(dtype) in kinds] or list(allowed)
         if self._off("dtype") and (others := [dtype for dtype in allowed if dtype != g.dtype]):
-            dtypes = [g.pick(others + [dtype for dtype in others if dtype.kind == "f"] * 3)]
+            dtypes = [g.pick(others + [dtype for dtype in others if is_float(dtype)] * 3)]
         low, high = (rank, rank) if isinstance(rank, int) else rank
         if self._off("rank"):
             low = high = g.pick([n for n in range(limits[0], limits[1] + 1) if not low <= n <= high] or [low])
@@ -80,7 +81,7 @@ class Sketch:
     def weight(self, x: Tensor, *shape: int, span: tuple[float, float] = (-2, 2)) -> Array:
         """Contents for a constant of the same type."""
         spans = {"b": (0, 1), "u": (max(span[0], 0), span[1])}
-        return self.g.array(x.dtype, shape, spans.get(x.dtype.kind, span))
+        return self.g.array(x.dtype, shape, spans.get(kind_of(x.dtype), span))
 
     def among(self, *ops: str) -> str:
         allowed = [op for op in ops if self.g.allows(op)]
@@ -92,7 +93,7 @@ class Sketch:
         return self("Cast", x, to=helper.np_dtype_to_tensor_dtype(self.g.type_among([dtype])))
 
     def through(self, x: Tensor, *ops: str) -> Tensor:
-        """Feed `x` to one of these operators, in any form that its own strategy draws."""
+        """Feed `x` to one of these operators, with the attributes that its own strategy draws."""
         g, op = self.g, self.among(*(op for op in ops if op in STRATEGIES))
         x = self._tensor(x)
         pool, tame, first = g.pool, g.tame, len(g.nodes)
@@ -114,7 +115,7 @@ class Sketch:
         tensors = [each for each in operands if isinstance(each, Tensor)]
         main = next((t for t in tensors if t.dtype != BOOL), tensors[0] if tensors else None)
         inputs = [self._input(op, each, main) for each in operands]
-        if len(inputs) > 1 and op in _BROADCASTING and self._off("order", self._odds):
+        if len(inputs) > 1 and op in _OPERANDS_VARY and self._off("order", self._odds):
             first = int(op == "Where")
             inputs[first : first + 2] = inputs[first : first + 2][::-1]
         if inputs and inputs[0]:
@@ -129,7 +130,7 @@ class Sketch:
             return operand and self._tensor(operand)
         g, array = self.g, np.asarray(operand)
         dtype = main.dtype if main and not isinstance(operand, np.ndarray) else array.dtype
-        if op in _BROADCASTING and self._off("constant shape", self._odds):
+        if op in _OPERANDS_VARY and self._off("constant shape", self._odds):
             array = np.resize(array, _other_shape(g, array.shape, main.shape if main else ()))
         if self._off("constant value", self._odds):
             array = _other_values(g, array, dtype)
@@ -258,25 +259,25 @@ def idle(g: Builder, x: Tensor) -> Tensor:
     return ways[g.pick(ops)]() if ops else x
 
 
-Form = Callable[[Sketch], Any]
+Recipe = Callable[[Sketch], Any]
 
 
-def usual(ops: str, weight: int = 2) -> Callable[[Form], Form]:
-    """Register a pattern under its function's name. The first of `ops` decides the operand's types."""
+def usual(ops: str, weight: int = 2) -> Callable[[Recipe], Recipe]:
+    """Register a fusion under its function's name. The first of `ops` decides the operand's types."""
 
-    def register(form: Form) -> Form:
+    def register(recipe: Recipe) -> Recipe:
         needed = ops.split()
 
-        @pattern(form.__name__, *needed, weight=weight)
+        @fusion(recipe.__name__, *needed, weight=weight)
         def draw(g: Builder, name: str) -> None:
             planned = g.picks(KINDS, g.pick(_COUNTS))
             try:
-                form(Sketch(g, needed, planned))
+                recipe(Sketch(g, needed, planned))
             except IndexError as error:
                 if not planned:
                     raise
-                raise Skip("a disturbance took away an axis that the pattern needs") from error
+                raise Skip("a disturbance took away an axis that the fusion needs") from error
 
-        return form
+        return recipe
 
     return register

@@ -1,40 +1,17 @@
 """Name an input dimension, and run the same model at other sizes."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
-from corpus.graph import Array, Feed, Graph, TensorType
+from corpus.graph import Feed, TensorType
+from corpus.operators import QUANTIZERS
 from corpus.proto import invalidity
-from corpus.schema import schema
-from fuzz.strategies.builder import MAX_ELEMENTS, Builder
-from oracles.evaluate import Trace, evaluate, trace
+from fuzz.graphs.editing import resized
+from fuzz.graphs.queries import MAX_ELEMENTS, parameters
+from fuzz.strategies.builder import Builder
+from oracles.evaluate import Trace, evaluate, make_trace
 from oracles.value import NoVerdict
 
 _ODDS = 0.15
-_QUANTIZERS = ("QuantizeLinear", "DequantizeLinear")
-
-
-def parameters(graph: Graph) -> set[str]:
-    """The tensors whose values go into a shape, pads or the like, and so may not be changed blindly."""
-    names: set[str] = set()
-    for node in reversed(list(graph.walk())):
-        spec = schema(node.op, graph.opset)
-        names.update(name for i, name in enumerate(node.inputs) if spec and i in spec.parameters)
-        if node.op not in ("Shape", "Size") and not names.isdisjoint(node.outputs):
-            names.update(node.reads)
-    return names - {""}
-
-
-def resized(array: Array, sizes: Mapping[int, int]) -> Array:
-    """With new sizes for some axes. Elements are repeated or dropped, so they stay within their domain."""
-    for axis, size in sizes.items():
-        if array.shape[axis]:
-            array = np.take(array, np.arange(size), axis, mode="wrap")
-        else:
-            array = np.ones((*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype)
-    return array
 
 
 def with_more_inputs(g: Builder, static: Trace) -> Trace:
@@ -66,7 +43,7 @@ def with_more_inputs(g: Builder, static: Trace) -> Trace:
         if scope := _valid_at(static, changed):
             feeds.append(changed)
             values.append(scope)
-    dynamic = trace(graph, feeds, values) if len(feeds) > 1 else static
+    dynamic = make_trace(graph, feeds, values) if len(feeds) > 1 else static
     return static if dynamic is static or invalidity(dynamic.case.model) else dynamic
 
 
@@ -82,8 +59,8 @@ def _valid_at(static: Trace, feed: Feed) -> dict | None:
     if any(value.rank != static.values[0][name].rank for name, value in scope.items()):
         return None
     # The reference reads one scale as a scalar, as tools write it. A compiler that saw several need not.
-    scales = [name for node in graph.nodes if node.op in _QUANTIZERS for name in node.inputs[1:2]]
+    scales = [name for node in graph.nodes if node.op in QUANTIZERS for name in node.inputs[1:2]]
     if any((scope[name].size == 1) != (static.values[0][name].size == 1) for name in scales):
         return None
-    case = trace(graph, [feed], [scope]).case
+    case = make_trace(graph, [feed], [scope]).case
     return scope if case.decided > 0.8 and not invalidity(case.model) else None

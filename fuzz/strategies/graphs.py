@@ -6,16 +6,16 @@ from typing import NamedTuple
 from hypothesis import reject
 from hypothesis import strategies as st
 
-import fuzz.strategies.operators
-import fuzz.strategies.patterns  # noqa: F401
 from corpus.errors import UserError
 from corpus.graph import Graph, TensorType
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
+from fuzz.strategies import fusions, operators  # noqa: F401  (they register their strategies)
 from fuzz.strategies.builder import Builder
+from fuzz.strategies.computed import compute
 from fuzz.strategies.dynamic import with_more_inputs
 from fuzz.strategies.options import Options
-from fuzz.strategies.registry import PATTERNS, STRATEGIES, Strategy, grow
-from oracles.evaluate import Trace, trace
+from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow
+from oracles.evaluate import Trace, make_trace
 
 # Most models are exported at opsets 13 to 21, and many optimizer rules stop there. Few compilers load
 # the very newest.
@@ -23,7 +23,7 @@ _OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 1
 _EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
 # Compilers look through these, and fold them into their neighbours.
 _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose Unsqueeze".split()
-PATTERN_ODDS = 0.3
+FUSION_ODDS = 0.3
 _TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 
@@ -31,7 +31,7 @@ _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 class _Menu(NamedTuple):
     operators: list[Strategy]
     glue: list[Strategy]
-    patterns: list[Strategy]
+    fusions: list[Strategy]
 
 
 def _usable(options: Options, opset: int, each: Strategy) -> bool:
@@ -46,8 +46,8 @@ def _menu(options: Options, opset: int) -> _Menu:
         usable = [each for _, each in sorted(table.items()) if _usable(options, opset, each)]
         return [each for each in usable for _ in range(each.weight)]
 
-    operators = weighted(STRATEGIES)
-    return _Menu(operators, [each for each in operators if each.name in _GLUE], weighted(PATTERNS))
+    every = weighted(STRATEGIES)
+    return _Menu(every, [each for each in every if each.name in _GLUE], weighted(FUSIONS))
 
 
 @cache
@@ -67,14 +67,14 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
     """The opset is the first draw, of exactly two bytes, which lets a block of cases share one."""
     offered = opsets(options)
     opset = offered[draw(_TWO_BYTES) % len(offered)]
-    g, menu = Builder(draw, options, opset), _menu(options, opset)
+    g, menu = Builder(draw, options, opset, compute), _menu(options, opset)
     # A few operators for each case, so that any two are neighbours often enough.
     swarm = g.picks(menu.operators, g.integer(1, 4))
     if menu.glue:
         swarm += g.picks(menu.glue, g.pick((0, 1, 1, 2)))
     plan = [swarm] * g.pick(_STEPS)
-    if menu.patterns and g.chance(PATTERN_ODDS):
-        plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.patterns)], *plan[: g.pick((0, 0, 1, 2))]]
+    if menu.fusions and g.chance(FUSION_ODDS):
+        plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.fusions)], *plan[: g.pick((0, 0, 1, 2))]]
     for step in plan:
         if g.room:
             grow(g, step)
@@ -100,4 +100,4 @@ def _finished(g: Builder) -> Trace:
         g.opset,
     ).pruned()
     values = {name: g.values[name] for name in (*graph.inputs, *graph.constants, *graph.producers())}
-    return trace(graph, [g.inputs], [values])
+    return make_trace(graph, [g.inputs], [values])

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import oracles.operators  # noqa: F401
+from corpus.dtypes import DTYPES, DType
 from corpus.errors import UserError, unknown
-from corpus.graph import DType
-from corpus.schema import DTYPES, NEWEST_OPSET, OLDEST_OPSET
+from corpus.schema import NEWEST_OPSET, OLDEST_OPSET
 from oracles.registry import MEANINGS
 
 MAX_NODES = 14

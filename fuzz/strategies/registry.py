@@ -1,4 +1,4 @@
-"""The tables of operator strategies and of patterns."""
+"""The tables of operator strategies and of fusions."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -18,11 +18,11 @@ class Strategy(NamedTuple):
 
 
 STRATEGIES: dict[str, Strategy] = {}
-PATTERNS: dict[str, Strategy] = {}
+FUSIONS: dict[str, Strategy] = {}
 
 
 def strategy(*ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
-    """Register the way to draw a node of these operators. More forms deserve more weight."""
+    """Register the way to draw a node of these operators. One with many variants deserves more weight."""
 
     def register(draw: Draw) -> Draw:
         STRATEGIES.update({op: Strategy(op, (op,), draw, weight) for op in ops})
@@ -31,18 +31,18 @@ def strategy(*ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
     return register
 
 
-def pattern(name: str, *ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
+def fusion(name: str, *ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
     """Register a chain that optimizers look for, with the operators that it cannot do without."""
 
     def register(draw: Draw) -> Draw:
-        PATTERNS[name] = Strategy(name, ops, draw, weight)
+        FUSIONS[name] = Strategy(name, ops, draw, weight)
         return draw
 
     return register
 
 
 def grow(g: Builder, swarm: Sequence[Strategy]) -> bool:
-    """Add one operator or pattern. If that leaves too much undecided, try again with plain operands."""
+    """Add one operator or fusion. If that leaves too much undecided, try again with plain operands."""
     chosen = g.pick(swarm)
     for tame in (False, False, True):
         g.tame = tame

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from corpus.dtypes import BOOL
 from corpus.graph import Array
 from oracles.bounds import cast, moved
 from oracles.operators.functions import swish, tanh
 from oracles.operators.matrices import matmul, widest
 from oracles.operators.normalization import softmax, stashed
 from oracles.registry import meaning
-from oracles.value import BOOL, Value, defined, format_of, require
+from oracles.value import Value, defined, format_of, require
 
 
 def _split_heads(x: Value, heads: int | None) -> Value:

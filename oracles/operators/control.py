@@ -5,9 +5,10 @@ from itertools import count
 
 import numpy as np
 
+from corpus.dtypes import BOOL, INT64
 from oracles.bounds import moved
 from oracles.registry import Body, axis_of, meaning
-from oracles.value import BOOL, INT64, Invalid, NoReference, Undefined, Value, defined, require
+from oracles.value import Invalid, NoReference, Undefined, Value, defined, require
 
 # A blind edit can make a loop endless, or double a tensor on each trip.
 _MOST_TRIPS = 1000

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from corpus.dtypes import BOOL
 from corpus.graph import Array
 from oracles import bounds
 from oracles.operators import quantization
@@ -131,7 +132,7 @@ def col2im(x: Value, image_shape: Value, block_shape: Value, **attrs: Any) -> Va
     sizes = ints(image_shape)
     require(x.rank == 3 and len(sizes) >= 2, "Col2Im takes rank 3, and two or more spatial axes")
     defined(min(sizes) > 0 and x.shape[1], "an image without channels or without pixels")
-    defined(x.dtype.kind != "b", "the spec does not say how booleans add up")
+    defined(x.dtype != BOOL, "the spec does not say how booleans add up")
     windows = Windows([slid(axis) for axis in axes_from(sizes, ints(block_shape), **attrs)])
     fits = x.shape[1] % windows.taps == 0 and x.shape[2] == math.prod(windows.shape)
     require(fits, "the columns do not fit the image")

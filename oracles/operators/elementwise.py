@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
+from corpus.dtypes import BOOL, DTYPES, FLOAT64, is_signed, limits
 from corpus.graph import Array
-from corpus.schema import DTYPES
 from oracles import bounds
 from oracles.registry import meaning
-from oracles.value import BOOL, FLOAT64, NoReference, Value, defined, format_of, integer, require, rounded
+from oracles.value import NoReference, Value, defined, format_of, integer, require, rounded
 
 
 def _same_type(*operands: Value) -> None:
@@ -79,8 +79,8 @@ def div(a: Value, b: Value) -> Value:
     if a.is_float:
         return a / b
     _require_divisor(b)
-    if a.dtype.kind == "i":
-        overflows = ((a.data == np.iinfo(a.dtype).min) | a.undecided) & (b.data == -1)
+    if is_signed(a.dtype):
+        overflows = ((a.data == limits(a.dtype).min) | a.undecided) & (b.data == -1)
         defined(not overflows.any(), "the quotient overflows, which traps on most processors")
     return integer(_truncated, a, b)
 
@@ -137,7 +137,7 @@ def _integer_power(x: Value, y: Value) -> Value:
     usable = (y.err == 0) & (y.data >= 0) & (y.data % 1 == 0) & (y.data <= 64)
     defined(not (y.undecided | (y.data < 0)).any(), "an integer to a negative power")
     data = np.power(x.data.astype(FLOAT64), np.where(usable, y.data, 0).astype(FLOAT64))
-    limit = min(np.iinfo(x.dtype).max, 2**53 - 1, format_of(y.dtype).whole if y.is_float else np.inf)
+    limit = min(limits(x.dtype).max, 2**53 - 1, format_of(y.dtype).whole if y.is_float else np.inf)
     usable = usable & (np.abs(data) <= limit)
     return Value(np.where(usable, data, 0).astype(x.dtype), x.err + np.where(usable, 0, np.inf), x.dtype)
 

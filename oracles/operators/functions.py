@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from corpus.dtypes import is_signed
 from corpus.graph import Array
 from oracles.bounds import compared, select, smooth
 from oracles.operators.elementwise import maximum, minimum
@@ -158,7 +159,7 @@ def softsign(x: Value) -> Value:
 def shrink(x: Value, bias: float = 0.0, lambd: float = 0.5) -> Value:
     defined(lambd >= 0, "the two conditions overlap if lambd is negative")
     if not x.is_float:
-        whole = bias % 1 == 0 and lambd % 1 == 0 and bias >= 0 and x.dtype.kind == "i"
+        whole = bias % 1 == 0 and lambd % 1 == 0 and bias >= 0 and is_signed(x.dtype)
         defined(whole, "the spec does not say how the attributes become integers")
     above = select(compared(np.greater, x, x.constant(lambd)), x - bias, x.constant(0))
     return select(compared(np.less, x, x.constant(-lambd)), x + bias, above).unless(x.unordered)

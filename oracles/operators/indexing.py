@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
+from corpus.dtypes import BOOL, INT64, is_signed, limits
 from corpus.graph import Array
 from oracles.bounds import cast, extremum, moved, select, summed
 from oracles.operators.reductions import multiplied
 from oracles.registry import axis_of, meaning, scalar
-from oracles.value import BOOL, INT64, Value, defined, require
+from oracles.value import Value, defined, require
 
 _REDUCTIONS_SINCE = {"none": 1, "add": 16, "mul": 16, "max": 18, "min": 18, "mean": 29}
 
 
 def _positions(indices: Value, sizes: Any) -> Array:
     """Checked, and counted from the start. `sizes` broadcasts with the indices."""
-    require(indices.dtype.kind == "i", "indices are signed integers")
+    require(is_signed(indices.dtype), "indices are signed integers")
     index, sizes = indices.exact().astype(INT64), np.asarray(sizes, INT64)
     require(((-sizes <= index) & (index < sizes)).all(), "an index is out of range")
     return np.where(index < 0, index + sizes, index)
@@ -86,7 +87,7 @@ def _scatter(x: Value, index: tuple[Array, ...], updates: Value, reduction: str 
     if reduction == "mean" and x.is_float:
         result = result / (counts + 1)
     elif reduction == "mean":
-        defined(terms <= np.iinfo(x.dtype).max, "the count overflows")
+        defined(terms <= limits(x.dtype).max, "the count overflows")
         result = Value(result.data // (counts + 1).astype(x.dtype), result.err, x.dtype)
     return select(Value(counts > 0, 0, BOOL), result, x)
 

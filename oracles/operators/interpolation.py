@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corpus.graph import Array, DType
+from corpus.dtypes import FLOAT64, DType
+from corpus.graph import Array
 from oracles import bounds
-from oracles.value import FLOAT64, Value, format_of
+from oracles.value import Value, format_of
 
 CUBIC_A = -0.75
 # A position takes a handful of operations, in an order that differs between kernels.

@@ -3,9 +3,9 @@
 import numpy as np
 from onnx import helper
 
-from corpus.schema import DTYPES
+from corpus.dtypes import BOOL, DTYPES
 from oracles.registry import axes_of, ints, meaning
-from oracles.value import BOOL, NoReference, Value, require
+from oracles.value import NoReference, Value, require
 
 
 def _image(x: Value, blocksize: int, mode: str) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from corpus.dtypes import limits
 from oracles.bounds import products
 from oracles.registry import meaning
 from oracles.value import Value, defined, require
@@ -61,5 +62,5 @@ def with_bias(total: Value, bias: Value, terms: int) -> Value:
     result = total + bias
     if not result.is_float:
         return result
-    again = np.abs(bias.data) * terms * np.finfo(result.dtype).eps / 2
+    again = np.abs(bias.data) * terms * limits(result.dtype).eps / 2
     return Value(result.data, np.where(result.err > 0, result.err + np.nan_to_num(again), 0), result.dtype)

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from corpus.graph import DType
+from corpus.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from oracles.bounds import cast
 from oracles.operators.functions import exp, log, sqrt
 from oracles.operators.matrices import widest
 from oracles.operators.reductions import Axes, arg_max, l2, mean, root, total
 from oracles.registry import axes_of, axis_of, meaning
-from oracles.value import FLOAT16, FLOAT32, FLOAT64, NoReference, Value, defined, format_of, require
+from oracles.value import NoReference, Value, defined, format_of, require
 
 _STASH_TYPES: dict[int, DType] = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64}
 # The exponential of this is zero in every type.

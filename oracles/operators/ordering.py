@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from corpus.dtypes import FLOAT32, INT64
 from corpus.graph import Array
 from oracles.bounds import compared, summed
 from oracles.operators.reductions import multiplied
 from oracles.registry import axis_of, ints, meaning
-from oracles.value import FLOAT32, INT64, Value, defined, format_of, require
+from oracles.value import Value, defined, format_of, require
 
 
 def _flipped(x: Value) -> Value:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from corpus.dtypes import FLOAT32, INT64
 from oracles import bounds
 from oracles.operators.reductions import arg_max, largest, total
 from oracles.operators.windows import Axis, Windows, axes_from, slid, spatial
 from oracles.registry import ints, meaning
-from oracles.value import FLOAT32, INT64, Value, defined, format_of, require, rounded
+from oracles.value import Value, defined, format_of, require, rounded
 
 _TAPS = (2,)  # the axis of columns that runs along a window
 

@@ -3,23 +3,10 @@
 import numpy as np
 from onnx import helper
 
-from corpus.graph import DType
-from corpus.schema import DTYPES
+from corpus.dtypes import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INT32, DType, is_float, is_integer, limits
 from oracles.bounds import cast, extremum, products, select, stepped
 from oracles.registry import axis_of, meaning
-from oracles.value import (
-    BOOL,
-    FLOAT16,
-    FLOAT32,
-    FLOAT64,
-    INT32,
-    NoReference,
-    Value,
-    defined,
-    format_of,
-    require,
-    rounded,
-)
+from oracles.value import NoReference, Value, defined, format_of, require, rounded
 
 UINT8 = np.dtype(np.uint8)
 
@@ -50,7 +37,7 @@ def quantized(x: Value, scale: Value, zero_point: Value) -> Value:
     exact = (power_of_two & (ratio.data % 0.5 == 0) & ~ratio.undecided) | (ratio.err == 0)
     # Away from a tie, it does no harm to add the zero point before rounding.
     err = np.where(exact, 0, ratio.err + np.abs(zero) * format_of(FLOAT32).ulp)
-    info = np.iinfo(zero_point.dtype)
+    info = limits(zero_point.dtype)
     result = stepped(
         lambda a: np.clip(np.rint(np.nan_to_num(a)) + zero, info.min, info.max),
         Value(ratio.data, err, x.dtype),
@@ -113,12 +100,12 @@ def quantize_linear(
     require(
         not output_dtype or _dtype(output_dtype) == zero_point.dtype, "output_dtype is not the zero point's"
     )
-    require(zero_point.dtype.kind in "iu" and zero_point.dtype.itemsize <= 2, "not a quantized type")
+    require(is_integer(zero_point.dtype) and zero_point.dtype.itemsize <= 2, "not a quantized type")
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
     require(x.dtype == scale.dtype or not 19 <= opset < 23, "the scale has the type of the input")
     scale, zero_point = (per_axis(each, x.shape, axis, block_size) for each in (scale, zero_point))
     division = _dtype(precision) if precision else scale.dtype
-    if division.kind == "f":
+    if is_float(division):
         return quantized(cast(x, division), scale, zero_point)
     # An integer division may truncate before there is anything to round.
     exact = (x.err == 0) & (x.data % scale.data == 0)

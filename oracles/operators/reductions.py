@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from corpus.dtypes import BOOL, FLOAT64, INT64, limits
 from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.functions import exp, log, sqrt
 from oracles.registry import Ints, axes_of, axis_of, meaning
-from oracles.value import FLOAT64, INT64, Value, defined, format_of, require, rounded, whole
+from oracles.value import Value, defined, format_of, require, rounded, whole
 
 Axes = tuple[int, ...]
 Rule = Callable[[Value, Axes], Value]
@@ -60,17 +61,17 @@ def mean(x: Value, axes: Axes) -> Value:
     if x.is_float:
         return added / count
     # The spec does not say how an integer mean is rounded.
-    defined(count <= np.iinfo(x.dtype).max, "the count overflows")
+    defined(count <= limits(x.dtype).max, "the count overflows")
     return Value(added.data // count, added.err, x.dtype).unless(added.data % count != 0)
 
 
 def _extreme(pick: Any, x: Value, axes: Axes) -> Value:
     if _count(x, axes):
         return bounds.extremum(lambda a: pick(a, axes, keepdims=True), x)
-    if x.is_float or x.dtype.kind == "b":
+    if x.is_float or x.dtype == BOOL:
         low, high = (-np.inf, np.inf) if x.is_float else (False, True)
     else:
-        low, high = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+        low, high = limits(x.dtype).min, limits(x.dtype).max
     shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
     return Value(np.full(shape, low if pick is np.max else high, x.data.dtype), 0, x.dtype)
 
@@ -129,7 +130,7 @@ def multiplied(multiply: Callable[[Array], Any], x: Value, terms: int) -> Value:
     size = np.abs(x.data.astype(FLOAT64))
     highest = multiply(np.maximum(size + x.err, 1))
     if not x.is_float:
-        fits = highest <= min(np.iinfo(x.dtype).max, 2**62)
+        fits = highest <= min(limits(x.dtype).max, 2**62)
         return Value(np.asarray(multiply(x.data.astype(np.int64))).astype(x.dtype), 0, x.dtype).unless(~fits)
     _, tiny, limit, _ = format_of(x.dtype)
     lowest = multiply(np.where(size == 0, 1, np.minimum(size, 1)))

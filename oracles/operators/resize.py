@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus.graph import Array, DType
+from corpus.dtypes import BOOL, FLOAT32, DType
+from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.interpolation import CUBIC_A, Taps, along, masked, position, short, taps
 from oracles.registry import axes_of, ints, meaning
-from oracles.value import BOOL, FLOAT32, NoReference, Value, defined, require, rounded
+from oracles.value import NoReference, Value, defined, require, rounded
 
 CROP = "tf_crop_and_resize"
 ROUNDINGS: dict[str, Callable[[Array], Array]] = {

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from corpus.graph import Array, DType
+from corpus.dtypes import FLOAT32, DType
+from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.convolution import conv
 from oracles.operators.interpolation import CUBIC_A, Taps, along, at_points, gathered, position, short, taps
 from oracles.operators.reductions import largest, mean
 from oracles.operators.windows import Windows, axes_from, slid, spatial
 from oracles.registry import ints, meaning
-from oracles.value import FLOAT32, Value, defined, format_of, require
+from oracles.value import Value, defined, format_of, require
 
 
 def grid_modes(opset: int) -> tuple[str, str, str]:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from corpus.dtypes import BOOL, INT64, limits
 from corpus.graph import Array
 from oracles.bounds import moved, select
 from oracles.registry import Ints, affordable, axes_of, axis_of, ints, meaning, scalar
-from oracles.value import BOOL, INT64, NoReference, Value, defined, format_of, require, rounded
+from oracles.value import NoReference, Value, defined, format_of, require, rounded
 
 meaning("Identity")(lambda x: x)
 meaning("Size")(lambda x: Value.of(np.int64(x.size)))
@@ -40,7 +41,7 @@ def range_(start: Value, limit: Value, delta: Value, stash_type: int = 1) -> Val
     defined(step != 0 and math.isfinite(first + end + step), "the length of the range")
     affordable((end - first) / step, 16)  # Python's own integers are slow
     if not start.is_float:
-        defined(abs(end - first) + abs(step) <= np.iinfo(start.dtype).max, "the length overflows")
+        defined(abs(end - first) + abs(step) <= limits(start.dtype).max, "the length overflows")
         return Value.of(np.array(range(first, end, step), start.dtype))
     ulp, _, _, small = format_of(start.dtype)
     exact = all(number * 4 % 1 == 0 and abs(number) * 4 <= small for number in (first, end, step))

@@ -2,6 +2,7 @@
 
 from backends.pytorch.expressions import Tensor, call, torch_type
 from backends.pytorch.registry import form, template
+from corpus.dtypes import is_float
 
 template(Det="torch.linalg.det({})")
 
@@ -10,7 +11,7 @@ template(Det="torch.linalg.det({})")
 def einsum(*operands: Tensor, equation: str) -> str:
     """PyTorch may add integers up in int64."""
     dtype = operands[0].dtype
-    if dtype.kind == "f" or dtype == "int64":
+    if is_float(dtype) or dtype == "int64":
         return call("torch.einsum", repr(equation), *operands)
     return (
         call("torch.einsum", repr(equation), *(f"{x}.long()" for x in operands)) + f".to({torch_type(dtype)})"

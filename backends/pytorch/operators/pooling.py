@@ -8,6 +8,7 @@ import numpy as np
 from backends.pytorch.expressions import Tensor, call, need, padded, product, reshaped, static
 from backends.pytorch.operators.windows import Windows, over
 from backends.pytorch.registry import Let, form
+from corpus.dtypes import limits
 
 
 def _is_plain(windows: Windows) -> bool:
@@ -63,9 +64,7 @@ def max_pool(
 ) -> list[str]:
     windows = over(x, kernel_shape, **attrs)
     if not _is_plain(windows):
-        image = padded(
-            x, _whole(x, windows, ceil_mode), value=-np.inf if x.is_float else np.iinfo(x.dtype).min
-        )
+        image = padded(x, _whole(x, windows, ceil_mode), value=-np.inf if x.is_float else limits(x.dtype).min)
         return [_pool("max_pool", image, windows, False)]
     ceil = bool(ceil_mode) or None
     if outputs == 1 or storage_order:

@@ -5,6 +5,7 @@ from onnx import TensorProto, helper
 
 from backends.pytorch.expressions import Tensor, reshaped, sliced, torch_type
 from backends.pytorch.registry import form
+from corpus.dtypes import limits
 
 _INT32 = np.dtype(np.int32)
 
@@ -36,12 +37,12 @@ def quantize_linear(
     dtype = (
         zero_point.dtype if zero_point else helper.tensor_dtype_to_np_dtype(output_dtype or TensorProto.UINT8)
     )
-    kind, limits = torch_type(dtype), np.iinfo(dtype)
+    kind, span = torch_type(dtype), limits(dtype)
     work = np.dtype(np.float64 if precision == TensorProto.DOUBLE else np.float32)
     steps = f"torch.round({x.to(work)} / {_spread(scale, x, axis, block_size).to(work)})"
     if zero_point:
         steps += f" + {_spread(zero_point, x, axis, block_size)}"
-    return f"torch.clamp({steps}, {limits.min}, {limits.max}).to({kind})"
+    return f"torch.clamp({steps}, {span.min}, {span.max}).to({kind})"
 
 
 def _centred(x: Tensor, zero_point: Tensor | None) -> str:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from corpus.graph import DType
+from corpus.dtypes import INT64, DType
 from fuzz.strategies.builder import Builder, Shape, Tensor
 from fuzz.strategies.registry import strategy
-from oracles.value import INT64
 
 
 def _divisor(g: Builder, number: int) -> int:

@@ -7,12 +7,13 @@ from functools import cache
 
 import numpy as np
 
+from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array, Graph, TensorType
 from corpus.proto import invalidity, to_model
 from corpus.schema import schema
 from fuzz.strategies.builder import Builder, Skip, Tensor
-from fuzz.strategies.registry import PATTERNS, STRATEGIES, Strategy, grow, strategy
-from oracles.value import BOOL, INT64, Value
+from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow, strategy
+from oracles.value import Value
 
 _MOST_NODES = 8
 _LONGEST_SCAN = 17
@@ -20,7 +21,7 @@ _LONGEST_SCAN = 17
 
 @cache
 def _menus(ops: frozenset[str], opset: int) -> list[list[Strategy]]:
-    """The operators, and the patterns, each repeated by weight."""
+    """The operators, and the fusions, each repeated by weight."""
     return [
         [
             each
@@ -28,7 +29,7 @@ def _menus(ops: frozenset[str], opset: int) -> list[list[Strategy]]:
             if all(op in ops and schema(op, opset) for op in each.ops)
             for _ in range(each.weight)
         ]
-        for table in (STRATEGIES, PATTERNS)
+        for table in (STRATEGIES, FUSIONS)
     ]
 
 
@@ -58,11 +59,11 @@ class _Body:
     def fill(self, spare: int) -> None:
         """Add random nodes, and keep room for `spare` more."""
         g = self.g
-        operators, patterns = _menus(g.options.ops, g.opset)
+        operators, fusions = _menus(g.options.ops, g.opset)
         g.room -= spare
         for _ in range(g.pick((1, 1, 2, 3, 0))):
             if g.room > 0:
-                grow(g, patterns if patterns and g.chance(0.1) else operators)
+                grow(g, fusions if fusions and g.chance(0.1) else operators)
         g.room += spare
 
     def unreturned(self) -> list[Tensor]:

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
+from corpus.dtypes import BOOL, INT32
 from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.operators.quantization import output_scale, scale, zero_point
 from fuzz.strategies.operators.windows import image, image_shape, kernel, steps, window
 from fuzz.strategies.registry import strategy
 from oracles.operators.windows import Windows, axes_from, slid
-from oracles.value import INT32
 
 
 def _group(g: Builder, channels: int) -> int:
@@ -46,16 +46,16 @@ def conv_transpose(g: Builder, op: str) -> None:
     shape = (x.shape[1], _maps(g, group), *kernel(g, rank))
     attrs: dict[str, Any] = {"strides": steps(g, rank, 0.7), "dilations": steps(g, rank, 0.3)}
     axes = axes_from(x.shape[2:], shape[2:], **attrs)
-    form = g.pick(("pads", "pads", "pads", "none", "output_shape", "same"))
-    extras = [g.below(axis.stride) for axis in axes] if form != "same" and g.chance(0.4) else None
+    variant = g.pick(("pads", "pads", "pads", "none", "output_shape", "same"))
+    extras = [g.below(axis.stride) for axis in axes] if variant != "same" and g.chance(0.4) else None
     full = [a.stride * (a.size - 1) + a.extent + extra for a, extra in zip(axes, extras or [0] * rank)]
-    if form == "pads":
+    if variant == "pads":
         pads = g.picks((0, 1, 1, 2), 2 * rank) if g.chance(0.6) else [k // 2 for k in shape[2:]] * 2
         attrs["pads"] = [min(pad, (size - 1) // 2) for pad, size in zip(pads, full * 2)]
-    elif form == "output_shape":
+    elif variant == "output_shape":
         attrs["output_shape"] = [max(a.size, size - g.below(4)) for a, size in zip(axes, full)]
         attrs["auto_pad"] = g.maybe("NOTSET", "SAME_UPPER", "SAME_LOWER")
-    elif form == "same":
+    elif variant == "same":
         attrs["auto_pad"] = g.pick(("SAME_UPPER", "SAME_LOWER"))
         attrs["strides"] = attrs["strides"] and [min(axis.stride, axis.extent) for axis in axes]
     else:
@@ -71,7 +71,7 @@ def col2im(g: Builder, op: str) -> None:
     block = attrs.pop("kernel_shape")
     del attrs["auto_pad"]
     windows = Windows([slid(axis) for axis in axes_from(sizes, block, **attrs)])
-    dtype = g.type_among([dtype for dtype in g.types(op) if dtype.kind != "b"])
+    dtype = g.type_among([dtype for dtype in g.types(op) if dtype != BOOL])
     x = g.like(dtype, (batch, channels * windows.taps, math.prod(windows.shape)))
     g.add(op, x, image_shape=sizes, block_shape=block, **attrs)
 

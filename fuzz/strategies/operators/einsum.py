@@ -2,7 +2,8 @@
 
 import math
 
-from fuzz.strategies.builder import MAX_ELEMENTS, Builder, Skip
+from fuzz.graphs.queries import MAX_ELEMENTS
+from fuzz.strategies.builder import Builder, Skip
 from fuzz.strategies.registry import strategy
 
 # Out of order, and in both cases, since an implicit output is sorted by ASCII value.

@@ -3,11 +3,10 @@
 import numpy as np
 from onnx import helper
 
-from corpus.graph import DType
+from corpus.dtypes import BOOL, DType, is_float, is_signed, is_unsigned
 from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.contents import contents
 from fuzz.strategies.registry import strategy
-from oracles.value import BOOL
 
 
 def _broadcasts(a: Tensor, b: Tensor) -> bool:
@@ -44,7 +43,7 @@ def binary(g: Builder, op: str) -> None:
 
 @strategy("Div", "Mod", weight=4)
 def division(g: Builder, op: str) -> None:
-    integers = any(dtype.kind == "i" for dtype in g.types(op)) and g.chance(0.3)
+    integers = any(is_signed(dtype) for dtype in g.types(op)) and g.chance(0.3)
     x = g.operand(op, kinds="i" if integers else "fiu")
     divisor = g.existing(lambda t: t.dtype == x.dtype and _broadcasts(t, x) and t.data.all(), 0.3)
     if divisor is None:
@@ -60,8 +59,8 @@ def power(g: Builder, op: str) -> None:
     x = g.operand(op)
     dtype = g.pick(g.types(op, 1)) if g.opset >= 12 and g.chance(0.3) else x.dtype
     choices: list[float] = [2, 2, 0, 1, 3, 4]
-    if x.value.is_float and dtype.kind != "u":
-        choices += [-1, -2, 0.5, -0.5, 1.5] if dtype.kind == "f" else [-1, -2]
+    if x.value.is_float and not is_unsigned(dtype):
+        choices += [-1, -2, 0.5, -0.5, 1.5] if is_float(dtype) else [-1, -2]
     if x.value.is_float and g.chance(0.2):
         g.add(op, x, partner(g, x, dtype))
     else:
@@ -103,7 +102,7 @@ def is_inf(g: Builder, op: str) -> None:
 def bit_shift(g: Builder, op: str) -> None:
     x = g.operand(op)
     bits = 8 * x.dtype.itemsize
-    span = (-2 * (x.dtype.kind == "i"), bits + 2) if g.opset >= 28 else (0, g.pick((3, bits - 1)))
+    span = (-2 * (is_signed(x.dtype)), bits + 2) if g.opset >= 28 else (0, g.pick((3, bits - 1)))
     g.add(op, x, g.fresh(x.dtype, g.broadcastable(x.shape), span), direction=g.pick(("LEFT", "RIGHT")))
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
+from corpus.dtypes import BOOL, INT32, INT64, is_float, is_unsigned, limits
 from corpus.graph import Array
-from fuzz.strategies.builder import MAX_ELEMENTS, Builder, Skip, Tensor
+from fuzz.graphs.queries import MAX_ELEMENTS
+from fuzz.strategies.builder import Builder, Skip, Tensor
 from fuzz.strategies.registry import strategy
-from oracles.value import BOOL, INT32, INT64
 
 _REDUCTIONS = (("none", 16), ("add", 16), ("add", 16), ("mul", 16), ("max", 18), ("min", 18), ("mean", 29))
 
@@ -49,10 +50,10 @@ def gather(g: Builder, op: str) -> None:
     size = x.shape[axis or 0]
     indices = g.existing(lambda t: t.rank + x.rank <= 6 and _within(t, size), 0.4)
     if indices is None:
-        form = g.below(4) if size else 3
-        if form == 0:
+        variant = g.below(4) if size else 3
+        if variant == 0:
             positions = np.asarray(g.below(size))
-        elif form == 1:  # a run, which compilers turn into a Slice or a Split
+        elif variant == 1:  # a run, which compilers turn into a Slice or a Split
             positions = np.arange(g.pick((0, g.below(size))), size)[:: g.pick((1, 1, 2, -1))]
         else:
             positions = _anywhere(g, g.shape((1, min(3, 6 - x.rank))) if size else (0,), size)
@@ -156,10 +157,10 @@ def one_hot(g: Builder, op: str) -> None:
         dtype = INT64 if usual else g.type_among(g.types(op))
         reach = min(depth + 1, 127)
         indices = g.fresh(
-            dtype, g.shape((1, 3)), (-reach if dtype.kind != "u" and g.chance(0.5) else 0, reach)
+            dtype, g.shape((1, 3)), (-reach if not is_unsigned(dtype) and g.chance(0.5) else 0, reach)
         )
     dtype = INT64 if usual else g.type_among(g.types(op, 1))
-    count = depth + g.pick((0, 0.5)) if dtype.kind == "f" else min(depth, np.iinfo(dtype).max)
+    count = depth + g.pick((0, 0.5)) if is_float(dtype) else min(depth, limits(dtype).max)
     dtype_out = g.type_among(g.types(op, 2))
     values = g.given(np.array([0, 1], dtype_out)) if g.chance(0.4) else g.fresh(dtype_out, (2,))
     g.add(

@@ -2,9 +2,9 @@
 
 from onnx import helper
 
+from corpus.dtypes import INT32, INT64
 from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.registry import strategy
-from oracles.value import INT32, INT64
 
 
 @strategy("DepthToSpace", "SpaceToDepth", weight=3)

@@ -1,8 +1,8 @@
 """Softmax and its kin, and the normalizations."""
 
+from corpus.dtypes import FLOAT32
 from fuzz.strategies.builder import Builder, Shape, Tensor
 from fuzz.strategies.registry import strategy
-from oracles.value import FLOAT32
 
 _EPSILONS = (None, None, 1e-5, 1e-3, 0.5, 1e-12, 2)
 _STASH_TYPES = (None, None, None, 1, 1, 11, 10)

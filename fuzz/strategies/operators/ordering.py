@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from corpus.dtypes import FLOAT32, INT32, INT64
 from fuzz.strategies.builder import Builder
 from fuzz.strategies.registry import strategy
-from oracles.value import FLOAT32, INT32, INT64
 
 
 @strategy("TopK", weight=4)
@@ -47,11 +47,11 @@ def non_max_suppression(g: Builder, op: str) -> None:
     scores = g.given(
         np.asarray(g.rng.permutation(math.prod(shape)).reshape(shape) / max(math.prod(shape), 1), dtype)
     )
-    form = (1,) if g.chance(0.5) else ()  # the spec says scalars, and its own tests have vectors of one
+    shape = (1,) if g.chance(0.5) else ()  # the spec says scalars, and its own tests have vectors of one
     parameters = (
         (g.pick((2, 1, 3, 100, 100, 2**63 - 1, 0, None)), INT64),
         (g.maybe(0.5, 0.1, 0.3, 0, 1), dtype),
         (g.maybe(0.4321, -1, 0.8765), dtype),
     )
-    operands = (None if value is None else g.param(np.full(form, value), kind) for value, kind in parameters)
+    operands = (None if value is None else g.param(np.full(shape, value), kind) for value, kind in parameters)
     g.add(op, boxes, scores, *operands, center_point_box=centered)

@@ -5,10 +5,9 @@ import math
 import numpy as np
 from onnx import helper
 
-from corpus.graph import DType
+from corpus.dtypes import FLOAT32, INT32, DType, is_float, limits
 from fuzz.strategies.builder import Builder, Shape, Tensor
 from fuzz.strategies.registry import strategy
-from oracles.value import FLOAT32, INT32
 
 _SCALES = (1, 0.5, 2, 0.25, 0.1, 0.03, 0.37, 0.011)
 
@@ -17,11 +16,11 @@ def scale(g: Builder, shape: Shape = (), dtype: DType = FLOAT32, around: float |
     """Positive, and within a factor of two of `around`."""
     factors = g.rng.choice((1, 2, 0.5, 0.7, 1.3), shape) if shape else 1
     values = np.asarray((around or g.pick(_SCALES)) * factors)
-    return g.given((values if dtype.kind == "f" else np.ceil(values)).astype(dtype), not g.chance(0.15))
+    return g.given((values if is_float(dtype) else np.ceil(values)).astype(dtype), not g.chance(0.15))
 
 
 def zero_point(g: Builder, dtype: DType, shape: Shape = ()) -> Tensor:
-    info = np.iinfo(dtype)
+    info = limits(dtype)
     middle = (info.min + info.max + 1) // 2
     spans = (
         (0, 0),
@@ -57,7 +56,7 @@ def _granularity(g: Builder, op: str, x: Tensor) -> tuple[Shape, dict[str, int |
 
 
 def _float_code(g: Builder, op: str) -> int | None:
-    floats = [dtype for dtype in g.types(op, 1) if dtype.kind == "f"]
+    floats = [dtype for dtype in g.types(op, 1) if is_float(dtype)]
     return helper.np_dtype_to_tensor_dtype(g.pick(floats)) if floats and g.chance(0.3) else None
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from corpus.dtypes import INT32
 from fuzz.strategies.builder import Builder, Skip, Tensor
 from fuzz.strategies.registry import strategy
 from oracles.operators.recurrent import ACTIVATIONS, DEFAULT_ACTIVATIONS, GATES
-from oracles.value import INT32
 
 # Bounds widen with each step, and so does the time to compute them.
 _MOST_STEPS = 17

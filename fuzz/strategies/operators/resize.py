@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from corpus.dtypes import FLOAT32
 from fuzz.strategies.builder import Builder
 from fuzz.strategies.operators.windows import image
 from fuzz.strategies.registry import strategy
 from oracles.operators.resize import CROP, ROUNDINGS, transformations
-from oracles.value import FLOAT32
 
 _SCALES = (2, 0.5, 2, 3, 1.5, 1, 4, 0.75, 0.25, 0.6, 1.25, 1.7)
 _REGIONS = ((0, 1), (0.25, 0.75), (0.125, 0.625), (0.4, 0.9), (-0.25, 0.75), (0.3, 1.4), (0.875, 0.125))

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from corpus.dtypes import FLOAT32, INT32, INT64, is_float, limits
 from fuzz.strategies.builder import Builder
 from fuzz.strategies.registry import strategy
-from oracles.value import FLOAT32, INT32, INT64
 
 
 @strategy("Identity", "Size", weight=1)
@@ -25,7 +25,7 @@ def constant_of_shape(g: Builder, op: str) -> None:
 @strategy("Range")
 def range_(g: Builder, op: str) -> None:
     dtype = g.type_among(g.types(op))
-    delta = g.pick((1, 1, 2, -1, -3, 0.5, -0.25, 0.3) if dtype.kind == "f" else (1, 1, 2, -1, -3))
+    delta = g.pick((1, 1, 2, -1, -3, 0.5, -0.25, 0.3) if is_float(dtype) else (1, 1, 2, -1, -3))
     start = g.pick((0, 0, 1, -2, 5, 2**31 + 1 if dtype == INT64 else 100))
     limit = start + delta * g.dim() + g.pick((0, 0, 1, -1))
     g.add(op, *(g.param(number, dtype) for number in (start, limit, delta)), stash_type=g.maybe(1))
@@ -42,13 +42,13 @@ def regrouped(g: Builder, shape: tuple[int, ...]) -> list[int]:
     """Another shape with as many elements: axes merged, split, swapped or added."""
     dims = list(shape)
     for _ in range(g.integer(1, 2)):
-        form, at = g.below(4), g.below(len(dims) + 1)
-        if form == 0 and at + 1 < len(dims):
+        variant, at = g.below(4), g.below(len(dims) + 1)
+        if variant == 0 and at + 1 < len(dims):
             dims[at : at + 2] = [dims[at] * dims[at + 1]]
-        elif form == 1 and at < len(dims) < 5:
+        elif variant == 1 and at < len(dims) < 5:
             factor = next((f for f in (2, 3, 5) if dims[at] % f == 0), 1)
             dims[at : at + 1] = [factor, dims[at] // factor]
-        elif form == 2:
+        elif variant == 2:
             dims = dims[::-1] if at else [math.prod(dims)]
         elif 1 in dims and at % 2:
             dims.remove(1)
@@ -143,7 +143,7 @@ def split(g: Builder, op: str) -> None:
 def slice_(g: Builder, op: str) -> None:
     x = g.operand(op, rank=(1, 5))
     dtype = INT32 if g.chance(0.15) else INT64
-    info = np.iinfo(dtype)
+    info = limits(dtype)
     extremes = (info.max, info.min, -info.max, 2**31 - 1)
     axes = g.axes(x.rank) if g.chance(0.8) else None
     sizes = x.shape if axes is None else [x.shape[axis] for axis in axes]

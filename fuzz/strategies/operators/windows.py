@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from corpus.dtypes import kind_of
 from fuzz.strategies.builder import EDGES, Builder, Tensor
 
 _AUTO_PADS = (*[None] * 6, "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
@@ -23,7 +24,7 @@ def image_shape(g: Builder, rank: tuple[int, int] = (3, 5)) -> tuple[int, ...]:
 
 def image(g: Builder, op: str, rank: tuple[int, int] = (3, 5), kinds: str = "fiub") -> Tensor:
     """Like `Builder.operand`, but a new one has room for a window to move."""
-    dtypes = [dtype for dtype in g.types(op) if dtype.kind in kinds]
+    dtypes = [dtype for dtype in g.types(op) if kind_of(dtype) in kinds]
     found = g.existing(
         lambda t: t.dtype in dtypes and rank[0] <= t.rank <= rank[1] and all(t.shape[1:]), 0.95
     )

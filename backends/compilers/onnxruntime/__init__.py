@@ -1,0 +1,78 @@
+"""ONNX Runtime's CPU provider, with graph optimization off and fully on."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from backends.protocol import Backend, Unsupported
+from corpus.case import Case
+from corpus.graph import TensorType
+
+_REFUSALS = (
+    r"NOT_IMPLEMENTED",
+    r"Unsupported model IR version",
+    r"only \*guarantees\* support for models stamped with official released",
+    r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does not support)",
+    # Limits that a kernel states in other words.
+    r"is only used for cast to|Pad should be smaller than kernel|in the Resize operator|can be set to 1 when",
+    r"Only 4-D or 5-D tensor is supported|Input X must be 4D|scale must be greater than 0 if specified",
+    r"attn_mask must be 2D or 3D or 4D|zero point must be a scalar|scale must be a scalar",
+    r"Pad reflect: (pre|post)-pad \(\d+\) exceeds maximum allowed",
+    r"zero point of per-channel filter must be same",
+    r"size_ % 2 == 1 was false|LRN.*NumDimensions\(\) == 4 was false",
+)
+# ONNX Runtime wraps one cause differently when it folds a node, builds its kernel, or runs it. The C++
+# function that raised the error also differs between the kernels that share a check.
+_NOISE = (
+    r"^.*(Status Message:|Exception during initialization:)(?= *\S)"
+    r"|\S+\.(cc|h):\d+ [^()]*onnxruntime::[^()]*\((?:[^()]|\([^()]*\))*\)( const)?"
+)
+# The inputs that get multiplied. A convolution pads with the zero point of its input.
+_FACTORS = {
+    "MatMulInteger": (0, 1),
+    "ConvInteger": (0, 1, 2),
+    "QLinearMatMul": (0, 3),
+    "QLinearConv": (0, 2, 3),
+}
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    """Its quantization guide says to keep int8 weights to 7 bits, as x86 kernels may saturate otherwise."""
+    graph = case.graph
+    producers = {name: node for node in graph.walk() for name in node.outputs}
+    known = {**case.inputs[0], **graph.constants}
+    for node in graph.walk():  # `types` has nothing from within subgraphs
+        known.update(item for body in node.subgraphs for item in body.constants.items())
+        if node.op == "Constant" and "value" in node.attrs:
+            known[node.outputs[0]] = node.attrs["value"]
+
+    def wide(name: str) -> bool:
+        if name in known:
+            return known[name].dtype == np.int8 and bool((np.abs(known[name].astype(int)) > 64).any())
+        return name not in types or types[name].dtype == np.int8
+
+    for node in graph.walk():
+        factors = [name for i, name in enumerate(node.inputs) if name and i in _FACTORS.get(node.op, ())]
+        if node.op in ("MatMul", "Gemm", "Conv"):
+            sources = [producers.get(name) for name in node.inputs[:2]]
+            parts = slice(0, 3 if node.op == "Conv" else 1, 2)
+            dequantized = [each for each in sources if each and each.op == "DequantizeLinear"]
+            factors = [name for each in dequantized for name in each.inputs[parts] if name]
+        if any(map(wide, factors)):
+            raise Unsupported("products with an int8 factor of more than 7 bits may saturate")
+
+
+BACKEND = Backend(
+    name="onnxruntime",
+    package="onnxruntime",
+    runner=Path(__file__).with_name("runner.py"),
+    tools=Path(__file__).with_name("tools.py"),
+    configs={"unoptimized": {"level": "ORT_DISABLE_ALL"}, "optimized": {"level": "ORT_ENABLE_ALL"}},
+    refusals="|".join(_REFUSALS),
+    noise=_NOISE,
+    environment={"ORT_DISABLE_TELEMETRY": "1"},
+    screen=_screen,
+    issue_template="onnxruntime",
+    home="https://github.com/microsoft/onnxruntime",
+)

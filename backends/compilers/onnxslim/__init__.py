@@ -1,0 +1,7 @@
+"""The optimizer of onnxslim, with its default settings."""
+
+from pathlib import Path
+
+from backends.rewriter import rewriter
+
+BACKEND = rewriter(Path(__file__).parent, "inisis/OnnxSlim", folds_with="onnxruntime")

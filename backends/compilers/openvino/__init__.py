@@ -1,0 +1,121 @@
+"""OpenVINO's CPU plug-in, at float32 precision."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto
+
+from backends.protocol import Backend, Unsupported
+from corpus.case import Case
+from corpus.dtypes import DType, is_integer, limits
+from corpus.graph import Array, Graph, TensorType
+from corpus.proto import to_model
+
+_LIMIT = "the CPU plug-in computes float64 in float32, and wide integers in int32"
+_INT32 = limits(np.int32)
+_VALUES = ("value", "value_int", "value_ints")
+# Operators whose integer result may pass the range of int32 although no integer operand does.
+_GROWING = frozenset(
+    "Abs Add BitShift BitwiseNot Cast CastLike CumProd CumSum Div Einsum Gemm If Loop MatMul Mul Neg PRelu "
+    "Pow ReduceL1 ReduceL2 ReduceProd ReduceSum ReduceSumSquare Scan ScatterElements ScatterND Shrink Sub "
+    "BitCast".split()
+)
+_REFUSALS = (
+    r"No conversion rule found|Unknown activation function|needs to be known \(static\)",
+    r"cannot operate with dynamic shapes|rank must be static|Input element type must be \w+, ",
+    r"(?i:not (yet |currently )?(supported|implemented)|unsupported|(does not|doesn't) support)",
+    # Limits that an operator states in other words.
+    r"must have rank of at least 2|must be a 1D input of shape \[2\]|Input must be of rank 4|must be static",
+    r"must have equal or intersecting dimensions|Batch size is zero|must be divisible by the block size",
+    r"must be evenly divisible by 'num_splits'|Scalar value can't be derived from a node",
+    r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
+    r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
+)
+# Complaints about what no valid model holds, so that the front end must have put it there.
+_SELF_MADE = r"NullNode operation|Scalars are not supported as MatMul inputs"
+
+
+def _wide(dtype: DType) -> bool:
+    return is_integer(dtype) and not np.can_cast(dtype, np.int32)
+
+
+def _narrowed(array: Array) -> bool:
+    if _wide(array.dtype) and array.size:
+        return int(array.min()) < _INT32.min or int(array.max()) > _INT32.max
+    return array.dtype == np.float64
+
+
+def _graphs(graph: Graph) -> list[Graph]:
+    return [graph, *(body for node in graph.walk() for body in node.subgraphs)]
+
+
+def _stated(case: Case) -> Iterator[Array]:
+    """The values that the case spells out, except Slice's constant bounds, which are clamped."""
+    graphs, nodes = _graphs(case.graph), list(case.graph.walk())
+    data = {name for node in nodes for name in (node.inputs[:1] if node.op == "Slice" else node.inputs)}
+    data.update(name for graph in graphs for name in graph.outputs)
+    yield from (array for feed in case.inputs for array in feed.values())
+    yield from (array for graph in graphs for name, array in graph.constants.items() if name in data)
+    for node in nodes:
+        if not data.isdisjoint(node.outputs):
+            yield from (np.asarray(value) for key, value in node.attrs.items() if key in _VALUES)
+    yield from (each.value for expected in case.expected for each in expected.values())
+
+
+def _hidden(case: Case, types: Mapping[str, TensorType]) -> Iterator[Array]:
+    """The wide integers that are computed on the way, of which a case keeps only the types."""
+    graph = case.graph
+    names = [name for node in graph.nodes if node.op in _GROWING for name in node.outputs if name in types]
+    outputs = {name: types[name] for name in names if _wide(types[name].dtype) and name not in graph.outputs}
+    if not outputs:
+        return
+    from onnx.reference import ReferenceEvaluator  # slow to import, and every command loads the adapters
+
+    try:
+        evaluator = ReferenceEvaluator(to_model(replace(graph, outputs=outputs).pruned()))
+        for feed in case.inputs:
+            with np.errstate(all="ignore"):
+                results = evaluator.run(None, dict(feed))
+            yield from map(np.asarray, results)
+    except Exception as error:  # it has gaps of its own, and then nothing shows that the values fit
+        raise Unsupported(_LIMIT) from error
+
+
+def _multiplies_int8(case: Case, types: Mapping[str, TensorType]) -> bool:
+    """Whether quantized weights may meet an input that is signed."""
+    ops = set(case.graph.operators())
+    signed = any(
+        node.op == "QuantizeLinear" and types[node.outputs[0]].dtype == np.int8 for node in case.graph.nodes
+    )
+    return (
+        signed
+        and "DequantizeLinear" in ops
+        and not ops.isdisjoint(("Conv", "ConvTranspose", "Gemm", "MatMul"))
+    )
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    if _multiplies_int8(case, types):
+        raise Unsupported("without VNNI, oneDNN drops the last bit of the weights for an int8 input")
+    if (
+        any(kind.dtype == np.float64 for kind in types.values())
+        or any(node.attrs.get("to") == TensorProto.DOUBLE for node in case.graph.walk())
+        or any(map(_narrowed, _stated(case)))
+        or any(map(_narrowed, _hidden(case, types)))
+    ):
+        raise Unsupported(_LIMIT)
+
+
+BACKEND = Backend(
+    name="openvino",
+    package="openvino",
+    runner=Path(__file__).with_name("runner.py"),
+    tools=Path(__file__).with_name("tools.py"),
+    refusals=rf"\A(?!(?s:.*)({_SELF_MADE}))(?s:.*)({'|'.join(_REFUSALS)})",
+    environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
+    screen=_screen,
+    issue_template="openvino",
+    home="https://github.com/openvinotoolkit/openvino",
+)

@@ -1,0 +1,21 @@
+"""PyTorch's eager mode, which the other PyTorch backends are compared with."""
+
+from pathlib import Path
+
+from backends.protocol import Backend
+from backends.pytorch.module import translate
+from backends.pytorch.refusals import EAGER
+
+# How the batch and instance norms reject a tensor with no channels or no samples. They promise neither.
+_EMPTY_NORM = r"select\(\): index 0 out of range for tensor of size \[0\]"
+
+BACKEND = Backend(
+    name="torch-eager",
+    package="torch",
+    runner=Path(__file__).with_name("runner.py"),
+    translate=translate,
+    refusals="|".join((*EAGER, _EMPTY_NORM)),
+    family="pytorch",
+    issue_template="pytorch",
+    home="https://github.com/pytorch/pytorch",
+)

@@ -1,0 +1,46 @@
+"""PyTorch's two ONNX exporters."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from backends.compilers import torch_eager
+from backends.protocol import Unsupported
+from backends.pytorch.module import translate
+from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
+from corpus.case import Case
+from corpus.front_ends import Types
+
+_EXPORTERS = (
+    r"^UnsupportedOperatorError",
+    r"^TracerWarning",
+    r"^UserWarning: Exporting aten::index",
+    r"Unsupported: ONNX export of|ONNX export does NOT support|because it is not constant",
+    r"No ONNX function found for",
+    r"NotImplementedError",
+)
+
+
+def _with_names(case: Case, types: Types) -> str:
+    inputs, outputs = list(case.graph.inputs), list(case.graph.outputs)
+    if set(inputs) & set(outputs):
+        raise Unsupported("the exporters cannot give an input and an output the same name")
+    return translate(case, types, input_names=inputs, output_names=outputs)
+
+
+BACKEND = replace(
+    torch_eager.BACKEND,
+    name="torch-onnx",
+    requirements=("onnxscript",),
+    runner=Path(__file__).with_name("runner.py"),
+    tools=Path(__file__).with_name("tools.py"),
+    translate=_with_names,
+    slow=True,
+    configs={"dynamo": {"dynamo": True}, "torchscript": {"dynamo": False}},
+    independent_configs=True,
+    refusals="|".join(EAGER + TRACING + _EXPORTERS),
+    amend=our_range,
+    rewriter=True,
+    packs=True,
+    screen=screen_traced,
+    control="torch-eager",
+)

@@ -1,0 +1,35 @@
+"""Apache TVM: the Relax ONNX importer and LLVM, without and with fusion."""
+
+from pathlib import Path
+
+from backends.protocol import Backend
+
+_REFUSALS = (
+    r"OpNotImplemented|NotImplementedError",
+    r"(?i:not (yet |currently )?(supported|implemented)|unsupported|does not support)",
+    r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
+    r"requires a statically (known|typed)|must be a constant|must be 1 for Relax",
+    r"cannot import an input whose static shape is unknown|is unknown at compile time",
+    r"cannot handle ShapeExpr inputs|Dynamic Tile requires known|currently requires a compile-time",
+    r"requires the input \w+ to have \w+ dtype|unknown intrinsic|Missing outputs during conversion",
+    r"must have the same datatype for both operands|gamma and beta shapes do not match",
+    r"power only applies to float|no value in Constant|Cannot decide (min|max)_value",
+    # An operator that has no lowering for these shapes, such as a broadcast of a symbolic size.
+    r"CodeGenVM cannot emit this Relax operator directly",
+    r"ScatterND op requires the updates tensor .* R\.shape\(\[[^\]]*[a-z]",
+    r"Reshape (requires the input new shape to be Shape|expects the input tensor to have known shape)",
+    r"symbolic extent that cannot be proven|Cannot broadcast symbolic dimension",
+)
+
+BACKEND = Backend(
+    name="tvm",
+    package="apache-tvm",
+    runner=Path(__file__).with_name("runner.py"),
+    tools=Path(__file__).with_name("tools.py"),
+    slow=True,
+    configs={"unfused": {"fuse": False}, "fused": {"fuse": True}},
+    refusals="|".join(_REFUSALS),
+    environment={"TVM_NUM_THREADS": "1"},
+    issue_template="tvm",
+    home="https://github.com/apache/tvm",
+)

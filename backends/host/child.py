@@ -1,0 +1,164 @@
+"""The program that a compiler lives in, and the format of its messages.
+
+It may run on another interpreter with other versions of everything, so it imports only the standard
+library and NumPy, and no pickle crosses its socket. A message is a length, a JSON header, and raw arrays.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import resource
+import runpy
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+
+def encode(header: dict[str, Any], arrays: Sequence[np.ndarray] = ()) -> bytes:
+    text = json.dumps({**header, "arrays": [(a.dtype.str, a.shape, a.nbytes) for a in arrays]}).encode()
+    return b"".join([len(text).to_bytes(8, "little"), text, *(a.tobytes() for a in arrays)])
+
+
+def decode(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[np.ndarray]]:
+    header = json.loads(read(int.from_bytes(read(8), "little")))
+    arrays = [
+        np.frombuffer(read(size), dtype).reshape(shape).copy() for dtype, shape, size in header["arrays"]
+    ]
+    return header, arrays
+
+
+def as_array(data: bytes) -> np.ndarray:
+    return np.frombuffer(data, np.uint8)
+
+
+def _load(name: str, path: str) -> ModuleType:
+    spec: Any = importlib.util.spec_from_file_location(name, path)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@cache
+def _tools(path: str) -> ModuleType:
+    """Loaded when first needed, so that a restart after a crash does not pay for their imports."""
+    return _load("fuzz_tools", path)
+
+
+class _Server:
+    def __init__(self, descriptor: int, runner: Any = None) -> None:
+        self.channel, self.runner = socket.socket(fileno=descriptor), runner
+        self.channel.set_inheritable(False)
+        self.sources = 0
+
+    def send(self, header: dict[str, Any], arrays: Sequence[np.ndarray] = ()) -> None:
+        self.channel.sendall(encode(header, arrays))
+
+    def start(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if request["memory"] and sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_DATA, (request["memory"], request["memory"]))
+        self.runner = _load("fuzz_runner", request["runner"])
+        versions = {"Python": platform.python_version()}
+        for package in request["packages"]:
+            found = next(iter(importlib.metadata.distributions(name=package)), None)
+            # A developer's own build is often on the path without being installed.
+            version = found.version if found else getattr(sys.modules.get(package), "__version__", None)
+            if version:
+                versions[package] = version
+        self.send({"versions": versions})
+
+    def load_model(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, ...]:
+        return (arrays[0].tobytes(),)
+
+    def load_module(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, ...]:
+        # A real file with a new name each time, since tracers read and cache the source.
+        for old in Path().glob("case*.py"):
+            old.unlink()
+        self.sources += 1
+        path = Path(f"case{os.getpid()}_{self.sources}.py").resolve()
+        path.write_bytes(arrays[0].tobytes())
+        return _load("fuzz_case", str(path)).Model(), [a.copy() for a in arrays[1 : 1 + request["inputs"]]]
+
+    def run(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        built = self.runner.build(*getattr(self, request["loader"])(request, arrays), **request["settings"])
+        if isinstance(built, bytes):
+            self.send({"rewritten": True}, [as_array(built)])
+            return
+        self.send({})
+        count = request["inputs"]
+        for index in range(request["sets"]):
+            outputs = [
+                np.asarray(each) for each in built(arrays[1 + index * count : 1 + (index + 1) * count])
+            ]
+            if any(each.dtype.hasobject for each in outputs):
+                raise TypeError("an output is not a tensor")
+            self.send({}, outputs)
+
+    def tool(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        function = getattr(_tools(request["tools"]), request["name"], None)
+        arguments = getattr(self, request["loader"])(request, arrays)
+        self.send({"result": function and function(self.runner, *arguments, **request["settings"])})
+
+    def script(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        runpy.run_path(request["path"], run_name="__main__")
+        self.send({})
+
+    def keep(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        """Stop serving, and from now on fork a warm copy for each socket that arrives.
+
+        A copy has only the thread that forked it, so a compiler that has started others is not copied.
+        """
+        idle = sum(each.name == "tqdm_monitor" for each in threading.enumerate())
+        alone = len(list(Path("/proc/self/task").glob("*"))) - idle == 1
+        self.send({"keeps": alone})
+        gc.freeze()
+        while alone:
+            (descriptor,) = socket.recv_fds(self.channel, 1, 1)[1]
+            sys.stdout.flush()
+            if not (copy := os.fork()):
+                self.channel.close()
+                _serve(_Server(descriptor, self.runner))
+            os.close(descriptor)
+            self.send({"status": os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1])})
+
+
+def _serve(server: _Server) -> NoReturn:
+    requests: Any = server.channel.makefile("rb")
+    while requests.peek(1):
+        request, arrays = decode(requests.read)
+        try:
+            getattr(server, request["do"])(request, arrays)
+        except Exception as error:
+            sys.stdout.flush()
+            frames = [
+                (frame.f_code.co_filename, line, frame.f_code.co_name)
+                for frame, line in traceback.walk_tb(error.__traceback__)
+            ]
+            server.send({"error": f"{type(error).__name__}: {error}", "frames": frames})
+    os._exit(0)
+
+
+def main() -> None:
+    server = _Server(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # whatever the compiler prints goes to its log
+    faulthandler.enable()
+    _serve(server)
+
+
+if __name__ == "__main__":
+    main()

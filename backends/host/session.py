@@ -1,0 +1,219 @@
+"""A compiler that is ready to take cases. It lives in a child process, which a crash costs one fork."""
+
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from backends.host import child
+from backends.host.process import Died, Process, Stopped, TimedOut
+from backends.host.targets import Target
+from backends.protocol import Settings
+from corpus.case import Case
+from corpus.errors import UserError
+from corpus.failure import Failure
+from corpus.graph import Array, Feed, Graph, Node, TensorType
+
+_START_LIMIT = 600.0
+
+
+@dataclass
+class Outcome:
+    """The outputs for each input set that ran, or a rewriter's model, and what ended the run if anything."""
+
+    outputs: list[list[Array]] = field(default_factory=list)
+    rewritten: bytes | None = None
+    failure: Failure | None = None
+    refused: bool = False
+
+
+class Session:
+    def __init__(self, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> None:
+        self.target, self.backend, self.timeout, self.stop = target, target.backend, timeout, stop
+        self.versions: dict[str, str] = {}
+        self.forks = False  # whether a fresh copy of the compiler costs next to nothing
+        self._process: Process | None = None
+        self._starts_warm = False  # seen to need no warm-up, and to be unfit for forking
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> str:
+        process, self._process = self._process, None
+        return process.close() if process else ""
+
+    @property
+    def version(self) -> str:
+        return self.versions.get(self.backend.package, "unknown")
+
+    def start(self, warm_up: bool = True) -> Process:
+        """Load the compiler and have it compile one trivial model.
+
+        That keeps its warm-up out of every time limit, and tells a broken install from a compiler that
+        supports little.
+        """
+        if self._process:
+            return self._process
+        backend, warm_up = self.backend, warm_up and not self._starts_warm
+        command = [self.target.python, child.__file__]
+        self._process = process = Process(command, self.target.environment, self.stop)
+        others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
+        packages = [backend.package, *others, "onnx", "numpy"]
+        header = {
+            "do": "start",
+            "runner": str(backend.runner),
+            "packages": packages,
+            "memory": self.target.memory,
+        }
+        replies: list[tuple[dict[str, Any], list[Array]]] = []
+        failure = self._exchange(header, [], 1, _START_LIMIT, replies)
+        loaded = time.monotonic()
+        if not failure:
+            self.versions = replies[0][0]["versions"]
+            case, types = trivial_case(13)
+            encoded = backend.front_end.encode(case, lambda: types)
+            if backend.program:
+                self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
+            for settings in self.target.configs.values() if warm_up else ():
+                failure = failure or self.run(encoded, case.inputs, settings, _START_LIMIT).failure
+        if failure:
+            self.close()
+            reason = " ".join(f"{failure.message} {failure.log[-300:] * (failure.kind == 'crash')}".split())
+            raise UserError(
+                f"{self.target.spec} cannot start: {reason[:500]}\nTo fix it: {self.target.remedy}"
+            )
+        replies.clear()
+        if warm_up and not self._exchange({"do": "keep"}, [], 1, _START_LIMIT, replies):
+            self.forks = replies[0][0]["keeps"]
+            if self.forks:
+                process.fork()
+            self._starts_warm = not self.forks and time.monotonic() - loaded < self.timeout / 8
+        return process
+
+    def script_failure(self, script: str, files: Mapping[str, bytes], limit: float) -> Failure | None:
+        """What stops one of these files, run in a copy of the compiler that has seen no case."""
+        process = self.start()
+        if not process.renew():
+            self.close()
+            process = self.start()
+        for name, data in files.items():
+            (process.folder / name).write_bytes(data)
+        failure = self._exchange({"do": "script", "path": str(process.folder / script)}, [], 1, limit, [])
+        if not process.renew():
+            self.close()
+        return failure
+
+    def run(
+        self, encoded: bytes, inputs: Sequence[Feed], settings: Settings, limit: float | None = None
+    ) -> Outcome:
+        """Compile once, and run on each input set."""
+        self.start()
+        header, arrays = self._request("run", encoded, inputs, settings)
+        replies: list[tuple[dict[str, Any], list[Array]]] = []
+        count = 1 if self.backend.rewriter else 1 + len(inputs)
+        failure = self._exchange(header, arrays, count, limit or self.timeout, replies)
+        outcome = Outcome([outputs for _, outputs in replies[1:]])
+        if failure:
+            failure = self.backend.amend(failure) if self.backend.amend else failure
+            outcome.failure = replace(failure, input_set=len(outcome.outputs)).without(self.backend.noise)
+            outcome.refused = self.refuses(failure)
+        elif self.backend.rewriter:
+            outcome.rewritten = replies[0][1][0].tobytes()
+        return outcome
+
+    def refuses(self, failure: Failure) -> bool:
+        """Whether the compiler said, in its own words, that it does not support the case."""
+        words = f"{failure.message}\n{failure.log}"
+        return failure.kind in ("error", "crash") and bool(re.search(self.backend.refusals, words))
+
+    def lacks(self, encoded: bytes, inputs: Sequence[Feed]) -> str | bool:
+        """What the adapter's tool of this name foresees. If that tool fails, the compiler is likely to."""
+        replies = self._call("lacks", encoded, inputs, {}, self.timeout / 4)
+        return (replies[0] or False) if replies else True
+
+    def tool(self, name: str, encoded: bytes, inputs: Sequence[Feed], settings: Settings) -> Any:
+        """Call a function of the adapter's tools. None if there is no such function, or if it fails."""
+        return next(iter(self._call(name, encoded, inputs, settings, self.timeout)), None)
+
+    def _call(
+        self, name: str, encoded: bytes, inputs: Sequence[Feed], settings: Settings, limit: float
+    ) -> list[Any]:
+        if not self.backend.tools:
+            return [None]
+        self.start()
+        header, arrays = self._request("tool", encoded, inputs[:1], settings)
+        replies: list[tuple[dict[str, Any], list[Array]]] = []
+        self._exchange({**header, "name": name, "tools": str(self.backend.tools)}, arrays, 1, limit, replies)
+        return [reply["result"] for reply, _ in replies]
+
+    def _request(
+        self, action: str, encoded: bytes, inputs: Sequence[Feed], settings: Settings
+    ) -> tuple[dict[str, Any], list[Array]]:
+        header = {
+            "do": action,
+            "loader": self.backend.front_end.loader,
+            "settings": dict(settings),
+            "inputs": len(inputs[0]),
+            "sets": len(inputs),
+        }
+        return header, [child.as_array(encoded), *(array for feed in inputs for array in feed.values())]
+
+    def _exchange(
+        self,
+        header: dict[str, Any],
+        arrays: Sequence[Array],
+        count: int,
+        limit: float,
+        replies: list[tuple[dict[str, Any], list[Array]]],
+    ) -> Failure | None:
+        """Send a request and collect `count` replies, or say what went wrong first."""
+        process = self._process
+        assert process
+        try:
+            process.send(header, arrays, limit)
+            while len(replies) < count:
+                reply = process.receive()
+                if "error" in reply[0]:
+                    message, frames = _printable(reply[0]["error"]), reply[0]["frames"]
+                    importing = any(function == "import_model" for *_, function in frames)
+                    stage = "run" if replies else "import" if importing else "compile"
+                    log, place = _printable(process.log()), _place(*frames[-1])
+                    return Failure("error", stage, message, log=log, place=place)
+                replies.append(reply)
+        except (Died, TimedOut) as error:
+            log = _printable(process.log())
+            ending = (isinstance(error, Died) and process.renew()) or self.close()
+            stage = "run" if replies else "import" if " in import_model\n" in log else "compile"
+            if isinstance(error, TimedOut):
+                return Failure("timeout", stage, f"no answer within {limit:g} seconds", log=log)
+            return Failure("crash", stage, f"the process died with {ending}", log=log)
+        except (Stopped, KeyboardInterrupt):
+            self.close()
+            raise
+        return None
+
+
+def _place(path: str, line: int, function: str) -> str:
+    """Only within an installed package, which the runner is not."""
+    _, installed, within = path.rpartition("site-packages/")
+    ours = path.startswith(str(Path(__file__).parents[1]))
+    return _printable(f"{within}:{line}, in {function}") if installed and not ours else ""
+
+
+def _printable(text: str) -> str:
+    """Without colours, and without characters that would act on a terminal."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text).strip()
+
+
+def trivial_case(opset: int) -> tuple[Case, dict[str, TensorType]]:
+    x = np.ones(2, np.float32)
+    kind = TensorType.of(x)
+    graph = Graph((Node("Add", ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
+    return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}

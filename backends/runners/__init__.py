@@ -1,1 +1,0 @@
-"""The code that calls each compiler. It runs in the child, and is copied into every repro."""

@@ -1,1 +1,0 @@
-"""Code that runs in the child but stays out of repros: it fetches IR and lists passes."""

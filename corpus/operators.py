@@ -1,0 +1,94 @@
+"""Facts about particular operators that ONNX's schemas do not state.
+
+An operator's meaning, strategy and PyTorch form each have their own file. Whatever else the fuzzer needs to
+know about an operator is here, so that the minimizer and the grouping name none themselves.
+"""
+
+
+def _set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+#: Elementwise operators that broadcast a fixed number of operands.
+BROADCASTING = _set(
+    "Add Sub Mul Div Pow Mod PRelu And Or Xor BitwiseAnd BitwiseOr BitwiseXor BitShift Equal Less Greater "
+    "LessOrEqual GreaterOrEqual Where"
+)
+#: Elementwise operators that broadcast any number of operands.
+VARIADIC = _set("Max Min Sum Mean")
+#: Operators that read the shape of their operand, and not its values.
+SHAPE_READERS = _set("Shape Size")
+#: Operators whose scale may be a scalar or a vector, with a different meaning for each.
+QUANTIZERS = _set("QuantizeLinear DequantizeLinear")
+#: Operators that compilers hand to a library instead of generating code for them.
+LIBRARY_CALLS = _set(
+    "Attention Conv ConvTranspose CumProd CumSum Det Einsum Gemm MatMul ScatterElements TopK"
+)
+#: Operators whose parameters set the type of their result.
+TYPED_BY_PARAMETERS = _set("Range")
+#: What the minimizer puts in the place of a node that only has to be there, plainest first.
+FILLERS = ("Identity", "Neg", "Relu", "Transpose")
+#: The fillers that no optimizer looks for, and that therefore say nothing about a bug.
+IDLE = FILLERS[:2]
+
+#: Operators that take the same operands, plainest first. The minimizer tries to replace each by an earlier
+#: one, so a bug that several share is filed under the first that shows it.
+INTERCHANGEABLE = [
+    group.split()
+    for group in (
+        "ReduceSum ReduceMax ReduceMin ReduceMean ReduceProd ReduceL1 ReduceSumSquare ReduceL2 ReduceLogSum "
+        "ReduceLogSumExp",
+        "ArgMax ArgMin",
+        "Add Sub Mul Div Max Min Sum Mean Pow Mod",
+        "Equal Less Greater LessOrEqual GreaterOrEqual",
+        "And Or Xor",
+        "BitwiseAnd BitwiseOr BitwiseXor",
+        "Floor Ceil Round",
+        "Sin Cos Tan",
+        "Softmax LogSoftmax Hardmax",
+        "MaxPool AveragePool LpPool",
+        "GlobalMaxPool GlobalAveragePool GlobalLpPool",
+        "CumSum CumProd",
+        "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+        "Elu Selu Celu",
+    )
+]
+
+#: The family of each operator that shares most of its kernel or importer with others.
+FAMILIES = {
+    op: family
+    for family, ops in {
+        "recurrent": "RNN GRU LSTM",
+        "quantized-matmul": "MatMulInteger QLinearMatMul",
+        "pool": "MaxPool AveragePool LpPool",
+        "squeeze": "Squeeze Unsqueeze",
+        "argmax": "ArgMax ArgMin",
+        "loss": "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+        "reduce": " ".join(INTERCHANGEABLE[0]),
+    }.items()
+    for op in ops.split()
+}
+
+#: Attributes that name an element type.
+TYPE_ATTRIBUTES = _set("to dtype output_dtype output_datatype")
+#: For some values of attributes, a plainer value that usually runs the same code.
+PLAINER_VALUES = {"cubic": "linear", "bicubic": "bilinear", "mul": "add", "max": "add", "min": "add"}
+#: Values of attributes that mirror each other, and the one name that a condition has for both.
+MIRRORED_VALUES = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "set", "not_smaller": "set"}
+#: Parameters whose numbers are the sizes of a result.
+SIZE_PARAMETERS = _set("shape repeats split sizes input K")
+
+_PARAMETERS = _set(
+    "shape axes axis starts ends steps pads repeats split K k sizes scales roi depth size image_shape "
+    "block_shape output_shape start limit delta M training_mode"
+)
+
+
+def is_parameter(op: str, input_name: str) -> bool:
+    """Whether the input configures the operator as an attribute would. Models mostly hold these constant."""
+    is_keys = input_name == "K" and op in ("Attention", "LinearAttention")
+    return op == "ConstantOfShape" or (input_name in _PARAMETERS and not is_keys)
+
+
+def names_axes(parameter: str) -> bool:
+    return "ax" in parameter or parameter == "perm"

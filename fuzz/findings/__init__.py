@@ -1,0 +1,1 @@
+"""Turn a failing case into a finding that a maintainer can act on."""

@@ -1,0 +1,151 @@
+"""From a failing case to a finding: minimize it, name it, and learn what a maintainer will ask."""
+
+import platform
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from backends.host.process import Stopped
+from backends.protocol import Unsupported
+from corpus.finding import Finding, Setup
+from corpus.operators import IDLE
+from corpus.pattern import Condition, Pattern
+from fuzz.findings.blame import blame
+from fuzz.findings.confirming import confirm
+from fuzz.findings.opinions import consult
+from fuzz.findings.reach import reach
+from fuzz.graphs.queries import suspects
+from fuzz.grouping.bugs import Bug
+from fuzz.grouping.patterns import pattern_of
+from fuzz.judging.judge import Judge, Verdict
+from fuzz.minimize.minimizer import Minimizer
+from oracles.evaluate import Trace, make_trace
+
+
+def minimizer_for(
+    judge: Judge,
+    trace: Trace,
+    verdict: Verdict,
+    stop: Callable[[], bool] = lambda: False,
+    improved: Callable[[Trace], None] = lambda trace: None,
+    limit: float | None = None,
+) -> Minimizer:
+    """Candidates run only in the configuration that failed, and in the first too if the error is a refusal.
+
+    A caller that shortens the time `limit` must confirm a hang afterwards.
+    """
+    failure = verdict.failure
+    assert failure
+    first = judge.first_config
+    only = {failure.config, first} if judge.session.refuses(failure) else {failure.config}
+    thorough = not judge.backend.slow and failure.kind not in ("timeout", "crash")
+    return Minimizer(trace, failure, lambda each: judge(each, only, limit), thorough, stop, improved)
+
+
+def pattern_for(judge: Judge, trace: Trace, needed: Collection[Condition], verdict: Verdict) -> Pattern:
+    """The configuration is a condition if the first one passes. Of independent ones, any other may pass."""
+    assert verdict.failure
+    statuses = list(verdict.configs.values())
+    told_apart = "passed" in (statuses if judge.backend.independent_configs else statuses[:1])
+    config = {Condition("config", verdict.failure.config)} if told_apart else set()
+    return pattern_of(judge.backend.name, trace, {*needed, *config}, verdict.failure.output)
+
+
+def last_verdict(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict:
+    """The verdict on the minimized case in every configuration."""
+    with suppress(Stopped):
+        if minimizer.failure.kind != "timeout":
+            verdict = judge(minimizer.best)
+            if verdict.failure and verdict.failure.kind == "crash":
+                verdict = judge(minimizer.best)  # in a new process, which no earlier case has damaged
+            if verdict.status == "failed":
+                return verdict
+    return replace(first, failure=minimizer.failure)
+
+
+def finding_for(judge: Judge, trace: Trace, verdict: Verdict, pattern: Pattern) -> Finding:
+    """What can be said without running the compiler again. The ID is left for `investigate` to fill in."""
+    failure, backend, target = verdict.failure, judge.backend, judge.target
+    assert failure
+    nodes, translated = trace.graph.nodes, None
+    if not backend.front_end.reads_onnx:
+        with suppress(Unsupported):
+            translated = judge.encode(trace).decode()
+    setup = Setup(
+        spec=target.spec,
+        versions=judge.session.versions,
+        version=judge.session.version,
+        platform=platform.platform(),
+        runner=backend.runner.read_text("utf-8"),
+        settings=dict(target.configs.get(failure.config) or next(iter(target.configs.values()))),
+        environment=dict(target.environment),
+        timeout=judge.session.timeout,
+        rewriter=backend.rewriter,
+        source=translated,
+        issue_template=backend.issue_template,
+        home=backend.home,
+    )
+    # An Identity or the like is most often there only to give the node at fault a reader.
+    named = suspects(trace.graph, failure)
+    telling = [node for node in (*nodes, *named) if node.op not in (*IDLE, "Constant")]
+    culprit = nodes.index((telling or named or nodes)[-1])
+    explanation = backend.explain(failure.message, failure.log) if backend.explain else None
+    types, configs = trace.types, dict[str, str](verdict.configs)
+    return Finding(
+        "",
+        pattern,
+        trace.case,
+        types,
+        failure,
+        culprit,
+        setup,
+        configs,
+        explanation=explanation,
+    )
+
+
+def finding_of(judge: Judge, minimizer: Minimizer, verdict: Verdict, finished: bool) -> Finding:
+    pattern = pattern_for(judge, minimizer.best, minimizer.needed, verdict)
+    return replace(finding_for(judge, minimizer.best, verdict, pattern), minimized=finished)
+
+
+def minimized(
+    judge: Judge, trace: Trace, verdict: Verdict, stop: Callable[[], bool] = lambda: False
+) -> Finding:
+    minimizer = minimizer_for(judge, trace, verdict, stop)
+    finished = minimizer.run()
+    return finding_of(judge, minimizer, last_verdict(judge, minimizer, verdict), finished)
+
+
+def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) -> None:
+    """Fill in what takes more runs, the most important first, for as long as the run lasts."""
+    trace = make_trace(finding.case.graph, finding.case.inputs)
+    with suppress(Stopped):
+        confirm(finding, judge)
+        consult(finding, judge, trace, others)
+        encoded = judge.encode(trace)
+        finding.attachments = (
+            judge.session.tool("ir", encoded, trace.case.inputs, finding.setup.settings) or {}
+        )
+        if not finding.flaky and finding.failure.kind != "timeout":
+            blame(finding, judge, trace)
+            reach(finding, judge, trace)
+    finding.id = finding.id or Bug.of(finding).id
+
+
+def gap_example(judge: Judge, trace: Trace, verdict: Verdict, stop: Callable[[], bool]) -> Finding:
+    """A small case that the compiler refuses in the same words."""
+    failure = verdict.failure
+    assert failure
+
+    def still_refused(candidate: Trace) -> Verdict:
+        again = judge(candidate, {failure.config} if failure.config else None)
+        return replace(again, status="failed" if again.status == "unsupported" else "passed")
+
+    minimizer = Minimizer(trace, failure, still_refused, thorough=False, stop=stop)
+    with suppress(Stopped):
+        minimizer.shrink(briefly=True)
+        minimizer.tidy()
+    pattern = pattern_of(judge.backend.name, minimizer.best, ())
+    gap = finding_for(judge, minimizer.best, replace(verdict, failure=minimizer.failure), pattern)
+    return replace(gap, gap=True, minimized=True)

@@ -1,0 +1,55 @@
+"""Say which other types and opsets a failure reaches."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from corpus.dtypes import DTYPES, DType
+from corpus.finding import Finding
+from corpus.proto import invalidity
+from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
+from fuzz.graphs.converting import at_opset, retyped
+from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.queries import main_input
+from fuzz.judging.judge import Judge
+from oracles.evaluate import Trace
+
+_FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
+
+
+def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
+    """Add a note on types and one on opsets. A slow compiler is asked about only a few of each."""
+    graph, draft = trace.graph, draft_of(trace)
+    brief = judge.backend.slow or finding.failure.kind == "crash"
+
+    def sentence(noun: str, own: object, variants: Iterable[tuple[object, Draft]]) -> None:
+        groups: dict[str, list[object]] = {"failed": [own], "passed": []}
+        for name, variant in variants:
+            candidate = variant.traced()
+            if (
+                candidate
+                and candidate.case.model != trace.case.model
+                and not invalidity(candidate.case.model)
+            ):
+                verdict = judge(candidate, {finding.failure.config})
+                if not verdict.failure or verdict.fails_like(finding.failure):
+                    groups.get(verdict.status, []).append(name)
+        fails, passes = (", ".join(sorted(map(str, groups[key]))) for key in ("failed", "passed"))
+        if sum(map(len, groups.values())) > 1:
+            finding.notes[noun] = f"This case fails with {noun} {fails}." + (
+                f" It passes with {passes}." if passes else ""
+            )
+
+    node = next(node for node in graph.nodes if node.op != "Constant")
+    if spec := schema(node.op, graph.opset):
+        own: DType = trace.values[0][main_input(node, spec)].dtype
+        dtypes = [each for each in (_FEW_DTYPES if brief else DTYPES) if each != own]
+        sentence("dtype", own, ((each, retyped(draft, own, each)) for each in dtypes))
+    if not judge.backend.front_end.reads_onnx:
+        return
+    every = range(OLDEST_OPSET, NEWEST_OPSET + 1)
+    changes = {spec.since for op in graph.operators() for opset in every if (spec := schema(op, opset))}
+    opsets = sorted({max(each, OLDEST_OPSET) for each in changes} - {graph.opset})
+    sentence(
+        "opset", graph.opset, ((each, at_opset(draft, each)) for each in (opsets[-1:] if brief else opsets))
+    )

@@ -1,0 +1,1 @@
+"""Queries and edits on graphs that every later stage shares."""

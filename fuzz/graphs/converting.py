@@ -1,0 +1,83 @@
+"""The same graph in another element type, or at another opset."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from onnx import helper
+
+from corpus.dtypes import DType, is_integer, limits
+from corpus.graph import Array, Graph, Node
+from corpus.operators import TYPE_ATTRIBUTES, TYPED_BY_PARAMETERS
+from corpus.schema import schema
+from fuzz.graphs.cut import Draft, with_leaves
+from fuzz.graphs.editing import data_leaves, leaves, mapped, trimmed
+
+
+def retyped(draft: Draft, old: DType, new: DType) -> Draft:
+    """Every leaf of one type in another, unless a node that reads it cannot take that, as with indices."""
+    graph, stuck = draft.graph, set()
+    for node in graph.walk():
+        if (spec := schema(node.op, graph.opset)) and node.inputs:
+            allowed = [
+                spec.input_types[min(index, len(spec.inputs) - 1)] for index in range(len(node.inputs))
+            ]
+            stuck |= {name for name, types in zip(node.inputs, allowed) if new not in types}
+    pool = (
+        leaves(draft) if any(node.op in TYPED_BY_PARAMETERS for node in graph.nodes) else data_leaves(draft)
+    )
+    names = [name for name, array in pool.items() if array.dtype == old and name not in stuck]
+    graph, feeds = mapped(draft, dict.fromkeys(names, partial(_converted, new)))
+    return Draft(_with_types(graph, old, new), feeds)
+
+
+def _with_types(graph: Graph, old: DType, new: DType) -> Graph:
+    codes = helper.np_dtype_to_tensor_dtype(old), helper.np_dtype_to_tensor_dtype(new)
+
+    def attribute(node: Node, name: str) -> object:
+        value = node.attrs[name]
+        if name in TYPE_ATTRIBUTES and value == codes[0]:
+            return codes[1]
+        if node.op == "ConstantOfShape" and value.dtype == old:
+            return _converted(new, value)
+        return value
+
+    nodes = (
+        replace(node, attrs={name: attribute(node, name) for name in node.attrs}) for node in graph.nodes
+    )
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _converted(new: DType, array: Array) -> Array:
+    """The limits of one integer type become those of the other."""
+    with np.errstate(all="ignore"):
+        if not is_integer(new):
+            return array.astype(new)
+        info = limits(new)
+        data = np.nan_to_num(array.astype(np.float64), nan=1)
+        result = np.clip(np.ceil(np.abs(data)) * (np.sign(data) if info.min else 1), info.min, info.max // 2)
+        result = np.asarray(result).astype(new)
+        if is_integer(array.dtype):
+            result[array == limits(array.dtype).max] = info.max
+            result[(array == limits(array.dtype).min) & (array != 0)] = info.min
+        return result
+
+
+def at_opset(draft: Draft, opset: int) -> Draft:
+    """Lists move between attribute and constant input where the two opsets differ in that."""
+    graph, nodes, added = draft.graph, [], {}
+    for node in graph.nodes:
+        old, new = schema(node.op, graph.opset), schema(node.op, opset)
+        if not old or not new or new.variadic:
+            nodes.append(node)
+            continue
+        attrs, inputs = dict(node.attrs), dict(enumerate(node.inputs))
+        for name in attrs.keys() & new.inputs:
+            inputs[new.inputs.index(name)] = tensor = f"{node.outputs[0]}_{name}"
+            added[tensor] = [np.array(attrs.pop(name))] * len(draft.feeds)
+        for index, tensor in enumerate(node.inputs):
+            if old.input_name(index) in new.attributes and tensor in graph.constants:
+                attrs[old.input_name(index)] = graph.constants[inputs.pop(index)].tolist()
+        names = trimmed(tuple(inputs.get(index, "") for index in range(max(inputs, default=-1) + 1)))
+        nodes.append(replace(node, inputs=names, attrs=attrs))
+    return with_leaves(Draft(replace(graph, nodes=tuple(nodes), opset=opset), draft.feeds), added, added)

@@ -1,0 +1,78 @@
+"""Questions about a graph and its values."""
+
+import re
+
+import numpy as np
+
+from corpus.dtypes import DType, is_integer, limits
+from corpus.failure import Failure
+from corpus.graph import Graph, Node
+from corpus.operators import SHAPE_READERS
+from corpus.schema import Schema, schema
+
+#: Generated tensors have at most this many elements.
+MAX_ELEMENTS = 40_000
+#: Numbers from here on count as huge, since they do not fit 16 bits.
+HUGE = 2**15 - 1
+
+
+def working_nodes(graph: Graph) -> list[Node]:
+    """The nodes that compute something, which leaves out Constant."""
+    return [node for node in graph.nodes if node.op != "Constant"]
+
+
+def parameters(graph: Graph) -> set[str]:
+    """The tensors whose values go into a shape, pads or the like, and so may not be changed blindly."""
+    names: set[str] = set()
+    for node in reversed(list(graph.walk())):
+        spec = schema(node.op, graph.opset)
+        names.update(name for i, name in enumerate(node.inputs) if spec and i in spec.parameters)
+        if node.op not in SHAPE_READERS and not names.isdisjoint(node.outputs):
+            names.update(node.reads)
+    return names - {""}
+
+
+def foldable(graph: Graph) -> set[str]:
+    """The tensors that depend on no input."""
+    names = set(graph.constants)
+    for node in graph.nodes:
+        if names.issuperset(node.reads):
+            names.update(node.outputs)
+    return names
+
+
+def constant_names(graph: Graph) -> set[str]:
+    return {*graph.constants, *(node.outputs[0] for node in graph.nodes if node.op == "Constant")}
+
+
+def main_input(node: Node, spec: Schema) -> str:
+    """The input that sets the node's type: the second for Where, since its first is always bool."""
+    given = [i for i, name in enumerate(node.inputs[: len(spec.inputs)]) if name]
+    index = next((i for i in given if len(spec.input_types[i]) > 1), None)
+    return node.outputs[0] if index is None else node.inputs[index]
+
+
+def is_huge(data: np.ndarray, dtype: DType) -> np.ndarray:
+    """Large, not finite, or at the limit of a narrow type."""
+    limit = min(HUGE, limits(dtype).max) if is_integer(dtype) else HUGE
+    return np.asarray(~(np.abs(data.astype(np.float64)) < limit))
+
+
+def suspects(graph: Graph, failure: Failure) -> list[Node]:
+    """The nodes that the failure points at: those whose operator it names, or that give the wrong output."""
+    if failure.output or failure.is_wrong_result:
+        return [node for node in graph.nodes if failure.output in node.outputs]
+    words = f"{failure.message} {failure.log}"
+    placed = [node for node in working_nodes(graph) if any(f"at '{name}'" in words for name in node.outputs)]
+    return placed or [node for node in working_nodes(graph) if node.op in words] or _by_kernel(graph, words)
+
+
+def _by_kernel(graph: Graph, words: str) -> list[Node]:
+    """PyTorch names its own kernel. The operators whose names share the most with it are a fair guess."""
+    kernel = re.search(r"aten(?:::|\.)(\w+)", words)
+    parts = set(re.findall(r"[a-z]{3,}", kernel[1])) - {"copy", "constant"} if kernel else set()
+    scores = {
+        node: sum(part in node.op.lower() or part.startswith(node.op.lower()) for part in parts)
+        for node in working_nodes(graph)
+    }
+    return [node for node, score in scores.items() if score == max(scores.values()) > 0]

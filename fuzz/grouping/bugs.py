@@ -1,0 +1,163 @@
+"""When two failures are the same bug. Triage, the store, merging and the known bugs all ask `Bug.covers`.
+
+A second report of one bug costs a reader a minute, while one report for two bugs loses a bug. So failures
+that are merely alike stay apart, and are linked as related.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import groupby
+from typing import NamedTuple, Self
+
+from corpus.failure import WRONG, Failure
+from corpus.finding import Finding
+from corpus.operators import FAMILIES, IDLE
+from corpus.pattern import Condition, Pattern, op_of
+from fuzz.grouping.conditions import implied_by, kind_for
+
+_TELLING_WORDS = 24  # a long message often ends by printing its operands
+# The minimizer can be left with one of these on a node because the values that it tried were unlucky.
+# Every other condition, such as a type or a mode, selects other code in the compiler.
+_INCIDENTAL = ("set", "negative", "huge", "several", "constant")
+_SIGNAL = re.compile(r"\bSIG[A-Z]+\b")
+
+
+class Site(NamedTuple):
+    """Where in a compiler a bug lies, as far as its failure shows."""
+
+    backend: str
+    symptom: str
+    config: str | None
+    #: The operators or their families, or else the feature of the model file that the compiler trips on.
+    subjects: frozenset[str]
+    #: The edges, and the conditions that are not incidental. An error that names its cause has none.
+    context: frozenset[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Bug:
+    """What it takes to know a failure again. `stage`, `blame` and `place` are None where they are unknown.
+
+    `place` is the function that raised the error, or the signal of a crash. A bug is `rough` if its case
+    was not minimized, so that its pattern has more nodes and conditions than the failure needs.
+    """
+
+    pattern: Pattern
+    signature: str
+    stage: str | None = None
+    blame: str | None = None
+    place: str | None = None
+    rough: bool = False
+
+    @classmethod
+    def seen(cls, pattern: Pattern, failure: Failure, blame: str | None = None, rough: bool = False) -> Self:
+        signal = _SIGNAL.search(failure.message)
+        place = signal[0] if signal else re.sub(r":\d+,", "", failure.place)
+        return cls(pattern, failure.signature, failure.stage, blame, place or None, rough)
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        return cls.seen(finding.pattern, finding.failure, finding.blame, not finding.minimized)
+
+    def covers(self, other: "Bug") -> bool:
+        """Whether `other` is this bug: it has the same site, and needs all that this one needs.
+
+        A bug without conditions covers only another without any, or it would hide its whole operator.
+        A rough bug is covered by any that its case could still be minimized to.
+        """
+        if other.rough and not self.rough:
+            alike = self.site[:3] == other.site[:3] and self._families <= other._families
+            return alike and (self.names_cause or self._conditions <= other._conditions)
+        details = zip((self.stage, self.blame, self.place), (other.stage, other.blame, other.place))
+        if (self.site, self.rough) != (other.site, other.rough) or any(
+            a and b and a != b for a, b in details
+        ):
+            return False
+        return self.needs == other.needs or bool(self.needs and self.needs < other.needs)
+
+    def is_related(self, other: "Bug") -> bool:
+        """Whether a reader should look at both, since they may have one cause after all."""
+        return self.pattern.backend == other.pattern.backend and bool(
+            (self.blame and self.blame == other.blame)
+            or (self.names_cause and self.site.symptom == other.site.symptom)
+            or self._families <= other._families
+            or other._families <= self._families
+            or self._features & other._features
+        )
+
+    @cached_property
+    def id(self) -> str:
+        """A name that depends on nothing but what `covers` compares."""
+        backend, symptom, config, subjects, context = self.site
+        facts = [
+            symptom,
+            config,
+            sorted(subjects),
+            sorted(context),
+            sorted(self.needs),
+            self.stage,
+            self.blame,
+        ]
+        digest = sha256(repr([*facts, self.place, self.rough]).encode()).hexdigest()[:6]
+        return re.sub(r"[^a-z0-9-]+", "-", "-".join([backend, *sorted(subjects)[:3], digest]).lower())
+
+    @property
+    def names_cause(self) -> bool:
+        """Whether the symptom is an error in words. A wrong result, a crash or a hang says nothing of why."""
+        return self.signature not in ("", WRONG, "crash", "timeout") and not _SIGNAL.search(self.signature)
+
+    @cached_property
+    def site(self) -> Site:
+        pattern = self.pattern
+        symptom = " ".join([word for word, _ in groupby(self.signature.split())][:_TELLING_WORDS])
+        if self.names_cause:
+            return Site(
+                pattern.backend, symptom, pattern.config, self._features or self._families, frozenset()
+            )
+        # Operators of one family share a bug only if a condition on the node points to their common code.
+        name = _family if any(each.label for each in self.needs) else op_of
+        edges = {(name(a), name(b)) for a, b in pattern.edges if self._labels >= {a, b}}
+        firm = {
+            (each.key, each.value) for each in self.needs if not (each.label and each.value in _INCIDENTAL)
+        }
+        subjects = frozenset(map(name, self._labels))
+        return Site(pattern.backend, symptom, pattern.config, subjects, frozenset(edges | firm))
+
+    @cached_property
+    def needs(self) -> frozenset[Condition]:
+        """The conditions that tell it from other bugs at its site. An error's own words do that better."""
+        return frozenset() if self.names_cause else self._conditions
+
+    @cached_property
+    def _conditions(self) -> frozenset[Condition]:
+        """With the conditions that others imply, and with each on a family instead of on one node."""
+        stated = {
+            Condition(kind_for(each).feature or each.name, each.value, _family(each.label))
+            for each in self.pattern.conditions
+            if each.name != "config"
+        }
+        return frozenset(stated | implied_by(stated))
+
+    @cached_property
+    def _labels(self) -> frozenset[str]:
+        """Without the nodes that are there only to give another one an operand or a reader."""
+        return frozenset(e for e in self.pattern.labels if op_of(e) not in IDLE) or self.pattern.labels
+
+    @cached_property
+    def _families(self) -> frozenset[str]:
+        return frozenset(map(_family, self._labels))
+
+    @cached_property
+    def _features(self) -> frozenset[str]:
+        return frozenset(filter(None, (kind_for(each).feature for each in self.pattern.conditions)))
+
+
+def broadest_first(bug: Bug) -> tuple[object, ...]:
+    """A sort key that puts each bug before those that it covers."""
+    return bug.rough, len(bug.needs), not bug.blame, bug.id
+
+
+def _family(label: str) -> str:
+    return FAMILIES.get(op_of(label), op_of(label))

@@ -1,0 +1,1 @@
+"""Put cases to a compiler, compare the results, and learn what the compiler does not support."""

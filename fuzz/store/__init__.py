@@ -1,0 +1,1 @@
+"""Files on disk: run folders, saved cases and YAML."""

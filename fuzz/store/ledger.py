@@ -1,0 +1,166 @@
+"""An output folder, and the report of the run that is writing to it."""
+
+import shutil
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from corpus.errors import UserError
+from corpus.files import Files, write_file, write_folder
+from corpus.finding import Finding
+from corpus.report import Entry, Report
+from fuzz.findings.secrecy import withhold_secrets
+from fuzz.findings.titles import title
+from fuzz.grouping.bugs import Bug
+from fuzz.store.runs import check_id, read_run
+from reports.folder import folder_files, summary_files
+
+_PAGES = ("index.html", "summary.md", "junit.xml")
+
+
+class Ledger:
+    """Holds the folder's lock while it is entered. It never overwrites or deletes a finding.
+
+    `published` names the environment variables that findings may show although they look secret.
+    """
+
+    def __init__(self, out: Path, report: Report | None = None, published: Collection[str] = ()) -> None:
+        self.out, self.report, self._published = out, report or Report(), published
+        self._bugs: dict[str, Bug] = {}  # of the report's findings, by ID
+        self._entries: dict[str, Entry] = {}  # by ID, and by the ID of each repeat
+        self._lock = FileLock(out / ".lock", timeout=0)
+        self._began = time.monotonic()
+        self._continues = False
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except Timeout as error:
+            raise UserError(f"another run is writing to {self.out}; choose another --out") from error
+        except OSError as error:
+            raise UserError(f"cannot write to {self.out}: {error.strerror}") from error
+
+    def __enter__(self) -> Self:
+        with self._writing():
+            self.out.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+            for leftover in self.out.glob(".partial-*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            self.report.progress.inherited = sorted(each.name for each in self.out.glob("findings/*"))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @seconds.setter
+    def seconds(self, value: float) -> None:
+        self._began = time.monotonic() - value
+
+    def previous(self) -> Report | None:
+        """The report that is in the folder, if it can be read."""
+        with suppress(UserError):
+            return Report.read(self.out / "report.json")
+        return None
+
+    def resume(self) -> list[Finding]:
+        """Take up the run in the folder, and return its findings."""
+        self.report, findings = read_run(self.out)
+        self.seconds, self._continues, self.report.interrupted = self.report.seconds, True, False
+        self._entries = {entry.id: entry for entry in self.report.findings + self.report.gaps}
+        self._bugs = {each.id: Bug.of(each) for each in findings}
+        return findings
+
+    def entry(self, id: str) -> Entry | None:
+        return self._entries.get(id)
+
+    def add(self, finding: Finding, label: str, files: Files | None = None) -> Entry | None:
+        """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
+        bug = Bug.of(finding)
+        same = (id for id, each in self._bugs.items() if not finding.gap and self._covers(id, each, bug))
+        if listed := self._entries.get(finding.id) or self._entries.get(next(same, "")):
+            self._entries[finding.id] = listed
+            return None
+        if files is None:
+            withhold_secrets(finding, self._published)
+        entry = Entry.of(finding, title(finding))
+        entry.seconds, entry.seen_on = round(self.seconds, 1), [label] if label else []
+        if not (self.out / check_id(entry).path).exists():
+            with self._writing():
+                write_folder(self.out / entry.path, files or folder_files(finding, entry.title), self.out)
+        self._entries[finding.id] = entry
+        (self.report.gaps if finding.gap else self.report.findings).append(entry)
+        if not finding.gap:
+            self._relate(entry, bug)
+        return entry
+
+    def _covers(self, id: str, bug: Bug, other: Bug) -> bool:
+        """A flaky or doubtful finding fails no run, so it must not stand for another."""
+        return self._entries[id].status in ("new", "known") and bug.covers(other)
+
+    def _relate(self, entry: Entry, bug: Bug) -> None:
+        """Link the entry to related ones, and let it take the place of new findings that it covers."""
+        for id, other in list(self._bugs.items()):
+            listed = self._entries[id]
+            if self._covers(entry.id, bug, other) and not listed.known:
+                self._absorb(entry, listed)
+            elif bug.is_related(other):
+                entry.related.append(id)
+                listed.related.append(entry.id)
+        self._bugs[entry.id] = bug
+
+    def _absorb(self, entry: Entry, repeat: Entry) -> None:
+        """The repeat leaves the report. Its folder stays, since the terminal has named it."""
+        self.report.findings.remove(repeat)
+        del self._bugs[repeat.id]
+        entry.add(repeat)
+        entry.repeats += [repeat.id, *repeat.repeats]
+        self._entries = {id: entry if each is repeat else each for id, each in self._entries.items()}
+        for each in self.report.findings:
+            each.related = [id for id in each.related if id != repeat.id]
+
+    def count(self, id: str, label: str, times: int = 1) -> None:
+        if entry := self._entries.get(id):
+            entry.count += times
+            if label not in entry.seen_on:
+                entry.seen_on.append(label)
+            if label in self.report.backends and not entry.path.startswith("gaps/"):
+                for op in entry.ops:
+                    self.report.backends[label].count_operator(op, "failed", times)
+
+    def save(self, final: bool = False) -> None:
+        """An earlier run's report moves to `earlier/`. The pages for people are written only at the end."""
+        path, self.report.seconds = self.out / "report.json", round(self.seconds, 1)
+        with self._writing():
+            if not self._continues and path.exists():
+                self._set_aside()
+            self._continues, self.report.progress.finished = True, final
+            if final:
+                for entry in self.report.findings:
+                    entry.count = max(entry.count, 1)
+            write_file(path, self.report.to_json())
+            for name, data in summary_files(self.report, self.out).items() if final else ():
+                write_file(self.out / name, data)
+
+    def _set_aside(self) -> None:
+        """The report is copied, so that the folder is never without one."""
+        earlier = self.out / "earlier"
+        earlier.mkdir(exist_ok=True)
+        number = next(each for each in count(1) if not (earlier / f"report-{each}.json").exists())
+        write_file(earlier / f"report-{number}.json", (self.out / "report.json").read_bytes())
+        for page in (self.out / name for name in _PAGES):
+            if page.exists():
+                page.rename(earlier / f"{page.stem}-{number}{page.suffix}")
+
+    def log(self, text: str) -> None:
+        with self._writing(), (self.out / "internal-errors.log").open("a", encoding="utf-8") as file:
+            print(text, file=file)

@@ -1,0 +1,243 @@
+"""Is this model compiled rightly? If not, which node goes wrong first?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from corpus.failure import Failure
+from corpus.graph import Array, Node
+from fuzz.graphs.cut import Draft
+from fuzz.judging.judge import Judge, Status, Verdict
+from fuzz.user_models.audit import Audit, audit, excess, rms
+from fuzz.user_models.locating import isolated, refusals, shortest
+from fuzz.user_models.probe import Probe, Seen
+from fuzz.user_models.subject import Subject
+from oracles.compare import Mismatch
+from oracles.evaluate import Trace
+
+# Sound compiles come out near 1, and an Erf that is off by a thousandth near 1000.
+_SUSPICIOUS = 30
+# Nodes in a stretch. Two runs whose stretches overlap by half leave room for any fusion of half as many.
+_STRETCH = 8
+
+
+@dataclass
+class Account:
+    """What a check came to. `subject` has the compiler's own values, as far as they were seen."""
+
+    subject: Subject
+    status: Status = "passed"
+    failure: Failure | None = None
+    culprit: Node | None = None
+    #: A few nodes that fail on their own.
+    case: tuple[Trace, Verdict] | None = None
+    #: The error that a later node raised, because of the culprit.
+    complaint: tuple[Node, Failure] | None = None
+    refused: dict[Node, Failure] = field(default_factory=dict)
+    disputed: dict[Node, Mismatch] = field(default_factory=dict)
+    #: The nodes that were found right, for each configuration.
+    judged: dict[str, set[Node]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class Check:
+    def __init__(
+        self, judge: Judge, subject: Subject, written: bytes, progress: Callable[[str], None]
+    ) -> None:
+        self._judge, self._subject, self._written, self._progress = judge, subject, written, progress
+        self._probes = {k: Probe(judge, subject, k, v) for k, v in judge.target.configs.items()}
+        self._sound: dict[str, Array] = {}  # every tensor, from a run in which none was wrong
+        self._account = Account(subject)
+
+    def run(self) -> Account:
+        account, whole = self._account, Draft(self._subject.graph, [self._subject.feed])
+        runs = {}
+        for config, probe in self._probes.items():
+            self._progress(f"running the model ({config})")
+            runs[config] = probe(whole, self._written)
+        verdict = self._judge.combined({config: _verdict(seen) for config, seen in runs.items()})
+        for config, seen in runs.items():
+            probe = self._probes[config]
+            if verdict.configs[config] == "failed":
+                assert seen.failure
+                self._find_error(probe, seen.failure)
+            elif not seen.failure:
+                self._find_wrong(probe, self._subject.nodes, seen)
+            elif verdict.status == "unsupported":
+                self._progress("finding the nodes that are refused")
+                account.status, account.failure, account.refused = (
+                    "unsupported",
+                    seen.failure,
+                    refusals(probe),
+                )
+            else:
+                account.notes.append(f"{config}: the model is refused, and was not judged.")
+            if account.failure:
+                return account
+        if account.disputed or not any(account.judged.values()):
+            account.status = "undecided"
+        return account
+
+    def cured_by(self, settings: dict[str, object]) -> bool:
+        """Whether the whole model passes with these settings."""
+        target = self._judge.target
+        self._judge.target = replace(target, configs={"workaround": settings})
+        try:
+            return Check(self._judge, self._subject, self._written, self._progress).run().status == "passed"
+        finally:
+            self._judge.target = target
+
+    def _find_error(self, probe: Probe, failure: Failure) -> None:
+        """The node that raises the error may only be complaining of an earlier one."""
+        subject, account = self._subject, self._account
+
+        rebuilt = probe(subject.part(subject.nodes)) if subject.results(subject.nodes) else Seen()
+        if not rebuilt.failure:
+            self._find_wrong(probe, subject.nodes, rebuilt)
+            if not account.failure:
+                account.status, account.failure = "failed", failure
+                account.notes.append(
+                    "No node is to blame: the error needs the file as it is written, with its functions, "
+                    "declared shapes and untaken branches, or a node that no reference can evaluate."
+                )
+            return
+        signature = rebuilt.failure.signature
+
+        def fails(nodes: Sequence[Node]) -> bool:
+            self._progress(f"running the first {len(nodes):,} nodes ({probe.config})")
+            error = probe(subject.part(nodes), outputs=False).failure
+            return error is not None and error.signature == signature
+
+        *before, node = shortest(subject.nodes, fails)
+        if subject.results(before):
+            self._find_wrong(probe, before, probe(subject.part(before)))
+        if account.failure:
+            account.complaint = node, failure
+            return
+        failure = probe(subject.part([*before, node]), outputs=False).failure or failure
+        account.status, account.failure, account.culprit = "failed", failure, node
+        if node in subject.excused:
+            account.status = "undecided"
+            account.notes.append(f"The compiler may reject this node, since {subject.unjudged[node]}.")
+        elif node not in subject.borrowed and node not in subject.unjudged:
+            account.case = isolated(self._judge, subject, [node], failure)
+        self._hear_excuses()
+
+    def _find_wrong(self, probe: Probe, nodes: Sequence[Node], untouched: Seen) -> None:
+        """Exposing a tensor stops fusions across it, so the untouched run must be tied to an exposed one."""
+        subject, account, config = self._subject, self._account, probe.config
+        survivors = probe.survivors(self._written) if self._sound else None
+        shown = [name for name in subject.results(nodes) if survivors is None or name in survivors]
+        shown += [name for name in subject.results(nodes) if name in untouched.tensors]
+        self._progress(f"judging {len(nodes):,} nodes ({config})")
+        exposed = probe(subject.part(nodes, shown)) if shown else Seen()
+        if exposed.failure:
+            account.notes.append(
+                f"{config}: with its tensors exposed the model does not run, so they were not seen."
+            )
+        judged = account.judged[config] = self._audit(probe, exposed).judged
+        if account.failure:
+            return
+        self._sound = self._sound or exposed.tensors
+        steady = {name: array for name, array in untouched.tensors.items() if name not in subject.random}
+        same = all(_identical(array, exposed.tensors.get(name)) for name, array in steady.items())
+        if len(steady) < len(untouched.tensors):
+            same &= survivors is not None or len(account.judged) == 1
+            account.notes.append(
+                f"{config}: random outputs cannot be held against those of the untouched model."
+            )
+        if same and all(each <= judged for each in account.judged.values()):
+            return
+        if not same:
+            carried = self._audit(probe, untouched).judged
+            if account.failure or carried >= judged:
+                judged |= carried
+                return
+        for offset in (0, _STRETCH // 2):
+            self._progress(f"judging overlapping stretches ({config})")
+            ends = subject.crossings(nodes, _STRETCH, offset)
+            judged |= self._audit(probe, probe(subject.part(nodes, ends))).judged
+            if account.failure:
+                return
+        self._compare_errors(probe, nodes, steady)
+
+    def _audit(self, probe: Probe, seen: Seen) -> Audit:
+        account = self._account
+        subject = replace(self._subject, values={**self._subject.values, **seen.tensors})
+        like = Failure("value", "run", "", probe.config)
+
+        def alone(node: Node) -> tuple[Trace, Verdict] | None:
+            return isolated(self._judge, subject, subject.ancestry(node, seen.tensors), like)
+
+        result = audit(self._subject, seen.tensors, lambda node: bool(alone(node)))
+        account.disputed |= result.disputed
+        if result.wrong:
+            node, (kind, output, message, actual) = result.wrong
+            # Only what came before is the compiler's: the rest of its values may have any shape.
+            for later in subject.nodes[subject.nodes.index(node) :]:
+                subject.values |= {
+                    name: self._subject.values[name] for name in self._subject.results([later])
+                }
+            account.subject, account.status, account.culprit = subject, "failed", node
+            account.failure = Failure(kind, "run", message, probe.config, output=output, actual=actual)
+            account.case = alone(node)
+            self._hear_excuses()
+        return result
+
+    def _hear_excuses(self) -> None:
+        """A case that fails on its own has had its hearing already."""
+        account = self._account
+        if account.case or not account.culprit:
+            return
+        alone = account.subject.part([account.culprit]).traced() if self._judge.backend.screen else None
+        if alone and (excuse := self._judge.excuse(alone)) and excuse.failure:
+            account.status = "undecided"
+            account.notes.append(f"The node is beyond a limit of the compiler's: {excuse.failure.message}")
+        elif self._judge.control:
+            account.status = "undecided"
+            account.notes.append("The translation to PyTorch may be at fault, and not the compiler.")
+
+    def _compare_errors(self, probe: Probe, nodes: Sequence[Node], outputs: dict[str, Array]) -> None:
+        """Where bounds decide nothing, a large error is a suspicion. Only a case that fails proves it."""
+        subject, account, config = self._subject, self._account, probe.config
+
+        def worst(tensors: dict[str, Array]) -> float:
+            names = (tensors.keys() & self._sound.keys()) - subject.random
+            return max((excess(subject.values[k], self._sound[k], tensors[k]) for k in names), default=0)
+
+        ratio = worst(outputs)
+        if ratio <= _SUSPICIOUS:
+            if ratio:
+                account.notes.append(f"{config}: {self._closeness(outputs, ratio)}")
+            return
+        self._progress(f"locating a large error ({config})")
+        node = shortest(nodes, lambda part: worst(probe(subject.part(part)).tensors) > _SUSPICIOUS)[-1]
+        account.culprit = node
+        account.case = isolated(self._judge, subject, [node], Failure("value", "run", "", config))
+        if account.case:
+            account.status, account.failure = "failed", account.case[1].failure
+        else:
+            account.status = "undecided"
+            account.notes.append(
+                f"{config}: the untouched model's error is {ratio:.3g} times that of the run that was judged "
+                "node by node, from the marked node on. No bound proves it wrong, and rounding that tips a "
+                "step can do the same."
+            )
+
+    def _closeness(self, outputs: dict[str, Array], ratio: float) -> str:
+        start = "the stretches do not cover all of the untouched model"
+        pairs = [(self._subject.values[k], self._sound[k]) for k in outputs.keys() & self._sound.keys()]
+        if any(a.shape == b.shape and rms(1.0 * a - b) * _SUSPICIOUS > rms(a) for a, b in pairs):
+            return (
+                f"{start}, and rounding moves its outputs so much that they show no fault in a longer fusion."
+            )
+        return f"{start}. Its error is {ratio:.2g} times that of the run that was judged node by node."
+
+
+def _verdict(seen: Seen) -> Verdict:
+    return Verdict("unsupported" if seen.refused else "failed" if seen.failure else "passed", seen.failure)
+
+
+def _identical(one: Array, other: Array | None) -> bool:
+    return other is not None and one.dtype == other.dtype and np.array_equal(one, other, equal_nan=True)

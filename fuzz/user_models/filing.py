@@ -1,0 +1,25 @@
+"""Write the one finding of a check or a reduction."""
+
+from itertools import count
+from pathlib import Path
+
+from corpus.files import case_files
+from corpus.finding import Finding
+from fuzz.grouping.bugs import Bug
+from fuzz.store.ledger import Ledger
+
+
+def file_finding(finding: Finding, ledger: Ledger, label: str) -> Path:
+    """Its folder. If an earlier one of the same bug holds another model, this one gets a number."""
+    stem = finding.id = finding.id or Bug.of(finding).id
+    model = case_files(finding.case)["model.onnx"]
+    for number in count(2):
+        earlier = ledger.out / "findings" / finding.id / "model.onnx"
+        if not earlier.exists() or earlier.read_bytes() == model:
+            break
+        finding.id = f"{stem}-{number}"
+    ledger.add(finding, label)
+    ledger.count(finding.id, label)
+    entry = ledger.entry(finding.id)
+    assert entry
+    return ledger.out / entry.path

@@ -1,0 +1,157 @@
+"""A model's inputs: those that the user gives, or made-up ones that are likely to be valid."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from corpus.dtypes import BOOL, is_integer, limits
+from corpus.errors import UserError, unknown
+from corpus.files import read_npz, reading
+from corpus.graph import Array, Feed, Graph, TensorType
+from fuzz.user_models.loading import MAX_BYTES, read_bytes
+
+# For dimensions other than the batch, tried in turn: an image must survive being halved several times.
+_SIZES = (16, 64, 224, 1)
+_KEEPS_VALUES = frozenset(
+    "Cast Concat DequantizeLinear Expand Flatten Identity Reshape Slice Squeeze Transpose Unsqueeze".split()
+)
+
+
+def parse_dims(texts: Sequence[str]) -> dict[str, int]:
+    dims = {}
+    for text in texts:
+        match = re.fullmatch(r"(.+)=(\d{1,12})", text)
+        if not match:
+            raise UserError(f"--dim takes a name and a size, such as batch=2, not {text!r}")
+        dims[match[1]] = int(match[2])
+    return dims
+
+
+def given(graph: Graph, path: Path) -> Feed:
+    """From an .npz file, or from a folder of input_N.pb files as in ONNX's model zoo."""
+    if path.is_dir():
+        arrays = _from_zoo(graph, path)
+    elif read_bytes(path).startswith(b"PK"):
+        arrays = read_npz(path)
+    else:
+        raise UserError(f"{path} is not an .npz file; write one with numpy.savez(file, name=array)")
+    for name in arrays:
+        if name in graph.constants:
+            raise UserError(f"{name!r} has a value in the model, which --inputs cannot replace")
+        if name not in graph.inputs:
+            raise unknown("input", name, graph.inputs)
+    sizes: dict[str, int] = {}
+    for name, kind in graph.inputs.items():
+        if name not in arrays:
+            raise UserError(f"{path} has no value for the input {name!r}")
+        array = arrays[name]
+        problem = f"the input {name!r} is {TensorType.of(array)} in {path}"
+        if array.dtype != kind.dtype:
+            raise UserError(f"{problem}, and the model takes the dtype {kind.dtype}")
+        shape = array.shape if kind.shape is None else kind.shape
+        if len(shape) != array.ndim or any(isinstance(a, int) and a != b for a, b in zip(shape, array.shape)):
+            raise UserError(f"{problem}, and the model takes the shape {kind}")
+        for dim, size in zip(shape, array.shape):
+            if isinstance(dim, str) and dim.isidentifier() and sizes.setdefault(dim, size) != size:
+                raise UserError(f"{problem}, but the dimension {dim!r} is {sizes[dim]} elsewhere")
+    return {name: arrays[name] for name in graph.inputs}
+
+
+def _from_zoo(graph: Graph, folder: Path) -> dict[str, Array]:
+    """A tensor's name counts if the model has it. Many in the zoo have none, and go by position."""
+    arrays = {}
+    for index, name in enumerate(graph.inputs):
+        path = folder / f"input_{index}.pb"
+        with reading(path):
+            tensor = onnx.load_tensor_from_string(read_bytes(path))
+            if tensor.data_location == onnx.TensorProto.EXTERNAL:
+                raise UserError(f"{path} points to another file, which is not read")
+            arrays[tensor.name if tensor.name in graph.inputs else name] = numpy_helper.to_array(tensor)
+    return arrays
+
+
+def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
+    """Guesses, the best first: varied values, then tame ones, then other sizes."""
+    named = {dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)}
+    if wrong := sorted(dims.keys() - named):
+        raise unknown("dimension", wrong[0], named)
+    rows, seen = _table_rows(graph), list[object]()
+    for size in _SIZES:
+        shapes = _shapes(graph, dims, size)
+        if shapes in seen:
+            continue
+        if sum(math.prod(shape) for shape in shapes.values()) * 8 > MAX_BYTES:
+            if seen:
+                continue
+            raise UserError(f"the inputs would have over {MAX_BYTES // 8:,} elements, which is the limit")
+        seen.append(shapes)
+        for tame in (False, True):
+            rng = np.random.default_rng(0)
+            yield {
+                name: np.array(_values(rng, name, kind, shapes, rows.get(name), tame), kind.dtype)
+                for name, kind in graph.inputs.items()
+            }
+
+
+def _shapes(graph: Graph, dims: Mapping[str, int], size: int) -> dict[str, tuple[int, ...]]:
+    """The first of several axes is taken for the batch."""
+    shapes = {name: (None,) if kind.shape is None else kind.shape for name, kind in graph.inputs.items()}
+    batches = {shape[0] for shape in shapes.values() if len(shape) > 1}
+
+    def sized(axis: int, dim: int | str | None) -> int:
+        if isinstance(dim, str):
+            return dims.get(dim, 1 if dim in batches or "batch" in dim.lower() else size)
+        return (size if axis else 1) if dim is None else dim
+
+    return {name: tuple(sized(*each) for each in enumerate(shape)) for name, shape in shapes.items()}
+
+
+def _table_rows(graph: Graph) -> dict[str, int]:
+    """For each input that is used as an index, the length of the shortest axis that it indexes."""
+    origin = {name: name for name in (*graph.inputs, *graph.constants)}
+    shapes = {name: kind.shape or () for name, kind in graph.inputs.items()}
+    shapes |= {name: array.shape for name, array in graph.constants.items()}
+    rows: dict[str, int] = {}
+    for node in graph.walk():
+        if node.op == "Constant" and "value" in node.attrs:
+            shapes[node.outputs[0]] = node.attrs["value"].shape
+        elif node.op in _KEEPS_VALUES and node.inputs[0] in origin:
+            origin[node.outputs[0]] = origin[node.inputs[0]]
+            if node.op in ("Cast", "DequantizeLinear", "Identity") and node.inputs[0] in shapes:
+                shapes[node.outputs[0]] = shapes[node.inputs[0]]
+        elif node.op in ("Gather", "GatherElements") and node.inputs[1] in origin:
+            shape, axis = shapes.get(node.inputs[0], ()), node.attrs.get("axis", 0)
+            if -len(shape) <= axis < len(shape) and isinstance(length := shape[axis], int):
+                name = origin[node.inputs[1]]
+                rows[name] = min(length, rows.get(name, length))
+    return rows
+
+
+def _values(
+    rng: np.random.Generator,
+    name: str,
+    kind: TensorType,
+    shapes: Mapping[str, tuple[int, ...]],
+    rows: int | None,
+    tame: bool,
+) -> Array:
+    shape, word = shapes[name], name.lower()
+    if "mask" in word:
+        return np.ones(shape)
+    if kind.dtype == BOOL:
+        return np.zeros(shape) if tame else rng.integers(0, 2, shape)
+    if not is_integer(kind.dtype):
+        positive = tame or "scale" in word or "speed" in word
+        return rng.uniform(0.5, 1, shape) if positive else rng.standard_normal(shape)
+    if rows:
+        return rng.integers(0, min(rows, limits(kind.dtype).max), shape)
+    if tame:
+        return np.ones(shape)
+    if "len" in word:
+        return np.full(shape, next((each[1] for each in shapes.values() if len(each) > 1), 1))
+    return rng.integers(1, 128 if kind.dtype.itemsize == 1 else 4, shape)

@@ -1,0 +1,125 @@
+"""Find the node at which a failure starts, and the few nodes around it that show it on their own."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from corpus.dtypes import is_signed
+from corpus.failure import Failure
+from corpus.graph import Node
+from fuzz.graphs.cut import Draft
+from fuzz.judging.judge import Judge, Verdict
+from fuzz.user_models.probe import Probe
+from fuzz.user_models.subject import Subject
+from oracles.evaluate import Trace
+
+_WIDEST = 64  # nodes, far past the depth at which bounds decide anything
+
+
+def shortest(nodes: Sequence[Node], fails: Callable[[Sequence[Node]], bool]) -> Sequence[Node]:
+    """The start of the list that fails, and does not without its last node. The whole list must fail."""
+    good, bad = 0, len(nodes)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (good, middle) if fails(nodes[:middle]) else (middle, bad)
+    return nodes[:bad]
+
+
+def widening(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
+    size = 1
+    while size < len(nodes):
+        yield nodes[:size]
+        size *= 2
+    yield nodes
+
+
+def isolated(
+    judge: Judge, subject: Subject, stretch: Sequence[Node], like: Failure
+) -> tuple[Trace, Verdict] | None:
+    """An ordinary failing case that ends in the first node of `stretch`, on the values in the model."""
+    node = stretch[0]
+    only = {like.config, judge.first_config}
+    tried = set()
+    for nodes in ([node], stretch[:_WIDEST], *widening(subject.ancestry(node)[:_WIDEST])):
+        for fed in (False, True):
+            draft = subject.part(nodes, subject.results([node]), fed)
+            key = (frozenset(nodes), tuple(draft.graph.inputs))
+            if key not in tried and (trace := draft.traced()):
+                verdict = judge(trace, only)
+                if verdict.fails_like(like):
+                    return trace, verdict
+            tried.add(key)
+    return None
+
+
+def fewest(subject: Subject, nodes: Sequence[Node], fails: Callable[[Draft], bool]) -> Draft:
+    """For a failure that needs no reference, such as an error. The last of `nodes` must be needed."""
+    near = subject.ancestry(nodes[-1])
+    order = list(dict.fromkeys([*near, *reversed(nodes)]))
+    kept, fed = next(
+        (
+            (each, fed)
+            for each in widening(order)
+            for fed in (False, True)
+            if fails(subject.part(each, fed=fed))
+        ),
+        (order, False),
+    )
+    size = len(kept) // 2
+    while size:
+        for end in range(len(kept), 1, -size):
+            rest = [*kept[: max(end - size, 1)], *kept[end:]]
+            if fails(subject.part(rest, fed=fed)):
+                kept = rest
+        size //= 2
+    return subject.part(kept, fed=fed)
+
+
+def refusals(probe: Probe) -> dict[Node, Failure]:
+    """Every node that is refused on its own. One node stands for all with the same profile."""
+    subject, alike = probe.subject, defaultdict(list)
+    for node in subject.nodes:
+        alike[_profile(subject, node)].append(node)
+    stands_for = {nodes[0]: nodes for nodes in alike.values()}
+    found: dict[Node, Failure] = {}
+    groups = [[node for node in stands_for if subject.results([node])]]
+    while groups:
+        group = groups.pop()
+        seen = probe(subject.part(group), outputs=False) if group else None
+        if seen and seen.failure and len(group) > 1:
+            groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+        elif seen and seen.failure and seen.refused:
+            found |= dict.fromkeys(stands_for[group[0]], seen.failure)
+    for node in stands_for:
+        if not subject.values.keys() & node.outputs and (failure := probe.refusal_of(node)):
+            found |= dict.fromkeys(stands_for[node], failure)
+    # A node may be refused only where its operand is computed, as with the pads of an exported Pad.
+    rest = [node for node in subject.nodes if node not in found and subject.results([node])]
+
+    def refusal(nodes: Sequence[Node]) -> Failure | None:
+        seen = probe(subject.part(nodes), outputs=False)
+        return seen.failure if seen.refused else None
+
+    while rest and refusal(rest):
+        start = shortest(rest, lambda nodes: bool(refusal(nodes)))
+        if not (failure := refusal(start)):
+            break
+        found |= dict.fromkeys(alike[_profile(subject, start[-1])], failure)
+        rest = [node for node in rest if node not in found]
+    return {node: found[node] for node in subject.nodes if node in found}
+
+
+def _profile(subject: Subject, node: Node) -> str:
+    """What a refusal may be about: attributes, types and ranks, and short lists of integers."""
+
+    def operand(name: str) -> object:
+        value = subject.values.get(name)
+        if not isinstance(value, np.ndarray):
+            return name
+        listed = is_signed(value.dtype) and value.size <= 8
+        origin = subject.is_constant(name), name in subject.graph.constants
+        return value.dtype, value.ndim, origin, np.sign(value).tolist() if listed else None
+
+    attrs = id(node) if node.subgraphs else dict(node.attrs)
+    return repr((node.domain, node.op, attrs, list(map(operand, node.inputs)), len(node.outputs)))

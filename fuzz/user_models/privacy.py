@@ -1,0 +1,111 @@
+"""Take the user's weights and names out of a failing case, and say what had to stay."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from corpus.dtypes import BOOL, is_float
+from corpus.graph import Array, Graph, Node, TensorType
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import data_leaves, leaves, mapped
+
+Fails = Callable[[Draft], bool]
+_DRAWS = 3
+
+
+def _stand_in(seed: int, array: Array) -> Array:
+    """Random numbers that share only their signs and a rough size with the original."""
+    rng = np.random.default_rng([seed, array.size])
+    finite = array[np.isfinite(array)].astype(np.float64)
+    if array.dtype == BOOL or not finite.any():
+        return rng.integers(0, 1 + finite.any(), array.shape).astype(array.dtype)
+    if not is_float(array.dtype):
+        return rng.integers(array.min(), array.max(), array.shape, array.dtype, endpoint=True)
+    scale = 2.0 ** np.floor(np.log2(np.abs(finite).mean()))
+    sizes = rng.integers(1, 17, array.shape) / 8 * scale
+    return (sizes * rng.choice(np.unique(np.sign(finite[finite != 0])), array.shape)).astype(array.dtype)
+
+
+def _with_constants_lifted(draft: Draft) -> Draft:
+    """Weights may also sit in Constant nodes."""
+    graph = draft.graph
+    lifted = {
+        n.outputs[0]: n.attrs["value"] for n in graph.nodes if n.op == "Constant" and "value" in n.attrs
+    }
+    nodes = tuple(node for node in graph.nodes if node.outputs[0] not in lifted)
+    return Draft(replace(graph, nodes=nodes, constants={**graph.constants, **lifted}), draft.feeds)
+
+
+def _with_plain_dimensions(draft: Draft) -> Draft:
+    names: dict[str, str] = {}
+
+    def plain(kind: TensorType) -> TensorType:
+        dims = (
+            names.setdefault(dim, f"n{len(names) or ''}") if isinstance(dim, str) else dim
+            for dim in kind.shape or ()
+        )
+        return TensorType(kind.dtype, None if kind.shape is None else tuple(dims))
+
+    inputs = {name: plain(kind) for name, kind in draft.graph.inputs.items()}
+    return Draft(replace(draft.graph, inputs=inputs), draft.feeds)
+
+
+def scrubbed(draft: Draft, fails: Fails) -> tuple[Draft, list[Array]]:
+    """With stand-ins for as many tensors as the failure allows, and the tensors that had to stay."""
+    for change in (_with_constants_lifted, _with_plain_dimensions):
+        if _differs(draft, changed := change(draft)) and fails(changed):
+            draft = changed
+    left = list(data_leaves(draft))
+    for names in (left, *([name] for name in left if len(left) > 1)):
+        if names and set(names) <= set(left):
+            tries = (mapped(draft, dict.fromkeys(names, partial(_stand_in, seed))) for seed in range(_DRAWS))
+            if found := next(filter(fails, tries), None):
+                draft, left = found, [name for name in left if name not in names]
+    return draft, [leaves(draft)[name] for name in left] + list(_embedded(draft.graph))
+
+
+def _differs(one: Draft, other: Draft) -> bool:
+    return (one.graph.nodes, one.graph.inputs) != (other.graph.nodes, other.graph.inputs)
+
+
+def _embedded(graph: Graph) -> Iterator[Array]:
+    """The float tensors within attributes and subgraphs, which get no stand-ins."""
+    for node in graph.walk():
+        arrays = [each for each in node.attrs.values() if isinstance(each, np.ndarray)]
+        arrays += [array for body in node.subgraphs for array in body.constants.values()]
+        yield from (array for array in arrays if is_float(array.dtype))
+
+
+def with_node_names(draft: Draft, named: Graph) -> Draft:
+    """For a failure that needs the names of its nodes, and perhaps not those of its tensors."""
+    nodes = tuple(replace(new, name=old.name) for new, old in zip(draft.graph.nodes, named.nodes))
+    return Draft(replace(draft.graph, nodes=nodes), draft.feeds)
+
+
+def _names(graph: Graph) -> set[str]:
+    nodes: list[Node] = list(graph.walk())
+    dims = [dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)]
+    return {*dims, *(name for node in nodes for name in (node.name, *node.inputs, *node.outputs))} - {""}
+
+
+def disclosure(result: Draft, original: Graph, stayed: list[Array], renamed: bool) -> str:
+    """What is left of the user's model. Zeros and ones are nobody's."""
+    own = np.setdiff1d(np.concatenate([[0], *(array.ravel() for array in stayed)]), [0, 1, -1])
+    tensors = [
+        *data_leaves(result).items(),
+        *(("an attribute or a subgraph", a) for a in _embedded(result.graph)),
+    ]
+    values = dict.fromkeys(name for name, array in tensors if np.isin(array, own).any())
+    names = [] if renamed else sorted(_names(result.graph) & _names(original))
+    return " ".join(
+        [
+            f"Values from the original model remain in: {', '.join(values)}. Random ones did not fail."
+            if values
+            else "No weights or inputs of the original model remain.",
+            f"These of its names remain, as plain ones did not fail: {', '.join(names)}."
+            if names
+            else "None of its names remain.",
+        ]
+    )

@@ -1,0 +1,111 @@
+"""Run a model, or a part of one, on a compiler, and get its tensors back by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import onnx
+
+from backends.protocol import Settings, Unsupported
+from corpus.case import Case
+from corpus.errors import UserError
+from corpus.failure import Failure
+from corpus.graph import Array, Graph, Node, TensorType
+from corpus.proto import from_model, invalidity, to_model
+from fuzz.graphs.cut import Draft
+from fuzz.judging.judge import Judge
+from fuzz.user_models.stepping import is_tensor, untyped_model
+from fuzz.user_models.subject import ModelFault, Opaque, Subject, evaluated
+
+
+@dataclass
+class Seen:
+    tensors: dict[str, Array] = field(default_factory=dict)
+    failure: Failure | None = None
+    refused: bool = False
+
+
+def asking(judge: Judge, graph: Graph) -> Opaque:
+    """Has the compiler itself evaluate a node."""
+
+    def opaque(node: Node, operands: Mapping[str, Any]) -> dict[str, Array] | None:
+        if not judge.runs_onnx:
+            return None
+        if not all(isinstance(each, np.ndarray) for each in operands.values()):
+            return None
+        encoded = untyped_model(node, operands, graph).SerializeToString()
+        outcome = judge.run(encoded, Case(graph, ({},), ()), next(iter(judge.target.configs.values())))
+        return None if outcome.failure else dict(zip(filter(None, node.outputs), outcome.outputs[0]))
+
+    return opaque
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One configuration of a compiler."""
+
+    judge: Judge
+    subject: Subject
+    config: str
+    settings: Settings
+
+    def __call__(self, draft: Draft, written: bytes | None = None, outputs: bool = True) -> Seen:
+        """`written` is the same model as the user wrote it. Without `outputs`, it only has to run."""
+        case = Case(draft.graph, tuple(draft.feeds), ())
+        try:
+            encoded = self._encode(case, written)
+        except Unsupported as error:
+            return Seen(failure=Failure("error", "translate", str(error), self.config), refused=True)
+        outcome = self.judge.run(encoded, case, self.settings)
+        if outcome.failure:
+            return Seen(failure=replace(outcome.failure, config=self.config), refused=outcome.refused)
+        if outcome.rewritten is not None:
+            return self._rewritten(outcome.rewritten, case, outputs)
+        if len(outcome.outputs[0]) != len(case.graph.outputs):
+            message = f"{len(outcome.outputs[0])} outputs instead of {len(case.graph.outputs)}"
+            return Seen(failure=Failure("shape", "run", message, self.config))
+        return Seen(dict(zip(case.graph.outputs, outcome.outputs[0])))
+
+    def _encode(self, case: Case, written: bytes | None) -> bytes:
+        if self.judge.backend.front_end.reads_onnx:
+            return written or to_model(case.graph).SerializeToString()
+        types = self.subject.types
+        if any(name and name not in types for node in case.graph.nodes for name in node.outputs):
+            raise Unsupported("the type of a tensor is not known")
+        inputs = {name: TensorType.of(array) for name, array in case.inputs[0].items()}
+        graph = replace(case.graph, inputs=inputs, outputs={name: types[name] for name in case.graph.outputs})
+        return self.judge.backend.front_end.encode(Case(graph, case.inputs, ()), lambda: types)
+
+    def _rewritten(self, data: bytes, case: Case, outputs: bool) -> Seen:
+        """The rewriter's model runs on our reference."""
+        model, known = onnx.load_from_string(data), self.subject.values
+
+        def unchanged(node: Node, operands: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: known[name] for name in node.outputs if name in known}
+
+        try:
+            if not (reason := invalidity(model)):
+                values = evaluated(from_model(model), case.inputs[0], unchanged).values if outputs else {}
+                return Seen({name: values[name] for name in case.graph.outputs if name in values})
+        except (ModelFault, UserError) as error:
+            reason = str(error)
+        return Seen(failure=Failure("invalid-model", "rewrite", reason, self.config))
+
+    def refusal_of(self, node: Node) -> Failure | None:
+        """For a node that nothing could evaluate, so that no part of the model can end in it."""
+        backend, graph = self.judge.backend, self.subject.graph
+        operands = {name: self.subject.values[name] for name in node.reads}
+        if not backend.front_end.reads_onnx:
+            return Failure("error", "translate", "it has no PyTorch form")
+        if backend.rewriter or not all(map(is_tensor, operands.values())):
+            return None
+        encoded = untyped_model(node, operands, graph).SerializeToString()
+        return self.judge.run(encoded, Case(graph, ({},), ()), self.settings).failure
+
+    def survivors(self, written: bytes) -> set[str] | None:
+        """The tensors that are left in the compiler's optimized model, if it can say."""
+        if not self.judge.runs_onnx:
+            return None
+        names = self.judge.session.tool("survivors", written, [self.subject.feed], self.settings)
+        return None if names is None else set(names)

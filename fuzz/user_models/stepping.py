@@ -1,0 +1,87 @@
+"""Evaluate one node of a real model, on our reference or else on `onnx.reference`."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import onnx
+
+from corpus.dtypes import DTYPES
+from corpus.graph import Array, Graph, Node
+from corpus.proto import to_model
+from corpus.schema import OLDEST_OPSET, schema
+from oracles.evaluate import apply
+from oracles.value import NoReference, Value
+
+_RANDOM = frozenset(
+    "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike".split()
+)
+# The forms before opset 11 that mean something else, and that no unknown attribute gives away.
+_CHANGED = frozenset({"Resize", "Tile"})
+
+
+def is_random(node: Node) -> bool:
+    trains = node.op == "Dropout" and any(node.inputs[2:])
+    return node.op in _RANDOM or trains or any(is_random(n) for body in node.subgraphs for n in body.nodes)
+
+
+def is_tensor(value: Any) -> bool:
+    """Whether the reference can hold it. Sequences, strings and narrow floats stay as they come."""
+    return isinstance(value, np.ndarray) and value.dtype in DTYPES
+
+
+def held(value: Any) -> Any:
+    return Value.of(value) if is_tensor(value) else value
+
+
+def plain(value: Any) -> Any:
+    return value.array() if isinstance(value, Value) else value
+
+
+def taken_branch(node: Node, condition: Array) -> Graph:
+    branch: Graph = node.attrs["then_branch" if condition.any() else "else_branch"]
+    return branch
+
+
+def first_hand(node: Node, operands: Mapping[str, Any], opset: int) -> dict[str, Value]:
+    """Raises a `NoVerdict`."""
+    if not all(isinstance(each, Value) for each in operands.values()):
+        raise NoReference("an operand that is not a plain tensor")
+    if (
+        opset < OLDEST_OPSET
+        and node.op in _CHANGED
+        and schema(node.op, opset) != schema(node.op, OLDEST_OPSET)
+    ):
+        raise NoReference(f"{node.op} at opset {opset}")
+    if node.op == "If":  # in real exports, the other branch is often invalid for these inputs
+        branch = taken_branch(node, operands[node.inputs[0]].exact())
+        node = replace(node, attrs=dict.fromkeys(node.attrs, branch))
+    try:
+        return apply(node, operands, opset)
+    except (TypeError, AttributeError) as error:  # an attribute of an old opset that the meaning lacks
+        raise NoReference(f"{node.op} at opset {opset}") from error
+
+
+def untyped_model(node: Node, constants: Mapping[str, Array], graph: Graph) -> onnx.ModelProto:
+    """The node alone, for when the types of its outputs are not known yet."""
+    model = to_model(replace(graph, nodes=(node,), inputs={}, constants=constants, outputs={}))
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.outputs if name)
+    return model
+
+
+def second_hand(node: Node, operands: Mapping[str, Any], graph: Graph) -> dict[str, Any] | None:
+    """None if `onnx.reference` cannot evaluate it either."""
+    from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
+
+    if node.op in _RANDOM:
+        node = replace(node, attrs={"seed": 0.0, **node.attrs})
+    model = untyped_model(node, {}, graph)
+    model.graph.input.extend(onnx.ValueInfoProto(name=name) for name in operands)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            results = ReferenceEvaluator(model).run(None, {k: plain(v) for k, v in operands.items()})
+    except Exception:  # it has no error of its own for what it lacks or rejects
+        return None
+    return dict(zip(filter(None, node.outputs), results))

@@ -1,0 +1,228 @@
+"""A model with a value for each of its tensors, from which any part can be cut as a valid model."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from corpus.graph import Feed, Graph, Node, TensorType
+from fuzz.graphs.cut import Draft, with_leaves
+from fuzz.graphs.queries import foldable, parameters
+from fuzz.user_models.stepping import first_hand, held, is_random, is_tensor, plain, second_hand, taken_branch
+from oracles.value import Invalid, NoReference, Undefined
+
+#: Gives the outputs of a node that no reference can evaluate, or None.
+Opaque = Callable[[Node, Mapping[str, Any]], Mapping[str, Any] | None]
+
+RANDOM = "random"
+_DEEP_BRANCH = 25  # nodes, beyond which carried bounds decide nothing
+
+
+class ModelFault(Exception):
+    """On these inputs the model breaks the spec, or, if not `invalid`, does what may trap."""
+
+    def __init__(self, subject: "Subject", node: Node, reason: str, invalid: bool) -> None:
+        super().__init__(reason)
+        self.subject, self.node, self.invalid = subject, node, invalid
+
+
+@dataclass(eq=False)
+class Subject:
+    """`values` are an ideal compiler's: each node is computed in float64, and then rounded.
+
+    `unjudged` says why a node has no expected result. `excused` nodes may even raise an error.
+    """
+
+    graph: Graph
+    feed: Feed
+    values: dict[str, Any]
+    unjudged: dict[Node, str] = field(default_factory=dict)
+    excused: set[Node] = field(default_factory=set)
+    borrowed: set[Node] = field(default_factory=set)  # evaluated by onnx.reference
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Those that compute something, and whose operands all have values."""
+        known = self.values.keys()
+        return [node for node in self.graph.nodes if node.op != "Constant" and known >= set(node.reads)]
+
+    @cached_property
+    def types(self) -> dict[str, TensorType]:
+        return {k: TensorType.of(v) for k, v in self.values.items() if isinstance(v, np.ndarray)}
+
+    @cached_property
+    def random(self) -> set[str]:
+        """The tensors that may differ from run to run."""
+        names: set[str] = set()
+        for node in self.graph.nodes:
+            if self.unjudged.get(node) == RANDOM or not names.isdisjoint(node.reads):
+                names.update(node.outputs)
+        return names
+
+    @cached_property
+    def _producers(self) -> dict[str, Node]:
+        return self.graph.producers()
+
+    @cached_property
+    def _foldable(self) -> set[str]:
+        return foldable(self.graph) - self.random
+
+    @cached_property
+    def _parameters(self) -> set[str]:
+        return parameters(self.graph)
+
+    def is_constant(self, name: str) -> bool:
+        return name in self._foldable
+
+    def results(self, nodes: Iterable[Node]) -> list[str]:
+        """Their outputs that a compiler can be asked for."""
+        return [name for node in nodes for name in node.outputs if is_tensor(self.values.get(name))]
+
+    def frontier(self, nodes: Collection[Node]) -> list[str]:
+        """Their results that the rest of the model reads, or that none of them does."""
+        inside = set(nodes)
+        own = {name for node in nodes for name in node.reads}
+        others = {name for node in self.graph.nodes if node not in inside for name in node.reads}
+        return [n for n in self.results(nodes) if n in others or n in self.graph.outputs or n not in own]
+
+    def crossings(self, nodes: Sequence[Node], length: int, offset: int) -> list[str]:
+        """The results that leave their stretch, when the nodes are taken `length` at a time."""
+        varying = [node for node in nodes if not self._foldable.issuperset(node.outputs)]
+        stretch = {node: (index + offset) // length for index, node in enumerate(varying)}
+        crossing = {
+            name
+            for node in varying
+            for name in node.reads
+            if name in self._producers and stretch.get(self._producers[name], stretch[node]) != stretch[node]
+        }.union(self.frontier(nodes))
+        return [name for name in self.results(nodes) if name in crossing]
+
+    def part(self, nodes: Collection[Node], outputs: Sequence[str] | None = None, fed: bool = False) -> Draft:
+        """Only these nodes. What they read from others becomes an input or a constant, as in `cut`.
+
+        With `fed`, shapes and the like that other nodes computed become inputs too.
+        """
+        inside, read = set(nodes), set[str]()
+        for node in reversed(self.graph.nodes):
+            # A sequence cannot be a leaf, so the nodes that make it come along.
+            needed = [name for name in node.outputs if name in read]
+            if node in inside or (needed and (node.op == "Constant" or not self.results([node]))):
+                inside.add(node)
+                read.update(node.reads)
+        graph = replace(
+            self.graph,
+            nodes=tuple(node for node in self.graph.nodes if node in inside),
+            inputs={name: kind for name, kind in self.graph.inputs.items() if name in read},
+            constants={name: array for name, array in self.graph.constants.items() if name in read},
+            outputs={name: self._declared(name) for name in outputs or self.frontier(nodes)},
+        )
+        leaves = {k: [self.values[k]] for k, n in self._producers.items() if k in read and n not in inside}
+        constant = set() if fed else self._foldable | self._parameters
+        return with_leaves(Draft(graph, [{name: self.feed[name] for name in graph.inputs}]), leaves, constant)
+
+    def _declared(self, name: str) -> TensorType:
+        """Only the rank, so that a compiler that gets a size wrong still shows its result."""
+        return TensorType(self.values[name].dtype, (None,) * self.values[name].ndim)
+
+    def ancestry(self, node: Node, until: Collection[str] = ()) -> list[Node]:
+        """The node and those that it depends on, the nearest first, without passing a tensor in `until`."""
+        found, queue = {node: None}, deque([node])
+        while queue:
+            for name in queue.popleft().reads:
+                parent = self._producers.get(name)
+                if parent and parent.op != "Constant" and parent not in found and name not in until:
+                    found[parent] = None
+                    queue.append(parent)
+        return list(found)
+
+
+def evaluated(graph: Graph, feed: Feed, opaque: Opaque) -> Subject:
+    """Raises `ModelFault`. A long branch that is taken replaces its If, so that its tensors can be seen."""
+    subject = Subject(graph, feed, {**graph.constants, **feed})
+    nodes, constants = list[Node](), dict(graph.constants)
+    pending = list(reversed(graph.nodes))
+    taken = {*subject.values, *graph.producers()}
+    while pending:
+        node = pending.pop()
+        if not subject.values.keys() >= set(node.reads):
+            subject.unjudged[node] = "after a node that nothing could evaluate"
+        elif node.op == "If" and (branch := _long_branch(node, subject.values, taken)):
+            constants |= branch.constants
+            subject.values |= branch.constants
+            joins = [Node("Identity", (a,), (b,)) for a, b in zip(branch.outputs, node.outputs)]
+            pending += reversed((*branch.nodes, *joins))
+            continue
+        else:
+            try:
+                subject.values.update(_results(subject, node, opaque) or {})
+            except ModelFault:
+                subject.graph = replace(graph, nodes=(*nodes, node, *reversed(pending)), constants=constants)
+                raise
+        nodes.append(node)
+    subject.graph = replace(graph, nodes=tuple(nodes), constants=constants)
+    return subject
+
+
+def _long_branch(node: Node, values: Mapping[str, Any], taken: set[str]) -> Graph | None:
+    branch = taken_branch(node, values[node.inputs[0]])
+    if len(branch.operators()) <= _DEEP_BRANCH or len(branch.outputs) != len(node.outputs):
+        return None
+    own = {*branch.constants, *branch.producers()}
+    clashes = own & taken  # two subgraphs may use the same name
+    branch = branch.renamed(lambda name: f"{node.outputs[0]}/{name}" if name in clashes else name)
+    taken |= {*branch.constants, *branch.producers()}
+    return branch
+
+
+def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] | None:
+    graph = subject.graph
+    operands = {name: subject.values[name] for name in node.reads}
+    if is_random(node):
+        subject.unjudged[node] = RANDOM
+        return second_hand(node, operands, graph) or opaque(node, operands)
+    try:
+        results = first_hand(node, {name: held(each) for name, each in operands.items()}, graph.opset)
+        return {name: plain(value) for name, value in results.items()}
+    except NoReference:
+        if borrowed := second_hand(node, operands, graph):
+            subject.borrowed.add(node)
+            return borrowed
+        subject.unjudged[node] = "no reference has the operator"
+        return opaque(node, operands)
+    except Undefined as error:
+        if "division by zero" in str(error) or "traps" in str(error):
+            raise ModelFault(subject, node, str(error), invalid=False) from error
+        subject.unjudged[node] = f"the spec leaves it open: {error}"
+        subject.excused.add(node)
+        return opaque(node, operands) or second_hand(node, operands, graph)
+    except Invalid as error:
+        # Exporters bend small rules, such as a vector of one for a scalar, and compilers go along.
+        if not (borrowed := second_hand(node, operands, graph)):
+            raise ModelFault(subject, node, str(error), invalid=True) from error
+        subject.unjudged[node] = f"it breaks the spec: {error}"
+        subject.excused.add(node)
+        return borrowed
+
+
+def first_sound(graph: Graph, feeds: Iterator[Feed], opaque: Opaque) -> Subject:
+    """On the first inputs that are valid and give finite outputs. Failing that, on the first valid ones."""
+    fault, valid = None, None
+    for feed in feeds:
+        try:
+            subject = evaluated(graph, feed, opaque)
+        except ModelFault as error:
+            fault = fault or error
+            continue
+        outputs = [subject.values[name] for name in graph.outputs if name in subject.values]
+        if all(np.isfinite(each).all() for each in outputs):
+            return subject
+        if valid:
+            break
+        valid = subject
+    if valid:
+        return valid
+    assert fault
+    raise fault

@@ -1,0 +1,101 @@
+"""The account of a check, in words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+
+from corpus.graph import Node
+from fuzz.user_models.checking import Account
+from fuzz.user_models.subject import Subject
+from reports.terminal import counted
+from reports.wording import gist, graph_lines
+
+_BEFORE, _AFTER = 4, 2
+
+
+def named(node: Node) -> str:
+    op = f"{node.domain}.{node.op}" if node.domain else node.op
+    return f"{op} {node.name!r}" if node.name else f"{op} (output {next(filter(None, node.outputs), '')!r})"
+
+
+def surroundings(subject: Subject, node: Node) -> str:
+    """The node with a cursor, among its nearest ancestors and readers."""
+    readers = [each for each in subject.graph.nodes if not set(node.outputs).isdisjoint(each.reads)]
+    shown = {*subject.ancestry(node)[: 1 + _BEFORE], *readers[:_AFTER]}
+    nodes = [each for each in subject.graph.nodes if each in shown]
+    made = {name for each in nodes for name in each.outputs}
+    read = [name for each in nodes for name in each.inputs if name in subject.types and name not in made]
+    graph = replace(
+        subject.graph,
+        # Bodies can run to thousands of lines.
+        nodes=tuple(replace(each, attrs={}) if each.subgraphs else each for each in nodes),
+        inputs={name: subject.types[name] for name in read if not subject.is_constant(name)},
+        constants={name: subject.values[name] for name in read if subject.is_constant(name)},
+    )
+    *lines, _ = graph_lines(graph, subject.types, nodes.index(node))
+    return "\n".join(line.removesuffix("  (input)") for line in lines)
+
+
+def _by_operator(nodes: Iterable[Node]) -> str:
+    return ", ".join(f"{count} {op}" for op, count in Counter(node.op for node in nodes).most_common())
+
+
+def _coverage(account: Account) -> Iterator[str]:
+    subject = account.subject
+    nodes = [node for node in subject.graph.nodes if node.op != "Constant"]
+    for config, judged in account.judged.items():
+        share = len(judged) * 1000 // max(len(nodes), 1) / 10
+        yield f"{config}: judged {len(judged):,} of {counted(len(nodes), 'node')} ({share:g}%)."
+    judged = set().union(*account.judged.values())
+    if borrowed := [node for node in nodes if node in subject.borrowed and node in judged]:
+        yield f"Held against onnx.reference, to a thousandth: {_by_operator(borrowed)}."
+    left = defaultdict(list)
+    for node in nodes:
+        if node not in judged and node not in account.disputed:
+            left[subject.unjudged.get(node, "the reference leaves most of the result undecided")].append(node)
+    for reason, each in left.items():
+        yield f"Not judged ({reason}): {_by_operator(each)}."
+
+
+def _refusals(account: Account) -> Iterator[str]:
+    for node, failure in account.refused.items():
+        yield f"    {named(node)}: {gist(failure.message, 160)}"
+    if account.failure and not account.refused:
+        yield f"No node is refused on its own. The whole is: {gist(account.failure.message, 300)}"
+    untried: Collection[Node] = set(account.subject.graph.nodes) - set(account.subject.nodes)
+    if count := sum(node.op != "Constant" for node in untried):
+        yield f"Not tried, for want of their operands: {counted(count, 'node')}."
+
+
+def details(account: Account) -> Iterator[str]:
+    failure, node = account.failure, account.culprit
+    if account.status == "unsupported":
+        yield from _refusals(account)
+    elif not failure:
+        yield from _coverage(account)
+    if node:
+        yield f"\n{surroundings(account.subject, node)}\n"
+    if failure and account.status != "unsupported":
+        stage = "" if failure.is_wrong_result else f" at the {failure.stage} stage"
+        yield f"{failure.config}{stage}: {gist(failure.message, 400)}"
+    if account.complaint:
+        later, error = account.complaint
+        yield f"The error comes later, from {named(later)}: {gist(error.message, 200)}"
+    for each, mismatch in account.disputed.items():
+        yield f"{named(each)} differs from onnx.reference, and either may be wrong: {mismatch.message}"
+    yield from account.notes
+
+
+def headline(account: Account) -> str:
+    if account.status == "failed":
+        return f"FAILED: the first wrong node is {named(account.culprit)}." if account.culprit else "FAILED."
+    if account.status == "unsupported":
+        what = counted(len(account.refused), "node") if account.refused else "the model"
+        return f"No verdict: the compiler refuses {what}."
+    if account.status == "undecided":
+        return "No verdict."
+    judged = set().union(*account.judged.values())
+    left = sum(node.op != "Constant" and node not in judged for node in account.subject.graph.nodes)
+    if left:
+        return f"No wrong node among the {len(judged):,} that were judged; {left:,} were not."
+    return f"Passed: all {counted(len(judged), 'node')} are right on these inputs."

@@ -1,0 +1,131 @@
+"""Judge the model that a rewriter or an exporter returns.
+
+The model runs on our reference, so no runtime's bug is blamed on the rewriter.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import onnx
+
+from corpus.case import Case, Expected
+from corpus.errors import UserError
+from corpus.failure import Failure
+from corpus.graph import Graph, TensorType
+from corpus.operators import SHAPE_READERS
+from corpus.proto import declared_type, from_model, invalidity, to_model
+from corpus.schema import OLDEST_OPSET
+from oracles.compare import compare
+from oracles.evaluate import evaluate
+from oracles.value import Invalid, NoReference, NoVerdict, Undefined, Value
+
+
+def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
+    """It must be valid, keep its outputs, need no new input, and compute the same.
+
+    Raises a `NoVerdict` if nothing is wrong with it as far as it can be judged, but not all of it can.
+    """
+    model = onnx.load_from_string(rewritten)
+    if reason := invalidity(model):
+        if invalidity(to_model(_folded(case))):
+            raise Undefined("ONNX's checker refuses this model once its constants are rightly folded")
+        return replace(_invalid(reason), output=_first_misdeclared(case, model))
+    try:
+        graph = from_model(model)
+    except UserError as error:
+        raise NoReference(str(error)) from error
+    if not set(graph.inputs) <= set(case.graph.inputs):
+        return _invalid(f"its inputs {list(case.graph.inputs)} became {list(graph.inputs)}")
+    if (outputs := [each.name for each in model.graph.output]) != list(case.graph.outputs):
+        return _invalid(f"its outputs {list(case.graph.outputs)} became {outputs}")
+    graph = replace(graph, nodes=tuple(graph.ancestors(graph.outputs)))
+    if graph.nodes and graph.opset < OLDEST_OPSET:
+        raise NoReference(f"opset {graph.opset}")
+    unjudged = None
+    for index, (feed, expected) in enumerate(zip(case.inputs, case.expected)):
+        for name, declared in graph.inputs.items():
+            if not _admits(declared, TensorType.of(feed[name])):
+                message = f"the input {name!r} became {declared}, and was {case.graph.inputs[name]}"
+                return replace(_invalid(message), input_set=index)
+        try:
+            failure = _difference(graph, evaluate(graph, feed), expected)
+        except Invalid as error:
+            failure = _invalid(str(error))
+        except NoVerdict as error:
+            failure, unjudged = None, error
+        if failure:
+            return replace(failure, input_set=index)
+    if unjudged:
+        raise unjudged
+    return None
+
+
+def _invalid(message: str) -> Failure:
+    return Failure("invalid-model", "rewrite", message)
+
+
+def _first_misdeclared(case: Case, model: onnx.ModelProto) -> str:
+    """The first tensor of the case whose type the model declares wrongly, or "" if there is none."""
+    infos = {
+        e.name: e for e in (*model.graph.value_info, *model.graph.output) if e.type.tensor_type.elem_type
+    }
+    for name, value in evaluate(case.graph, case.inputs[0]).items():
+        if name in infos and not _admits(declared_type(infos[name]), TensorType(value.dtype, value.shape)):
+            return name
+    return ""
+
+
+def _difference(
+    graph: Graph, values: Mapping[str, Value], expected: Mapping[str, Expected]
+) -> Failure | None:
+    """Two results agree if their bounds overlap.
+
+    The original's bound covers constants that were folded in their own precision. The rewritten model's
+    covers weights that were rounded in a fusion, as it allows for a rounding wherever they are used.
+    """
+    theirs = {name: values[name].expected() for name in expected}
+    widened = {
+        name: Expected(value, bound + theirs[name].bound if value.shape == values[name].shape else bound)
+        for name, (value, bound) in expected.items()
+    }
+    if wrong := compare(widened, [each.value for each in theirs.values()]):
+        return Failure(wrong.kind, "rewrite", wrong.message, output=wrong.output, actual=wrong.actual)
+    for name, declared in graph.outputs.items():
+        actual = TensorType.of(theirs[name].value)
+        if not _admits(declared, actual):
+            return replace(
+                _invalid(f"the output {name} is declared as {declared} but is {actual}"), output=name
+            )
+    if _any_decided(expected) and not _any_decided(widened):
+        raise Undefined("no element of the rewritten model's outputs is decided")
+    return None
+
+
+def _admits(declared: TensorType, actual: TensorType) -> bool:
+    if declared.shape is None or actual.shape is None:
+        return declared.dtype == actual.dtype
+    fixed = [(dim, size) for dim, size in zip(declared.shape, actual.shape) if isinstance(dim, int)]
+    same_kind = declared.dtype == actual.dtype and len(declared.shape) == len(actual.shape)
+    return same_kind and all(dim == size for dim, size in fixed)
+
+
+def _any_decided(expected: Mapping[str, Expected]) -> bool:
+    return any(np.isfinite(each.bound).any() for each in expected.values())
+
+
+def _folded(case: Case) -> Graph:
+    """With our own values for all that is constant.
+
+    Shape inference has errors of its own, and may meet one only when it can read a computed operand.
+    """
+    graph = case.graph
+    scopes = [evaluate(graph, feed) for feed in case.inputs]
+    constants, nodes = dict(graph.constants), []
+    for node in graph.nodes:
+        static = node.op in SHAPE_READERS and len({s[node.inputs[0]].shape for s in scopes}) == 1
+        if static or all(name in constants for name in node.reads):
+            constants.update((name, scopes[0][name].array()) for name in node.outputs if name)
+        else:
+            nodes.append(node)
+    return replace(graph, nodes=tuple(nodes), constants=constants)

@@ -1,0 +1,120 @@
+import pickle
+from dataclasses import replace
+
+import pytest
+from commands import fuzz, report
+from typer.testing import CliRunner
+
+from backends.registry import find
+from corpus.errors import UserError
+from corpus.report import Report
+from fuzz.cli import app, flags, run
+from fuzz.store.yaml_files import MOST_BYTES
+
+
+@pytest.fixture
+def given(tmp_path, monkeypatch):
+    """The request and the config that `fuzz run` makes of a file and flags."""
+
+    def read(text, *arguments):
+        seen = []
+        monkeypatch.setattr(run, "launch", lambda *each: seen.extend(each) or Report())
+        (tmp_path / "fuzz.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        command = ["run", *arguments, "--config", str(tmp_path / "fuzz.yaml")]
+        result = CliRunner().invoke(app, command, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return seen[:2]
+
+    return read
+
+
+def test_flags_win_and_paths_start_at_the_file(given, tmp_path):
+    text = "seed: 1\ncases: 5\nops: [Add, Mul]\npack: no\nknown: known.yaml\n"
+    request, _ = given(text, "--seed", "2", "--ops", "Abs")
+    assert (request.seed, request.cases, request.ops, request.pack) == (2, 5, ["Abs"], False)
+    assert request.known == str(tmp_path / "known.yaml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "max-nodes: 10\nops: [Add, Mul]\ntime: 90",
+        "\ufeff---\r\nformat: 1\r\nmax_nodes: '10'  # few\r\nops: Add, Mul\r\ntime: 1.5m\r\nseed:\r\n",
+        "max-nodes: 010\nops:\n- Add\n- Mul\n<<: {time: 90s}\n",
+        '{"max-nodes": 10, "ops": ["Add", "Mul"], "time": "90s"}'.encode("utf-16"),
+    ],
+)
+def test_yaml_as_people_save_it(given, text):
+    request, _ = given(text)
+    assert (request.max_nodes, flags.names(request.ops), request.budget) == (10, ["Add", "Mul"], 90)
+
+
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\n\ntimout: 5s", "line 3: unknown key 'timout'; the nearest is 'timeout'"),
+        ("backend:\n- spec: tvm\n  lable: x", "line 3: unknown key 'lable'; the nearest is 'label'"),
+        ("seed: 1\nseed: 2", "line 2: the key 'seed' is given twice"),
+        ("seed: 1\njobs: 0", "line 2: jobs"),
+        ("seed: 1\ntime: soon", "line 2: --time takes a duration"),
+        ("seed: [1, 2]", "line 1: seed takes one value"),
+        ("ops:\n\t- Add", "line 2"),
+        ("backend: {spec: tvm, memory: lots}", "memory takes a size"),
+        ("backend: {spec: tvm, configs: {a: {day: 2024-01-01}}}", "not a JSON value"),
+        ("backend: [{spec: tvm}, {spec: tvm, memory: none}]", "give each a label"),
+        ("- seed", "key: value"),
+        ("format: 2\nnew: 1", "has format 2"),
+        (b"seed: \xff", "not text in UTF-8"),
+        pytest.param("ops: " + "[" * 600, "limit of 20 levels", id="deep"),
+        pytest.param("ops: &a [*a]", "limit of 20 levels", id="cycle"),
+        pytest.param(LAUGHS, "limit of 200,000 values", id="aliases"),
+        pytest.param("#" * (MOST_BYTES + 1), "limit of 2,000,000 bytes", id="large"),
+    ],
+)
+def test_a_mistake_is_named(given, text, message):
+    with pytest.raises(UserError, match=message):
+        given(text)
+
+
+BUILD = """
+backend:
+  - onnx-reference
+  - spec: onnxruntime
+    label: mine
+    memory: none
+    publish: [SHOWN_KEY]
+    environment:
+      PLANTED: reverse_ignored
+      HF_TOKEN: hush-hush
+      PROXY: http://a:hush-hush@b
+      SHOWN_KEY: open
+    configs:
+      basic: {level: ORT_ENABLE_BASIC}
+"""
+
+
+def test_a_backend_of_ones_own(given):
+    request, config = given(BUILD)
+    plain, mine = flags.targets(request.backend, config)
+    assert (plain.label, mine.label, mine.memory) == ("onnx-reference", "mine", None)
+    assert list(mine.configs) == ["unoptimized", "optimized", "basic"]
+    assert mine.environment["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_secrets_stay_out_of_what_is_written(tmp_path):
+    (tmp_path / "fuzz.yaml").write_text(BUILD + "ops: CumSum\nmax-nodes: 1\ncases: 16\nseed: 1\njobs: 1")
+    done = fuzz("run", "--config", "fuzz.yaml", "--backend", "mine", cwd=tmp_path, faults="exclusive_ignored")
+    out = tmp_path / "fuzz-out"
+    assert (done.returncode, list(report(out)["backends"])) == (1, ["mine"])
+    (finding,) = out.glob("findings/*")
+    assert "'SHOWN_KEY', 'open'" in (finding / "repro.py").read_text().replace('"', "'")
+    assert "HF_TOKEN" in (finding / "issue.md").read_text().replace("\\", "")
+    assert not [path for path in out.rglob("*") if path.is_file() and b"hush-hush" in path.read_bytes()]
+
+
+def test_a_backend_that_holds_a_lambda_reaches_a_worker():
+    backend = find("onnxruntime")
+    assert pickle.loads(pickle.dumps(replace(backend, explain=lambda message, log: None))) is backend

@@ -1,0 +1,141 @@
+"""When two failures are the same bug."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from commands import fuzz, report
+from findings import finding
+
+from corpus.failure import Failure
+from corpus.files import BUGS
+from corpus.pattern import Pattern
+from fuzz.grouping.bugs import Bug
+from fuzz.grouping.patterns import Matcher
+from fuzz.store.ledger import Ledger
+from fuzz.store.saved import case_folders, load
+
+WRONG_VALUE = Failure("value", "run", "wrong")
+KEPT = {saved.folder.name: saved for saved in map(load, case_folders([BUGS]))}
+# Kept bugs that share a cause, each with those that it covers.
+SHARE_A_CAUSE = {}
+
+
+def error(message, stage="compile", place=""):
+    return Failure("error", stage, message, place=place)
+
+
+def crash(signal):
+    return Failure("crash", "run", f"the process died with signal {signal}")
+
+
+def bug(graph, failure=WRONG_VALUE, blame=None, rough=False, **when):
+    when = {key.replace("__", "."): value for key, value in when.items()}
+    return Bug.seen(
+        Pattern.from_dict({"backend": "any", "graph": graph, "when": when}), failure, blame, rough
+    )
+
+
+def test_with_any_one_kept_bug_accepted_every_other_is_still_new():
+    bugs = {id: saved.stated.bug for id, saved in KEPT.items()}
+    covered = {(a, b) for a, b in permutations(bugs, 2) if bugs[a].covers(bugs[b])}
+    assert covered == {(a, b) for a, others in SHARE_A_CAUSE.items() for b in others}
+    assert all(each.covers(each) for each in bugs.values())
+
+
+def test_each_kept_bug_is_decided_holds_its_pattern_and_is_on_the_page():
+    page = (BUGS / "README.md").read_text()
+    for id, saved in KEPT.items():
+        assert saved.trace and Matcher(saved.trace).nodes(saved.stated.bug.pattern), id
+        assert f"/{id})" in page
+
+
+@pytest.mark.parametrize(
+    ("accepted", "other"),
+    [
+        ("neg-slice-identity-81dcf1", "slice-9eb485"),
+        ("div-mul-b731dd", "div-mul-e1c56d"),
+        ("div-mul-e1c56d", "div-mul-b731dd"),
+    ],
+)
+def test_an_accepted_bug_does_not_hide_another_in_a_run(tmp_path, accepted, other):
+    accepted, other = (KEPT[f"onnxruntime-{name}"].folder for name in (accepted, other))
+    fuzz("replay", accepted, "--out", "first", cwd=tmp_path)
+    first = report(tmp_path / "first")
+    if first["backends"]["onnxruntime"]["version"] != "1.32.0":
+        pytest.skip("these are bugs of onnxruntime 1.32.0")
+    assert [each["id"] for each in first["findings"]] == [accepted.name]
+    fuzz("accept", "first", "--known", "known.yaml", cwd=tmp_path)
+    flags = ["--known", "known.yaml", "--corpus", other, "--ops", "Relu", "--cases", 1, "--jobs", 1]
+    assert fuzz("run", *flags, cwd=tmp_path).returncode == 1
+    known, new = report(tmp_path / "fuzz-out")["findings"]
+    assert (known["known"], new["known"], new["related"]) == (True, False, [accepted.name])
+
+
+WRAP = {"Pad__mode": "wrap"}
+NO_SIZE = error("the size is missing")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (bug("Pad", **WRAP), bug("Neg -> Pad -> Identity", **WRAP)),
+        (bug("MaxPool", MaxPool__dilations="set"), bug("LpPool", LpPool__dilations="set")),
+        (bug("Selu", Selu__alpha="zero"), bug("Selu", Selu__gamma="zero")),
+        (bug("GRU", NO_SIZE), bug("LSTM", NO_SIZE, LSTM__B="set")),
+        (bug("Gemm", NO_SIZE, inputs="unnamed"), bug("Squeeze", NO_SIZE, inputs="unnamed")),
+        (bug("Pad", error("no", place="a.py:1, in f")), bug("Pad", error("no", place="a.py:7, in f"))),
+    ],
+)
+def test_two_examples_of_one_bug_cover_each_other_and_have_one_id(one, other):
+    assert one.covers(other) and other.covers(one) and one.id == other.id
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (bug("Pad", **WRAP), bug("Pad", Pad__mode="edge")),
+        (bug("Pad", **WRAP), bug("Pad", **WRAP, dtype="integer")),
+        (bug("Pad", **WRAP), bug("Pad", NO_SIZE, **WRAP)),
+        (bug("Pad", **WRAP), bug("Pad", **WRAP, config="optimized")),
+        (bug("Pad"), bug("Pad", Pad__axes="set")),
+        (bug("Pad", crash("SIGFPE")), bug("Pad", crash("SIGSEGV"))),
+        (bug("Pad", error("ended with SIGSEGV")), bug("Pad", error("ended with SIGSEGV"), **WRAP)),
+        (bug("Pad", NO_SIZE), bug("Slice", NO_SIZE)),
+        (bug("Pad", NO_SIZE), bug("Pad", error("the size is missing", "run"))),
+        (bug("Pad", error("no", place="a.py:1, in f")), bug("Pad", error("no", place="a.py:1, in g"))),
+        (bug("Pad -> Conv", blame="Fuse"), bug("Pad -> Conv", blame="Fold")),
+        (bug("Pad -> Conv", blame="Fuse"), bug("Div -> Mul", blame="Fuse")),
+        (bug("Pad -> Conv"), bug("Conv -> Pad")),
+        (bug("ReduceMax", values="non-finite"), bug("ReduceProd", values="non-finite")),
+    ],
+)
+def test_bugs_that_are_only_alike_stay_apart_and_are_related(one, other):
+    assert not one.covers(other) and not other.covers(one) and one.id != other.id
+    assert one.is_related(other) and other.is_related(one)
+
+
+def test_bugs_with_nothing_in_common_are_not_related():
+    assert not bug("Pad", **WRAP).is_related(bug("Slice", NO_SIZE))
+
+
+def test_a_bug_covers_a_narrower_or_rough_example_and_never_the_reverse():
+    broad = bug("Pad", **WRAP)
+    for narrow in (bug("Pad", **WRAP, Pad__axes="set"), bug("Pad -> Abs", rough=True, dtype="bool", **WRAP)):
+        assert broad.covers(narrow) and not narrow.covers(broad)
+
+
+def test_a_report_is_the_same_in_whichever_order_its_findings_arrive(tmp_path):
+    wrong = finding(actual=np.float32([1, 2, 3]))
+    whens = [{"Add.x": "set"}, {"Add.x": "negative"}, {"Add.x": "set", "Add.y": "huge"}, {"dtype": "bool"}]
+    patterns = [Pattern.from_dict({"backend": "onnxruntime", "graph": "Add", "when": each}) for each in whens]
+    findings = [replace(wrong, pattern=each, id=Bug.seen(each, wrong.failure).id) for each in patterns]
+    broad, _, _, other = (each.id for each in findings)
+    for number, order in enumerate(permutations(findings)):
+        with Ledger(tmp_path / str(number)) as ledger:
+            for each in order:
+                ledger.add(each, "ort")
+                ledger.count(each.id, "ort")
+        entries = {entry.id: (entry.count, entry.related) for entry in ledger.report.findings}
+        assert entries == {broad: (3, [other]), other: (1, [broad])}

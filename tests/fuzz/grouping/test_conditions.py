@@ -1,0 +1,35 @@
+"""Every kind of condition is met in generated cases, can be removed, and has words for a title."""
+
+from collections import defaultdict
+
+import pytest
+from findings import finding
+
+from fuzz.grouping.conditions import KINDS, kind_for
+from fuzz.grouping.patterns import conditions_of, without
+from fuzz.strategies.generator import CaseGenerator
+from fuzz.strategies.options import Options
+from oracles.evaluate import make_trace
+
+# Only rewriters leave a constant as an output, so no generated case has one.
+CONSTANT_OUTPUT = finding("(float[3] x) => (float[3] y, float c) <float c = {1}> { y = Neg(x) }").case
+
+
+@pytest.fixture(scope="module")
+def examples():
+    """For each kind, cases with a condition of that kind."""
+    generator, found = CaseGenerator(Options.checked(), seed=0), defaultdict(list)
+    for trace in [
+        make_trace(CONSTANT_OUTPUT.graph, CONSTANT_OUTPUT.inputs),
+        *map(generator.__getitem__, range(600)),
+    ]:
+        for condition in sorted(conditions_of(trace)):
+            found[kind_for(condition)].append((trace, condition))
+    return found
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=lambda kind: type(kind).__name__)
+def test_a_kind_of_condition_holds_somewhere_and_one_of_its_edits_removes_it(kind, examples):
+    edits = ((each, draft.traced()) for trace, each in examples[kind][:40] for draft in without(trace, each))
+    assert any(edited and condition not in conditions_of(edited) for condition, edited in edits)
+    assert kind.words(examples[kind][0][1], finding()).split()[0] in ("with", "on", "for", "beside")

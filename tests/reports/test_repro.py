@@ -1,0 +1,165 @@
+"""A repro fails while the bug is there, and passes once it is fixed."""
+
+import ast
+import textwrap
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from findings import DOUBLE, HOSTILE, X, finding, hostile_finding, parse
+
+from backends import registry
+from corpus.case import Expected
+from corpus.failure import Failure
+from corpus.graph import Node
+from corpus.proto import from_model
+from fuzz.findings.titles import title
+from oracles.rewriting import judge_rewrite
+from reports.repro import repro_files
+
+
+def run(found, folder=None):
+    """The script's globals. It is compiled from bytes, as Python would read the file."""
+    files = repro_files(found, title(found))
+    scope = {"__file__": str(folder and folder / "repro.py")}
+    for name, data in files.items() if folder else ():
+        (folder / name).write_bytes(data)
+    exec(compile(files["repro.py"], "repro.py", "exec"), scope)
+    return scope
+
+
+def giving(found, output):
+    array = f"np.frombuffer({output.tobytes()!r}, {output.dtype.name!r}).reshape({output.shape})"
+    runner = f"import numpy as np\ndef build(model):\n    return lambda inputs: [{array}]"
+    return replace(found, setup=replace(found.setup, runner=runner))
+
+
+def rewriting_to(found, model, **setup):
+    runner = f"def build(model):\n    return {model.SerializeToString()!r}"
+    return replace(found, setup=replace(found.setup, runner=runner, rewriter=True, **setup))
+
+
+@pytest.mark.parametrize("wrong", [X, (X + X)[:2], np.float64(X + X)], ids=["value", "shape", "dtype"])
+def test_it_fails_until_the_result_is_right(wrong):
+    found = finding(actual=wrong)
+    with pytest.raises(AssertionError):
+        run(giving(found, wrong))
+    run(giving(found, X + X))
+
+
+def test_a_shortened_bound_does_not_hide_the_failure():
+    found = finding(actual=X)
+    found.case.expected[0]["y"] = Expected(X + X, np.full(3, 0.49999))
+    barely = X + X + np.float32(0.5)
+    found.failure = replace(found.failure, actual=barely)
+    with pytest.raises(AssertionError):
+        run(giving(found, barely))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64", "bool"])
+def test_the_comparisons_agree_with_the_oracles(dtype):
+    assert_within = run(finding())["assert_within"]
+    values = {"f": [0, -0.0, 1, 1.5, np.inf, -np.inf, np.nan], "b": [0, 1]}
+    numbers = np.array(values.get(np.dtype(dtype).kind, [0, 1, 2**62, 2**62 + 1]), dtype)
+    for value, actual in ((np.array(a), np.array(b)) for a in numbers for b in numbers):
+        for bound in (0, 0.25, 0.5, 1, np.inf):
+            expected = Expected(value, np.array(float(bound)))
+            wrong = expected.wrong_elements(actual)
+            if wrong:
+                with pytest.raises(AssertionError):
+                    assert_within(actual, value, bound)
+            else:
+                assert_within(actual, value, bound)
+
+
+def test_it_rebuilds_the_very_model_and_inputs(tmp_path):
+    graph = from_model(parse("(float[700] x, float[13] z) => (float[700] y) { y = Neg(x) }"))
+    nodes = (
+        *graph.nodes,
+        Node("Constant", (), ("none",), {"value_ints": []}, name="a 'name'"),
+        Node("LeakyRelu", ("z",), ("leaky",), {"alpha": float(np.float32(0.1))}),
+    )
+    feed = {"x": np.arange(700, dtype=np.float32) / 7, "z": np.float32([0] * 12 + [-0.0])}
+    found = finding(replace(graph, nodes=nodes), [feed])
+    scope = run(giving(found, -feed["x"]), tmp_path)
+    assert scope["model"].graph == found.case.model.graph
+    assert [each.tobytes() for each in scope["inputs"]] == [each.tobytes() for each in feed.values()]
+
+
+def test_names_and_messages_stay_text():
+    found = hostile_finding(failure=Failure("error", "run", HOSTILE.replace("\n", " ") + "\ud800"))
+    assert run(found)["model"].graph == found.case.model.graph
+    run(rewriting_to(hostile_finding(actual=X), found.case.model))
+
+
+@pytest.mark.parametrize("name", registry.names())
+def test_imports_stand_once_and_before_any_definition(name):
+    backend = registry.find(name)
+    source = "import torch\n\n\nclass Model(torch.nn.Module):\n    pass\n" if backend.translate else None
+    setup = {"runner": backend.runner.read_text(), "environment": backend.environment, "source": source}
+    text = repro_files(finding(actual=X, rewriter=backend.rewriter, **setup), "A title")["repro.py"].decode()
+    lines = [ast.unparse(each) for each in ast.parse(text).body]
+    imports = [line for line in lines if line.startswith(("import ", "from "))]
+    top = lines[: len(imports) + text.count("os.environ.setdefault")]
+    assert len(set(imports)) == len(imports) and set(imports) <= set(top)
+    assert not any("environ" in line for line in top[top.index("import numpy as np") :])
+
+
+def test_an_import_that_needs_the_code_before_it_stays_there():
+    runner = """\
+        '''A runner.'''
+        from __future__ import annotations
+        import sys
+        sys.modules["own_build"] = __import__("backends.compilers.onnx_reference.runner", fromlist=["build"])
+        from own_build import build
+        del sys.modules["own_build"]
+        """
+    assert (run(finding(runner=textwrap.dedent(runner)))["outputs"][0] == X + X).all()
+
+
+@pytest.mark.parametrize(
+    "rewritten",
+    [
+        "(float[3] x) => (float[3] y) { y = Mul(x, x) }",
+        "(float[3] x) => (float[6] y) { y = Concat<axis = 0>(x, x) }",
+        "(float[3] x) => (double[3] y) { s = Add(x, x) y = Cast<to = 11>(s) }",
+        "(float[3] x) => (float[3] z) { z = Add(x, x) }",
+        "(float[3] z) => (float[3] y) { y = Add(z, z) }",
+        "(float[4] x) => (float[n] y) { y = Add(x, x) }",
+        "(double[3] x) => (float[3] y) { s = Add(x, x) y = Cast<to = 1>(s) }",
+        "(float[n] x) => (float[4] y) { y = Add(x, x) }",
+        "(float[3] x) => (float[3] y) <float[2] p = {0, 0}> { y = Pad(x, p) }",
+        "(float[3] x) => (float[3] y) <int64[3] i = {0, 1, 7}> { y = Gather(x, i) }",
+    ],
+)
+def test_a_rewriters_repro_fails_for_all_that_the_judge_refuses(rewritten):
+    found = finding()
+    found.failure = judge_rewrite(found.case, parse(rewritten).SerializeToString())
+    with pytest.raises(Exception, match=r"(?i)declared|got |name: |inference|bounds"):
+        run(rewriting_to(found, parse(rewritten)))
+    run(rewriting_to(found, parse(DOUBLE)))
+
+
+def test_a_model_that_the_checker_refuses_needs_no_evaluator():
+    found, invalid = finding(), parse("(float[3] x) => (int64[3] y) { y = Add(x, x) }")
+    found.failure = judge_rewrite(found.case, invalid.SerializeToString())
+    assert b"Evaluator" not in repro_files(rewriting_to(found, invalid), "A title")["repro.py"]
+
+
+@pytest.mark.parametrize("fault", ["raises", "misjudges"])
+def test_the_evaluators_own_fault_is_not_the_rewriters(fault, monkeypatch):
+    def add(self, a, b):
+        if fault == "raises":
+            raise NotImplementedError("no Add")
+        return (a * b,)
+
+    monkeypatch.setattr("onnx.reference.ops.op_add.Add._run", add)
+    found = finding(actual=X)
+    run(rewriting_to(found, parse(DOUBLE)))
+    folded_by_it = parse("(float[3] x) => (float[3] y) { y = Mul(x, x) }")
+    with pytest.raises(AssertionError):
+        run(rewriting_to(found, folded_by_it))
+    # ONNX Runtime, where the rewriter has it, judges what the first evaluator cannot.
+    wrong = parse("(float[3] x) => (float[3] y) { n = Neg(x) y = Add(n, n) }")
+    with pytest.raises(AssertionError):
+        run(rewriting_to(found, wrong))
