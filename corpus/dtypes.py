@@ -11,27 +11,17 @@ import numpy as np
 
 DType = np.dtype[Any]
 
-# Each row has a type and its kind: f for floats, i and u for signed and unsigned integers, and b for bool.
-# The reference computes with these. The most ordinary come first, and the minimizer tries them in this order.
-_WITH_REFERENCE = {
-    np.float32: "f",
-    np.float64: "f",
-    np.float16: "f",
-    np.int32: "i",
-    np.int64: "i",
-    np.int8: "i",
-    np.int16: "i",
-    np.uint8: "u",
-    np.uint16: "u",
-    np.uint32: "u",
-    np.uint64: "u",
-    np.bool_: "b",
+# The kind of each type: f for floats, i and u for signed and unsigned integers, and b for bool.
+_TABLE = {
+    "f": "float32 float64 float16 bfloat16 float8_e4m3fn",
+    "i": "int32 int64 int8 int16 int4",
+    "u": "uint8 uint16 uint32 uint64 uint4",
+    "b": "bool",
 }
-# These occur only inside users' models.
-_OTHERS = {ml_dtypes.bfloat16: "f", ml_dtypes.float8_e4m3fn: "f", ml_dtypes.int4: "i", ml_dtypes.uint4: "u"}
-_KINDS = {np.dtype(each): kind for each, kind in (*_WITH_REFERENCE.items(), *_OTHERS.items())}
+_KINDS = {np.dtype(name): kind for kind, names in _TABLE.items() for name in names.split()}
 
-DTYPES: tuple[DType, ...] = tuple(map(np.dtype, _WITH_REFERENCE))
+#: The types that the reference computes with, which are NumPy's own. The minimizer tries them in this order.
+DTYPES: tuple[DType, ...] = tuple(dtype for dtype in _KINDS if dtype.isbuiltin == 1)
 FLOAT32, FLOAT64, FLOAT16, INT32, INT64, *_, BOOL = DTYPES
 
 

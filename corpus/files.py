@@ -8,10 +8,11 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
@@ -20,27 +21,16 @@ from google.protobuf.message import DecodeError
 
 from corpus.case import Case, Expected
 from corpus.errors import UserError
-from corpus.failure import Failure
-from corpus.finding import Finding, Setup
-from corpus.graph import Array, Feed, Graph, TensorType
+from corpus.finding import Finding
+from corpus.graph import Array, Feed, Graph
 from corpus.pattern import Pattern
 from corpus.proto import from_model
 
 FORMAT = 1
 BUNDLED = Path(__file__).parent / "cases"
 BUGS = Path(__file__).parent / "bugs"
-_UNREADABLE = (
-    OSError,
-    ValueError,
-    KeyError,
-    TypeError,
-    EOFError,
-    RecursionError,
-    DecodeError,
-    zipfile.BadZipFile,
-    msgspec.ValidationError,
-)
-_NESTED = ("pattern", "case", "types", "failure", "setup", "attachments")
+# What the readers of JSON, ONNX and .npz raise for a missing or damaged file.
+_UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, RecursionError, DecodeError, BadZipFile)
 
 Files = dict[str, bytes]
 
@@ -162,16 +152,15 @@ def _read_text_case(folder: Path) -> tuple[Graph, list[Feed]]:
 def finding_files(finding: Finding) -> Files:
     """All but the repro and the issue text, which are made from these."""
     failure, case = finding.failure, finding.case
-    data = {each.name: getattr(finding, each.name) for each in fields(Finding) if each.name not in _NESTED}
-    data |= {
+    data = {
+        **vars(finding),
         "pattern": finding.pattern.to_dict(),
-        "failure": {
-            each.name: getattr(failure, each.name) for each in fields(Failure) if each.name != "actual"
-        },
+        "failure": {name: value for name, value in asdict(failure).items() if name != "actual"},
         "types": {name: [kind.dtype.name, kind.shape] for name, kind in finding.types.items()},
         "attachments": list(finding.attachments),
         "setup": asdict(finding.setup),
     }
+    del data["case"]
     files = {name: text.encode(errors="replace") for name, text in finding.attachments.items()}
     files |= {**case_files(case), "finding.json": to_json(data)}
     for index, expected in enumerate(case.expected):
@@ -190,15 +179,11 @@ def read_finding(folder: Path) -> Finding:
             values, bounds = (read_npz(folder / _numbered(stem, index)) for stem in ("expected", "bounds"))
             expected.append({name: Expected(values[name], bounds[name]) for name in graph.outputs})
         actual = read_npz(folder / "actual.npz") if (folder / "actual.npz").exists() else {}
-        return Finding(
-            **{each.name: data[each.name] for each in fields(Finding) if each.name not in _NESTED},
-            pattern=Pattern.from_dict(data["pattern"]),
-            case=Case(graph, tuple(feeds), tuple(expected)),
-            types={
-                name: TensorType(np.dtype(dtype), tuple(shape))
-                for name, (dtype, shape) in data["types"].items()
-            },
-            failure=Failure(**data["failure"], actual=actual.get(data["failure"]["output"])),
-            setup=Setup(**data["setup"]),
-            attachments={name: (folder / Path(name).name).read_text("utf-8") for name in data["attachments"]},
-        )
+        data["failure"]["actual"] = actual.get(data["failure"]["output"])
+        data["pattern"] = Pattern.from_dict(data["pattern"])
+        data["case"] = Case(graph, tuple(feeds), tuple(expected))
+        data["types"] = {name: (np.dtype(dtype), shape) for name, (dtype, shape) in data["types"].items()}
+        data["attachments"] = {
+            name: (folder / Path(name).name).read_text("utf-8") for name in data["attachments"]
+        }
+        return msgspec.convert(data, Finding)

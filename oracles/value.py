@@ -66,12 +66,14 @@ class Value:
     it does with a scale after a convolution. `latent` is the bound that it has in that case.
     """
 
-    __slots__ = ("data", "dtype", "err", "latent")
+    __slots__ = ("data", "dtype", "err", "is_float", "latent", "rank", "shape", "size")
     __array_ufunc__ = None  # so that `array * value` reaches __rmul__
 
     def __init__(self, data: Any, err: Any, dtype: DType, latent: Any = None) -> None:
-        self.dtype, self.latent = dtype, latent
-        self.data: Array = np.asarray(data, FLOAT64 if is_float(dtype) else dtype)
+        self.dtype, self.latent, self.is_float = dtype, latent, is_float(dtype)
+        self.data: Array = np.asarray(data, FLOAT64 if self.is_float else dtype)
+        self.shape: tuple[int, ...] = self.data.shape
+        self.rank, self.size = self.data.ndim, self.data.size
         self.err: Array = np.asarray(err, FLOAT64)
         if self.err.shape != self.data.shape:
             self.err = self.err + np.zeros(self.data.shape)
@@ -87,22 +89,6 @@ class Value:
             size = np.abs(value.data)
             np.copyto(value.err, size, where=size < format_of(array.dtype).tiny)
         return value
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.data.shape
-
-    @property
-    def rank(self) -> int:
-        return self.data.ndim
-
-    @property
-    def size(self) -> int:
-        return self.data.size
-
-    @property
-    def is_float(self) -> bool:
-        return is_float(self.dtype)
 
     @property
     def undecided(self) -> Array:

@@ -25,7 +25,7 @@ _PACKAGES = Path(__file__).parents[2]
 class _Actor:
     def __init__(self) -> None:
         self._interrupted = threading.Event()
-        self._events = SimpleQueue[Event]()
+        self._events = SimpleQueue[Event | None]()
 
     def start(self, plan: Plan, environment: Mapping[str, str]) -> Broken | None:
         os.environ.update(environment)
@@ -41,8 +41,9 @@ class _Actor:
         """The work runs in a thread, so that each finding reaches the coordinator as soon as it is made."""
         with ThreadPoolExecutor(1) as thread:
             last = thread.submit(self._worker.work, task)
-            last.add_done_callback(lambda _: self._events.put(Lost()))
-            yield from iter(self._events.get, Lost())
+            last.add_done_callback(lambda _: self._events.put(None))
+            while event := self._events.get():
+                yield event
         yield last.result()
 
     def interrupt(self) -> None:

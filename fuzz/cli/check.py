@@ -16,7 +16,7 @@ from fuzz.findings.blame import blame
 from fuzz.findings.investigation import finding_of, last_verdict, minimizer_for
 from fuzz.judging.judge import Judge, Status
 from fuzz.store.ledger import Ledger
-from fuzz.user_models import telling
+from fuzz.user_models import explaining
 from fuzz.user_models.checking import Account, Check
 from fuzz.user_models.filing import file_finding
 from fuzz.user_models.inputs import given, made_up, parse_dims
@@ -90,9 +90,9 @@ def subject_of(
     try:
         subject = first_sound(graph, feeds, asking(judge, graph))
     except ModelFault as fault:
-        terminal.say(telling.surroundings(fault.subject, fault.node))
+        terminal.say(explaining.surroundings(fault.subject, fault.node))
         hint = "" if inputs or not graph.inputs else " The inputs were made up; --inputs gives real ones."
-        reason = f"at {telling.named(fault.node)}: {fault}.{hint}"
+        reason = f"at {explaining.named(fault.node)}: {fault}.{hint}"
         if fault.invalid:
             raise UserError(f"the model itself is invalid on these inputs, {reason}") from fault
         terminal.say(f"No verdict: the model itself is at fault, {reason}", "bold yellow")
@@ -113,13 +113,13 @@ def _check(
         return "undecided"
     checker = Check(judge, subject, model.written, progress_on(terminal, ledger))
     account = checker.run()
-    for line in telling.details(account):
+    for line in explaining.details(account):
         terminal.say(line)
     if account.status == "failed" and account.case:
         _file(account, checker, judge, ledger, terminal)
     elif account.status == "failed" and account.culprit:
         terminal.say("It could not be shown in a small case of its own, so no finding was written.")
-    terminal.say(telling.headline(account), STYLES.get(account.status, "bold yellow"))
+    terminal.say(explaining.headline(account), STYLES.get(account.status, "bold yellow"))
     return account.status
 
 

@@ -18,7 +18,7 @@ from fuzz.judging.judge import Judge, Status, Verdict
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import Saved, load
 from fuzz.user_models import command as commands
-from fuzz.user_models import telling
+from fuzz.user_models import explaining
 from fuzz.user_models.checking import Check
 from fuzz.user_models.filing import file_finding
 from fuzz.user_models.inputs import parse_dims
@@ -131,11 +131,11 @@ def _first_case(
         return ("failed", reduction.by_error(subject, failure, None)) if failure else ("passed", None)
     account = Check(judge, subject, model.written, progress_on(terminal, ledger)).run()
     if account.status != "failed" or not account.failure:
-        for line in telling.details(account):
+        for line in explaining.details(account):
             terminal.say(line)
         return account.status, None
     if account.culprit:
-        terminal.say(f"The first wrong node is {telling.named(account.culprit)}.")
+        terminal.say(f"The first wrong node is {explaining.named(account.culprit)}.")
     if account.case or account.failure.is_wrong_result:
         return "failed", account.case
     return "failed", reduction.by_error(subject, account.failure, account.culprit)

@@ -1,8 +1,9 @@
 """`fuzz run`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import msgspec
 from typer import Context, Exit, Option
 
 from corpus.errors import UserError
@@ -55,27 +56,13 @@ def run(
     pack: Annotated[bool, Option(help="Give slow compilers many cases in one model.")] = True,
 ) -> None:
     """Fuzz compilers, and write a repro for each bug."""
-    request = Request(
-        backend=backend,
-        time=time,
-        cases=cases,
-        seed=seed,
-        jobs=jobs,
-        timeout=timeout,
-        config=str(config.path.absolute()) if config else None,
-        ops=ops,
-        exclude_ops=exclude_ops,
-        dtypes=dtypes,
-        opset=opset,
-        max_nodes=max_nodes,
-        via=via,
-        known=str(known.absolute()) if known else None,
-        baseline=baseline,
-        corpus=[str(each.absolute()) for each in corpus or ()],
-        shard=shard,
-        ray=ray,
-        pack=pack,
-    )
+    paths = {"config": config and config.path, "known": known}
+    absolute: dict[str, Any] = {name: path and str(path.absolute()) for name, path in paths.items()}
+    absolute["corpus"] = [str(each.absolute()) for each in corpus or ()]
+    given = {
+        name: value or None if isinstance(value, tuple) else value for name, value in context.params.items()
+    }
+    request = msgspec.convert(given | absolute, Request)
     resumes = resume and (out / "report.json").exists()
     if resumes:
         sources = {name: context.get_parameter_source(name) for name in context.params}

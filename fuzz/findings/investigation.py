@@ -123,10 +123,7 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
     with suppress(Stopped):
         confirm(finding, judge)
         consult(finding, judge, trace, others)
-        encoded = judge.encode(trace)
-        finding.attachments = (
-            judge.session.tool("ir", encoded, trace.case.inputs, finding.setup.settings) or {}
-        )
+        finding.attachments = judge.ir(trace, finding.setup.settings)
         if not finding.flaky and finding.failure.kind != "timeout":
             blame(finding, judge, trace)
             reach(finding, judge, trace)

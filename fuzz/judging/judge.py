@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal, Self
 
+import onnx
+
 from backends.host.session import Outcome, Session
 from backends.host.targets import Target
 from backends.protocol import Settings, Unsupported
@@ -113,6 +115,18 @@ class Judge:
     def encode(self, trace: Trace) -> bytes:
         """What the compiler's front end is given. Raises `Unsupported` if the case has no translation."""
         return self.backend.front_end.encode(trace.case, lambda: trace.types)
+
+    def ir(self, trace: Trace, settings: Settings) -> dict[str, str]:
+        """The compiler's own view of the case, by file name. A rewriter's is the model that it returns."""
+        encoded = self.encode(trace)
+        files = self.session.tool("ir", encoded, trace.case.inputs, settings) or {}
+        if (
+            not files
+            and self.backend.rewriter
+            and (model := self.run(encoded, trace.case, settings).rewritten)
+        ):
+            return {"rewritten.onnxtxt": onnx.printer.to_text(onnx.load_from_string(model))}
+        return files
 
     def run(self, encoded: bytes, case: Case, settings: Settings, limit: float | None = None) -> Outcome:
         self.session.start()

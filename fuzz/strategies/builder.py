@@ -6,7 +6,6 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -39,30 +38,10 @@ class Skip(Exception):
     """This attempt cannot give a valid, decided node. It is undone, and another is made."""
 
 
-@dataclass(frozen=True, eq=False)
 class Tensor:
-    name: str
-    value: Value
-
-    @property
-    def dtype(self) -> DType:
-        return self.value.dtype
-
-    @property
-    def shape(self) -> Shape:
-        return self.value.shape
-
-    @property
-    def rank(self) -> int:
-        return self.value.rank
-
-    @property
-    def size(self) -> int:
-        return self.value.size
-
-    @property
-    def data(self) -> Array:
-        return self.value.data
+    def __init__(self, name: str, value: Value) -> None:
+        self.name, self.value, self.data, self.dtype = name, value, value.data, value.dtype
+        self.shape, self.rank, self.size = value.shape, value.rank, value.size
 
 
 class Builder(Choices):

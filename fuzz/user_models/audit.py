@@ -9,15 +9,20 @@ import numpy as np
 from corpus.dtypes import FLOAT16, is_float
 from corpus.graph import Array, Node
 from corpus.operators import SHAPE_READERS
-from fuzz.user_models.stepping import first_hand, held, is_tensor, second_hand
+from fuzz.user_models.node_evaluation import (
+    as_value,
+    is_tensor,
+    on_onnx_reference,
+    on_our_reference,
+)
 from fuzz.user_models.subject import Subject
 from oracles.compare import Mismatch, compare
 from oracles.value import NoVerdict, Value, format_of
 
 # A bound beyond this share of the values would let real faults through, so it does not count as a verdict.
-_TELLING = 0.1
+_SHARP = 0.1
 # onnx.reference gives no bounds. A difference beyond this share is reported, but never as a failure.
-_BORROWED = 1e-3
+_SECOND_HAND_TOLERANCE = 1e-3
 
 
 @dataclass
@@ -36,13 +41,13 @@ def rms(array: Array) -> float:
         return float(np.sqrt(np.mean(finite**2))) if finite.size else 0.0
 
 
-def _telling_share(value: Value) -> float:
+def _sharp_share(value: Value) -> float:
     if not value.err.any():
         return 1.0
     if not value.is_float:
         return float(np.mean(value.err == 0))
     scale = np.fmax(np.abs(value.data), rms(value.data))
-    limit = _TELLING * scale + 1000 * format_of(value.dtype).tiny * (value.dtype != FLOAT16)
+    limit = _SHARP * scale + 1000 * format_of(value.dtype).tiny * (value.dtype != FLOAT16)
     return float(np.mean((value.err <= limit) & ~value.undecided))
 
 
@@ -59,66 +64,85 @@ def _expected(subject: Subject, node: Node, operands: Mapping[str, Any]) -> dict
     """Nothing, if there is nothing to expect."""
     if node in subject.unjudged or any(each is None for each in operands.values()):
         return {}
-    if node not in subject.borrowed:
+    if node not in subject.second_hand:
         try:
-            return first_hand(node, operands, subject.graph.opset)
+            return on_our_reference(node, operands, subject.graph.opset)
         except NoVerdict:
             return {}
-    results = {name: held(each) for name, each in (second_hand(node, operands, subject.graph) or {}).items()}
+    results = {
+        name: as_value(each)
+        for name, each in (on_onnx_reference(node, operands, subject.graph) or {}).items()
+    }
     for name, value in results.items():
         if isinstance(value, Value) and value.is_float:
-            share = max(_BORROWED, 16 * format_of(value.dtype).ulp)
+            share = max(_SECOND_HAND_TOLERANCE, 16 * format_of(value.dtype).ulp)
             results[name] = Value(
                 value.data, share * np.fmax(np.abs(value.data), rms(value.data)), value.dtype
             )
     return results
 
 
-def _mismatch(results: Mapping[str, Any], seen: Mapping[str, Array]) -> Mismatch | None:
-    names = [name for name, value in results.items() if name in seen and isinstance(value, Value)]
-    return compare({name: results[name].expected() for name in names}, [seen[name] for name in names])
+def _mismatch(results: Mapping[str, Any], observed: Mapping[str, Array]) -> Mismatch | None:
+    names = [name for name, value in results.items() if name in observed and isinstance(value, Value)]
+    return compare({name: results[name].expected() for name in names}, [observed[name] for name in names])
 
 
-def audit(subject: Subject, seen: Mapping[str, Array], fails_alone: Callable[[Node], bool]) -> Audit:
-    """Hold each tensor in `seen` against the reference, carrying bounds from the nearest seen before it.
+class _Stretch:
+    """The reference's values since the last observed tensors. Each is dropped after its last reader."""
+
+    def __init__(self, subject: Subject, observed: Mapping[str, Array]) -> None:
+        self._observed, self._leaves = observed, {**subject.graph.constants, **subject.feed}
+        self._last_reader = {name: node for node in subject.graph.nodes for name in node.reads}
+        self._values: dict[str, Any] = {}
+        self._before_restart: dict[str, Any] = {}
+        self.sharp: set[str] = set()  # observed tensors whose bounds were mostly small
+
+    def operands(self, node: Node) -> dict[str, Any]:
+        leaves = self._leaves
+        return {
+            name: as_value(leaves[name]) if name in leaves else self._values.get(name) for name in node.reads
+        }
+
+    def wider(self, node: Node) -> dict[str, Any]:
+        """The operands with the bounds that they had before they were observed."""
+        return {name: self._before_restart.get(name, each) for name, each in self.operands(node).items()}
+
+    def advance(self, node: Node, expected: Mapping[str, Any]) -> None:
+        for name in node.outputs:
+            value = expected.get(name)
+            if is_tensor(self._observed.get(name)):
+                self._values[name] = _restarted(self._observed[name])
+                if isinstance(value, Value):
+                    self._before_restart[name] = value
+                    self.sharp.update([name] if _sharp_share(value) >= 0.5 else ())
+            elif not isinstance(value, Value) or _sharp_share(value):
+                self._values[name] = value
+        for name in (name for name in node.reads if self._last_reader[name] is node):
+            self._values.pop(name, None)
+            self._before_restart.pop(name, None)
+
+
+def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable[[Node], bool]) -> Audit:
+    """Compare each observed tensor with the reference, carrying bounds from the nearest observed before it.
 
     A compiler may show a tensor and still compute its reader another way, as x for Log(Exp(x)). So a node
     that is right within the bounds of the stretch before it counts as wrong only if it `fails_alone`.
     """
-    graph, result = subject.graph, Audit()
-    leaves = {**graph.constants, **subject.feed}
-    last_reader = {name: node for node in graph.nodes for name in node.reads}
-    scope: dict[str, Any] = {}
-    before_restart: dict[str, Any] = {}
-    telling: set[str] = set()
-    for node in graph.nodes:
-        operands = {name: held(leaves[name]) if name in leaves else scope.get(name) for name in node.reads}
-        results = _expected(subject, node, operands)
-        if mismatch := _mismatch(results, seen):
-            wider = {name: before_restart.get(name, each) for name, each in operands.items()}
-            if node in subject.borrowed or not subject.borrowed.isdisjoint(subject.ancestry(node, seen)):
-                result.disputed[node], results = mismatch, {}
-            elif _mismatch(_expected(subject, node, wider), seen) or fails_alone(node):
+    result, stretch = Audit(), _Stretch(subject, observed)
+    for node in subject.graph.nodes:
+        expected = _expected(subject, node, stretch.operands(node))
+        if mismatch := _mismatch(expected, observed):
+            if not subject.second_hand.isdisjoint(subject.ancestry(node, observed)):
+                result.disputed[node], expected = mismatch, {}
+            elif _mismatch(_expected(subject, node, stretch.wider(node)), observed) or fails_alone(node):
                 result.wrong = node, mismatch
                 break
-        for name in node.outputs:
-            value = results.get(name)
-            if name in seen and is_tensor(seen[name]):
-                scope[name] = _restarted(seen[name])
-                if isinstance(value, Value):
-                    before_restart[name] = value
-                    telling.update([name] if _telling_share(value) >= 0.5 else ())
-            elif not isinstance(value, Value) or _telling_share(value):
-                scope[name] = value
-        for name in operands:
-            if last_reader[name] is node:
-                scope.pop(name, None)
-                before_restart.pop(name, None)
+        stretch.advance(node, expected)
+    # A node is judged if a fault in it would have shown in a tensor that was compared sharply.
     for node in reversed(subject.nodes):
-        if not telling.isdisjoint(node.outputs):
+        if not stretch.sharp.isdisjoint(node.outputs):
             result.judged.add(node)
-            if node.op not in SHAPE_READERS:
-                telling.update(name for name in node.reads if name not in seen)
+            stretch.sharp.update(n for n in node.reads if n not in observed and node.op not in SHAPE_READERS)
     return result
 
 

@@ -120,7 +120,7 @@ class Check:
         if node in subject.excused:
             account.status = "undecided"
             account.notes.append(f"The compiler may reject this node, since {subject.unjudged[node]}.")
-        elif node not in subject.borrowed and node not in subject.unjudged:
+        elif node not in subject.second_hand and node not in subject.unjudged:
             account.case = isolated(self._judge, subject, [node], failure)
         self._hear_excuses()
 

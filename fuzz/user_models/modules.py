@@ -23,8 +23,8 @@ from corpus.graph import Array
 from corpus.proto import from_model
 from fuzz.judging.judge import Status
 from fuzz.user_models.audit import excess
+from fuzz.user_models.explaining import named
 from fuzz.user_models.subject import ModelFault, evaluated
-from fuzz.user_models.telling import named
 from reports.terminal import Terminal
 from reports.wording import gist
 

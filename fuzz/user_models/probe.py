@@ -15,7 +15,7 @@ from corpus.graph import Array, Graph, Node, TensorType
 from corpus.proto import from_model, invalidity, to_model
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge
-from fuzz.user_models.stepping import is_tensor, untyped_model
+from fuzz.user_models.node_evaluation import is_tensor, untyped_model
 from fuzz.user_models.subject import ModelFault, Opaque, Subject, evaluated
 
 

@@ -21,9 +21,9 @@ from fuzz.graphs.cut import Draft, draft_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.naming import tidy
 from fuzz.user_models.locating import fewest, shortest
+from fuzz.user_models.node_evaluation import is_tensor
 from fuzz.user_models.privacy import disclosure, scrubbed, with_node_names
 from fuzz.user_models.probe import Probe, asking
-from fuzz.user_models.stepping import is_tensor
 from fuzz.user_models.subject import ModelFault, Subject, evaluated
 from oracles.evaluate import Trace, make_trace
 from oracles.value import Value

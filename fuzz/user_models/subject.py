@@ -11,7 +11,15 @@ import numpy as np
 from corpus.graph import Feed, Graph, Node, TensorType
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.queries import foldable, parameters
-from fuzz.user_models.stepping import first_hand, held, is_random, is_tensor, plain, second_hand, taken_branch
+from fuzz.user_models.node_evaluation import (
+    as_value,
+    is_random,
+    is_tensor,
+    on_onnx_reference,
+    on_our_reference,
+    plain,
+    taken_branch,
+)
 from oracles.value import Invalid, NoReference, Undefined
 
 #: Gives the outputs of a node that no reference can evaluate, or None.
@@ -41,7 +49,7 @@ class Subject:
     values: dict[str, Any]
     unjudged: dict[Node, str] = field(default_factory=dict)
     excused: set[Node] = field(default_factory=set)
-    borrowed: set[Node] = field(default_factory=set)  # evaluated by onnx.reference
+    second_hand: set[Node] = field(default_factory=set)  # evaluated by onnx.reference
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -182,14 +190,14 @@ def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] 
     operands = {name: subject.values[name] for name in node.reads}
     if is_random(node):
         subject.unjudged[node] = RANDOM
-        return second_hand(node, operands, graph) or opaque(node, operands)
+        return on_onnx_reference(node, operands, graph) or opaque(node, operands)
     try:
-        results = first_hand(node, {name: held(each) for name, each in operands.items()}, graph.opset)
-        return {name: plain(value) for name, value in results.items()}
+        ours = on_our_reference(node, {name: as_value(each) for name, each in operands.items()}, graph.opset)
+        return {name: plain(value) for name, value in ours.items()}
     except NoReference:
-        if borrowed := second_hand(node, operands, graph):
-            subject.borrowed.add(node)
-            return borrowed
+        if results := on_onnx_reference(node, operands, graph):
+            subject.second_hand.add(node)
+            return results
         subject.unjudged[node] = "no reference has the operator"
         return opaque(node, operands)
     except Undefined as error:
@@ -197,14 +205,14 @@ def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] 
             raise ModelFault(subject, node, str(error), invalid=False) from error
         subject.unjudged[node] = f"the spec leaves it open: {error}"
         subject.excused.add(node)
-        return opaque(node, operands) or second_hand(node, operands, graph)
+        return opaque(node, operands) or on_onnx_reference(node, operands, graph)
     except Invalid as error:
         # Exporters bend small rules, such as a vector of one for a scalar, and compilers go along.
-        if not (borrowed := second_hand(node, operands, graph)):
+        if not (results := on_onnx_reference(node, operands, graph)):
             raise ModelFault(subject, node, str(error), invalid=True) from error
         subject.unjudged[node] = f"it breaks the spec: {error}"
         subject.excused.add(node)
-        return borrowed
+        return results
 
 
 def first_sound(graph: Graph, feeds: Iterator[Feed], opaque: Opaque) -> Subject:

@@ -57,6 +57,16 @@ def _by_sizes(sizes: list[int], wanted: list[int], policy: str) -> list[_Axis]:
     return [_Axis(size, math.floor(size * scale + 0.5), scale) for size in sizes]
 
 
+def _by_either(old: list[int], scales: Value | None, sizes: Value | None, policy: str) -> list[_Axis]:
+    if sizes is not None:
+        require(scales is None or not scales.size, "scales and sizes exclude each other")
+        return _by_sizes(old, ints(sizes), policy)
+    if scales is None:
+        raise ValueError("either scales or sizes is needed")
+    defined(policy == "stretch", "shape inference refuses a policy beside scales")
+    return _by_scales(old, scales)
+
+
 def _positions(axis: _Axis, transformation: str, precision: Sequence[DType]) -> Value:
     """Where each element of the output lies in the input."""
     size, resized, scale, start, end = axis
@@ -156,14 +166,7 @@ def resize(
     defined(x.rank, "a scalar has no axis to resize")
     chosen = range(x.rank) if axes is None else axes_of(axes, x.rank)
     old = [x.shape[axis] for axis in chosen]
-    if sizes is not None:
-        require(scales is None or not scales.size, "scales and sizes exclude each other")
-        plans = _by_sizes(old, ints(sizes), keep_aspect_ratio_policy)
-    elif scales is not None:
-        defined(keep_aspect_ratio_policy == "stretch", "shape inference refuses a policy beside scales")
-        plans = _by_scales(old, scales)
-    else:
-        raise ValueError("either scales or sizes is needed")
+    plans = _by_either(old, scales, sizes, keep_aspect_ratio_policy)
     defined(all((a.size > 0) == (a.resized > 0) for a in plans), "an axis is resized to or from nothing")
     defined(roi is None or roi.size in (0, 2 * len(plans)), "roi has the wrong length, used or not")
     precision = [FLOAT32]
@@ -181,43 +184,58 @@ def resize(
         defined(mode == "nearest" and stays, "the formula would shift the axes that are not resized too")
     if not x.size:
         return x.map(lambda a: np.zeros([plan.resized for plan in plans], a.dtype))
+    positions = [_positions(plan, transformation, precision) for plan in plans]
+    if mode == "nearest":
+        y = _by_nearest(x, positions, nearest_mode, exclude_outside)
+    else:
+        stretches = [max(1, 1 / plan.scale) if antialias else 1 for plan in plans]
+        cubic_a = cubic_coeff_a if mode == "cubic" else None
+        y = _by_filter(x, positions, stretches, cubic_a, exclude_outside, antialias)
+    return _filled(y, x, positions, extrapolation_value, mode != "nearest") if transformation == CROP else y
 
-    finite = bool(np.isfinite(x.data + x.err).all())
-    y, outside = x if finite or mode != "nearest" or not x.is_float else _tainted(x), Value(False, 0, BOOL)
-    for axis, plan in enumerate(plans):
-        at = _positions(plan, transformation, precision)
-        # Kernels filter an axis that keeps its size too, so a neighbour's weight of 0 may be inexact, or meet
-        # an infinity.
-        filtered = mode != "nearest" and (not finite or axis >= min(2, x.rank - 2))
-        if not filtered and np.array_equal(at.data, np.arange(plan.size)) and not at.err.any():
-            continue
-        if mode == "nearest":
-            y = _nearest(y, axis, at, nearest_mode, exclude_outside)
-        else:
-            stretch = max(1, 1 / plan.scale) if antialias else 1
-            around = taps(at, x.dtype, cubic_coeff_a if mode == "cubic" else None, stretch)
-            y = along(
-                y,
-                axis,
-                _normalized(around, plan.size, exclude_outside) if antialias or exclude_outside else around,
-            )
-        if transformation == CROP:
-            side = _side(at, plan.size).map(partial(_lengthwise, axis=axis, rank=x.rank))
-            outside = Value(outside.data | (side.data != 0), outside.err + side.err, BOOL)
-    if transformation != CROP:
-        return y
-    fill = _extrapolated(extrapolation_value, x.dtype)
-    if mode != "nearest":  # a kernel that takes one axis at a time filters what it has filled in
+
+def _stays(at: Value, size: int) -> bool:
+    return np.array_equal(at.data, np.arange(size)) and not at.err.any()
+
+
+def _by_nearest(x: Value, positions: list[Value], nearest_mode: str, exclude_outside: int) -> Value:
+    y = _tainted(x) if x.is_float and not np.isfinite(x.data + x.err).all() else x
+    for axis, at in enumerate(positions):
+        y = y if _stays(at, x.shape[axis]) else _nearest(y, axis, at, nearest_mode, exclude_outside)
+    return y
+
+
+def _by_filter(
+    x: Value,
+    positions: list[Value],
+    stretches: list[float],
+    cubic_a: float | None,
+    exclude: int,
+    antialias: int,
+) -> Value:
+    """Kernels also filter an axis that keeps its size, so a weight of 0 may be inexact or meet infinity."""
+    y, finite = x, np.isfinite(x.data + x.err).all()
+    for axis, (at, size) in enumerate(zip(positions, x.shape)):
+        if not (finite and axis < min(2, x.rank - 2) and _stays(at, size)):
+            around = taps(at, x.dtype, cubic_a, stretches[axis])
+            y = along(y, axis, _normalized(around, size, exclude) if antialias or exclude else around)
+    return y
+
+
+def _filled(y: Value, x: Value, positions: list[Value], number: float, filters: bool) -> Value:
+    """With `number` wherever a position lies outside the input."""
+    outside = Value(False, 0, BOOL)
+    for axis, (at, size) in enumerate(zip(positions, x.shape)):
+        side = bounds.stepped(partial(_side, size), at).map(partial(_lengthwise, axis=axis, rank=x.rank))
+        outside = Value(outside.data | (side.data != 0), outside.err + side.err, BOOL)
+    fill = bounds.cast(Value.of(np.float32(number)), x.dtype)
+    if not fill.is_float:  # the spec does not say how a float that the type cannot hold is converted
+        fill = fill.unless(fill.data != number)
+    if filters:  # a kernel that takes one axis at a time filters what it has filled in
         fill = rounded(x.dtype, fill.data, fill.err, ulps=bounds.KERNEL_ULPS * x.rank)
     return bounds.select(outside, fill, y)
 
 
-def _side(at: Value, size: int) -> Value:
+def _side(size: int, at: Array) -> Array:
     """-1 before the first element, 1 after the last, and 0 between them."""
-    return bounds.stepped(lambda a: (a > size - 1) * 1 - (a < 0), at)
-
-
-def _extrapolated(number: float, dtype: DType) -> Value:
-    """The spec does not say how a float that the type cannot hold is converted."""
-    value = bounds.cast(Value.of(np.float32(number)), dtype)
-    return value if value.is_float else value.unless(value.data != number)
+    return (at > size - 1) * 1 - (at < 0)

@@ -1,12 +1,6 @@
-"""The model that onnxscript returns, and its passes."""
+"""The names of the passes of onnxscript."""
 
 from typing import Any
-
-import onnx
-
-
-def ir(runner: Any, model: bytes, **settings: Any) -> dict[str, str]:
-    return {"rewritten.onnxtxt": onnx.printer.to_text(onnx.load_from_string(runner.build(model, **settings)))}
 
 
 def passes(runner: Any, model: bytes, **settings: Any) -> list[str]:

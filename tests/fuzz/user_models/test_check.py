@@ -6,7 +6,7 @@ from made_up_models import EXPORTED_PAD, deep, parsed, save
 
 from backends.host.targets import resolve
 from fuzz.judging.judge import Judge
-from fuzz.user_models import telling
+from fuzz.user_models import explaining
 from fuzz.user_models.audit import audit
 from fuzz.user_models.checking import Check
 from fuzz.user_models.inputs import made_up
@@ -34,7 +34,7 @@ def check(ort, tmp_path):
         written, graph = load_model(tmp_path / save(tmp_path, model, **options))
         subject = first_sound(graph, made_up(graph, {}), asking(ort, graph))
         account = Check(ort, subject, written, lambda text: None).run()
-        return account, "\n".join([*telling.details(account), telling.headline(account)])
+        return account, "\n".join([*explaining.details(account), explaining.headline(account)])
 
     return run
 

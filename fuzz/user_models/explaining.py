@@ -47,8 +47,8 @@ def _coverage(account: Account) -> Iterator[str]:
         share = len(judged) * 1000 // max(len(nodes), 1) / 10
         yield f"{config}: judged {len(judged):,} of {counted(len(nodes), 'node')} ({share:g}%)."
     judged = set().union(*account.judged.values())
-    if borrowed := [node for node in nodes if node in subject.borrowed and node in judged]:
-        yield f"Held against onnx.reference, to a thousandth: {_by_operator(borrowed)}."
+    if others := [node for node in nodes if node in subject.second_hand and node in judged]:
+        yield f"Held against onnx.reference, to a thousandth: {_by_operator(others)}."
     left = defaultdict(list)
     for node in nodes:
         if node not in judged and node not in account.disputed:

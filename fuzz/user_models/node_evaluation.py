@@ -32,7 +32,7 @@ def is_tensor(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype in DTYPES
 
 
-def held(value: Any) -> Any:
+def as_value(value: Any) -> Any:
     return Value.of(value) if is_tensor(value) else value
 
 
@@ -45,7 +45,7 @@ def taken_branch(node: Node, condition: Array) -> Graph:
     return branch
 
 
-def first_hand(node: Node, operands: Mapping[str, Any], opset: int) -> dict[str, Value]:
+def on_our_reference(node: Node, operands: Mapping[str, Any], opset: int) -> dict[str, Value]:
     """Raises a `NoVerdict`."""
     if not all(isinstance(each, Value) for each in operands.values()):
         raise NoReference("an operand that is not a plain tensor")
@@ -71,7 +71,7 @@ def untyped_model(node: Node, constants: Mapping[str, Array], graph: Graph) -> o
     return model
 
 
-def second_hand(node: Node, operands: Mapping[str, Any], graph: Graph) -> dict[str, Any] | None:
+def on_onnx_reference(node: Node, operands: Mapping[str, Any], graph: Graph) -> dict[str, Any] | None:
     """None if `onnx.reference` cannot evaluate it either."""
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
