@@ -1,5 +1,6 @@
 """`fuzz bisect`."""
 
+from bisect import bisect_right
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -36,11 +37,9 @@ def bisect(
     finding, trace = saved.finding, saved.trace
     if not finding or not trace:
         raise UserError(f"the reference has no verdict on {folder}: {saved.reason}")
-    backend = None if finding.pattern.backend == "command" else find(finding.pattern.backend)
-    if not backend or backend.program:
-        raise UserError(
-            f"{finding.pattern.backend} has no published releases; use git bisect run with repro.py"
-        )
+    name, found_on = finding.pattern.backend, finding.setup.version
+    if name == "command" or (backend := find(name)).program:
+        raise UserError(f"{name} has no published releases; use git bisect run with repro.py")
     releases = [each for each in published(backend.package) if each >= oldest]
     skipped = []
     with Terminal() as terminal:
@@ -54,21 +53,16 @@ def bisect(
             return result
 
         # A developer's own build lies between releases.
-        seen = _version(finding.setup.version) if finding.setup.version[:1].isdigit() else None
-        near = [v for v in releases if seen and v <= seen][-1:] + [v for v in releases if seen and v > seen][
-            :1
-        ]
-        start = next(filter(fails, near or releases[-1:]), None)
+        later = bisect_right(releases, _version(found_on)) if found_on[:1].isdigit() else len(releases)
+        start = next(filter(fails, releases[max(later - 1, 0) : later + 1]), None)
         if not start:
-            raise UserError(
-                f"it does not fail on the releases nearest to {finding.setup.version}, where it was found"
-            )
+            raise UserError(f"it does not fail on the releases nearest to {found_on}, where it was found")
         finding.notes["releases"] = sentence(backend.package, history(releases, start, fails), skipped)
         terminal.say(finding.notes["releases"], "bold")
     files = folder_files(finding, title(finding))
     try:
-        for name in ("finding.json", "issue.md"):
-            write_file(folder / name, files[name])
+        for file in ("finding.json", "issue.md"):
+            write_file(folder / file, files[file])
     except OSError as error:
         raise UserError(f"cannot write to {folder}: {error.strerror}") from error
 

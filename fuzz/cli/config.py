@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from fuzz.store.yaml_files import Item, parse, read_text
 
 _PATHS = ("out", "known", "corpus", "inputs")
 _SPECS = ("backend", "via", "baseline")
-_BUILD_KEYS = ("spec", "label", "environment", "publish", "configs", "memory")
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Config:
         return os.path.join(self.path.parent, os.path.expanduser(path))
 
     def _add_build(self, item: Item) -> str:
-        fields = item.fields(_BUILD_KEYS) if item.is_mapping else {"spec": item}
+        fields = item.fields(("spec", *_READERS)) if item.is_mapping else {"spec": item}
         if "spec" not in fields:
             raise item.error("a backend needs a spec, such as 'spec: onnxruntime'")
         name, at, path = fields["spec"].text().partition("@")
@@ -96,16 +95,7 @@ class Config:
             targets.parse(spec)
         except UserError as error:
             raise fields["spec"].error(error) from error
-        build = Build(
-            spec,
-            fields["label"].text() if "label" in fields else None,
-            _environment(fields["environment"]) if "environment" in fields else {},
-            frozenset(each.text() for each in fields["publish"].items())
-            if "publish" in fields
-            else frozenset(),
-            _configs(fields["configs"]) if "configs" in fields else {},
-            _memory(fields["memory"]) if "memory" in fields else MEMORY_CAP,
-        )
+        build = Build(spec, **{key: read(fields[key]) for key, read in _READERS.items() if key in fields})
         name = build.label or spec
         if self.builds.setdefault(name, build) != build:
             raise item.error(f"two backends are called {name!r}; give each a label of its own")
@@ -152,3 +142,13 @@ def _memory(item: Item) -> int | None:
     if not match or not float(match[1]):
         raise item.error(f"memory takes a size such as 8GB, or none, not {item.text()!r}")
     return int(float(match[1]) * (1 << 30 if match[2] == "g" else 1 << 20))
+
+
+# How to read each optional field of a `Build`.
+_READERS: dict[str, Callable[[Item], Any]] = {
+    "label": Item.text,
+    "environment": _environment,
+    "publish": lambda item: frozenset(each.text() for each in item.items()),
+    "configs": _configs,
+    "memory": _memory,
+}

@@ -65,13 +65,7 @@ def names(values: Sequence[str] | None) -> list[str] | None:
     return None if values is None else [name for value in values for name in re.findall(r"[^,\s]+", value)]
 
 
-def options(
-    ops: list[str] | None,
-    exclude_ops: list[str] | None,
-    dtypes: list[str] | None,
-    opset: int | None,
-    max_nodes: int,
-) -> Options:
+def options(ops: Ops, exclude_ops: ExcludeOps, dtypes: Dtypes, opset: Opset, max_nodes: MaxNodes) -> Options:
     checked = Options.checked(names(ops), names(exclude_ops) or (), names(dtypes), opset, max_nodes)
     opsets(checked)
     return checked

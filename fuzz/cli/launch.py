@@ -51,9 +51,8 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
         replays = {each.label: list(review.replays(each, terminal.warn)) for each in plan.targets}
         if plan.via:
             replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.known]
-        _conduct(
-            Coordinator(ledger, review, schedules, replays, request.budget, terminal, earlier), request, plan
-        )
+        coordinator = Coordinator(ledger, review, schedules, replays, request.budget, terminal, earlier)
+        _conduct(coordinator, request, plan)
     terminal.summary(report, out)
     return report
 

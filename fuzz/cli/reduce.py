@@ -8,13 +8,14 @@ from typer import Argument, Exit, Option
 from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import is_case
+from corpus.finding import Finding
 from corpus.graph import Graph
 from corpus.report import Tally
 from fuzz.cli import flags
 from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, subject_of, uncapped
 from fuzz.findings.investigation import investigate
 from fuzz.graphs.cut import Draft
-from fuzz.judging.judge import Judge, Status, Verdict
+from fuzz.judging.judge import Judge, Status
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import Saved, load
 from fuzz.user_models import command as commands
@@ -23,11 +24,11 @@ from fuzz.user_models.checking import Check
 from fuzz.user_models.filing import file_finding
 from fuzz.user_models.inputs import parse_dims
 from fuzz.user_models.loading import Model, load_model
+from fuzz.user_models.locating import FailingCase
 from fuzz.user_models.modules import is_module
 from fuzz.user_models.probe import Probe
 from fuzz.user_models.reducing import BEST, Reduction
 from fuzz.user_models.subject import Subject
-from oracles.evaluate import Trace
 from reports.terminal import Terminal, counted
 
 _EXITS = {"passed": 0, "failed": 1}
@@ -69,23 +70,20 @@ def reduce(
         try:
             _start(judge, terminal)
             terminal.say(f"The best so far is kept in {out / BEST}")
-            start: tuple[Trace, Verdict] | None = None
+            start: FailingCase | None = None
             if saved and saved.finding and saved.trace:
                 verdict = judge(saved.trace)
-                status, start = (
-                    verdict.status,
-                    (saved.trace, verdict) if verdict.status == "failed" else None,
-                )
+                status, start = verdict.status, (saved.trace, verdict)
             elif subject := subject_of(loaded, inputs, dims, judge, terminal):
                 status, start = _first_case(loaded, subject, judge, reduction, ledger, terminal)
-            if start:
-                _finish(start, _original(loaded, saved), judge, reduction, ledger, terminal)
-            elif status == "failed":
-                terminal.say("It fails, but no part of it could be made to fail on its own.", "bold red")
+            if status != "failed":
+                reason = "it does not fail" if status == "passed" else "no verdict"
+                terminal.say(f"Nothing to reduce: {reason}.")
+            elif start:
+                finding = reduction.finding(*start, _original(loaded, saved))
+                _finish(finding, judge, reduction, ledger, terminal)
             else:
-                terminal.say(
-                    f"Nothing to reduce: {'it does not fail' if status == 'passed' else 'no verdict'}."
-                )
+                terminal.say("It fails, but no part of it could be made to fail on its own.", "bold red")
         except KeyboardInterrupt:
             reduction.interrupted = True
         ledger.report.interrupted = reduction.interrupted
@@ -124,7 +122,7 @@ def _start(judge: Judge, terminal: Terminal) -> None:
 
 def _first_case(
     model: Model, subject: Subject, judge: Judge, reduction: Reduction, ledger: Ledger, terminal: Terminal
-) -> tuple[Status, tuple[Trace, Verdict] | None]:
+) -> tuple[Status, FailingCase | None]:
     if judge.backend.name == commands.NAME:
         probe = Probe(judge, subject, *next(iter(judge.target.configs.items())))
         failure = probe(Draft(subject.graph, [subject.feed]), model.written, outputs=False).failure
@@ -141,15 +139,7 @@ def _first_case(
     return "failed", reduction.by_error(subject, account.failure, account.culprit)
 
 
-def _finish(
-    start: tuple[Trace, Verdict],
-    original: Graph | None,
-    judge: Judge,
-    reduction: Reduction,
-    ledger: Ledger,
-    terminal: Terminal,
-) -> None:
-    finding = reduction.finding(*start, original)
+def _finish(finding: Finding, judge: Judge, reduction: Reduction, ledger: Ledger, terminal: Terminal) -> None:
     if not reduction.interrupted and finding.case.decided:
         investigate(finding, judge)
     folder = file_finding(finding, ledger, judge.target.label)

@@ -1,6 +1,5 @@
 """`fuzz replay`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -36,17 +35,16 @@ def replay(
     limit = flags.seconds(timeout, "--timeout")
     targets = flags.targets(backend or sorted({_home(saved) for saved in cases}), config)
     published = config.published if config else ()
-    with Ledger(out, published=published) as ledger, Terminal() as terminal, ExitStack() as stack:
+    with Ledger(out, published=published) as ledger, Terminal() as terminal:
         try:
             for target in targets:
-                judge = stack.enter_context(Judge.open(target, limit))
-                judge.session.start()
-                ledger.report.backends[target.label] = Tally(judge.session.version)
-                terminal.started(target.label, judge.session.version)
-                for saved in cases:
-                    if backend or _home(saved) == target.backend.name:
-                        _replay(saved, judge, ledger, terminal)
-                judge.close()
+                with Judge.open(target, limit) as judge:
+                    judge.session.start()
+                    ledger.report.backends[target.label] = Tally(judge.session.version)
+                    terminal.started(target.label, judge.session.version)
+                    for saved in cases:
+                        if backend or _home(saved) == target.backend.name:
+                            _replay(saved, judge, ledger, terminal)
         except KeyboardInterrupt:
             ledger.report.interrupted = True
         ledger.save(final=True)
@@ -74,6 +72,5 @@ def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> N
         ledger.report.fixed.append(Fixed(saved.finding.id, _home(saved), judge.session.version, label=label))
         status = "fixed"
     detail = gist(verdict.failure.message) if verdict and verdict.failure else saved.reason
-    terminal.say(
-        f"  {status:12}{saved.folder.name}" + (f": {detail}" if detail else ""), _STYLES.get(status, "")
-    )
+    line = f"  {status:12}{saved.folder.name}"
+    terminal.say(f"{line}: {detail}" if detail else line, _STYLES.get(status, ""))

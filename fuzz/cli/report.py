@@ -21,11 +21,9 @@ def report(
     config: flags.ConfigFile = None,
 ) -> None:
     """Merge runs, such as the shards of a CI job, into one report with one finding for each bug."""
-    named = {path.resolve() for path in paths}
     # An earlier merge may lie among the shards.
-    folders = [
-        each for each in run_folders(paths) if each.resolve() != out.resolve() or out.resolve() in named
-    ]
+    out_is_named = out.resolve() in {path.resolve() for path in paths}
+    folders = [each for each in run_folders(paths) if out_is_named or each.resolve() != out.resolve()]
     runs = [Run(folder) for folder in folders or [out]]
     review = Review(read_known(known) if known else ())
     with Ledger(out) as ledger, Terminal() as terminal:

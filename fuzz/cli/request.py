@@ -41,14 +41,13 @@ class Request:
 
     def continuing(self, out: Path, given: set[str]) -> Self:
         """With the options of the run in `out`, but for those that were given anew."""
-        report = Report.read(out / "report.json")
+        path = out / "report.json"
+        report = Report.read(path)
         if not report.progress.flags:
-            raise UserError(
-                f"{out / 'report.json'} was not written by fuzz run, so there is nothing to resume"
-            )
+            raise UserError(f"{path} was not written by fuzz run, so there is nothing to resume")
         limits = {"time", "cases"}
         given = given | limits if given & limits else given
-        with reading(out / "report.json"):
+        with reading(path):
             saved = {**report.progress.flags, "seed": report.seed}
             return replace(self, **{name: value for name, value in saved.items() if name not in given})
 
@@ -66,15 +65,10 @@ class Request:
         options = flags.options(self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
         targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
         CaseGenerator(options, seed)[0]  # refuses options that make no graph
-        return Plan(
-            options,
-            seed,
-            tuple(targets),
-            flags.seconds(self.timeout, "--timeout"),
-            _rewriter(self.via, targets, config) if self.via else None,
-            flags.target(self.baseline, config) if self.baseline else None,
-            self.pack,
-        )
+        timeout = flags.seconds(self.timeout, "--timeout")
+        via = _rewriter(self.via, targets, config) if self.via else None
+        baseline = flags.target(self.baseline, config) if self.baseline else None
+        return Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack)
 
     def identity(self, plan: Plan) -> dict[str, Any]:
         """What a resumed run must keep, or it would get other cases."""

@@ -59,16 +59,13 @@ def run(
     paths = {"config": config and config.path, "known": known}
     absolute: dict[str, Any] = {name: path and str(path.absolute()) for name, path in paths.items()}
     absolute["corpus"] = [str(each.absolute()) for each in corpus or ()]
-    given = {
-        name: value or None if isinstance(value, tuple) else value for name, value in context.params.items()
-    }
+    given = {name: None if value == () else value for name, value in context.params.items()}
     request = msgspec.convert(given | absolute, Request)
     resumes = resume and (out / "report.json").exists()
     if resumes:
-        sources = {name: context.get_parameter_source(name) for name in context.params}
-        request = request.continuing(
-            out, {name for name, by in sources.items() if by and by.name != "DEFAULT"}
-        )
+        origins = {name: context.get_parameter_source(name) for name in context.params}
+        explicit = {name for name, origin in origins.items() if origin and origin.name != "DEFAULT"}
+        request = request.continuing(out, explicit)
     raise Exit(_status(launch(request, config, out, resumes)))
 
 

@@ -43,14 +43,8 @@ class KnownFile:
         id = next(each for each in ids if each not in taken)
         case = Path(f"{self._path.stem}-cases", id)
         bug = Bug.of(finding)
-        fields = {
-            "id": id,
-            **finding.pattern.to_dict(),
-            "symptom": bug.signature,
-            "stage": bug.stage,
-            "pass": bug.blame,
-            "place": bug.place,
-        }
+        site = {"symptom": bug.signature, "stage": bug.stage, "pass": bug.blame, "place": bug.place}
+        fields = {"id": id, **finding.pattern.to_dict(), **site}
         fields |= {"reason": reason, "link": link, "versions": versions, "case": case.as_posix()}
         self._added.append({key: value for key, value in fields.items() if value})
         self._cases[self._path.parent / case] = replace(finding, id=id, attachments={})

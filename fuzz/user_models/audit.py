@@ -9,12 +9,7 @@ import numpy as np
 from corpus.dtypes import FLOAT16, is_float
 from corpus.graph import Array, Node
 from corpus.operators import SHAPE_READERS
-from fuzz.user_models.node_evaluation import (
-    as_value,
-    is_tensor,
-    on_onnx_reference,
-    on_our_reference,
-)
+from fuzz.user_models.node_evaluation import as_value, is_tensor, on_onnx_reference, on_our_reference
 from fuzz.user_models.subject import Subject
 from oracles.compare import Mismatch, compare
 from oracles.value import NoVerdict, Value, format_of
@@ -41,13 +36,16 @@ def rms(array: Array) -> float:
         return float(np.sqrt(np.mean(finite**2))) if finite.size else 0.0
 
 
+def _scale(value: Value) -> Array:
+    return np.fmax(np.abs(value.data), rms(value.data))
+
+
 def _sharp_share(value: Value) -> float:
     if not value.err.any():
         return 1.0
     if not value.is_float:
         return float(np.mean(value.err == 0))
-    scale = np.fmax(np.abs(value.data), rms(value.data))
-    limit = _SHARP * scale + 1000 * format_of(value.dtype).tiny * (value.dtype != FLOAT16)
+    limit = _SHARP * _scale(value) + 1000 * format_of(value.dtype).tiny * (value.dtype != FLOAT16)
     return float(np.mean((value.err <= limit) & ~value.undecided))
 
 
@@ -69,16 +67,12 @@ def _expected(subject: Subject, node: Node, operands: Mapping[str, Any]) -> dict
             return on_our_reference(node, operands, subject.graph.opset)
         except NoVerdict:
             return {}
-    results = {
-        name: as_value(each)
-        for name, each in (on_onnx_reference(node, operands, subject.graph) or {}).items()
-    }
+    arrays = on_onnx_reference(node, operands, subject.graph) or {}
+    results = {name: as_value(each) for name, each in arrays.items()}
     for name, value in results.items():
         if isinstance(value, Value) and value.is_float:
             share = max(_SECOND_HAND_TOLERANCE, 16 * format_of(value.dtype).ulp)
-            results[name] = Value(
-                value.data, share * np.fmax(np.abs(value.data), rms(value.data)), value.dtype
-            )
+            results[name] = Value(value.data, share * _scale(value), value.dtype)
     return results
 
 
@@ -98,10 +92,8 @@ class _Stretch:
         self.sharp: set[str] = set()  # observed tensors whose bounds were mostly small
 
     def operands(self, node: Node) -> dict[str, Any]:
-        leaves = self._leaves
-        return {
-            name: as_value(leaves[name]) if name in leaves else self._values.get(name) for name in node.reads
-        }
+        leaves = {name: as_value(self._leaves[name]) for name in node.reads if name in self._leaves}
+        return {name: self._values.get(name) for name in node.reads} | leaves
 
     def wider(self, node: Node) -> dict[str, Any]:
         """The operands with the bounds that they had before they were observed."""

@@ -10,11 +10,10 @@ from corpus.graph import Array, Node
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge, Status, Verdict
 from fuzz.user_models.audit import Audit, audit, excess, rms
-from fuzz.user_models.locating import isolated, refusals, shortest
+from fuzz.user_models.locating import FailingCase, isolated, refusals, shortest
 from fuzz.user_models.probe import Probe, Seen
 from fuzz.user_models.subject import Subject
 from oracles.compare import Mismatch
-from oracles.evaluate import Trace
 
 # Sound compiles come out near 1, and an Erf that is off by a thousandth near 1000.
 _SUSPICIOUS = 30
@@ -31,7 +30,7 @@ class Account:
     failure: Failure | None = None
     culprit: Node | None = None
     #: A few nodes that fail on their own.
-    case: tuple[Trace, Verdict] | None = None
+    case: FailingCase | None = None
     #: The error that a later node raised, because of the culprit.
     complaint: tuple[Node, Failure] | None = None
     refused: dict[Node, Failure] = field(default_factory=dict)
@@ -66,13 +65,10 @@ class Check:
                 self._find_wrong(probe, self._subject.nodes, seen)
             elif verdict.status == "unsupported":
                 self._progress("finding the nodes that are refused")
-                account.status, account.failure, account.refused = (
-                    "unsupported",
-                    seen.failure,
-                    refusals(probe),
-                )
+                account.status, account.failure = "unsupported", seen.failure
+                account.refused = refusals(probe)
             else:
-                account.notes.append(f"{config}: the model is refused, and was not judged.")
+                self._note(config, "the model is refused, and was not judged.")
             if account.failure:
                 return account
         if account.disputed or not any(account.judged.values()):
@@ -88,10 +84,12 @@ class Check:
         finally:
             self._judge.target = target
 
+    def _note(self, config: str, text: str) -> None:
+        self._account.notes.append(f"{config}: {text}")
+
     def _find_error(self, probe: Probe, failure: Failure) -> None:
         """The node that raises the error may only be complaining of an earlier one."""
         subject, account = self._subject, self._account
-
         rebuilt = probe(subject.part(subject.nodes)) if subject.results(subject.nodes) else Seen()
         if not rebuilt.failure:
             self._find_wrong(probe, subject.nodes, rebuilt)
@@ -133,9 +131,7 @@ class Check:
         self._progress(f"judging {len(nodes):,} nodes ({config})")
         exposed = probe(subject.part(nodes, shown)) if shown else Seen()
         if exposed.failure:
-            account.notes.append(
-                f"{config}: with its tensors exposed the model does not run, so they were not seen."
-            )
+            self._note(config, "with its tensors exposed the model does not run, so they were not seen.")
         judged = account.judged[config] = self._audit(probe, exposed).judged
         if account.failure:
             return
@@ -144,9 +140,7 @@ class Check:
         same = all(_identical(array, exposed.tensors.get(name)) for name, array in steady.items())
         if len(steady) < len(untouched.tensors):
             same &= survivors is not None or len(account.judged) == 1
-            account.notes.append(
-                f"{config}: random outputs cannot be held against those of the untouched model."
-            )
+            self._note(config, "random outputs cannot be held against those of the untouched model.")
         if same and all(each <= judged for each in account.judged.values()):
             return
         if not same:
@@ -167,7 +161,7 @@ class Check:
         subject = replace(self._subject, values={**self._subject.values, **seen.tensors})
         like = Failure("value", "run", "", probe.config)
 
-        def alone(node: Node) -> tuple[Trace, Verdict] | None:
+        def alone(node: Node) -> FailingCase | None:
             return isolated(self._judge, subject, subject.ancestry(node, seen.tensors), like)
 
         result = audit(self._subject, seen.tensors, lambda node: bool(alone(node)))
@@ -175,10 +169,8 @@ class Check:
         if result.wrong:
             node, (kind, output, message, actual) = result.wrong
             # Only what came before is the compiler's: the rest of its values may have any shape.
-            for later in subject.nodes[subject.nodes.index(node) :]:
-                subject.values |= {
-                    name: self._subject.values[name] for name in self._subject.results([later])
-                }
+            later = self._subject.results(subject.nodes[subject.nodes.index(node) :])
+            subject.values |= {name: self._subject.values[name] for name in later}
             account.subject, account.status, account.culprit = subject, "failed", node
             account.failure = Failure(kind, "run", message, probe.config, output=output, actual=actual)
             account.case = alone(node)
@@ -209,7 +201,7 @@ class Check:
         ratio = worst(outputs)
         if ratio <= _SUSPICIOUS:
             if ratio:
-                account.notes.append(f"{config}: {self._closeness(outputs, ratio)}")
+                self._note(config, self._closeness(outputs, ratio))
             return
         self._progress(f"locating a large error ({config})")
         node = shortest(nodes, lambda part: worst(probe(subject.part(part)).tensors) > _SUSPICIOUS)[-1]
@@ -229,9 +221,8 @@ class Check:
         start = "the stretches do not cover all of the untouched model"
         pairs = [(self._subject.values[k], self._sound[k]) for k in outputs.keys() & self._sound.keys()]
         if any(a.shape == b.shape and rms(1.0 * a - b) * _SUSPICIOUS > rms(a) for a, b in pairs):
-            return (
-                f"{start}, and rounding moves its outputs so much that they show no fault in a longer fusion."
-            )
+            noisy = "rounding moves its outputs so much that they show no fault in a longer fusion"
+            return f"{start}, and {noisy}."
         return f"{start}. Its error is {ratio:.2g} times that of the run that was judged node by node."
 
 

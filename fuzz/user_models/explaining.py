@@ -1,10 +1,11 @@
 """The account of a check, in words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from corpus.graph import Node
+from fuzz.graphs.queries import working_nodes
 from fuzz.user_models.checking import Account
 from fuzz.user_models.subject import Subject
 from reports.terminal import counted
@@ -41,8 +42,7 @@ def _by_operator(nodes: Iterable[Node]) -> str:
 
 
 def _coverage(account: Account) -> Iterator[str]:
-    subject = account.subject
-    nodes = [node for node in subject.graph.nodes if node.op != "Constant"]
+    subject, nodes = account.subject, working_nodes(account.subject.graph)
     for config, judged in account.judged.items():
         share = len(judged) * 1000 // max(len(nodes), 1) / 10
         yield f"{config}: judged {len(judged):,} of {counted(len(nodes), 'node')} ({share:g}%)."
@@ -62,8 +62,7 @@ def _refusals(account: Account) -> Iterator[str]:
         yield f"    {named(node)}: {gist(failure.message, 160)}"
     if account.failure and not account.refused:
         yield f"No node is refused on its own. The whole is: {gist(account.failure.message, 300)}"
-    untried: Collection[Node] = set(account.subject.graph.nodes) - set(account.subject.nodes)
-    if count := sum(node.op != "Constant" for node in untried):
+    if count := len(working_nodes(account.subject.graph)) - len(account.subject.nodes):
         yield f"Not tried, for want of their operands: {counted(count, 'node')}."
 
 
@@ -95,7 +94,6 @@ def headline(account: Account) -> str:
     if account.status == "undecided":
         return "No verdict."
     judged = set().union(*account.judged.values())
-    left = sum(node.op != "Constant" and node not in judged for node in account.subject.graph.nodes)
-    if left:
+    if left := sum(node not in judged for node in working_nodes(account.subject.graph)):
         return f"No wrong node among the {len(judged):,} that were judged; {left:,} were not."
     return f"Passed: all {counted(len(judged), 'node')} are right on these inputs."

@@ -15,6 +15,7 @@ from corpus.files import read_npz, reading
 from corpus.graph import Array, Feed, Graph, TensorType
 from fuzz.user_models.loading import MAX_BYTES, read_bytes
 
+_Shapes = dict[str, tuple[int, ...]]
 # For dimensions other than the batch, tried in turn: an image must survive being halved several times.
 _SIZES = (16, 64, 224, 1)
 _KEEPS_VALUES = frozenset(
@@ -98,7 +99,7 @@ def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
             }
 
 
-def _shapes(graph: Graph, dims: Mapping[str, int], size: int) -> dict[str, tuple[int, ...]]:
+def _shapes(graph: Graph, dims: Mapping[str, int], size: int) -> _Shapes:
     """The first of several axes is taken for the batch."""
     shapes = {name: (None,) if kind.shape is None else kind.shape for name, kind in graph.inputs.items()}
     batches = {shape[0] for shape in shapes.values() if len(shape) > 1}
@@ -133,12 +134,7 @@ def _table_rows(graph: Graph) -> dict[str, int]:
 
 
 def _values(
-    rng: np.random.Generator,
-    name: str,
-    kind: TensorType,
-    shapes: Mapping[str, tuple[int, ...]],
-    rows: int | None,
-    tame: bool,
+    rng: np.random.Generator, name: str, kind: TensorType, shapes: _Shapes, rows: int | None, tame: bool
 ) -> Array:
     shape, word = shapes[name], name.lower()
     if "mask" in word:

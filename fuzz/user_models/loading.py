@@ -86,9 +86,8 @@ def _require_size(path: Path, size: int) -> None:
 
 def _require_nesting(path: Path, depth: int) -> None:
     if depth > MAX_NESTING:
-        raise UserError(
-            f"{path} nests subgraphs or functions more than {MAX_NESTING} deep, which is the limit"
-        )
+        problem = f"{path} nests subgraphs or functions more than {MAX_NESTING} deep"
+        raise UserError(f"{problem}, which is the limit")
 
 
 def _bodies(node: onnx.NodeProto) -> list[onnx.GraphProto]:
@@ -125,10 +124,9 @@ def _tensors(body: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.Tensor
 
 def _load_weights(path: Path, model: onnx.ModelProto) -> None:
     folder = path.parent.resolve()
-    files = set()
-    for tensor in (tensor for body in (model.graph, *model.functions) for tensor in _tensors(body)):
-        if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            files.add(next((each.value for each in tensor.external_data if each.key == "location"), ""))
+    tensors = (tensor for body in (model.graph, *model.functions) for tensor in _tensors(body))
+    external = [each.external_data for each in tensors if each.data_location == onnx.TensorProto.EXTERNAL]
+    files = {next((each.value for each in entries if each.key == "location"), "") for entries in external}
     size = path.stat().st_size
     with reading(path):
         for name in sorted(files):

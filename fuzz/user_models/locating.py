@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fuzz.user_models.probe import Probe
 from fuzz.user_models.subject import Subject
 from oracles.evaluate import Trace
 
+FailingCase = tuple[Trace, Verdict]
 _WIDEST = 64  # nodes, far past the depth at which bounds decide anything
 
 
@@ -34,9 +36,7 @@ def widening(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
     yield nodes
 
 
-def isolated(
-    judge: Judge, subject: Subject, stretch: Sequence[Node], like: Failure
-) -> tuple[Trace, Verdict] | None:
+def isolated(judge: Judge, subject: Subject, stretch: Sequence[Node], like: Failure) -> FailingCase | None:
     """An ordinary failing case that ends in the first node of `stretch`, on the values in the model."""
     node = stretch[0]
     only = {like.config, judge.first_config}
@@ -57,15 +57,9 @@ def fewest(subject: Subject, nodes: Sequence[Node], fails: Callable[[Draft], boo
     """For a failure that needs no reference, such as an error. The last of `nodes` must be needed."""
     near = subject.ancestry(nodes[-1])
     order = list(dict.fromkeys([*near, *reversed(nodes)]))
-    kept, fed = next(
-        (
-            (each, fed)
-            for each in widening(order)
-            for fed in (False, True)
-            if fails(subject.part(each, fed=fed))
-        ),
-        (order, False),
-    )
+    tries = product(widening(order), (False, True))
+    failing = ((each, fed) for each, fed in tries if fails(subject.part(each, fed=fed)))
+    kept, fed = next(failing, (order, False))
     size = len(kept) // 2
     while size:
         for end in range(len(kept), 1, -size):

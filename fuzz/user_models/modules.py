@@ -135,11 +135,7 @@ class ModuleCheck:
             self._say(f"    {words}")
         if overflow := self._overflow(failure, at):
             self._say(f"    {overflow}")
-        elif (
-            failure.stage != "import"
-            and failure.kind != "timeout"
-            and (node := self._locate(failure, settings, at))
-        ):
+        elif node := self._locate(failure, settings, at):
             self._say(f"    The first node that goes wrong: {node}")
         if failure.stage == "import" and not outcome.refused:
             self._say(
@@ -150,7 +146,7 @@ class ModuleCheck:
 
     def _overflow(self, failure: Failure, sizes: Sizes) -> str | None:
         """ExecuTorch plans for the example's size where a dimension has no `max`."""
-        if not re.search(r"resize a bounded tensor", failure.log):
+        if "resize a bounded tensor" not in failure.log:
             return None
         for name, each in self._dimensions.items():
             if each["max"] is None and sizes[name] > each["size"]:
@@ -164,15 +160,16 @@ class ModuleCheck:
 
     def _failure(self, outcome: Outcome, sizes: Sequence[Sizes], nodes: int = 0) -> Failure | None:
         for index, (at, actual) in enumerate(zip(sizes, outcome.outputs)):
-            eager, *others = (
-                self._run(mode, [at], nodes=nodes).outputs for mode in ("torch-eager", "float64", "nudged")
-            )
+            eager = self._run("torch-eager", [at], nodes=nodes).outputs
+            others = [self._run(mode, [at], nodes=nodes).outputs for mode in ("float64", "nudged")]
             if eager and (wrong := _difference(eager[0], [each[0] for each in others if each], actual)):
                 return Failure(wrong[0], "run", wrong[1], input_set=index)
         return outcome.failure
 
     def _locate(self, failure: Failure, settings: Settings, at: Sizes) -> str | None:
         """By halves over the exported graph. None if its nodes alone do not fail in the same way."""
+        if failure.stage == "import" or failure.kind == "timeout":
+            return None
         listed = self._run("steps", [{}])
         nodes = json.loads(listed.outputs[0][0].tobytes()) if listed.outputs else []
 
@@ -215,10 +212,8 @@ def _difference(
         if got.dtype != right.dtype and right.ndim:  # a plain number has no type to keep
             return "dtype", f"output {index} is {got.dtype}, and {right.dtype} in eager mode"
         if got.shape != right.shape:
-            return (
-                "shape",
-                f"output {index} has shape {list(got.shape)}, and {list(right.shape)} in eager mode",
-            )
+            message = f"output {index} has shape {list(got.shape)}, and {list(right.shape)} in eager mode"
+            return "shape", message
         got = got.astype(right.dtype)
         if is_float(right.dtype):
             sounds = [each.astype(right.dtype) for each in variants] or [right]

@@ -49,11 +49,8 @@ def on_our_reference(node: Node, operands: Mapping[str, Any], opset: int) -> dic
     """Raises a `NoVerdict`."""
     if not all(isinstance(each, Value) for each in operands.values()):
         raise NoReference("an operand that is not a plain tensor")
-    if (
-        opset < OLDEST_OPSET
-        and node.op in _CHANGED
-        and schema(node.op, opset) != schema(node.op, OLDEST_OPSET)
-    ):
+    may_differ = opset < OLDEST_OPSET and node.op in _CHANGED
+    if may_differ and schema(node.op, opset) != schema(node.op, OLDEST_OPSET):
         raise NoReference(f"{node.op} at opset {opset}")
     if node.op == "If":  # in real exports, the other branch is often invalid for these inputs
         branch = taken_branch(node, operands[node.inputs[0]].exact())

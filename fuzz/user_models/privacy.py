@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from corpus.dtypes import BOOL, is_float
-from corpus.graph import Array, Graph, Node, TensorType
+from corpus.graph import Array, Graph, TensorType
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import data_leaves, leaves, mapped
 
@@ -31,9 +31,8 @@ def _stand_in(seed: int, array: Array) -> Array:
 def _with_constants_lifted(draft: Draft) -> Draft:
     """Weights may also sit in Constant nodes."""
     graph = draft.graph
-    lifted = {
-        n.outputs[0]: n.attrs["value"] for n in graph.nodes if n.op == "Constant" and "value" in n.attrs
-    }
+    constants = [node for node in graph.nodes if node.op == "Constant" and "value" in node.attrs]
+    lifted = {node.outputs[0]: node.attrs["value"] for node in constants}
     nodes = tuple(node for node in graph.nodes if node.outputs[0] not in lifted)
     return Draft(replace(graph, nodes=nodes, constants={**graph.constants, **lifted}), draft.feeds)
 
@@ -55,7 +54,9 @@ def _with_plain_dimensions(draft: Draft) -> Draft:
 def scrubbed(draft: Draft, fails: Fails) -> tuple[Draft, list[Array]]:
     """With stand-ins for as many tensors as the failure allows, and the tensors that had to stay."""
     for change in (_with_constants_lifted, _with_plain_dimensions):
-        if _differs(draft, changed := change(draft)) and fails(changed):
+        changed = change(draft)
+        differs = (changed.graph.nodes, changed.graph.inputs) != (draft.graph.nodes, draft.graph.inputs)
+        if differs and fails(changed):
             draft = changed
     left = list(data_leaves(draft))
     for names in (left, *([name] for name in left if len(left) > 1)):
@@ -64,10 +65,6 @@ def scrubbed(draft: Draft, fails: Fails) -> tuple[Draft, list[Array]]:
             if found := next(filter(fails, tries), None):
                 draft, left = found, [name for name in left if name not in names]
     return draft, [leaves(draft)[name] for name in left] + list(_embedded(draft.graph))
-
-
-def _differs(one: Draft, other: Draft) -> bool:
-    return (one.graph.nodes, one.graph.inputs) != (other.graph.nodes, other.graph.inputs)
 
 
 def _embedded(graph: Graph) -> Iterator[Array]:
@@ -85,27 +82,19 @@ def with_node_names(draft: Draft, named: Graph) -> Draft:
 
 
 def _names(graph: Graph) -> set[str]:
-    nodes: list[Node] = list(graph.walk())
     dims = [dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)]
-    return {*dims, *(name for node in nodes for name in (node.name, *node.inputs, *node.outputs))} - {""}
+    names = [name for node in graph.walk() for name in (node.name, *node.inputs, *node.outputs)]
+    return {*dims, *names} - {""}
 
 
 def disclosure(result: Draft, original: Graph, stayed: list[Array], renamed: bool) -> str:
     """What is left of the user's model. Zeros and ones are nobody's."""
     own = np.setdiff1d(np.concatenate([[0], *(array.ravel() for array in stayed)]), [0, 1, -1])
-    tensors = [
-        *data_leaves(result).items(),
-        *(("an attribute or a subgraph", a) for a in _embedded(result.graph)),
-    ]
-    values = dict.fromkeys(name for name, array in tensors if np.isin(array, own).any())
-    names = [] if renamed else sorted(_names(result.graph) & _names(original))
-    return " ".join(
-        [
-            f"Values from the original model remain in: {', '.join(values)}. Random ones did not fail."
-            if values
-            else "No weights or inputs of the original model remain.",
-            f"These of its names remain, as plain ones did not fail: {', '.join(names)}."
-            if names
-            else "None of its names remain.",
-        ]
-    )
+    embedded = [("an attribute or a subgraph", array) for array in _embedded(result.graph)]
+    tensors = [*data_leaves(result).items(), *embedded]
+    text = "No weights or inputs of the original model remain."
+    if values := dict.fromkeys(name for name, array in tensors if np.isin(array, own).any()):
+        text = f"Values from the original model remain in: {', '.join(values)}. Random ones did not fail."
+    if not renamed and (names := sorted(_names(result.graph) & _names(original))):
+        return f"{text} These of its names remain, as plain ones did not fail: {', '.join(names)}."
+    return f"{text} None of its names remain."

@@ -30,9 +30,7 @@ def asking(judge: Judge, graph: Graph) -> Opaque:
     """Has the compiler itself evaluate a node."""
 
     def opaque(node: Node, operands: Mapping[str, Any]) -> dict[str, Array] | None:
-        if not judge.runs_onnx:
-            return None
-        if not all(isinstance(each, np.ndarray) for each in operands.values()):
+        if not judge.runs_onnx or not all(isinstance(each, np.ndarray) for each in operands.values()):
             return None
         encoded = untyped_model(node, operands, graph).SerializeToString()
         outcome = judge.run(encoded, Case(graph, ({},), ()), next(iter(judge.target.configs.values())))

@@ -20,7 +20,7 @@ from fuzz.findings.investigation import finding_for, last_verdict, minimizer_for
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.naming import tidy
-from fuzz.user_models.locating import fewest, shortest
+from fuzz.user_models.locating import FailingCase, fewest, shortest
 from fuzz.user_models.node_evaluation import is_tensor
 from fuzz.user_models.privacy import disclosure, scrubbed, with_node_names
 from fuzz.user_models.probe import Probe, asking
@@ -55,9 +55,7 @@ class Reduction:
     def discard(self) -> None:
         shutil.rmtree(self._out / BEST, ignore_errors=True)
 
-    def by_error(
-        self, subject: Subject, failure: Failure, culprit: Node | None
-    ) -> tuple[Trace, Verdict] | None:
+    def by_error(self, subject: Subject, failure: Failure, culprit: Node | None) -> FailingCase | None:
         """Cut the model down with no reference, keeping whatever gives the same error."""
         judge = self._judge
         probe = Probe(judge, subject, failure.config, judge.target.configs[failure.config])
@@ -94,10 +92,8 @@ class Reduction:
         except ModelFault:
             return None
         scope = {name: Value(a, np.inf, a.dtype) for name, a in values.items() if is_tensor(a)}
-        complete = scope.keys() >= {
-            name for n in draft.graph.nodes for name in (*n.reads, *n.outputs) if name
-        }
-        return make_trace(draft.graph, draft.feeds[:1], [scope]) if complete else None
+        needed = {name for node in draft.graph.nodes for name in (*node.reads, *node.outputs) if name}
+        return make_trace(draft.graph, draft.feeds[:1], [scope]) if needed <= scope.keys() else None
 
     def _verdict(self, trace: Trace, like: Failure) -> Verdict | None:
         """None unless it fails in the same way."""
@@ -118,12 +114,9 @@ class Reduction:
             nonlocal trace, verdict
             assert verdict.failure
             candidate = self._traced(draft)
-            found = (
-                candidate
-                and not invalidity(candidate.case.model)
-                and self._verdict(candidate, verdict.failure)
-            )
-            if candidate and found:
+            if not candidate or invalidity(candidate.case.model):
+                return False
+            if found := self._verdict(candidate, verdict.failure):
                 trace, verdict = candidate, found
                 self._keep(trace.case)
             return bool(found)

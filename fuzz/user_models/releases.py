@@ -59,16 +59,10 @@ def history(releases: Sequence[Version], start: Version, fails: Fails) -> Histor
 
 def sentence(package: str, found: History, skipped: Sequence[Version]) -> str:
     worked, broken, last, fixed = found
-    before = (
-        f"worked in {worked}, broken since {broken}"
-        if worked
-        else f"broken in {broken}, the oldest release that could be tried"
-    )
+    oldest = f"broken in {broken}, the oldest release that could be tried"
+    before = f"worked in {worked}, broken since {broken}" if worked else oldest
     after = f"fixed in {fixed}, after {last}" if fixed else f"still broken in {last}"
-    unsure = [
-        v
-        for v in sorted(skipped)
-        if (worked and worked < v < broken) or (last < v and (not fixed or v < fixed))
-    ]
+    unsure = [v for v in sorted(skipped) if worked and worked < v < broken]
+    unsure += [v for v in sorted(skipped) if last < v and (not fixed or v < fixed)]
     between = f" These could not be tried: {', '.join(map(str, unsure))}." if unsure else ""
     return f"{package}: {before}; {after}.{between}"
