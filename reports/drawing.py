@@ -96,9 +96,8 @@ def _arrow(source: Box, target: Box) -> tuple[str, bool]:
     bend, reach = bottom - _GAP, target.width / 2 - _PADDING
     end = target.x + max(-reach, min(reach, (source.x - target.x) / 4))
     curve = f"C{source.x:.0f} {bend + 14} {end:.0f} {bottom - 18} {end:.0f} {bottom}"
-    return f"M{source.x:.0f} {top}V{bend}{curve}" + ("" if target.lines else f"v{_PADDING}"), bool(
-        target.lines
-    )
+    path = f"M{source.x:.0f} {top}V{bend}{curve}"
+    return (path, True) if target.lines else (f"{path}v{_PADDING}", False)
 
 
 def draw(finding: Finding) -> Drawing:
@@ -115,6 +114,5 @@ def draw(finding: Finding) -> Drawing:
         y += max(box.height for box in row) + _GAP
     boxes = [box for row in rows for box in row]
     arrows = [_arrow(source, box) for box in boxes for source in box.sources]
-    return Drawing(
-        [box for box in boxes if box.lines], arrows, width, y - _GAP + 2, max(0, count - _MOST_NODES)
-    )
+    visible, omitted = [box for box in boxes if box.lines], max(0, count - _MOST_NODES)
+    return Drawing(visible, arrows, width, y - _GAP + 2, omitted)

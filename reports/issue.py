@@ -35,9 +35,8 @@ def facts(finding: Finding) -> Iterator[str]:
     if finding.failure.place and re.match(_ACCIDENTS, finding.failure.message):
         yield f"It is raised at {finding.failure.place}."
     if len(feeds := finding.case.inputs) > 1 and not finding.setup.rewriter:
-        calls = "; then ".join(
-            ", ".join(str(TensorType.of(each)) for each in feed.values()) for feed in feeds
-        )
+        types = [", ".join(str(TensorType.of(each)) for each in feed.values()) for feed in feeds]
+        calls = "; then ".join(types)
         yield f"The model is called with {calls}. Call {finding.failure.input_set + 1} is the one shown."
     failing = [name for name, status in finding.configs.items() if status == "failed"]
     passing = [name for name, status in finding.configs.items() if status == "passed"]

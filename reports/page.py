@@ -39,16 +39,14 @@ def _operators(report: Report) -> list[str]:
 
 
 def _details(finding: Finding) -> dict[str, Any]:
-    failure = finding.failure
+    failure, actual = finding.failure, finding.failure.actual
     expected = finding.case.expected[failure.input_set]
     return {
         "drawing": draw(finding),
-        "grids": None
-        if failure.actual is None
-        else differences.grids(expected[failure.output], failure.actual),
+        "grids": None if actual is None else differences.grids(expected[failure.output], actual),
         "message": failure.message[:3000],
         "inputs": wording.inputs_text(finding),
-        "expected": wording.expected_text(finding) if failure.actual is None else "",
+        "expected": wording.expected_text(finding) if actual is None else "",
         "facts": list(facts(finding)),
     }
 

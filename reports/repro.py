@@ -1,6 +1,5 @@
 """`repro.py`: the runner's own text, then the graph, the values and a comparison."""
 
-import ast
 import re
 import sys
 import textwrap
@@ -50,10 +49,8 @@ def _checks(finding: Finding, index: int, writer: Writer) -> list[str]:
 def _interface(finding: Finding) -> str:
     """Each input and output with its type and the shapes that it really has."""
     case = finding.case
-    sets = [
-        {**feed, **{name: each.value for name, each in expected.items()}}
-        for feed, expected in zip(case.inputs, case.expected)
-    ]
+    outputs = [{name: each.value for name, each in expected.items()} for expected in case.expected]
+    sets = [{**feed, **values} for feed, values in zip(case.inputs, outputs)]
     items = []
     for name, array in sets[0].items():
         shapes = list(dict.fromkeys(TensorType.of(each[name]).shape for each in sets))
@@ -98,8 +95,7 @@ def repro_files(finding: Finding, title: str) -> Files:
     }
     ours = "\n".join(line for line, wanted in needed.items() if wanted)
     parts = [split_imports(text) for text in (setup.runner, subject.definitions, ours)]
-    imports: list[ast.Import | ast.ImportFrom] = [each for found, _ in parts for each in found]
-    standard, others = import_groups(imports)
+    standard, others = import_groups([each for imports, _ in parts for each in imports])
     text = render(
         "repro.py",
         title=textwrap.wrap(title, 100),

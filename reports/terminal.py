@@ -58,11 +58,9 @@ class Terminal:
         self.say(f"Testing {label}" + ("" if version in label else f" {version}"))
 
     def progress(self, report: Report, seconds: float) -> None:
-        rate = report.cases / max(seconds, 1e-3)
+        cases = f"{counted(report.cases, 'case')} ({report.cases / max(seconds, 1e-3):.3g} a second)"
         found = f"{counted(len(report.findings), 'finding')}, {counted(len(report.gaps), 'gap')}"
-        self.status(
-            f"{seconds:.0f}s: {counted(report.cases, 'case')} ({rate:.3g} a second), {found}", seconds
-        )
+        self.status(f"{seconds:.0f}s: {cases}, {found}", seconds)
 
     def finding(self, entry: Entry, finding: Finding, out: Path) -> None:
         if not entry.is_new:
@@ -70,12 +68,8 @@ class Terminal:
             return
         self.say()
         self.say(f"{'REGRESSION' if entry.regression else 'NEW'} {entry.backend}: {entry.title}", "bold red")
-        failure = finding.failure
-        result = (
-            wording.side_by_side(finding)
-            if failure.actual is not None
-            else wording.gist(failure.message, 300)
-        )
+        has_values = finding.failure.actual is not None
+        result = wording.side_by_side(finding) if has_values else wording.gist(finding.failure.message, 300)
         for part in (wording.graph_text(finding), textwrap.indent(result, "    ")):
             lines = part.splitlines()
             self.say("\n".join(lines[:_MOST_LINES] + ["    ..."] * (len(lines) > _MOST_LINES)))

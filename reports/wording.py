@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -78,16 +79,14 @@ def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | No
     """One line for each input, constant and node, with `-->` at the culprit."""
     yield from (f"    {name}: {kind}  (input)" for name, kind in graph.inputs.items())
     for name, array in graph.constants.items():
-        yield f"    {name}: {TensorType.of(array)}" + (
-            f" = {brief(array)}" if 0 < array.size <= 12 else "  (constant)"
-        )
+        value = f" = {brief(array)}" if 0 < array.size <= 12 else "  (constant)"
+        yield f"    {name}: {TensorType.of(array)}{value}"
     for index, node in enumerate(graph.nodes):
-        results = ", ".join(
-            f"{name}: {types[name]}" if name in types else name or "_" for name in node.outputs
-        )
+        results = [f"{name}: {types[name]}" if name in types else name or "_" for name in node.outputs]
         arguments = [name or '""' for name in node.inputs]
         arguments += [f"{k}={attribute(k, v)}" for k, v in node.attrs.items() if not isinstance(v, Graph)]
-        yield f"{'-->' if index == culprit else '   '} {results} = {node.op}({', '.join(arguments)})"
+        cursor = "-->" if index == culprit else "   "
+        yield f"{cursor} {', '.join(results)} = {node.op}({', '.join(arguments)})"
         for key, body in node.attrs.items():
             if isinstance(body, Graph):
                 yield f"        {key}:"
@@ -106,17 +105,15 @@ def _labelled(label: str, array: Array) -> str:
 
 
 def inputs_text(finding: Finding) -> str:
-    return "\n".join(
-        _labelled(name, array) for name, array in finding.case.inputs[finding.failure.input_set].items()
-    )
+    feed = finding.case.inputs[finding.failure.input_set]
+    return "\n".join(_labelled(name, array) for name, array in feed.items())
 
 
 def _result(finding: Finding, name: str, array: Array, undecided: Array | None = None) -> str:
     """A tensor too large to print whole is followed by the first elements that are wrong."""
-    failure = finding.failure
-    shown = (
-        np.where(undecided, "any", array.astype(str)) if undecided is not None and undecided.any() else array
-    )
+    failure, shown = finding.failure, array
+    if undecided is not None and undecided.any():
+        shown = np.where(undecided, "any", array.astype(str))
     lines = [_labelled(f"{name}: {TensorType.of(array)}", shown)]
     if array.size > _SHOWN and failure.kind == "value" and failure.actual is not None:
         wrong = finding.case.expected[failure.input_set][name].wrong_elements(failure.actual)
@@ -140,12 +137,9 @@ def actual_text(finding: Finding) -> str:
 
 def side_by_side(finding: Finding) -> str:
     """Two columns where they fit, and else one above the other."""
-    left, right = (
-        ["expected", *expected_text(finding).splitlines()],
-        ["actual", *actual_text(finding).splitlines()],
-    )
+    left = ["expected", *expected_text(finding).splitlines()]
+    right = ["actual", *actual_text(finding).splitlines()]
     width = max(map(len, left))
     if width + max(map(len, right)) > 96:
         return "\n".join([*left, "", *right])
-    left, right = left + [""] * (len(right) - len(left)), right + [""] * (len(left) - len(right))
-    return "\n".join(f"{a:{width}}    {b}".rstrip() for a, b in zip(left, right))
+    return "\n".join(f"{a:{width}}    {b}".rstrip() for a, b in zip_longest(left, right, fillvalue=""))
