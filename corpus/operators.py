@@ -77,6 +77,16 @@ PLAINER_VALUES = {"cubic": "linear", "bicubic": "bilinear", "mul": "add", "max":
 MIRRORED_VALUES = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "set", "not_smaller": "set"}
 #: Parameters whose numbers are the sizes of a result.
 SIZE_PARAMETERS = _set("shape repeats split sizes input K")
+#: For each parameter that goes with `axes`, the entry that leaves an axis as it is. None stands for its size.
+NEUTRAL_ENTRIES = {
+    "scales": 1,
+    "sizes": None,
+    "shape": None,
+    "pads": 0,
+    "starts": 0,
+    "ends": None,
+    "steps": 1,
+}
 
 _PARAMETERS = _set(
     "shape axes axis starts ends steps pads repeats split K k sizes scales roi depth size image_shape "

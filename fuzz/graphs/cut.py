@@ -6,6 +6,7 @@ all rest on this.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -88,17 +89,21 @@ def with_leaves(draft: Draft, values: Mapping[str, Sequence[Array]], as_constant
         for axis, dim in enumerate(kind.shape or ())
         if isinstance(dim, str)
     }
+    taken = {dim for kind in inputs.values() for dim in kind.shape or ()}
+    unused = (dim for number in count() if (dim := f"n{number or ''}") not in taken)
     for name, arrays in values.items():
-        first = arrays[0]
-        if name in as_constant and all(np.array_equal(first, a, equal_nan=True) for a in arrays[1:]):
-            constants[name] = first
+        if name in as_constant and all(np.array_equal(arrays[0], a, equal_nan=True) for a in arrays[1:]):
+            constants[name] = arrays[0]
             inputs.pop(name, None)
             continue
+        # An input whose sizes were all unknown keeps that property, even with a single input set.
+        old = inputs[name].shape if name in inputs and len(feeds) == 1 else None
+        unknown = old and all(isinstance(dim, str) for dim in old)
         shape = tuple(
-            sizes[0] if len(set(sizes)) == 1 else dim_names.setdefault(sizes, f"n{len(dim_names) or ''}")
+            dim_names.setdefault(sizes, next(unused)) if unknown or len(set(sizes)) > 1 else sizes[0]
             for sizes in zip(*(array.shape for array in arrays))
         )
-        inputs[name] = TensorType(first.dtype, shape)
+        inputs[name] = TensorType(arrays[0].dtype, shape)
         constants.pop(name, None)
         for feed, array in zip(feeds, arrays):
             feed[name] = array

@@ -69,7 +69,7 @@ class Bug:
         """
         if other.rough and not self.rough:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
-            return alike and (self.names_cause or self._conditions <= other._conditions)
+            return alike and self.needs <= other._conditions
         details = zip((self.stage, self.blame, self.place), (other.stage, other.blame, other.place))
         if (self.site, self.rough) != (other.site, other.rough) or any(
             a and b and a != b for a, b in details
@@ -80,7 +80,7 @@ class Bug:
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""
         return self.pattern.backend == other.pattern.backend and bool(
-            (self.blame and self.blame == other.blame)
+            (self.blame and self.blame == other.blame and self._families & other._families)
             or (self.names_cause and self.site.symptom == other.site.symptom)
             or self._families <= other._families
             or other._families <= self._families
@@ -127,8 +127,12 @@ class Bug:
 
     @cached_property
     def needs(self) -> frozenset[Condition]:
-        """The conditions that tell it from other bugs at its site. An error's own words do that better."""
-        return frozenset() if self.names_cause else self._conditions
+        """The conditions that tell it from other bugs at its site. An error's own words do that better.
+
+        Where a compiler mishandles a feature of the file, most other conditions only make that show.
+        """
+        telling = {each for each in self._conditions if each.name in (*self._features, "dtype")}
+        return frozenset(() if self.names_cause else telling if self._features else self._conditions)
 
     @cached_property
     def _conditions(self) -> frozenset[Condition]:

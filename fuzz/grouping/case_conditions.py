@@ -130,7 +130,11 @@ class DynamicDimension(ConditionKind):
     feature = "dynamic dimension"
 
     def holds(self, at: NodeInCase) -> bool:
-        return any(value.shape != each.values[0].shape for each in at.operands for value in each.values[1:])
+        shapes = (
+            at.graph.inputs[each.tensor].shape for each in at.operands if each.tensor in at.graph.inputs
+        )
+        is_named = any(isinstance(dim, str) for shape in shapes for dim in shape or ())
+        return is_named or any(v.shape != each.values[0].shape for each in at.operands for v in each.values)
 
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
         return (only_set(at.draft, index) for index in range(len(at.draft.feeds)))

@@ -71,7 +71,7 @@ class ConditionKind(ABC):
     #: Whether to detect it takes a scan of the data. No compiler refuses a model for such a condition.
     scans_data: ClassVar[bool] = False
     #: Set for a feature of the model file that one piece of a compiler handles for all operators. Errors
-    #: that have the same words and need this feature are then one bug, whichever operator they show in.
+    #: that have the same words and need this feature are one bug, whichever operator they show in.
     feature: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from onnx import helper
@@ -10,7 +11,7 @@ from onnx import helper
 from corpus.dtypes import FLOAT32
 from corpus.finding import Finding
 from corpus.graph import Array, Node
-from corpus.operators import MIRRORED_VALUES, TYPE_ATTRIBUTES
+from corpus.operators import MIRRORED_VALUES, NEUTRAL_ENTRIES, TYPE_ATTRIBUTES
 from corpus.pattern import Condition
 from fuzz.graphs.cut import Draft, cut, declared, with_leaves
 from fuzz.graphs.editing import (
@@ -49,24 +50,42 @@ class Setting(ConditionKind):
         node, name = at.node, condition.name
         if name in TYPE_ATTRIBUTES:
             yield from retypings(at.trace, condition.value)
+        draft = _for_every_axis(at) if name == "axes" else at.draft
         if name in node.attrs:
-            yield with_node(at.draft, node, without_attribute(node, name))
+            yield with_node(draft, node, without_attribute(node, name))
         else:
             inputs = ("" if at.spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
-            yield at.edited(inputs=trimmed(tuple(inputs)))
+            yield with_node(draft, node, replace(node, inputs=trimmed(tuple(inputs))))
 
     def words(self, condition: Condition, finding: Finding) -> str:
         name, value, _ = condition
         return f"with {name} set" if value == "set" else f"with {name}={value}"
 
 
-def _numbers(at: NodeInCase) -> Iterator[tuple[str, list[float]]]:
+def _numbers(at: NodeInCase) -> Iterator[tuple[str, list[Any]]]:
     """The node's parameters and integer attributes, by name."""
     yield from ((each.formal, each.values[0].data.ravel().tolist()) for each in at.parameters)
     for name, value in at.attributes.items():
         numbers = value if isinstance(value, list) else [value]
         if all(isinstance(each, int) for each in numbers):
             yield name, numbers
+
+
+def _for_every_axis(at: NodeInCase) -> Draft:
+    """The lists that have an entry for each of `axes` get one for each axis, which changes nothing."""
+    axes, shape = dict(_numbers(at)).get("axes", []), at.inputs[0].values[0].shape
+
+    def spread(neutral: int | None, array: Array) -> Array:
+        rows = np.full(
+            (array.size // len(axes), len(shape)), shape if neutral is None else neutral, array.dtype
+        )
+        rows[:, axes] = array.reshape(len(rows), len(axes))
+        return rows.ravel()
+
+    lists = [
+        e for e in at.parameters if axes and e.formal in NEUTRAL_ENTRIES and e.tensor in leaves(at.draft)
+    ]
+    return mapped(at.draft, {each.tensor: partial(spread, NEUTRAL_ENTRIES[each.formal]) for each in lists})
 
 
 def _with_numbers(at: NodeInCase, name: str, change: Callable[[int], int]) -> Iterator[Draft]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 
 import numpy as np
 
 from backends.host.process import Stopped
 from corpus.failure import WRONG, Failure
 from corpus.graph import Graph, Node
+from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.graphs.cut import Draft, draft_of
@@ -17,7 +18,7 @@ from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Verdict
 from fuzz.minimize import naming, nodes, shrinking, subgraphs
 from fuzz.minimize.complexity import Complexity, complexity, elements
-from fuzz.minimize.varying import varied
+from fuzz.minimize.varying import varied, with_readers
 from oracles.evaluate import Trace
 
 Pass = Callable[[Trace, Failure], Iterable[Draft]]
@@ -29,6 +30,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
     nodes.cuts,
     nodes.bypasses,
     nodes.literals,
+    nodes.unknown_sizes,
     subgraphs.bodies,
     subgraphs.narrower,
 )
@@ -109,7 +111,7 @@ class Minimizer:
             self._drop_conditions(variations=0)
             if self._plainer():
                 self._drop_conditions(variations=0)
-            if self.failure.kind == "error" and self.failure.stage == "run" and self._thorough:
+            if self.failure.signature not in (WRONG, "crash", "timeout") and self._thorough:
                 self._seek_wrong_result()
             if known(True):
                 return False
@@ -147,13 +149,13 @@ class Minimizer:
         return self._exhaust(nodes.plainer, may_change=self.failure.stage in ("run", "rewrite"))
 
     def _seek_wrong_result(self) -> None:
-        """With other sizes and values, the fault behind an error may give a wrong result instead."""
-        rng, conditions = np.random.default_rng(0), conditions_of(self.best)
-        for _ in range(_VARIATIONS):
-            candidate = self._valid(varied(draft_of(self.best), rng))
-            if candidate and conditions_of(candidate) <= conditions:
+        """With a reader, or other sizes and values, the fault behind an error may give a wrong result."""
+        draft, rng, conditions = draft_of(self.best), np.random.default_rng(0), conditions_of(self.best)
+        variations = (varied(draft, rng) for _ in range(_VARIATIONS * (self.failure.stage == "run")))
+        for each in chain((with_readers(draft, op) for op in IDLE), variations):
+            if (candidate := self._valid(each)) and conditions_of(candidate) <= conditions:
                 failure = self._verdict(candidate).failure
-                if failure and failure.is_wrong_result and self._accept(candidate, may_change=True):
+                if failure and failure.signature == WRONG and self._accept(candidate, may_change=True):
                     return
 
     # The gate
@@ -221,17 +223,17 @@ class Minimizer:
 
     def _bisect(self, make: Pass, fewest_elements: int = 0) -> None:
         """Chain valid steps without running the compiler, then bisect the chain for the last that fails."""
-        chain, limit, start = [self.best], self._complexity, 0
-        while len(chain) < 32 and elements(chain[-1]) >= fewest_elements:
-            drafts = enumerate(islice(make(chain[-1], self.failure), start, None), start)
+        steps, limit, start = [self.best], self._complexity, 0
+        while len(steps) < 32 and elements(steps[-1]) >= fewest_elements:
+            drafts = enumerate(islice(make(steps[-1], self.failure), start, None), start)
             step = next(((i, valid) for i, draft in drafts if (valid := self._valid(draft, limit))), None)
             if step is None:
                 break
             start, limit = step[0], complexity(step[1])
-            chain.append(step[1])
-        good, bad, probe = 0, len(chain), len(chain) - 1
+            steps.append(step[1])
+        good, bad, probe = 0, len(steps), len(steps) - 1
         while probe > good:
-            good, bad = (probe, bad) if self._accept(chain[probe]) else (good, probe)
+            good, bad = (probe, bad) if self._accept(steps[probe]) else (good, probe)
             probe = (good + bad) // 2
 
     def _drop_conditions(self, variations: int) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 
 from corpus.dtypes import is_unsigned
 from corpus.failure import Failure
-from corpus.graph import Graph, Node
-from corpus.operators import FILLERS, INTERCHANGEABLE, PLAINER_VALUES
+from corpus.graph import Graph, Node, TensorType
+from corpus.operators import FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
 from fuzz.graphs.editing import only_set, with_node
@@ -29,7 +29,7 @@ def plainer_attributes(node: Node) -> dict[str, str]:
 
 
 def direct(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """The quick wins: one input set, one output, one node."""
+    """The largest steps come first: one input set, one node, one output."""
     draft, graph = draft_of(trace), trace.graph
     if len(draft.feeds) > 1:
         yield only_set(draft, min(failure.input_set, len(draft.feeds) - 1))
@@ -54,7 +54,7 @@ def literals(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def cuts(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """By halves first. Later nodes go first, so that the first wrong node stays, not one that complains."""
+    """Cut half of the nodes, then fewer. Later ones go first, so that the first wrong node stays."""
     nodes = working_nodes(trace.graph)
     fixed = parameters(trace.graph)
     size = len(nodes) // 2
@@ -67,6 +67,17 @@ def cuts(trace: Trace, failure: Failure) -> Iterator[Draft]:
             if size == 1:
                 yield cut(trace, chunk, constants=True)
         size //= 2
+
+
+def unknown_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """The last node alone, on an input of unknown sizes. The nodes before it may only serve to hide those."""
+    nodes = suspects(trace.graph, failure) or working_nodes(trace.graph)
+    if len(trace.values) == 1 and nodes[-1].inputs:
+        graph, feeds = keep(trace, nodes[-1:])
+        for name in graph.inputs.keys() & nodes[-1].inputs[:1]:
+            shape = tuple(f"n{axis or ''}" for axis in range(feeds[0][name].ndim))
+            inputs = {key: TensorType.of(feeds[0][key]) for key in graph.inputs}
+            yield Draft(replace(graph, inputs={**inputs, name: inputs[name]._replace(shape=shape)}), feeds)
 
 
 def bypasses(trace: Trace, failure: Failure) -> Iterator[Draft]:
@@ -94,7 +105,7 @@ def _substituted(graph: Graph, old: str, new: str) -> Graph:
 
 
 def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """Each node as an earlier one of its kin, or as a filler."""
+    """Each node as a plainer operator that takes the same operands, or as a filler."""
     draft, graph = draft_of(trace), trace.graph
     nodes, made = working_nodes(graph), graph.producers()
     for node in nodes:
@@ -123,9 +134,13 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 ]
                 yield from (with_node(draft, node, Node(op, (name,), node.outputs)) for name in empty[:1])
             if len(nodes) > 1 and not made.keys() & node.inputs:
-                name = f"{node.outputs[0]}_in"
-                arrays = [scope[node.outputs[0]].array() for scope in trace.values]
-                yield with_leaves(with_node(draft, node, Node(op, (name,), node.outputs)), {name: arrays}, ())
+                yield _fed(trace, node, op, node.outputs[0])
+
+
+def _fed(trace: Trace, node: Node, op: str, output: str) -> Draft:
+    """A filler takes the node's place, and reads what the node gave from a new input."""
+    name, arrays = f"{output}_in", [scope[output].array() for scope in trace.values]
+    return with_leaves(with_node(draft_of(trace), node, Node(op, (name,), (output,))), {name: arrays}, ())
 
 
 def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
@@ -135,6 +150,8 @@ def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
     operands = [name for name in node.inputs if name in graph.producers()]
     if len(used) == 1 and operands:
         yield with_node(draft, node, Node("Identity", (operands[0],), used))
+    elif len(used) == 1:
+        yield from (_fed(trace, node, op, used[0]) for op in IDLE)
     elif len(used) > 1 and not operands:
         name, attrs = f"{used[0]}_in", {"num_outputs": len(used)} if graph.opset >= 18 else {}
         arrays = [np.arange(len(used), dtype=np.float32)] * len(draft.feeds)
@@ -145,7 +162,7 @@ def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
 
 
 def _swapped(trace: Trace, old: Node, new: Node) -> Draft:
-    """Kin differ in the opset at which their axes became an input."""
+    """Interchangeable operators differ in the opset at which their axes became an input."""
     draft = draft_of(trace)
     spec = schema(new.op, draft.graph.opset)
     if spec and "axes" in old.attrs and "axes" not in spec.attributes:

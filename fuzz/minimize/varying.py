@@ -1,11 +1,12 @@
-"""Random variations of a candidate, for when an edit left it invalid or hid the failure by chance."""
+"""Variations of a candidate that are no simpler, but may be valid or show a failure where it did not."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from corpus.dtypes import is_float, is_unsigned
-from corpus.graph import Array
+from corpus.graph import Array, Node
 from corpus.operators import names_axes
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import Knob, data_leaves, knobs, map_data, mapped, resize_all, turn_all
@@ -45,3 +46,11 @@ def varied(draft: Draft, rng: np.random.Generator) -> Draft:
     indices = {knob.tensor for knob in knobs(draft)}
     names = [name for name in data_leaves(draft) if name not in indices]
     return mapped(draft, dict.fromkeys(names, refilled)) if rng.random() < 0.7 else draft
+
+
+def with_readers(draft: Draft, op: str) -> Draft:
+    """Each output passes through one more node."""
+    graph = draft.graph
+    readers = (Node(op, (name,), (f"{name}_read",)) for name in graph.outputs)
+    outputs = {f"{name}_read": kind for name, kind in graph.outputs.items()}
+    return Draft(replace(graph, nodes=(*graph.nodes, *readers), outputs=outputs), draft.feeds)

@@ -32,7 +32,7 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
     for each in shape_inference.infer_shapes(case.model, data_prop=True).graph.value_info:
         if not each.type.tensor_type.HasField("shape"):
             raise Unsupported(f"the importer needs the rank of every tensor (at '{each.name}')")
-    for node in case.graph.nodes if len(case.inputs) > 1 else ():
+    for node in case.graph.nodes:
         shapes = [reversed(types[name].shape or ()) for name in node.inputs if node.op in _ELEMENTWISE]
         for sizes in zip_longest(*shapes, fillvalue=1):
             fixed = [size for size in sizes if isinstance(size, int)]

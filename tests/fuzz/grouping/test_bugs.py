@@ -106,7 +106,7 @@ def test_two_examples_of_one_bug_cover_each_other_and_have_one_id(one, other):
         (bug("Pad", NO_SIZE), bug("Pad", error("the size is missing", "run"))),
         (bug("Pad", error("no", place="a.py:1, in f")), bug("Pad", error("no", place="a.py:1, in g"))),
         (bug("Pad -> Conv", blame="Fuse"), bug("Pad -> Conv", blame="Fold")),
-        (bug("Pad -> Conv", blame="Fuse"), bug("Div -> Mul", blame="Fuse")),
+        (bug("Pad -> Conv", blame="Fuse"), bug("Pad -> MaxPool", blame="Fuse")),
         (bug("Pad -> Conv"), bug("Conv -> Pad")),
         (bug("ReduceMax", values="non-finite"), bug("ReduceProd", values="non-finite")),
     ],

@@ -201,3 +201,50 @@ def test_a_fault_of_the_operators_with_any_number_of_inputs_is_filed_under_max()
     minimizer = Minimizer(case, WRONG, judge)
     minimizer.run()
     assert minimizer.best.graph.operators() == ["Max"]
+
+
+def minimized(text, feed, judge):
+    case = traced(text, feed)
+    minimizer = Minimizer(case, judge(case).failure, judge)
+    minimizer.run()
+    return pattern_of("b", minimizer.best, minimizer.needed), minimizer.failure
+
+
+def test_a_node_that_only_hides_the_sizes_gives_way_to_a_dynamic_dimension():
+    def judge(case):
+        inferred = onnx.shape_inference.infer_shapes(case.case.model).graph
+        unknown = {
+            each.name
+            for each in (*inferred.input, *inferred.value_info)
+            if any(not dim.HasField("dim_value") for dim in each.type.tensor_type.shape.dim)
+        }
+        fails = any(node.op == "Softmax" and node.inputs[0] in unknown for node in case.graph.nodes)
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    text = "(float[3] x, bool[3] c) => (float[?] y) { t = Compress(x, c) y = Softmax(t) }"
+    feed = {"x": np.float32([1, 2, 3]), "c": np.array([True, False, True])}
+    assert minimized(text, feed, judge)[0] == pattern("Softmax", inputs="dynamic")
+
+
+def test_an_error_that_becomes_a_wrong_result_with_a_reader_is_filed_as_the_wrong_result():
+    def judge(case):
+        if "Softmax" not in case.graph.operators():
+            return Verdict("passed")
+        is_last = case.graph.nodes[-1].op == "Softmax"
+        return Verdict("failed", Failure("error", "rewrite", "an output is missing") if is_last else WRONG)
+
+    _, failure = minimized(
+        "(float[2] x) => (float[2] y) { y = Softmax(x) }", {"x": np.float32([1, 2])}, judge
+    )
+    assert failure == WRONG
+
+
+def test_axes_are_no_condition_if_the_same_pads_for_every_axis_fail_too():
+    def judge(case):
+        (node,) = case.graph.nodes
+        fails = case.values[0][node.outputs[0]].shape == (2, 3, 5)
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    text = """(float[2,3,2] x) => (float[2,3,5] y) <int64[2] p = {1, 2}, int64[1] a = {2}>
+    { y = Pad(x, p, "", a) }"""
+    assert minimized(text, {"x": np.ones((2, 3, 2), np.float32)}, judge)[0] == pattern("Pad")
