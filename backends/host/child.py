@@ -35,10 +35,8 @@ def encode(header: dict[str, Any], arrays: Sequence[np.ndarray] = ()) -> bytes:
 
 def decode(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[np.ndarray]]:
     header = json.loads(read(int.from_bytes(read(8), "little")))
-    arrays = [
-        np.frombuffer(read(size), dtype).reshape(shape).copy() for dtype, shape, size in header["arrays"]
-    ]
-    return header, arrays
+    views = (np.frombuffer(read(size), dtype).reshape(shape) for dtype, shape, size in header["arrays"])
+    return header, [view.copy() for view in views]
 
 
 def as_array(data: bytes) -> np.ndarray:
@@ -101,9 +99,8 @@ class _Server:
         self.send({})
         count = request["inputs"]
         for index in range(request["sets"]):
-            outputs = [
-                np.asarray(each) for each in built(arrays[1 + index * count : 1 + (index + 1) * count])
-            ]
+            inputs = arrays[1 + index * count : 1 + (index + 1) * count]
+            outputs = [np.asarray(each) for each in built(inputs)]
             if any(each.dtype.hasobject for each in outputs):
                 raise TypeError("an output is not a tensor")
             self.send({}, outputs)
@@ -144,10 +141,8 @@ def _serve(server: _Server) -> NoReturn:
             getattr(server, request["do"])(request, arrays)
         except Exception as error:
             sys.stdout.flush()
-            frames = [
-                (frame.f_code.co_filename, line, frame.f_code.co_name)
-                for frame, line in traceback.walk_tb(error.__traceback__)
-            ]
+            stack = traceback.walk_tb(error.__traceback__)
+            frames = [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in stack]
             server.send({"error": f"{type(error).__name__}: {error}", "frames": frames})
     os._exit(0)
 

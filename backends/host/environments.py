@@ -14,7 +14,7 @@ from uv import find_uv_bin
 from backends.protocol import Backend
 from corpus.errors import UserError
 
-_PIP_SOURCES = ("INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS")
+_PIP_LOCATIONS = ("INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS")
 # ExecuTorch 1.N is built against PyTorch 2.(N + 9), and not every release says so in its requirements.
 _EXECUTORCH_LAG = 9
 
@@ -48,9 +48,8 @@ def interpreter(backend: Backend, version: str | None) -> str:
         return sys.executable
     if not _ready(folder):
         if not version:
-            raise UserError(
-                f"{backend.name} is not installed\nTo fix it: fuzz backends install {backend.name}"
-            )
+            remedy = f"fuzz backends install {backend.name}"
+            raise UserError(f"{backend.name} is not installed\nTo fix it: {remedy}")
         install(backend, version, again=False)
     return str(folder / "bin" / "python")
 
@@ -75,26 +74,22 @@ def install(backend: Backend, version: str | None, again: bool = True) -> Path:
 
 def install_arguments(wanted: list[str]) -> list[str]:
     """What to give uv: pip's sources, which uv does not read, and a CPU build of PyTorch if one fits."""
-    index, extras, links = (os.environ.get(f"PIP_{name}", "").split() for name in _PIP_SOURCES)
+    index, extras, links = (os.environ.get(f"PIP_{name}", "").split() for name in _PIP_LOCATIONS)
     for each in wanted:
         if pinned := re.match(r"executorch==1\.(\d+)", each):
             wanted = [*wanted, f"torch==2.{int(pinned[1]) + _EXECUTORCH_LAG}.*"]
-    arguments = [
-        *wanted,
-        *(f"--default-index={url}" for url in index),
-        *(f"--index={url}" for url in extras),
-        *(f"--find-links={place}" for place in links),
-    ]
+    indexes = [f"--default-index={url}" for url in index] + [f"--index={url}" for url in extras]
+    arguments = [*wanted, *indexes, *(f"--find-links={place}" for place in links)]
     if extras:  # as pip does; uv would take a package only from the first index that has any release of it
         arguments.append("--index-strategy=unsafe-best-match")
     torch = [each for each in wanted if re.match(r"torch(?![\w.-])", each)]
     if not torch:
         return arguments
     # No specifier says "any +cpu build", and a newer CUDA build elsewhere would win. So ask each alone.
-    sources = [["--no-index", f"--find-links={place}"] for place in links]
-    sources += [[f"--default-index={url}"] for url in extras + index]
-    for source in sources:
-        offer = _resolved([*torch, "--no-deps", *source])
+    locations = [["--no-index", f"--find-links={place}"] for place in links]
+    locations += [[f"--default-index={url}"] for url in extras + index]
+    for location in locations:
+        offer = _resolved([*torch, "--no-deps", *location])
         if build := re.search(r"^torch==2\.(\d+)\S*\+cpu$", offer, re.MULTILINE):
             pins = [build[0]]
             if "executorch" in wanted:

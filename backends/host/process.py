@@ -98,17 +98,13 @@ class Process:
                 if not chunk:
                     raise Died
                 self._buffer += chunk
-            else:
-                self._check()
+            elif self._stop():
+                raise Stopped
+            elif time.monotonic() > self._deadline:
+                raise TimedOut
         data = bytes(self._buffer[:size])
         del self._buffer[:size]
         return data
-
-    def _check(self) -> None:
-        if self._stop():
-            raise Stopped
-        if time.monotonic() > self._deadline:
-            raise TimedOut
 
     def fork(self) -> None:
         """Talk to a copy of the child from now on. The child must have agreed to `keep`."""

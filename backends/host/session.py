@@ -19,6 +19,8 @@ from corpus.failure import Failure
 from corpus.graph import Array, Feed, Graph, Node, TensorType
 
 _START_LIMIT = 600.0
+_Header = dict[str, Any]
+_Message = tuple[_Header, list[Array]]
 
 
 @dataclass
@@ -66,14 +68,8 @@ class Session:
         self._process = process = Process(command, self.target.environment, self.stop)
         others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
         packages = [backend.package, *others, "onnx", "numpy"]
-        header = {
-            "do": "start",
-            "runner": str(backend.runner),
-            "packages": packages,
-            "memory": self.target.memory,
-        }
-        replies: list[tuple[dict[str, Any], list[Array]]] = []
-        failure = self._exchange(header, [], 1, _START_LIMIT, replies)
+        setup = {"runner": str(backend.runner), "packages": packages, "memory": self.target.memory}
+        replies, failure = self._exchange({"do": "start", **setup})
         loaded = time.monotonic()
         if not failure:
             self.versions = replies[0][0]["versions"]
@@ -86,11 +82,12 @@ class Session:
         if failure:
             self.close()
             reason = " ".join(f"{failure.message} {failure.log[-300:] * (failure.kind == 'crash')}".split())
-            raise UserError(
-                f"{self.target.spec} cannot start: {reason[:500]}\nTo fix it: {self.target.remedy}"
-            )
-        replies.clear()
-        if warm_up and not self._exchange({"do": "keep"}, [], 1, _START_LIMIT, replies):
+            problem = f"{self.target.spec} cannot start: {reason[:500]}"
+            raise UserError(f"{problem}\nTo fix it: {self.target.remedy}")
+        if not warm_up:
+            return process
+        replies, failure = self._exchange({"do": "keep"})
+        if not failure:
             self.forks = replies[0][0]["keeps"]
             if self.forks:
                 process.fork()
@@ -105,7 +102,7 @@ class Session:
             process = self.start()
         for name, data in files.items():
             (process.folder / name).write_bytes(data)
-        failure = self._exchange({"do": "script", "path": str(process.folder / script)}, [], 1, limit, [])
+        _, failure = self._exchange({"do": "script", "path": str(process.folder / script)}, limit=limit)
         if not process.renew():
             self.close()
         return failure
@@ -116,9 +113,8 @@ class Session:
         """Compile once, and run on each input set."""
         self.start()
         header, arrays = self._request("run", encoded, inputs, settings)
-        replies: list[tuple[dict[str, Any], list[Array]]] = []
         count = 1 if self.backend.rewriter else 1 + len(inputs)
-        failure = self._exchange(header, arrays, count, limit or self.timeout, replies)
+        replies, failure = self._exchange(header, arrays, count, limit or self.timeout)
         outcome = Outcome([outputs for _, outputs in replies[1:]])
         if failure:
             failure = self.backend.amend(failure) if self.backend.amend else failure
@@ -149,32 +145,20 @@ class Session:
             return [None]
         self.start()
         header, arrays = self._request("tool", encoded, inputs[:1], settings)
-        replies: list[tuple[dict[str, Any], list[Array]]] = []
-        self._exchange({**header, "name": name, "tools": str(self.backend.tools)}, arrays, 1, limit, replies)
+        header |= {"name": name, "tools": str(self.backend.tools)}
+        replies, _ = self._exchange(header, arrays, limit=limit)
         return [reply["result"] for reply, _ in replies]
 
-    def _request(
-        self, action: str, encoded: bytes, inputs: Sequence[Feed], settings: Settings
-    ) -> tuple[dict[str, Any], list[Array]]:
-        header = {
-            "do": action,
-            "loader": self.backend.front_end.loader,
-            "settings": dict(settings),
-            "inputs": len(inputs[0]),
-            "sets": len(inputs),
-        }
-        return header, [child.as_array(encoded), *(array for feed in inputs for array in feed.values())]
+    def _request(self, action: str, encoded: bytes, inputs: Sequence[Feed], settings: Settings) -> _Message:
+        header = {"do": action, "loader": self.backend.front_end.loader, "settings": dict(settings)}
+        arrays = [child.as_array(encoded), *(array for feed in inputs for array in feed.values())]
+        return {**header, "inputs": len(inputs[0]), "sets": len(inputs)}, arrays
 
     def _exchange(
-        self,
-        header: dict[str, Any],
-        arrays: Sequence[Array],
-        count: int,
-        limit: float,
-        replies: list[tuple[dict[str, Any], list[Array]]],
-    ) -> Failure | None:
-        """Send a request and collect `count` replies, or say what went wrong first."""
-        process = self._process
+        self, header: _Header, arrays: Sequence[Array] = (), count: int = 1, limit: float = _START_LIMIT
+    ) -> tuple[list[_Message], Failure | None]:
+        """Send a request. Return its `count` replies, or the replies that came before a failure."""
+        process, replies = self._process, list[_Message]()
         assert process
         try:
             process.send(header, arrays, limit)
@@ -185,19 +169,19 @@ class Session:
                     importing = any(function == "import_model" for *_, function in frames)
                     stage = "run" if replies else "import" if importing else "compile"
                     log, place = _printable(process.log()), _place(*frames[-1])
-                    return Failure("error", stage, message, log=log, place=place)
+                    return replies, Failure("error", stage, message, log=log, place=place)
                 replies.append(reply)
         except (Died, TimedOut) as error:
             log = _printable(process.log())
             ending = (isinstance(error, Died) and process.renew()) or self.close()
             stage = "run" if replies else "import" if " in import_model\n" in log else "compile"
             if isinstance(error, TimedOut):
-                return Failure("timeout", stage, f"no answer within {limit:g} seconds", log=log)
-            return Failure("crash", stage, f"the process died with {ending}", log=log)
+                return replies, Failure("timeout", stage, f"no answer within {limit:g} seconds", log=log)
+            return replies, Failure("crash", stage, f"the process died with {ending}", log=log)
         except (Stopped, KeyboardInterrupt):
             self.close()
             raise
-        return None
+        return replies, None
 
 
 def _place(path: str, line: int, function: str) -> str:

@@ -52,14 +52,11 @@ def example(path: str, function: str, folder: str) -> Example:
         raise TypeError("the example inputs must be a tuple of tensors")
     names = list(inspect.signature(module.forward).parameters)[: len(inputs)]
     names += [f"input{index}" for index in range(len(names), len(inputs))]
-    specs = (
-        [shapes.get(name) for name in names] if isinstance(shapes, dict) else shapes or [None] * len(names)
-    )
-    pairs = [spec.items() if isinstance(spec, dict) else enumerate(spec or ()) for spec in specs]
-    static = (None, torch.export.Dim.STATIC)
-    axes = [
-        {axis: dim for axis, dim in each if not isinstance(dim, int) and dim not in static} for each in pairs
-    ]
+    specs = [shapes.get(name) for name in names] if isinstance(shapes, dict) else shapes
+    static, axes = (None, torch.export.Dim.STATIC), []
+    for spec in specs or [None] * len(names):
+        dims = spec.items() if isinstance(spec, dict) else enumerate(spec or ())
+        axes.append({axis: dim for axis, dim in dims if not isinstance(dim, int) and dim not in static})
     return Example(module.eval(), inputs, shapes, names, axes)
 
 
@@ -77,11 +74,8 @@ def dimensions(given: Example) -> dict[str, dict[str, Any]]:
             size, most = tensor.shape[axis], getattr(root, "max", None)
             if root is not dim:
                 size = next(each for each in range(size * 2 + 64) if dim.fn(each) == size)
-            limits = {
-                "min": int(getattr(root, "min", 0) or 0),
-                "max": most if isinstance(most, int) else None,
-            }
-            found.setdefault(key, {"size": size, **limits, "input": name, "axis": axis})
+            least, most = int(getattr(root, "min", 0) or 0), most if isinstance(most, int) else None
+            found.setdefault(key, {"size": size, "min": least, "max": most, "input": name, "axis": axis})
     return found
 
 

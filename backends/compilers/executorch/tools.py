@@ -12,9 +12,8 @@ from executorch.runtime import Runtime
 from torch.utils._python_dispatch import TorchDispatchMode
 
 _DECOMPOSITIONS = torch.export.default_decompositions().materialize()
-_KERNELS = {
-    re.sub(r"^aten::|(_copy)?\..*", "", name) for name in Runtime.get().operator_registry.operator_names
-}
+_REGISTERED = Runtime.get().operator_registry.operator_names
+_KERNELS = {re.sub(r"^aten::|(_copy)?\..*", "", name) for name in _REGISTERED}
 # What eager mode calls, but lowering removes or rewrites.
 _LOWERED = set(
     "_local_scalar_dense add_ copy_ detach lift_fresh linalg_vector_norm mT native_batch_norm real reshape "
@@ -37,11 +36,9 @@ class _Foresight(TorchDispatchMode):
                 return result
         name, result = op.overloadpacket.__name__, op(*args, **(kwargs or {}))
         core = torch.Tag.core in op.tags or torch.Tag.view_copy in op.tags
-        if (
-            (name not in _LOWERED and not (core and name.removesuffix("_copy") in _KERNELS))
-            or (name == "constant_pad_nd" and min(args[1], default=0) < 0)
-            or (name == "convolution" and args[0].dim() > 4)
-        ):
+        has_kernel = name in _LOWERED or (core and name.removesuffix("_copy") in _KERNELS)
+        crops = name == "constant_pad_nd" and min(args[1], default=0) < 0
+        if not has_kernel or crops or (name == "convolution" and args[0].dim() > 4):
             self.lacking = self.lacking or str(op)
         self.risky |= name == "nonzero" or (name == "index" and args[1][-1].dtype == torch.bool)
         return result

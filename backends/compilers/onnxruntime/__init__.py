@@ -55,9 +55,9 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
     for node in graph.walk():
         factors = [name for i, name in enumerate(node.inputs) if name and i in _FACTORS.get(node.op, ())]
         if node.op in ("MatMul", "Gemm", "Conv"):
-            sources = [producers.get(name) for name in node.inputs[:2]]
+            parents = [producers.get(name) for name in node.inputs[:2]]
             parts = slice(0, 3 if node.op == "Conv" else 1, 2)
-            dequantized = [each for each in sources if each and each.op == "DequantizeLinear"]
+            dequantized = [each for each in parents if each and each.op == "DequantizeLinear"]
             factors = [name for each in dequantized for name in each.inputs[parts] if name]
         if any(map(wide, factors)):
             raise Unsupported("products with an int8 factor of more than 7 bits may saturate")

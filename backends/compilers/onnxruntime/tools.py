@@ -5,7 +5,6 @@ import re
 import tempfile
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import onnx
 import onnxruntime as ort
@@ -18,13 +17,7 @@ _RULES = (
     "EliminateSlice ExpandElimination NoopElimination PreShapeNodeElimination UnsqueezeElimination"
 ).split()
 _TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> main (float[1] x) => (float[1] y) { y = Neg(x) }'
-
-
-def _options(level: str) -> Any:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
-    return options
+_CPU = "CPUExecutionProvider"
 
 
 def _optimized(runner: ModuleType, model: bytes, level: str, provider: str) -> onnx.ModelProto:
@@ -33,15 +26,11 @@ def _optimized(runner: ModuleType, model: bytes, level: str, provider: str) -> o
         return onnx.load(path)
 
 
-def ir(
-    runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider"
-) -> dict[str, str]:
+def ir(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> dict[str, str]:
     return {"optimized.onnxtxt": onnx.printer.to_text(_optimized(runner, model, level, provider))}
 
 
-def survivors(
-    runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider"
-) -> list[str]:
+def survivors(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> list[str]:
     """The tensors that can be made outputs without stopping a fusion.
 
     The last level renames all that it moves to a blocked layout, so the one before it is read. What the last
@@ -49,17 +38,19 @@ def survivors(
     """
     level = "ORT_ENABLE_EXTENDED" if level == "ORT_ENABLE_ALL" else level
     nodes = _optimized(runner, model, level, provider).graph.node
-    summed = {name for node in nodes if node.op_type in ("Add", "Sum") for name in node.input}
-    fused = {name for node in nodes if node.op_type == "Conv" for name in node.output} & summed
-    fused |= {
-        node.output[0] for node in nodes if node.op_type in ("Add", "Sum") and fused & {*node.input}
-    } & {node.input[0] for node in nodes if node.op_type == "Relu"}
+    sums = [node for node in nodes if node.op_type in ("Add", "Sum")]
+    convolved = {name for node in nodes if node.op_type == "Conv" for name in node.output}
+    rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
+    fused = convolved & {name for node in sums for name in node.input}
+    fused |= rectified & {node.output[0] for node in sums if fused & {*node.input}}
     return [name for node in nodes for name in node.output if name not in fused]
 
 
 def _transformers(level: str, provider: str) -> list[str]:
     """In the order that they run. The model is a trivial one, since the failing one may not load."""
-    options = _options(level)
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
     options.log_severity_level = 0
     stderr = os.dup(2)
     with tempfile.TemporaryFile("w+") as log:
@@ -73,7 +64,7 @@ def _transformers(level: str, provider: str) -> list[str]:
         return list(dict.fromkeys(re.findall(r"GraphTransformer (\S+) modified", log.read())))
 
 
-def passes(runner: ModuleType, model: bytes, level: str, provider: str = "CPUExecutionProvider") -> list[str]:
+def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> list[str]:
     if level == "ORT_DISABLE_ALL":
         return []
     # A fusion also stops when a pass that clears its way is off, so fusions and late passes come first.

@@ -10,7 +10,7 @@ from onnx import TensorProto
 from backends.protocol import Backend, Unsupported
 from corpus.case import Case
 from corpus.dtypes import DType, is_integer, limits
-from corpus.graph import Array, Graph, TensorType
+from corpus.graph import Array, TensorType
 from corpus.proto import to_model
 
 _LIMIT = "the CPU plug-in computes float64 in float32, and wide integers in int32"
@@ -47,13 +47,10 @@ def _narrowed(array: Array) -> bool:
     return array.dtype == np.float64
 
 
-def _graphs(graph: Graph) -> list[Graph]:
-    return [graph, *(body for node in graph.walk() for body in node.subgraphs)]
-
-
 def _stated(case: Case) -> Iterator[Array]:
     """The values that the case spells out, except Slice's constant bounds, which are clamped."""
-    graphs, nodes = _graphs(case.graph), list(case.graph.walk())
+    nodes = list(case.graph.walk())
+    graphs = [case.graph, *(body for node in nodes for body in node.subgraphs)]
     data = {name for node in nodes for name in (node.inputs[:1] if node.op == "Slice" else node.inputs)}
     data.update(name for graph in graphs for name in graph.outputs)
     yield from (array for feed in case.inputs for array in feed.values())
@@ -86,14 +83,10 @@ def _hidden(case: Case, types: Mapping[str, TensorType]) -> Iterator[Array]:
 def _multiplies_int8(case: Case, types: Mapping[str, TensorType]) -> bool:
     """Whether quantized weights may meet an input that is signed."""
     ops = set(case.graph.operators())
-    signed = any(
-        node.op == "QuantizeLinear" and types[node.outputs[0]].dtype == np.int8 for node in case.graph.nodes
-    )
-    return (
-        signed
-        and "DequantizeLinear" in ops
-        and not ops.isdisjoint(("Conv", "ConvTranspose", "Gemm", "MatMul"))
-    )
+    quantized = [node.outputs[0] for node in case.graph.nodes if node.op == "QuantizeLinear"]
+    signed = any(types[name].dtype == np.int8 for name in quantized)
+    multiplies = not ops.isdisjoint(("Conv", "ConvTranspose", "Gemm", "MatMul"))
+    return signed and "DequantizeLinear" in ops and multiplies
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:

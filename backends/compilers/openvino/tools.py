@@ -12,10 +12,8 @@ import openvino as ov
 def _kernels(runner: ModuleType, model: Any) -> list[str]:
     keys = ("layerType", "primitiveType", "runtimePrecision", "originalLayersNames")
     nodes = runner.compile_model(model, ()).get_runtime_model().get_ordered_ops()
-    return [
-        "\t".join(keys),
-        *("\t".join(node.get_rt_info()[key].astype(str) for key in keys) for node in nodes),
-    ]
+    rows = [[node.get_rt_info()[key].astype(str) for key in keys] for node in nodes]
+    return ["\t".join(row) for row in (keys, *rows)]
 
 
 def ir(runner: ModuleType, model: bytes) -> dict[str, str]:

@@ -27,9 +27,8 @@ def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> dict[str
     GraphLowering.save_output_code = lambda code: files.update({"output_code.txt": code})
     try:
         with runner.fresh_cache():
-            torch.compile(module, fullgraph=True, dynamic=dynamic, backend=keep_graph)(
-                *map(torch.tensor, inputs)
-            )
+            compiled = torch.compile(module, fullgraph=True, dynamic=dynamic, backend=keep_graph)
+            compiled(*map(torch.tensor, inputs))
     except Exception:
         if not files:
             raise
