@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.dtypes import BOOL, FLOAT16, FLOAT64, DType, is_float, limits
 from corpus.graph import Array
-from oracles.value import Value, format_of, require, rounded, whole
+from oracles.value import Value, format_of, rounded, same_type, whole
 
 # The spec sets no accuracy. Math libraries stay within 4 ulps, and the polynomials that compilers use on
 # purpose within about 35 (IREE's Atan).
@@ -15,11 +15,12 @@ KERNEL_ULPS = 64
 # A float16 kernel computes in float32 or better, so little more than the last rounding is left.
 _HALF_ULPS = 2
 
+Contraction = Callable[[Array, Array], Any]
+
 
 def moved(move: Callable[..., Any], *operands: Value) -> Value:
     """For a function that only moves, copies or drops the elements of its operands, or adds zeros."""
-    dtype = operands[0].dtype
-    require(all(x.dtype == dtype for x in operands), "the operands differ in type")
+    dtype = same_type(*operands)
     return Value(move(*(x.data for x in operands)), move(*(x.err for x in operands)), dtype)
 
 
@@ -84,14 +85,14 @@ def summed(add_up: Callable[[Array], Any], x: Value, terms: int) -> Value:
     )
 
 
-def products(contract: Callable[[Array, Array], Any], a: Value, b: Value, terms: int) -> Value:
+def products(contract: Contraction, a: Value, b: Value, terms: int) -> Value:
     """For a function whose every result adds up at most `terms` products of an element of each.
 
     A NaN or an infinity leaves every result that it touches undecided: kernels may multiply it by
     padding, or skip a factor of zero. So does a factor so large that a scale moved across the sum
     could overflow.
     """
-    require(a.dtype == b.dtype, "the operands differ in type")
+    dtype = same_type(a, b)
     if not a.is_float:
         return _integer_sums(contract, a, b)
     usable = [(np.abs(x.data) <= format_of(a.dtype).max ** 0.5) & ~x.undecided for x in (a, b)]
@@ -107,14 +108,8 @@ def products(contract: Callable[[Array, Array], Any], a: Value, b: Value, terms:
     exact = bool(whole(a).all() and whole(b).all())
     if not exact:
         err = err + terms * format_of(a.dtype).tiny
-    result = rounded(
-        a.dtype,
-        contract(a.data, b.data),
-        err,
-        ulps=_summation_ulps(a.dtype, terms + 1),
-        scale=contract(size_a, size_b),
-        exact=exact or None,
-    )
+    ulps, scale = _summation_ulps(dtype, terms + 1), contract(size_a, size_b)
+    result = rounded(dtype, contract(a.data, b.data), err, ulps=ulps, scale=scale, exact=exact or None)
     return result if clean else result.unless(_touched(contract, ~usable[0], ~usable[1]))
 
 
@@ -152,7 +147,7 @@ def stepped(function: Callable[[Array], Any], x: Value, dtype: DType | None = No
 
 def compared(relation: Callable[[Array, Array], Any], a: Value, b: Value) -> Value:
     """For an order or equality: undecided where the two intervals overlap, unless both are exact."""
-    require(a.dtype == b.dtype, "the operands differ in type")
+    same_type(a, b)
     err = a.err + b.err
     undecided = err == np.inf
     if a.is_float:
@@ -166,8 +161,7 @@ def select(condition: Value, a: Value, b: Value) -> Value:
 
 def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
     """For a maximum or minimum, elementwise or over windows. A NaN leaves its result undecided."""
-    dtype = operands[0].dtype
-    require(all(x.dtype == dtype for x in operands), "the operands differ in type")
+    dtype = same_type(*operands)
     data = np.asarray(pick(*(x.data for x in operands)))
     if not is_float(dtype) and not any(x.err.any() for x in operands):
         return Value(data, 0, dtype)

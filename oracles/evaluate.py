@@ -9,7 +9,7 @@ import numpy as np
 
 import oracles.operators  # noqa: F401
 from corpus.case import Case
-from corpus.graph import Feed, Graph, Node, TensorType
+from corpus.graph import Array, Feed, Graph, Node, TensorType
 from corpus.schema import schema
 from oracles.registry import MEANINGS
 from oracles.value import Invalid, NoReference, Value, require
@@ -39,9 +39,8 @@ class Trace:
 def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None) -> dict[str, Value]:
     """The node's outputs by name. `observe` sees each run of a subgraph, with all of its values."""
     if node.domain or node.op not in MEANINGS:
-        raise NoReference(
-            f"the operator {node.domain}.{node.op}" if node.domain else f"the operator {node.op}"
-        )
+        name = f"{node.domain}.{node.op}" if node.domain else node.op
+        raise NoReference(f"the operator {name}")
     function, context = MEANINGS[node.op]
     if "" in node.inputs and (spec := schema(node.op, opset)) and spec.variadic:  # the checker lets it pass
         require(all(node.inputs[len(spec.inputs) - 1 :]), f"{node.op} has an operand without a name")
@@ -65,27 +64,29 @@ def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None)
 
 def _call(body: Graph, outer: Scope, observe: Observer | None, *arguments: Value) -> list[Value]:
     require(len(arguments) == len(body.inputs), "a subgraph has the wrong number of inputs")
-    for (name, kind), value in zip(body.inputs.items(), arguments):
-        _require_type(name, kind, value)
     scope = ChainMap(dict(zip(body.inputs, arguments)), outer)  # type: ignore[arg-type]
     _run(body, scope, observe)
-    for name, kind in body.outputs.items():
-        _require_type(name, kind, scope[name])
+    _require_types(body.outputs, scope)
     if observe:
         observe(body, scope)
     return [scope[name] for name in body.outputs]
 
 
-def _require_type(name: str, kind: TensorType, value: Value) -> None:
-    fits = kind.shape is None or (
-        len(kind.shape) == value.rank
-        and all(not isinstance(dim, int) or dim == size for dim, size in zip(kind.shape, value.shape))
-    )
-    if not fits or kind.dtype != value.dtype:
-        raise Invalid(f"{name} is declared as {kind} but is {TensorType(value.dtype, value.shape)}")
+def admits(declared: TensorType, value: Value | Array) -> bool:
+    """Whether the value has the declared type. A named or unknown dimension admits any size."""
+    dims = value.shape if declared.shape is None else declared.shape
+    fits = all(not isinstance(dim, int) or dim == size for dim, size in zip(dims, value.shape))
+    return fits and len(dims) == len(value.shape) and declared.dtype == value.dtype
+
+
+def _require_types(declared: Mapping[str, TensorType], scope: Scope) -> None:
+    for name, kind in declared.items():
+        if not admits(kind, value := scope[name]):
+            raise Invalid(f"{name} is declared as {kind} but is {TensorType(value.dtype, value.shape)}")
 
 
 def _run(graph: Graph, scope: MutableMapping[str, Value], observe: Observer | None) -> None:
+    _require_types(graph.inputs, scope)
     scope.update((name, Value.of(array)) for name, array in graph.constants.items())
     for node in graph.nodes:
         scope.update(apply(node, scope, graph.opset, observe))
@@ -94,8 +95,6 @@ def _run(graph: Graph, scope: MutableMapping[str, Value], observe: Observer | No
 def evaluate(graph: Graph, feed: Feed, observe: Observer | None = None) -> dict[str, Value]:
     """Every value in the graph, by name. Raises a `NoVerdict` if there is nothing to hold a compiler to."""
     scope = {name: Value.of(feed[name]) for name in graph.inputs}
-    for name, kind in graph.inputs.items():
-        _require_type(name, kind, scope[name])
     _run(graph, scope, observe)
     return scope
 

@@ -14,6 +14,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from onnx import helper
+
+from corpus.dtypes import DTYPES, DType
 from oracles.value import NoReference, Value, require
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -55,6 +58,14 @@ def affordable(*dims: float) -> None:
 def scalar(value: Value) -> Any:
     require(value.rank == 0, "a scalar must have rank 0")
     return value.exact().item()
+
+
+def dtype_of(code: int) -> DType:
+    """Reads an attribute that holds ONNX's code for an element type."""
+    dtype = helper.tensor_dtype_to_np_dtype(code)
+    if dtype not in DTYPES:
+        raise NoReference(f"tensors of {dtype}")
+    return dtype
 
 
 def axis_of(axis: int, rank: int) -> int:

@@ -17,8 +17,8 @@ from corpus.operators import SHAPE_READERS
 from corpus.proto import declared_type, from_model, invalidity, to_model
 from corpus.schema import OLDEST_OPSET
 from oracles.compare import compare
-from oracles.evaluate import evaluate
-from oracles.value import Invalid, NoReference, NoVerdict, Undefined, Value
+from oracles.evaluate import Scope, admits, evaluate
+from oracles.value import Invalid, NoReference, NoVerdict, Undefined
 
 
 def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
@@ -45,7 +45,7 @@ def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
     unjudged = None
     for index, (feed, expected) in enumerate(zip(case.inputs, case.expected)):
         for name, declared in graph.inputs.items():
-            if not _admits(declared, TensorType.of(feed[name])):
+            if not admits(declared, feed[name]):
                 message = f"the input {name!r} became {declared}, and was {case.graph.inputs[name]}"
                 return replace(_invalid(message), input_set=index)
         try:
@@ -67,18 +67,15 @@ def _invalid(message: str) -> Failure:
 
 def _first_misdeclared(case: Case, model: onnx.ModelProto) -> str:
     """The first tensor of the case whose type the model declares wrongly, or "" if there is none."""
-    infos = {
-        e.name: e for e in (*model.graph.value_info, *model.graph.output) if e.type.tensor_type.elem_type
-    }
+    infos = (*model.graph.value_info, *model.graph.output)
+    typed = {info.name: info for info in infos if info.type.tensor_type.elem_type}
     for name, value in evaluate(case.graph, case.inputs[0]).items():
-        if name in infos and not _admits(declared_type(infos[name]), TensorType(value.dtype, value.shape)):
+        if name in typed and not admits(declared_type(typed[name]), value):
             return name
     return ""
 
 
-def _difference(
-    graph: Graph, values: Mapping[str, Value], expected: Mapping[str, Expected]
-) -> Failure | None:
+def _difference(graph: Graph, values: Scope, expected: Mapping[str, Expected]) -> Failure | None:
     """Two results agree if their bounds overlap.
 
     The original's bound covers constants that were folded in their own precision. The rewritten model's
@@ -92,22 +89,12 @@ def _difference(
     if wrong := compare(widened, [each.value for each in theirs.values()]):
         return Failure(wrong.kind, "rewrite", wrong.message, output=wrong.output, actual=wrong.actual)
     for name, declared in graph.outputs.items():
-        actual = TensorType.of(theirs[name].value)
-        if not _admits(declared, actual):
-            return replace(
-                _invalid(f"the output {name} is declared as {declared} but is {actual}"), output=name
-            )
+        if not admits(declared, actual := theirs[name].value):
+            message = f"the output {name} is declared as {declared} but is {TensorType.of(actual)}"
+            return replace(_invalid(message), output=name)
     if _any_decided(expected) and not _any_decided(widened):
         raise Undefined("no element of the rewritten model's outputs is decided")
     return None
-
-
-def _admits(declared: TensorType, actual: TensorType) -> bool:
-    if declared.shape is None or actual.shape is None:
-        return declared.dtype == actual.dtype
-    fixed = [(dim, size) for dim, size in zip(declared.shape, actual.shape) if isinstance(dim, int)]
-    same_kind = declared.dtype == actual.dtype and len(declared.shape) == len(actual.shape)
-    return same_kind and all(dim == size for dim, size in fixed)
 
 
 def _any_decided(expected: Mapping[str, Expected]) -> bool:

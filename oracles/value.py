@@ -42,6 +42,11 @@ def defined(condition: Any, why: str) -> None:
         raise Undefined(why)
 
 
+def same_type(*operands: Value) -> DType:
+    require(len({x.dtype for x in operands}) == 1, "the operands differ in type")
+    return operands[0].dtype
+
+
 class Format(NamedTuple):
     ulp: float  # relative
     tiny: float  # the smallest normal
@@ -168,11 +173,9 @@ class Value:
         return Value(data, np.where(short | (size <= largest), err, np.inf), self.dtype)
 
     def __neg__(self) -> Value:
-        return (
-            Value(-self.data, self.err, self.dtype, self.latent)
-            if self.is_float
-            else integer(operator.neg, self)
-        )
+        if not self.is_float:
+            return integer(operator.neg, self)
+        return Value(-self.data, self.err, self.dtype, self.latent)
 
     def __abs__(self) -> Value:
         return Value(np.abs(self.data), self.err, self.dtype) if self.is_float else integer(abs, self)

@@ -6,10 +6,11 @@ import numpy as np
 
 from corpus.dtypes import BOOL
 from corpus.graph import Array
-from oracles.bounds import cast, moved
+from oracles.bounds import cast
 from oracles.operators.functions import swish, tanh
 from oracles.operators.matrices import matmul, widest
 from oracles.operators.normalization import softmax, stashed
+from oracles.operators.shapes import concat
 from oracles.registry import meaning
 from oracles.value import Value, defined, format_of, require
 
@@ -27,10 +28,6 @@ def _split_heads(x: Value, heads: int | None) -> Value:
 
 def _join_heads(x: Value, rank: int) -> Value:
     return x if rank == 4 else x.transpose(0, 2, 1, 3).reshape(x.shape[0], x.shape[2], -1)
-
-
-def _cached(past: Value, new: Value) -> Value:
-    return moved(lambda *parts: np.concatenate(parts, 2), past, new)
 
 
 def _mask_bias(mask: Value, scores: Value, opset: int) -> Value:
@@ -89,7 +86,7 @@ def attention(
     if past_key and past_value:
         require(nonpad_kv_seqlen is None, "nonpad_kv_seqlen does not go with a past")
         require(past_key.shape[:3] == past_value.shape[:3], "past_key and past_value differ in length")
-        k, v, offset = _cached(past_key, k), _cached(past_value, v), past_key.shape[2]
+        k, v, offset = concat(past_key, k, axis=2), concat(past_value, v, axis=2), past_key.shape[2]
     keys = k.shape[2]
     lengths: int | Array = keys
     if nonpad_kv_seqlen:
@@ -147,7 +144,7 @@ def rotary_embedding(
     a, b = heads[..., first], heads[..., second]
     back = np.argsort(np.concatenate([first, second, np.arange(turned, size)]))
     parts = (cos * a - sin * b, sin * a + cos * b, heads[..., turned:])
-    return _join_heads(moved(lambda *each: np.concatenate(each, -1)[..., back], *parts), x.rank)
+    return _join_heads(concat(*parts, axis=-1)[..., back], x.rank)
 
 
 @meaning("SwiGLU")

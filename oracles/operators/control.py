@@ -103,13 +103,10 @@ def scan(
     carried = len(operands) - num_scan_inputs
     require(num_scan_inputs > 0 and 0 <= carried <= outputs, "num_scan_inputs is out of range")
     states, rows = list(operands[:carried]), []
+    axes, steps = _flags(scan_input_axes, num_scan_inputs), _steps(scan_input_directions, num_scan_inputs)
     sequences = [
         moved(lambda a, axis=axis: np.moveaxis(a, axis_of(axis, a.ndim), 0), x)[::step]
-        for x, axis, step in zip(
-            operands[carried:],
-            _flags(scan_input_axes, num_scan_inputs),
-            _steps(scan_input_directions, num_scan_inputs),
-        )
+        for x, axis, step in zip(operands[carried:], axes, steps)
     ]
     length = sequences[0].shape[0]
     require(all(x.shape[0] == length for x in sequences), "the scanned axes differ in length")
@@ -121,8 +118,6 @@ def scan(
         require(same, "a state changes its type or shape")
         states = results[:carried]
         rows.append(results[carried:])
-    axes, steps = (
-        _flags(scan_output_axes, outputs - carried),
-        _steps(scan_output_directions, outputs - carried),
-    )
+    axes = _flags(scan_output_axes, outputs - carried)
+    steps = _steps(scan_output_directions, outputs - carried)
     return states + [_stacked(column[::step], axis) for column, axis, step in zip(zip(*rows), axes, steps)]

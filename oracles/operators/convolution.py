@@ -1,14 +1,13 @@
 """Convolutions, and Col2Im."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from corpus.dtypes import BOOL
 from corpus.graph import Array
-from oracles import bounds
+from oracles.bounds import Contraction, products, summed
 from oracles.operators import quantization
 from oracles.operators.matrices import with_bias
 from oracles.operators.windows import Axis, Steps, Windows, axes_from, per_axis, slid, spatial
@@ -23,45 +22,28 @@ def _axes(x: Value, w: Value, kernel_shape: Steps = None, **attrs: Any) -> list[
     return axes_from(spatial(x), w.shape[2:], **attrs)
 
 
-def _per_channel(values: Value, y: Value) -> Value:
-    require(values.shape == y.shape[1:2], "there must be one value for each output channel")
-    return values.reshape(-1, *[1] * (y.rank - 2))
+def _any_special(x: Value) -> Array:
+    """For each position on the first axis, whether an element there is undecided or not finite."""
+    return np.asarray((x.undecided | ~np.isfinite(x.data)).reshape(x.shape[0], -1).any(1))
 
 
 def _filtered(
-    contract: Callable[[Array, Array], Array],
-    x: Value,
-    w: Value,
-    b: Value | None,
-    terms: int,
-    dilations: Steps,
+    contract: Contraction, x: Value, w: Value, b: Value | None, terms: int, dilations: Steps
 ) -> Value:
     """`w` has one filter for each output channel."""
-    y = bounds.products(contract, x, w, terms)
-    if w.is_float:
-        # Kernels either skip the padding or multiply it, which differs for a weight that is not finite.
-        wild = (w.undecided | ~np.isfinite(w.data)).reshape(w.shape[0], -1).any(1)
-        y = y.unless(wild.reshape(-1, *[1] * (y.rank - 2))) if wild.any() else y
-        if (
-            x.size and max(dilations or [1]) > 1
-        ):  # some fill the holes of a filter with zeros, and multiply those
-            wild = (x.undecided | ~np.isfinite(x.data)).reshape(x.shape[0], -1).any(1)
-            y = y.unless(wild.reshape(-1, *[1] * (y.rank - 1)))
+    y = products(contract, x, w, terms)
+    channels = (-1, *[1] * (y.rank - 2))
+    # Kernels either skip the padding or multiply it, which differs for a weight that is not finite.
+    if w.is_float and (special := _any_special(w)).any():
+        y = y.unless(special.reshape(channels))
+    # Some kernels fill the holes of a dilated filter with zeros, and multiply the input by those.
+    if w.is_float and x.size and max(dilations or [1]) > 1:
+        y = y.unless(_any_special(x).reshape(*channels, 1))
     if b is None:
         return y
     require(b.dtype == y.dtype, "the bias differs in type")
-    return with_bias(y, _per_channel(b, y), terms)
-
-
-def _grouped(columns: Array, filters: Array, group: int, shape: tuple[int, ...]) -> Array:
-    matrices = filters.reshape(group, len(filters) // group, -1)
-    result = matrices @ columns.reshape(len(columns), group, matrices.shape[2], math.prod(shape))
-    return result.reshape(len(columns), len(filters), *shape)
-
-
-def _require_groups(x: Value, w: Value, group: int) -> None:
-    fits = group > 0 and x.shape[1] == w.shape[1] * group and w.shape[0] % group == 0
-    require(fits, "the channels do not fit the weights and the groups")
+    require(b.shape == y.shape[1:2], "there must be one value for each output channel")
+    return with_bias(y, b.reshape(channels), terms)
 
 
 @meaning("Conv")
@@ -69,10 +51,14 @@ def conv(
     x: Value, w: Value, b: Value | None = None, group: int = 1, auto_pad: str = "NOTSET", **attrs: Any
 ) -> Value:
     windows = Windows([slid(axis, auto_pad) for axis in _axes(x, w, auto_pad=auto_pad, **attrs)])
-    _require_groups(x, w, group)
+    fits = group > 0 and x.shape[1] == w.shape[1] * group and w.shape[0] % group == 0
+    require(fits, "the channels do not fit the weights and the groups")
+    places = math.prod(windows.shape)
 
     def contract(image: Array, filters: Array) -> Array:
-        return _grouped(windows.columns(image), filters, group, windows.shape)
+        matrices = filters.reshape(group, len(filters) // group, -1)
+        columns = windows.columns(image).reshape(len(image), group, matrices.shape[2], places)
+        return (matrices @ columns).reshape(len(image), len(filters), *windows.shape)
 
     return _filtered(contract, x, w, b, w.size // w.shape[0], attrs.get("dilations"))
 
@@ -85,9 +71,7 @@ def _transposed(axis: Axis, extra: int, size: int | None, auto_pad: str) -> Axis
         defined(not extra, "shape inference adds output_padding to a SAME size, and the text does not")
         size = axis.size * axis.stride
     if size is not None:
-        defined(
-            size >= axis.size, "shape inference gives the wrong rank for an output smaller than the input"
-        )
+        defined(size >= axis.size, "shape inference gives the wrong rank if the output is the smaller one")
         defined(size <= full, "the output's size needs negative padding")
         defined(size == full or auto_pad != "VALID", "output_shape needs padding, and VALID has none")
         axis = axis.padded(full - size, auto_pad)
@@ -137,7 +121,7 @@ def col2im(x: Value, image_shape: Value, block_shape: Value, **attrs: Any) -> Va
     fits = x.shape[1] % windows.taps == 0 and x.shape[2] == math.prod(windows.shape)
     require(fits, "the columns do not fit the image")
     columns = x.reshape(x.shape[0], x.shape[1] // windows.taps, windows.taps, x.shape[2])
-    return bounds.summed(windows.folded, columns, windows.taps)
+    return summed(windows.folded, columns, windows.taps)
 
 
 def _per_filter(parameter: Value, w: Value) -> Value:

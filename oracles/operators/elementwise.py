@@ -6,52 +6,39 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from onnx import helper
 
-from corpus.dtypes import BOOL, DTYPES, FLOAT64, is_signed, limits
+from corpus.dtypes import BOOL, FLOAT64, is_signed, limits
 from corpus.graph import Array
 from oracles import bounds
-from oracles.registry import meaning
-from oracles.value import NoReference, Value, defined, format_of, integer, require, rounded
-
-
-def _same_type(*operands: Value) -> None:
-    require(len({x.dtype for x in operands}) == 1, "the operands differ in type")
+from oracles.registry import dtype_of, meaning
+from oracles.value import Value, defined, format_of, integer, require, rounded, same_type
 
 
 def _binary(function: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
-    _same_type(a, b)
+    same_type(a, b)
     return function(a, b)
 
 
 def _exact(function: Callable[..., Array], *operands: Value) -> Value:
-    _same_type(*operands)
-    return Value(function(*(x.data for x in operands)), sum(x.err for x in operands), operands[0].dtype)
+    dtype = same_type(*operands)
+    return Value(function(*(x.data for x in operands)), sum(x.err for x in operands), dtype)
 
 
-for _op, _arithmetic in {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul}.items():
-    meaning(_op)(partial(_binary, _arithmetic))
-
-for _op, _relation in {
-    "Equal": np.equal,
-    "Less": np.less,
-    "LessOrEqual": np.less_equal,
-    "Greater": np.greater,
-    "GreaterOrEqual": np.greater_equal,
-}.items():
-    meaning(_op)(partial(bounds.compared, _relation))
-
-for _op, _bits in {
-    "And": np.bitwise_and,
-    "Or": np.bitwise_or,
-    "Xor": np.bitwise_xor,
-    "Not": np.invert,
-}.items():
-    meaning(_op, f"Bitwise{_op}")(partial(_exact, _bits))
-
-for _op, _step in {"Floor": np.floor, "Ceil": np.ceil, "Round": np.rint}.items():
-    meaning(_op)(partial(bounds.stepped, _step))
-
+meaning("Add")(partial(_binary, operator.add))
+meaning("Sub")(partial(_binary, operator.sub))
+meaning("Mul")(partial(_binary, operator.mul))
+meaning("Equal")(partial(bounds.compared, np.equal))
+meaning("Less")(partial(bounds.compared, np.less))
+meaning("LessOrEqual")(partial(bounds.compared, np.less_equal))
+meaning("Greater")(partial(bounds.compared, np.greater))
+meaning("GreaterOrEqual")(partial(bounds.compared, np.greater_equal))
+meaning("And", "BitwiseAnd")(partial(_exact, np.bitwise_and))
+meaning("Or", "BitwiseOr")(partial(_exact, np.bitwise_or))
+meaning("Xor", "BitwiseXor")(partial(_exact, np.bitwise_xor))
+meaning("Not", "BitwiseNot")(partial(_exact, np.invert))
+meaning("Floor")(partial(bounds.stepped, np.floor))
+meaning("Ceil")(partial(bounds.stepped, np.ceil))
+meaning("Round")(partial(bounds.stepped, np.rint))
 meaning("Neg")(lambda x: -x)
 meaning("Abs")(lambda x: abs(x))
 meaning("Reciprocal")(lambda x: 1 / x)
@@ -75,7 +62,7 @@ def _truncated(a: Array, b: Array) -> Array:
 
 @meaning("Div")
 def div(a: Value, b: Value) -> Value:
-    _same_type(a, b)
+    same_type(a, b)
     if a.is_float:
         return a / b
     _require_divisor(b)
@@ -87,7 +74,7 @@ def div(a: Value, b: Value) -> Value:
 
 @meaning("Mod")
 def mod(a: Value, b: Value, fmod: int = 0, *, opset: int) -> Value:
-    _same_type(a, b)
+    same_type(a, b)
     require(fmod in (0, 1), "fmod is 0 or 1")
     if not a.is_float:
         _require_divisor(b)
@@ -100,8 +87,8 @@ def mod(a: Value, b: Value, fmod: int = 0, *, opset: int) -> Value:
     exact = (a.err == 0) & (b.err == 0)
     limit = format_of(a.dtype).whole
     small = exact & (a.data % 1 == 0) & (b.data % 1 == 0) & (np.abs(a.data) + np.abs(b.data) <= limit)
-    special = exact & (opset >= 13) & ~(np.isfinite(a.data) & np.isfinite(b.data) & (b.data != 0))
     finite = np.isfinite(a.data) & np.isfinite(b.data)
+    special = exact & (opset >= 13) & ~(finite & (b.data != 0))
     err = np.where((small & (b.data != 0)) | special, 0, np.where(finite, formula.err, np.inf))
     return Value(data, err, a.dtype)
 
@@ -200,10 +187,7 @@ def bit_shift(x: Value, y: Value, *, direction: str, opset: int) -> Value:
 @meaning("Cast")
 def cast(x: Value, *, to: int, saturate: int = 1, round_mode: str = "up") -> Value:
     """`saturate` and `round_mode` apply only to 8-bit floats."""
-    dtype = helper.tensor_dtype_to_np_dtype(to)
-    if dtype not in DTYPES:
-        raise NoReference(f"tensors of {dtype}")
-    return bounds.cast(x, dtype)
+    return bounds.cast(x, dtype_of(to))
 
 
 @meaning("CastLike")

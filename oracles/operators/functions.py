@@ -10,7 +10,7 @@ from corpus.graph import Array
 from oracles.bounds import compared, select, smooth
 from oracles.operators.elementwise import maximum, minimum
 from oracles.registry import meaning
-from oracles.value import Value, defined, format_of, require
+from oracles.value import Value, defined, format_of, require, same_type
 
 # The absolute error, in ulps of 1, of kernels that are polynomials or differences of exponentials.
 _FLOOR = 4
@@ -69,9 +69,8 @@ def _by_sign(x: Value, negative: Value, positive: Value) -> Value:
     if not x.is_float:
         return result.unless(x.undecided)
     across = (x.err > 0) & (np.abs(x.data) <= x.err)
-    return Value(result.data, np.where(across, negative.err + positive.err, result.err), x.dtype).unless(
-        x.unordered
-    )
+    err = np.where(across, negative.err + positive.err, result.err)
+    return Value(result.data, err, x.dtype).unless(x.unordered)
 
 
 @meaning("Relu")
@@ -86,7 +85,7 @@ def leaky_relu(x: Value, alpha: float = 0.01) -> Value:
 
 @meaning("PRelu")
 def prelu(x: Value, slope: Value) -> Value:
-    require(x.dtype == slope.dtype, "the operands differ in type")
+    same_type(x, slope)
     require(np.broadcast_shapes(x.shape, slope.shape) == x.shape, "the slope must broadcast to the input")
     # At zero, either piece is right, and they differ if the slope is not finite.
     return _by_sign(x, x * slope, x).unless((x.data == 0) & ~np.isfinite(slope.data) | slope.undecided)

@@ -1,6 +1,6 @@
 """Operators that read or write elements by index or by mask."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from oracles.operators.reductions import multiplied
 from oracles.registry import axis_of, meaning, scalar
 from oracles.value import Value, defined, require
 
+Index = tuple[Array, ...]
 _REDUCTIONS_SINCE = {"none": 1, "add": 16, "mul": 16, "max": 18, "min": 18, "mean": 29}
 
 
@@ -31,7 +32,7 @@ def gather(x: Value, indices: Value, axis: int = 0) -> Value:
     return x.map(lambda a: a.take(index, axis))
 
 
-def _elements(x: Value, indices: Value, axis: int) -> tuple[Array, ...]:
+def _elements(x: Value, indices: Value, axis: int) -> Index:
     """The NumPy index of GatherElements and ScatterElements."""
     axis = axis_of(axis, x.rank)
     require(indices.rank == x.rank, "the indices have the rank of the data")
@@ -41,7 +42,7 @@ def _elements(x: Value, indices: Value, axis: int) -> tuple[Array, ...]:
     return tuple(index)
 
 
-def _slices(x: Value, indices: Value, batch_dims: int = 0) -> tuple[Array, ...]:
+def _slices(x: Value, indices: Value, batch_dims: int = 0) -> Index:
     """The NumPy index of GatherND and ScatterND."""
     require(0 <= batch_dims < min(x.rank, indices.rank), "batch_dims is below both ranks")
     require(x.shape[:batch_dims] == indices.shape[:batch_dims], "the batch dimensions differ")
@@ -55,35 +56,33 @@ meaning("GatherElements")(lambda x, indices, axis=0: x[_elements(x, indices, axi
 meaning("GatherND")(lambda x, indices, batch_dims=0: x[_slices(x, indices, batch_dims)])
 
 
-def _scatter(x: Value, index: tuple[Array, ...], updates: Value, reduction: str = "none") -> Value:
+def _scatter(x: Value, index: Index, updates: Value, reduction: str = "none", opset: int = 1) -> Value:
+    require(_REDUCTIONS_SINCE.get(reduction, np.inf) <= opset, "unknown reduction")
     targets = np.asarray(np.arange(x.size).reshape(x.shape)[index])
     require(targets.shape == updates.shape, "the updates do not fit the indices")
     targets = targets.ravel()
     counts = np.bincount(targets, minlength=x.size).reshape(x.shape)
-    both = moved(lambda a, b: np.append(a, b), x, updates)
+    both = moved(np.append, x, updates)
 
-    def combined(ufunc: np.ufunc | None) -> Callable[[Array], Array]:
-        def combine(elements: Array) -> Array:
-            result = elements[: x.size].copy()
-            if ufunc:
-                ufunc.at(result, targets, elements[x.size :])
-            else:
-                result[targets] = elements[x.size :]
-            return result.reshape(x.shape)
-
-        return combine
+    def combine(ufunc: np.ufunc | None, elements: Array) -> Array:
+        result = elements[: x.size].copy()
+        if ufunc:
+            ufunc.at(result, targets, elements[x.size :])
+        else:
+            result[targets] = elements[x.size :]
+        return result.reshape(x.shape)
 
     terms = int(counts.max(initial=0)) + 1
     if reduction == "none":
         defined(terms <= 2, "two updates of one element")
-        return both.map(combined(None))
+        return both.map(partial(combine, None))
     defined(x.dtype != BOOL, "arithmetic on booleans")
     if reduction in ("max", "min"):
-        result = extremum(combined(np.maximum if reduction == "max" else np.minimum), both)
+        result = extremum(partial(combine, np.maximum if reduction == "max" else np.minimum), both)
     elif reduction == "mul":
-        result = multiplied(combined(np.multiply), both, terms)
+        result = multiplied(partial(combine, np.multiply), both, terms)
     else:
-        result = summed(combined(np.add), both, terms)
+        result = summed(partial(combine, np.add), both, terms)
     if reduction == "mean" and x.is_float:
         result = result / (counts + 1)
     elif reduction == "mean":
@@ -92,16 +91,11 @@ def _scatter(x: Value, index: tuple[Array, ...], updates: Value, reduction: str 
     return select(Value(counts > 0, 0, BOOL), result, x)
 
 
-def _known(reduction: str, opset: int) -> str:
-    require(_REDUCTIONS_SINCE.get(reduction, np.inf) <= opset, "unknown reduction")
-    return reduction
-
-
 @meaning("ScatterElements")
 def scatter_elements(
     x: Value, indices: Value, updates: Value, axis: int = 0, reduction: str = "none", *, opset: int
 ) -> Value:
-    return _scatter(x, _elements(x, indices, axis), updates, _known(reduction, opset))
+    return _scatter(x, _elements(x, indices, axis), updates, reduction, opset)
 
 
 @meaning("ScatterND")
@@ -114,7 +108,7 @@ def scatter_nd(x: Value, indices: Value, updates: Value, reduction: str = "none"
     if reduction == "none" and not updates.size:  # slices that are empty may still not repeat
         places = np.ravel_multi_index(index, x.shape[: len(index)]) if indices.size else np.zeros(0)
         defined(np.unique(places).size == places.size, "two updates of one slice")
-    return _scatter(x, index, updates, _known(reduction, opset))
+    return _scatter(x, index, updates, reduction, opset)
 
 
 @meaning("TensorScatter")

@@ -43,12 +43,10 @@ def taps(at: Value, dtype: DType, cubic_a: float | None = None, stretch: float =
     reach = math.ceil(radius * stretch)
     index = np.rint(at.data)[..., None] + np.arange(-reach, reach + 1)
     d, drift = np.abs(index - at.data[..., None]) / stretch, at.err[..., None] / stretch
-    if cubic_a is None:
-        weight = 1 - d
-    else:
-        weight = np.where(
-            d < 1, ((cubic_a + 2) * d - cubic_a - 3) * d * d + 1, cubic_a * (d - 1) * (d - 2) ** 2
-        )
+    weight = 1 - d
+    if cubic_a is not None:
+        inner, outer = ((cubic_a + 2) * d - cubic_a - 3) * d * d + 1, cubic_a * (d - 1) * (d - 2) ** 2
+        weight = np.where(d < 1, inner, outer)
     err = np.where(d - drift <= radius, slope * drift + ulps * format_of(dtype).ulp, 0)
     return Taps(index.astype(np.intp), Value(np.where(d < radius, weight, 0), err, dtype))
 

@@ -1,11 +1,10 @@
 """Operators that move blocks between axes, centre a window, or reread bits."""
 
 import numpy as np
-from onnx import helper
 
-from corpus.dtypes import BOOL, DTYPES
-from oracles.registry import axes_of, ints, meaning
-from oracles.value import NoReference, Value, require
+from corpus.dtypes import BOOL
+from oracles.registry import axes_of, dtype_of, ints, meaning
+from oracles.value import Value, require
 
 
 def _image(x: Value, blocksize: int, mode: str) -> tuple[int, ...]:
@@ -42,18 +41,14 @@ def center_crop_pad(x: Value, shape: Value, axes: list[int] | None = None) -> Va
     keep, widths = [slice(None)] * x.rank, [(0, 0)] * x.rank
     for axis, size in zip(chosen, sizes):
         extra, missing = max(x.shape[axis] - size, 0), max(size - x.shape[axis], 0)
-        keep[axis], widths[axis] = (
-            slice(extra // 2, extra // 2 + size),
-            (missing // 2, missing - missing // 2),
-        )
+        keep[axis] = slice(extra // 2, extra // 2 + size)
+        widths[axis] = missing // 2, missing - missing // 2
     return x[tuple(keep)].map(lambda a: np.pad(a, widths))
 
 
 @meaning("BitCast")
 def bit_cast(x: Value, to: int) -> Value:
-    dtype = helper.tensor_dtype_to_np_dtype(to)
-    if dtype not in DTYPES:
-        raise NoReference(f"tensors of {dtype}")
+    dtype = dtype_of(to)
     require(dtype.itemsize == x.dtype.itemsize, "the types differ in width")
     if dtype == x.dtype:
         return x

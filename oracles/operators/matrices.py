@@ -5,7 +5,7 @@ import numpy as np
 from corpus.dtypes import limits
 from oracles.bounds import products
 from oracles.registry import meaning
-from oracles.value import Value, defined, require
+from oracles.value import Value, defined, require, same_type
 
 
 @meaning("MatMul")
@@ -43,7 +43,7 @@ def gemm(
     result = _through_floats(result)
     if c is None:
         return result
-    require(c.dtype == a.dtype, "the operands differ in type")
+    same_type(a, c)
     require(np.broadcast_shapes(c.shape, result.shape) == result.shape, "C must broadcast to the product")
     if beta == 0 and opset >= 29:
         return result

@@ -11,9 +11,11 @@ from oracles.bounds import cast
 from oracles.operators.functions import exp, log, sqrt
 from oracles.operators.matrices import widest
 from oracles.operators.reductions import Axes, arg_max, l2, mean, root, total
+from oracles.operators.shapes import flatten
 from oracles.registry import axes_of, axis_of, meaning
-from oracles.value import NoReference, Value, defined, format_of, require
+from oracles.value import NoReference, Value, defined, format_of, require, same_type
 
+AxisRule = Callable[[Value, int], Value]
 _STASH_TYPES: dict[int, DType] = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64}
 # The exponential of this is zero in every type.
 _UNDERFLOW = -800
@@ -55,13 +57,10 @@ def _hardmax(x: Value, axis: int) -> Value:
     return Value(np.indices(x.shape, sparse=True)[axis] == first.data, first.err, x.dtype)
 
 
-def _along_axis(
-    rule: Callable[[Value, int], Value], x: Value, axis: int | None = None, *, opset: int
-) -> Value:
+def _along_axis(rule: AxisRule, x: Value, axis: int | None = None, *, opset: int) -> Value:
     if opset >= 13:
         return rule(x, axis_of(-1 if axis is None else axis, x.rank))
-    axis = axis_of(1 if axis is None else axis, x.rank)
-    return rule(x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:])), 1).reshape(x.shape)
+    return rule(flatten(x, axis_of(1 if axis is None else axis, x.rank)), 1).reshape(x.shape)
 
 
 meaning("Softmax")(partial(_along_axis, softmax))
@@ -94,7 +93,7 @@ def stashed(x: Value, stash_type: int) -> Value:
 
 def _scaled(y: Value, scale: Value, bias: Value | None = None) -> Value:
     for each in filter(None, (scale, bias)):
-        require(each.dtype == y.dtype, "the operands differ in type")
+        same_type(each, y)
         require(np.broadcast_shapes(each.shape, y.shape) == y.shape, "scale and bias must broadcast to X")
     # A kernel may fold the scale into the mean, and so subtract one infinity from another.
     scaled = (y * scale).unless(~np.isfinite(scale.data))
@@ -191,9 +190,8 @@ def batch_normalization(
     # The spec does not say in which of the three types the arithmetic is done.
     dtype = min(x.dtype, scale.dtype, input_mean.dtype, key=lambda each: each.itemsize)
     work = cast(x, dtype)
-    scale, bias, centre, variance = (
-        cast(each, dtype) for each in _per_channel(x, scale, bias, input_mean, input_var)
-    )
+    vectors = _per_channel(x, scale, bias, input_mean, input_var)
+    scale, bias, centre, variance = (cast(each, dtype) for each in vectors)
     running = []
     if training_mode:
         current = _moments(work, (0, *range(2, x.rank)), stable=True)

@@ -23,13 +23,12 @@ def _contested(ranked: Value) -> Array:
     """The places in an ascending last axis that another element may take. Exact ties go by index."""
     inexact = ranked.err > 0
 
-    def reached(low: Array, high: Array, loose: Array) -> Array:
-        def before(a: Array) -> Array:
-            return np.insert(np.maximum.accumulate(a, -1), 0, np.nan, -1)[..., :-1]
+    def before(a: Array) -> Array:
+        return np.insert(np.maximum.accumulate(a, -1), 0, np.nan, -1)[..., :-1]
 
-        return np.where(
-            loose, before(high) >= low, (before(np.where(loose, high, -np.inf)) >= low) & (low > -np.inf)
-        )
+    def reached(low: Array, high: Array, loose: Array) -> Array:
+        by_inexact = (before(np.where(loose, high, -np.inf)) >= low) & (low > -np.inf)
+        return np.where(loose, before(high) >= low, by_inexact)
 
     back = np.s_[..., ::-1]
     from_above = reached(-ranked.high[back], -ranked.low[back], inexact[back])[back]
@@ -132,17 +131,12 @@ def non_max_suppression(
     center_point_box: int = 0,
 ) -> Value:
     require(scores.rank == 3 and boxes.shape == (*scores.shape[::2], 4), "the scores do not fit the boxes")
-    limit, overlap, least = (
-        _single(max_output, 0),
-        _single(iou_threshold, 0),
-        _single(score_threshold, -np.inf),
-    )
+    limit, overlap = _single(max_output, 0), _single(iou_threshold, 0)
+    least = _single(score_threshold, -np.inf)
     require(limit >= 0 and 0 <= overlap <= 1 and center_point_box in (0, 1), "a parameter is out of range")
     pairs = boxes.exact().reshape(*boxes.shape[:2], 2, 2)
-    defined(
-        (np.abs(pairs) < 1e18).all() and np.isfinite(scores.exact()).all() and least < np.inf,
-        "NaN or overflow",
-    )
+    finite = (np.abs(pairs) < 1e18).all() and np.isfinite(scores.exact()).all() and least < np.inf
+    defined(finite, "NaN or overflow")
     corners = pairs[:, :, :1] + pairs[:, :, 1:] * [[-0.5], [0.5]] if center_point_box else np.sort(pairs, 2)
     defined((corners[:, :, 1] - corners[:, :, 0] > 1e-18).all(), "the overlap of a box that has no area")
     rows = [

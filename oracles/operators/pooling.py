@@ -33,12 +33,7 @@ def _pooled(axis: Axis, auto_pad: str, ceil_mode: int, drops: bool) -> Axis:
 
 
 def _windows(
-    x: Value,
-    drops: bool,
-    kernel_shape: Sequence[int],
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    **attrs: Any,
+    x: Value, drops: bool, kernel_shape: list[int], auto_pad: str = "NOTSET", ceil_mode: int = 0, **attrs: Any
 ) -> Windows:
     require(ceil_mode in (0, 1), "ceil_mode is 0 or 1")
     axes = axes_from(spatial(x), kernel_shape, auto_pad=auto_pad, **attrs)

@@ -1,12 +1,11 @@
 """Linear quantization, and matrix products of quantized tensors."""
 
 import numpy as np
-from onnx import helper
 
-from corpus.dtypes import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INT32, DType, is_float, is_integer, limits
+from corpus.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, DType, is_float, is_integer, limits
 from oracles.bounds import cast, extremum, products, select, stepped
-from oracles.registry import axis_of, meaning
-from oracles.value import NoReference, Value, defined, format_of, require, rounded
+from oracles.registry import axis_of, dtype_of, meaning
+from oracles.value import Value, defined, format_of, require, rounded
 
 UINT8 = np.dtype(np.uint8)
 
@@ -23,9 +22,8 @@ def dequantized(x: Value, scale: Value, zero_point: Value | None, dtype: DType =
     """Allows for `x * scale - zero_point * scale`, which is what folding a scale into weights gives."""
     steps, scale = centered(x, zero_point), cast(scale, dtype)
     reach = np.abs(x.data.astype(FLOAT64)) + np.abs(x.data.astype(FLOAT64) - steps.data)
-    result = rounded(
-        dtype, steps.data * scale.data, reach * scale.err, ulps=2, scale=reach * np.abs(scale.data)
-    )
+    size = reach * np.abs(scale.data)
+    result = rounded(dtype, steps.data * scale.data, reach * scale.err, ulps=2, scale=size)
     return result.unless(steps.undecided | (reach > format_of(dtype).max))
 
 
@@ -48,10 +46,8 @@ def quantized(x: Value, scale: Value, zero_point: Value) -> Value:
 
 def require_pair(scale: Value, zero_point: Value | None) -> None:
     defined((scale.low > 0).all(), "a scale that is not positive, which no quantizer gives")
-    same = (
-        zero_point is None or scale.shape == zero_point.shape or {scale.shape, zero_point.shape} == {(), (1,)}
-    )
-    require(same, "a scale and its zero point have the same shape")
+    shapes = {scale.shape, (zero_point or scale).shape}
+    require(len(shapes) == 1 or shapes == {(), (1,)}, "a scale and its zero point have the same shape")
 
 
 def per_tensor(parameter: Value) -> Value:
@@ -74,13 +70,6 @@ def per_axis(parameter: Value, shape: tuple[int, ...], axis: int, block_size: in
     return parameter.map(lambda a: a.take(np.arange(shape[axis]) // block_size, axis))
 
 
-def _dtype(code: int) -> DType:
-    dtype = helper.tensor_dtype_to_np_dtype(code)
-    if dtype not in DTYPES:
-        raise NoReference(f"tensors of {dtype}")
-    return dtype
-
-
 @meaning("QuantizeLinear")
 def quantize_linear(
     x: Value,
@@ -95,16 +84,14 @@ def quantize_linear(
     opset: int,
 ) -> Value:
     require_pair(scale, zero_point)
-    if zero_point is None:
-        zero_point = Value(np.zeros(scale.shape), 0, _dtype(output_dtype) if output_dtype else UINT8)
-    require(
-        not output_dtype or _dtype(output_dtype) == zero_point.dtype, "output_dtype is not the zero point's"
-    )
+    dtype = dtype_of(output_dtype) if output_dtype else UINT8
+    zero_point = zero_point or Value(np.zeros(scale.shape), 0, dtype)
+    require(not output_dtype or dtype == zero_point.dtype, "output_dtype is not the zero point's")
     require(is_integer(zero_point.dtype) and zero_point.dtype.itemsize <= 2, "not a quantized type")
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
     require(x.dtype == scale.dtype or not 19 <= opset < 23, "the scale has the type of the input")
     scale, zero_point = (per_axis(each, x.shape, axis, block_size) for each in (scale, zero_point))
-    division = _dtype(precision) if precision else scale.dtype
+    division = dtype_of(precision) if precision else scale.dtype
     if is_float(division):
         return quantized(cast(x, division), scale, zero_point)
     # An integer division may truncate before there is anything to round.
@@ -125,7 +112,7 @@ def dequantize_linear(
 ) -> Value:
     require_pair(scale, zero_point)
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
-    dtype = _dtype(output_dtype) if output_dtype else scale.dtype
+    dtype = dtype_of(output_dtype) if output_dtype else scale.dtype
     require(dtype in (FLOAT16, FLOAT32) and not x.is_float, "integers become float16 or float32")
     if zero_point is not None:
         require(x.dtype != INT32 or not zero_point.exact().any(), "int32 has no zero point")

@@ -88,11 +88,8 @@ def _floats_only(x: Value) -> None:
 
 def root(x: Value) -> Value:
     """The square root of what cannot be negative, however it was rounded."""
-    clamped = Value(np.maximum(x.data, x.err), x.err, x.dtype)
-    result = sqrt(clamped)
-    return Value(np.sqrt(x.data), result.err + np.nan_to_num(result.data - np.sqrt(x.data)), x.dtype).unless(
-        x.undecided
-    )
+    data, clamped = np.sqrt(x.data), sqrt(Value(np.maximum(x.data, x.err), x.err, x.dtype))
+    return Value(data, clamped.err + np.nan_to_num(clamped.data - data), x.dtype).unless(x.undecided)
 
 
 @_reduction("ReduceL2")

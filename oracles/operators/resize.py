@@ -11,6 +11,7 @@ from corpus.dtypes import BOOL, FLOAT32, DType
 from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.interpolation import CUBIC_A, Taps, along, masked, position, short, taps
+from oracles.operators.reductions import total
 from oracles.registry import axes_of, ints, meaning
 from oracles.value import NoReference, Value, defined, require, rounded
 
@@ -117,12 +118,10 @@ def _lengthwise(vector: Array, axis: int, rank: int) -> Array:
 
 
 def _normalized(around: Taps, size: int, exclude_outside: int) -> Taps:
-    weight = (
-        masked(around.weight, (around.at >= 0) & (around.at < size)) if exclude_outside else around.weight
-    )
-    return Taps(
-        around.at, weight / bounds.summed(partial(np.sum, axis=1, keepdims=True), weight, weight.shape[1])
-    )
+    at, weight = around
+    if exclude_outside:
+        weight = masked(weight, (at >= 0) & (at < size))
+    return Taps(at, weight / total(weight, (1,)))
 
 
 def _cropped(axes: list[_Axis], roi: Value | None, by_scales: bool) -> list[_Axis]:

@@ -13,7 +13,7 @@ from oracles.operators.interpolation import CUBIC_A, Taps, along, at_points, gat
 from oracles.operators.reductions import largest, mean
 from oracles.operators.windows import Windows, axes_from, slid, spatial
 from oracles.registry import ints, meaning
-from oracles.value import Value, defined, format_of, require
+from oracles.value import Value, defined, format_of, require, same_type
 
 
 def grid_modes(opset: int) -> tuple[str, str, str]:
@@ -78,9 +78,8 @@ def grid_sample(
         return _nearest(x, points, padding_mode, align_corners, opset).reshape(shape)
     cubic = mode.endswith("cubic")
     arounds = [taps(at, x.dtype, CUBIC_A if cubic else None) for at in points]
-    y = at_points(
-        x, [Taps(_padded(at, n, padding_mode, align_corners), w) for (at, w), n in zip(arounds, sizes)]
-    )
+    padded = [Taps(_padded(at, n, padding_mode, align_corners), w) for (at, w), n in zip(arounds, sizes)]
+    y = at_points(x, padded)
     if padding_mode != "zeros":  # either the point is moved into the image, or each of its taps
         moved = [(at.low < 0) | (at.high > size - 1) for at, size in zip(points, sizes)]
         special = (x.undecided | ~np.isfinite(x.data)).any(tuple(range(2, x.rank)))
@@ -139,7 +138,7 @@ def roi_align(
 ) -> Value:
     images, bins = ints(batch_indices), (output_height, output_width)
     require(len(spatial(x)) == 2 and rois.shape == (len(images), 4), "the regions do not fit the input")
-    require(rois.dtype == x.dtype, "the operands differ in type")
+    same_type(x, rois)
     require(all(0 <= image < x.shape[0] for image in images), "a batch index is out of range")
     require(min(bins) > 0 and sampling_ratio >= 0, "an attribute is out of range")
     known = coordinate_transformation_mode in ("half_pixel", "output_half_pixel")
@@ -150,10 +149,8 @@ def roi_align(
     for number, image in enumerate(images):
         region, points = x[image], []
         for axis in (1, 2):
-            ends = rois[number, 2 - axis :: 2]
-            points.append(
-                _samples(ends, spatial_scale, shift, bins[axis - 1], sampling_ratio, x.shape[axis + 1])
-            )
+            ends, size = rois[number, 2 - axis :: 2], x.shape[axis + 1]
+            points.append(_samples(ends, spatial_scale, shift, bins[axis - 1], sampling_ratio, size))
             region = along(region, axis, taps(points[-1].reshape(-1), x.dtype))
         region = region.reshape(-1, *points[0].shape, *points[1].shape)
         if mode == "avg":
@@ -183,9 +180,8 @@ def deform_conv(
     windows = Windows([slid(axis) for axis in axes_from(spatial(x), w.shape[2:], **attrs)])
     (batch, channels), rank, places = x.shape[:2], x.rank - 2, math.prod(windows.shape)
     require(offset_group > 0 and channels % offset_group == 0, "the channels do not fit offset_group")
-    require(
-        offset.shape == (batch, offset_group * windows.taps * rank, *windows.shape), "offset does not fit"
-    )
+    fits = offset.shape == (batch, offset_group * windows.taps * rank, *windows.shape)
+    require(fits, "offset does not fit")
     require(offset.dtype == x.dtype and w.shape[1] * group == channels, "the operands do not fit")
     images, depth = batch * offset_group, channels // offset_group
     offset = offset.reshape(images, windows.taps, rank, places)

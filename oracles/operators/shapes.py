@@ -9,7 +9,7 @@ from corpus.dtypes import BOOL, INT64, limits
 from corpus.graph import Array
 from oracles.bounds import moved, select
 from oracles.registry import Ints, affordable, axes_of, axis_of, ints, meaning, scalar
-from oracles.value import NoReference, Value, defined, format_of, require, rounded
+from oracles.value import NoReference, Value, defined, format_of, require, rounded, same_type
 
 meaning("Identity")(lambda x: x)
 meaning("Size")(lambda x: Value.of(np.int64(x.size)))
@@ -36,7 +36,7 @@ def constant_of_shape(shape: Value, value: Array | None = None) -> Value:
 
 @meaning("Range")
 def range_(start: Value, limit: Value, delta: Value, stash_type: int = 1) -> Value:
-    require(start.dtype == limit.dtype == delta.dtype, "the operands differ in type")
+    same_type(start, limit, delta)
     first, end, step = scalar(start), scalar(limit), scalar(delta)
     defined(step != 0 and math.isfinite(first + end + step), "the length of the range")
     affordable((end - first) / step, 16)  # Python's own integers are slow
