@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
-from onnx import AttributeProto
+from onnx import AttributeProto, helper
 
 from corpus.dtypes import FLOAT32, INT64, DType, kind_of
 from corpus.graph import Array, Node
@@ -24,6 +24,7 @@ from oracles.evaluate import apply
 from oracles.value import NoVerdict, Value
 
 MAX_RANK = 6
+ANY_KIND = "fiub"  # float, signed, unsigned and bool
 FLOAT32_WEIGHT = 7  # on top of the one that each type has
 # Just past the vector widths and tile sizes of kernels, and a few right on them.
 EDGES = (17, 33, 65, 257, 8, 16, 9, 32)
@@ -32,10 +33,17 @@ _RANKS = (2, 2, 2, 1, 1, 3, 3, 4, 4, 0, 5)
 _MOST_UNDECIDED = 0.2
 
 Shape = tuple[int, ...]
+Ranks = int | tuple[int, int]  # one rank, or the least and the greatest
+Span = tuple[float, float]  # the least and the greatest value
 
 
 class Skip(Exception):
     """This attempt cannot give a valid, decided node. It is undone, and another is made."""
+
+
+def skip_if(condition: Any, why: str) -> None:
+    if condition:
+        raise Skip(why)
 
 
 class Tensor:
@@ -88,15 +96,14 @@ class Builder(Choices):
         spec = self.spec(op)
         return name in spec.attributes or name in spec.inputs
 
-    def types(self, op: str, index: int = 0) -> tuple[DType, ...]:
+    def types(self, op: str, index: int = 0, kinds: str = ANY_KIND) -> tuple[DType, ...]:
         allowed = self.spec(op).input_types[index]
-        return tuple(dtype for dtype in self.options.dtypes if dtype in allowed)
+        return tuple(dtype for dtype in self.options.dtypes if dtype in allowed and kind_of(dtype) in kinds)
 
     def type_among(self, dtypes: Sequence[DType]) -> DType:
         """Mostly the case's own type, so that nodes connect."""
         dtypes = [dtype for dtype in dtypes if dtype in self.options.dtypes]
-        if not dtypes:
-            raise Skip("no dtype is allowed")
+        skip_if(not dtypes, "no dtype is allowed")
         if self.dtype in dtypes:
             return self.dtype
         return self.pick(dtypes + [FLOAT32] * 2 * (FLOAT32 in dtypes))
@@ -106,7 +113,7 @@ class Builder(Choices):
     def dim(self, least: int = 0) -> int:
         return max(least, self.pick(EDGES if self.large and self.chance(0.4) else self.sizes))
 
-    def shape(self, rank: int | tuple[int, int] = (0, 5), least: int = 0) -> Shape:
+    def shape(self, rank: Ranks = (0, 5), least: int = 0) -> Shape:
         if not isinstance(rank, int):
             rank = self.pick([each for each in _RANKS if rank[0] <= each <= rank[1]])
         dims = [max(least, dim) for dim in self.picks(self.sizes, rank)]
@@ -139,8 +146,7 @@ class Builder(Choices):
     def given(self, array: Any, constant: bool | None = None) -> Tensor:
         """A new input or constant with exactly these contents."""
         array = np.asarray(array)
-        if array.size > MAX_ELEMENTS:
-            raise Skip("too large")
+        skip_if(array.size > MAX_ELEMENTS, "too large")
         if constant is None:
             constant = bool(self.inputs) and self.chance(self.constant_odds)
         tensor = Tensor(self.name("c" if constant else "x"), Value.of(array))
@@ -159,21 +165,16 @@ class Builder(Choices):
             return {f"value_{'int' if array.dtype == INT64 else 'float'}{'s' * array.ndim}": array.tolist()}
         return {"value": array}
 
-    def array(self, dtype: DType, shape: Sequence[int], span: tuple[float, float] | None = None) -> Array:
+    def array(self, dtype: DType, shape: Sequence[int], span: Span | None = None) -> Array:
         """Contents in a drawn style, or else evenly over `span`."""
-        if math.prod(shape) > MAX_ELEMENTS:
-            raise Skip("too large")
+        skip_if(math.prod(shape) > MAX_ELEMENTS, "too large")
         if span:
             return between(self.rng, dtype, tuple(shape), *span)
         style = self.pick(("small", "ordinary", "positive")) if self.tame else self.style or self.pick(STYLES)
         return contents(self.rng, dtype, tuple(shape), style)
 
     def fresh(
-        self,
-        dtype: DType,
-        shape: Sequence[int],
-        span: tuple[float, float] | None = None,
-        constant: bool | None = None,
+        self, dtype: DType, shape: Sequence[int], span: Span | None = None, constant: bool | None = None
     ) -> Tensor:
         tensor = self.given(self.array(dtype, shape, span), constant)
         self.pool.append(tensor)
@@ -202,17 +203,17 @@ class Builder(Choices):
         op: str,
         index: int = 0,
         *,
-        rank: int | tuple[int, int] = (0, 5),
+        rank: Ranks = (0, 5),
         least: int = 0,
-        kinds: str = "fiub",
-        span: tuple[float, float] | None = None,
+        kinds: str = ANY_KIND,
+        span: Span | None = None,
     ) -> Tensor:
         """A node's main operand: one from the graph if any fits, or else a new one.
 
         `least` is the smallest size of a dimension, `kinds` has the letters of the types to use,
         and `span` is the range that the values must lie in.
         """
-        dtypes = [dtype for dtype in self.types(op, index) if kind_of(dtype) in kinds]
+        dtypes = self.types(op, index, kinds)
         low, high = (rank, rank) if isinstance(rank, int) else rank
 
         def fits(t: Tensor) -> bool:
@@ -251,25 +252,19 @@ class Builder(Choices):
         present = [True] * outputs if isinstance(outputs, int) else outputs
         names = tuple(self.name("t") if each else "" for each in present)
         node = Node(op, tuple(each.name if each else "" for each in operands), names, attrs)
-        if not spec.required <= attrs.keys():
-            raise Skip("a required attribute is left off or empty")
-        if self.room < 1:
-            raise Skip("the graph is full")
-        if any(
-            t and t.dtype not in spec.input_types[min(i, len(spec.inputs) - 1)]
-            for i, t in enumerate(operands)
-        ):
-            raise Skip(f"{op} does not take this dtype")
+        skip_if(not spec.required <= attrs.keys(), "a required attribute is left off or empty")
+        skip_if(self.room < 1, "the graph is full")
+        for index, tensor in enumerate(operands):
+            allowed = spec.input_types[min(index, len(spec.inputs) - 1)]
+            skip_if(tensor and tensor.dtype not in allowed, f"{op} does not take this dtype")
         try:
             results = apply(node, self.values, self.opset)
         except NoVerdict as error:
             raise Skip(str(error)) from error
         values = results.values()
-        if any(value.size > MAX_ELEMENTS or value.rank > MAX_RANK for value in values):
-            raise Skip("too large")
+        skip_if(any(value.size > MAX_ELEMENTS or value.rank > MAX_RANK for value in values), "too large")
         undecided = sum(np.count_nonzero(value.undecided) for value in values)
-        if undecided > _MOST_UNDECIDED * sum(value.size for value in values):
-            raise Skip("too much is undecided")
+        skip_if(undecided > _MOST_UNDECIDED * sum(value.size for value in values), "too much is undecided")
         self.nodes.append(node)
         self.room -= 1
         self.values.update(results)
@@ -314,7 +309,9 @@ class Builder(Choices):
 
 
 def _attribute(kind: int, value: Any) -> Any:
-    """The value as it will be after a trip through protobuf."""
+    """The value as protobuf will store it. A NumPy type becomes ONNX's code for that type."""
+    if isinstance(value, np.dtype):
+        return helper.np_dtype_to_tensor_dtype(value)
     if kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
         return np.asarray(value, FLOAT32).tolist()
     if kind in (AttributeProto.INT, AttributeProto.INTS):

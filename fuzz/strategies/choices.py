@@ -52,9 +52,13 @@ class Choices:
         """One of the items, or else None, which leaves an attribute off."""
         return self.pick((None, *items))
 
-    def shuffled(self, items: Sequence[T]) -> list[T]:
+    def shuffled(self, items: Sequence[T], count: int | None = None) -> list[T]:
+        """The items in a random order, or only `count` of them."""
         left = list(items)
-        return [left.pop(self.below(len(left))) for _ in items]
+        return [left.pop(self.below(len(left))) for _ in items[:count]]
+
+    def divisor(self, number: int) -> int:
+        return self.pick([1, *(each for each in range(2, number + 1) if number % each == 0)])
 
     def axis(self, rank: int) -> int:
         """Counted from either end."""
@@ -67,6 +71,5 @@ class Choices:
 
     def axes(self, rank: int, least: int = 1) -> list[int]:
         """Distinct axes in any order, counted from either end."""
-        left = list(range(rank))
-        count = min(rank, max(least, self.pick((1, 1, 1, 2, 2, 3, 0, rank))))
-        return self.signed([left.pop(self.below(len(left))) for _ in range(count)], rank)
+        count = max(least, self.pick((1, 1, 1, 2, 2, 3, 0, rank)))
+        return self.signed(self.shuffled(range(rank), count), rank)

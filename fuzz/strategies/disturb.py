@@ -1,15 +1,15 @@
 """Draw a fusion with one or two details changed, since that is where an optimizer's rule goes wrong."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from onnx import helper
 
 from corpus.dtypes import BOOL, INT64, DType, is_float, kind_of
 from corpus.graph import Array
-from fuzz.strategies.builder import Builder, Shape, Skip, Tensor
-from fuzz.strategies.registry import STRATEGIES, fusion
+from fuzz.strategies.builder import Builder, Ranks, Shape, Skip, Span, Tensor, skip_if
+from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy
 
 # Repeats are weights. Not every fusion has a place for every kind, so fewer land than are planned.
 KINDS = (
@@ -20,10 +20,7 @@ KINDS = (
 _COUNTS = (0, 1, 1, 1, 2, 2, 2, 3)
 # Operators whose operands may be swapped or given another shape, and often still make a valid node.
 _OPERANDS_VARY = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max", "Sum", "Where", "Equal", "MatMul", "Gemm")
-_FLAGS = (
-    *("keepdims", "noop_with_empty_axes", "transA", "transB", "ceil_mode", "count_include_pad"),
-    *("allowzero", "select_last_index"),
-)
+_FLAGS = "keepdims noop_with_empty_axes transA transB ceil_mode count_include_pad allowzero select_last_index"
 _FACTORS = ("alpha", "beta", "gamma")
 _LISTS = ("pads", "starts", "ends", "steps", "shape", "repeats")
 
@@ -47,12 +44,7 @@ class Sketch:
         self._planned.remove(kind)
         return True
 
-    def operand(
-        self,
-        rank: int | tuple[int, int] = (1, 4),
-        limits: tuple[int, int] = (0, 5),
-        kinds: str = "f",
-    ) -> Tensor:
+    def operand(self, rank: Ranks = (1, 4), limits: tuple[int, int] = (0, 5), kinds: str = "f") -> Tensor:
         """The fusion's first operand. `rank` and `kinds` are the usual, `limits` the ranks that can work."""
         g, op = self.g, self._ops[0]
         allowed = g.types(op, op == "Where")
@@ -78,19 +70,18 @@ class Sketch:
         """Another input of the same type."""
         return self.g.fresh(x.dtype, x.shape if shape is None else shape, constant=False)
 
-    def weight(self, x: Tensor, *shape: int, span: tuple[float, float] = (-2, 2)) -> Array:
+    def weight(self, x: Tensor, *shape: int, span: Span = (-2, 2)) -> Array:
         """Contents for a constant of the same type."""
         spans = {"b": (0, 1), "u": (max(span[0], 0), span[1])}
         return self.g.array(x.dtype, shape, spans.get(kind_of(x.dtype), span))
 
     def among(self, *ops: str) -> str:
         allowed = [op for op in ops if self.g.allows(op)]
-        if not allowed:
-            raise Skip("no such operator is available")
+        skip_if(not allowed, "no such operator is available")
         return self.g.pick(allowed)
 
     def cast(self, x: Tensor, dtype: DType) -> Tensor:
-        return self("Cast", x, to=helper.np_dtype_to_tensor_dtype(self.g.type_among([dtype])))
+        return self("Cast", x, to=self.g.type_among([dtype]))
 
     def through(self, x: Tensor, *ops: str) -> Tensor:
         """Feed `x` to one of these operators, with the attributes that its own strategy draws."""
@@ -102,8 +93,7 @@ class Sketch:
             STRATEGIES[op].draw(g, op)
         finally:
             added, g.pool, g.tame = g.pool[1:], pool, tame
-        if not any(x.name in node.reads for node in g.nodes[first:]):
-            raise Skip(f"{op} does not take this operand")
+        skip_if(not any(x.name in node.reads for node in g.nodes[first:]), f"{op} does not take this operand")
         g.pool += added
         return added[-1]
 
@@ -194,16 +184,13 @@ def _other_attributes(g: Builder, op: str, x: Tensor, usual: dict[str, Any]) -> 
     """Ways to change attributes, and inputs that serve as such. The reference refuses what is invalid."""
     defaults, spatial = g.spec(op).defaults, max(x.rank - 2, 0)
 
-    def flipped(name: str) -> Callable[[], int]:
-        return lambda: int(not (defaults.get(name) if usual.get(name) is None else usual[name]))
+    def flipped(name: str) -> int:
+        return int(not (defaults.get(name) if usual.get(name) is None else usual[name]))
 
-    def nudged(values: list[int]) -> Callable[[], list[int]]:
-        def draw() -> list[int]:
-            i = g.below(len(values))
-            closer = values[i] - int(np.sign(values[i]))
-            return [*values[:i], g.pick((0, 1, -1, 2, closer, -closer)), *values[i + 1 :]]
-
-        return draw
+    def nudged(values: list[int]) -> list[int]:
+        i = g.below(len(values))
+        closer = values[i] - int(np.sign(values[i]))
+        return [*values[:i], g.pick((0, 1, -1, 2, closer, -closer)), *values[i + 1 :]]
 
     def axes() -> list[int]:
         old = usual.get("axes") or []
@@ -212,7 +199,7 @@ def _other_attributes(g: Builder, op: str, x: Tensor, usual: dict[str, Any]) -> 
         return respelled if old and g.chance(0.3) else g.axes(rank, least=len(old) * g.below(2))
 
     ways: dict[str, Callable[[], Any]] = {
-        **{name: flipped(name) for name in _FLAGS},
+        **{name: partial(flipped, name) for name in _FLAGS.split()},
         **{name: lambda: g.pick((0.5, 2, 0, -1.5, 1)) for name in _FACTORS},
         "epsilon": lambda: g.maybe(0.5, 1e-2),
         "axis": lambda: g.axis(max(x.rank, 1)),
@@ -220,13 +207,13 @@ def _other_attributes(g: Builder, op: str, x: Tensor, usual: dict[str, Any]) -> 
         "perm": lambda: g.maybe(*[g.shuffled(range(x.rank))] * 3),
         "start": lambda: g.integer(-x.rank - 1, x.rank + 1),
         "end": lambda: g.integer(-x.rank - 1, x.rank + 1),
-        "to": lambda: helper.np_dtype_to_tensor_dtype(g.pick(g.options.dtypes)),
+        "to": lambda: g.pick(g.options.dtypes),
         "strides": lambda: g.picks((1, 2), spatial),
         "dilations": lambda: g.picks((1, 2), spatial),
         "pads": lambda: g.picks((0, 1), 2 * spatial),
         "auto_pad": lambda: g.pick(("SAME_UPPER", "SAME_LOWER", "VALID")),
         "constant_value": lambda: g.fresh(x.dtype, (), constant=True),
-        **{name: nudged(usual[name]) for name in _LISTS if isinstance(usual.get(name), list) and usual[name]},
+        **{name: partial(nudged, old) for name in _LISTS if isinstance(old := usual.get(name), list) and old},
     }
     if op == "Pad":
         ways["mode"] = lambda: g.pick(("reflect", "edge", "wrap" if g.opset >= 19 else "constant"))
@@ -237,16 +224,16 @@ def _other_attributes(g: Builder, op: str, x: Tensor, usual: dict[str, Any]) -> 
 def idle(g: Builder, x: Tensor) -> Tensor:
     """`x`, after a node that does nothing. Optimizers remove these in the same pass as they fuse."""
 
-    def unit(op: str, value: int) -> Callable[[], Tensor]:
-        return lambda: g.add(op, x, g.given(np.full((), value, x.dtype), constant=True))
+    def unit(op: str, value: int) -> Tensor:
+        return g.add(op, x, g.given(np.full((), value, x.dtype), constant=True))
 
     ways: dict[str, Callable[[], Tensor]] = {
         "Identity": lambda: g.add("Identity", x),
         "Dropout": lambda: g.add("Dropout", x),
-        "Cast": lambda: g.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(x.dtype)),
+        "Cast": lambda: g.add("Cast", x, to=x.dtype),
         "Reshape": lambda: g.add("Reshape", x, shape=list(x.shape), allowzero=None if x.size else 1),
         "Expand": lambda: g.add("Expand", x, shape=list(g.narrower(x.shape))),
-        **{op: unit(op, value) for op, value in (("Add", 0), ("Sub", 0), ("Mul", 1), ("Div", 1))},
+        **{op: partial(unit, op, value) for op, value in (("Add", 0), ("Sub", 0), ("Mul", 1), ("Div", 1))},
     }
     if x.rank:
         ways |= {
@@ -266,9 +253,8 @@ def usual(ops: str, weight: int = 2) -> Callable[[Recipe], Recipe]:
     """Register a fusion under its function's name. The first of `ops` decides the operand's types."""
 
     def register(recipe: Recipe) -> Recipe:
-        needed = ops.split()
+        needed = tuple(ops.split())
 
-        @fusion(recipe.__name__, *needed, weight=weight)
         def draw(g: Builder, name: str) -> None:
             planned = g.picks(KINDS, g.pick(_COUNTS))
             try:
@@ -278,6 +264,7 @@ def usual(ops: str, weight: int = 2) -> Callable[[Recipe], Recipe]:
                     raise
                 raise Skip("a disturbance took away an axis that the fusion needs") from error
 
+        FUSIONS[recipe.__name__] = Strategy(recipe.__name__, needed, draw, weight)
         return recipe
 
     return register

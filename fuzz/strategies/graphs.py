@@ -1,6 +1,6 @@
 """The strategy for whole cases."""
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from hypothesis import reject
@@ -14,7 +14,7 @@ from fuzz.strategies.builder import Builder
 from fuzz.strategies.computed import compute
 from fuzz.strategies.dynamic import with_more_inputs
 from fuzz.strategies.options import Options
-from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow
+from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow, weighted
 from oracles.evaluate import Trace, make_trace
 
 # Most models are exported at opsets 13 to 21, and many optimizer rules stop there. Few compilers load
@@ -34,29 +34,24 @@ class _Menu(NamedTuple):
     fusions: list[Strategy]
 
 
-def _usable(options: Options, opset: int, each: Strategy) -> bool:
-    specs = (schema(op, opset) if op in options.ops else None for op in each.ops)
+def _usable(options: Options, opset: int, op: str) -> bool:
+    spec = schema(op, opset) if op in options.ops else None
     lacks = frozenset(options.dtypes).isdisjoint
-    return all(spec and not all(map(lacks, spec.input_types + spec.output_types)) for spec in specs)
+    return spec is not None and not all(map(lacks, spec.input_types + spec.output_types))
 
 
 @cache
 def _menu(options: Options, opset: int) -> _Menu:
-    def weighted(table: dict[str, Strategy]) -> list[Strategy]:
-        usable = [each for _, each in sorted(table.items()) if _usable(options, opset, each)]
-        return [each for each in usable for _ in range(each.weight)]
-
-    every = weighted(STRATEGIES)
-    return _Menu(every, [each for each in every if each.name in _GLUE], weighted(FUSIONS))
+    usable = partial(_usable, options, opset)
+    every = weighted(STRATEGIES, usable)
+    return _Menu(every, [each for each in every if each.name in _GLUE], weighted(FUSIONS, usable))
 
 
 @cache
 def opsets(options: Options) -> tuple[int, ...]:
     """The opsets in which there is something to generate, repeated by weight."""
     candidates = (options.opset,) if options.opset else _OPSETS + _EVERY_OPSET
-    found = tuple(
-        opset for opset in candidates if any(_usable(options, opset, e) for e in STRATEGIES.values())
-    )
+    found = tuple(opset for opset in candidates if any(_usable(options, opset, op) for op in STRATEGIES))
     if not found:
         raise UserError("nothing to generate: no chosen operator takes a chosen dtype at a chosen opset")
     return found

@@ -31,14 +31,10 @@ def strategy(*ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
     return register
 
 
-def fusion(name: str, *ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
-    """Register a chain that optimizers look for, with the operators that it cannot do without."""
-
-    def register(draw: Draw) -> Draw:
-        FUSIONS[name] = Strategy(name, ops, draw, weight)
-        return draw
-
-    return register
+def weighted(table: dict[str, Strategy], usable: Callable[[str], Any]) -> list[Strategy]:
+    """The strategies whose operators are all usable, each repeated by its weight."""
+    found = [each for _, each in sorted(table.items()) if all(map(usable, each.ops))]
+    return [each for each in found for _ in range(each.weight)]
 
 
 def grow(g: Builder, swarm: Sequence[Strategy]) -> bool:

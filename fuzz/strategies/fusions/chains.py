@@ -1,8 +1,8 @@
 """Neighbours of one kind, which merge into one node or cancel."""
 
+from fuzz.strategies.builder import ANY_KIND
 from fuzz.strategies.disturb import Sketch, usual
 
-_ANY = "fiub"
 _REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceL1", "ReduceL2")
 _VIEWS = ("Reshape", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
@@ -33,7 +33,7 @@ def min_max(p: Sketch) -> None:
 
 @usual("Cast", weight=4)
 def casts(p: Sketch) -> None:
-    x = y = p.operand(kinds=_ANY)
+    x = y = p.operand(kinds=ANY_KIND)
     for dtype in p.g.picks(p.g.options.dtypes, p.g.integer(1, 2)):
         y = p.cast(y, dtype)
     p.cast(y, p.g.pick((x.dtype, p.g.pick(p.g.options.dtypes))))
@@ -41,14 +41,14 @@ def casts(p: Sketch) -> None:
 
 @usual("Reshape", weight=3)
 def views(p: Sketch) -> None:
-    x = p.operand(kinds=_ANY)
+    x = p.operand(kinds=ANY_KIND)
     for _ in range(p.g.integer(2, 3)):
         x = p.through(x, *_VIEWS)
 
 
 @usual("Unsqueeze Squeeze")
 def squeezes(p: Sketch) -> None:
-    x = p.operand((1, 3), (0, 3), _ANY)
+    x = p.operand((1, 3), (0, 3), ANY_KIND)
     x = p("Unsqueeze", x, axes=[p.g.axis(x.rank + 1)])
     for _ in range(p.g.integer(1, 2)):
         x = p.through(x, "Squeeze", "Unsqueeze")
@@ -56,12 +56,12 @@ def squeezes(p: Sketch) -> None:
 
 @usual("Slice", weight=3)
 def slices(p: Sketch) -> None:
-    p.through(p.through(p.operand(kinds=_ANY), "Slice"), "Slice")
+    p.through(p.through(p.operand(kinds=ANY_KIND), "Slice"), "Slice")
 
 
 @usual("Concat")
 def concats(p: Sketch) -> None:
-    x = p.operand(limits=(1, 5), kinds=_ANY)
+    x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     axis = p.g.axis(x.rank)
     inner = p("Concat", x, p.like(x), axis=axis)
     p("Concat", *p.g.shuffled([inner, p.g.pick((x, inner, p.like(inner)))]), axis=axis)
@@ -95,7 +95,7 @@ def constant_arithmetic(p: Sketch) -> None:
 
 @usual("Split Concat")
 def split_concat(p: Sketch) -> None:
-    x = p.operand(limits=(1, 5), kinds=_ANY)
+    x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     axis = p.g.axis(x.rank)
     first = p.g.integer(0, x.shape[axis])
     parts = p.many("Split", 2, x, split=[first, x.shape[axis] - first], axis=axis)
@@ -104,5 +104,5 @@ def split_concat(p: Sketch) -> None:
 
 @usual("Concat Slice")
 def concat_then_take(p: Sketch) -> None:
-    x = p.operand(limits=(1, 5), kinds=_ANY)
+    x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     p.through(p("Concat", x, p.like(x), axis=p.g.axis(x.rank)), "Slice", "Gather", "Split")

@@ -3,10 +3,9 @@
 import numpy as np
 
 from corpus.dtypes import INT32, INT64
-from fuzz.strategies.builder import Tensor
+from fuzz.strategies.builder import ANY_KIND, Tensor
 from fuzz.strategies.disturb import Sketch, usual
 
-_ANY = "fiub"
 _END = 2**63 - 1
 
 
@@ -33,7 +32,7 @@ def exported_pad(p: Sketch) -> None:
 
 @usual("Reshape Shape Gather Unsqueeze Concat", weight=4)
 def reshape_by_sizes(p: Sketch) -> None:
-    x = p.operand((2, 4), (1, 5), _ANY)
+    x = p.operand((2, 4), (1, 5), ANY_KIND)
     axes = p.g.pick((list(range(x.rank)), p.g.shuffled(range(x.rank))))[: p.g.integer(1, 2)]
     source = p.like(x) if p.g.chance(0.2) else x
     sizes = [p("Unsqueeze", _size(p, source, axis), axes=[0]) for axis in axes]
@@ -42,7 +41,7 @@ def reshape_by_sizes(p: Sketch) -> None:
 
 @usual("Reshape Shape Slice Concat")
 def reshape_by_slice(p: Sketch) -> None:
-    x = p.operand((2, 4), (1, 5), _ANY)
+    x = p.operand((2, 4), (1, 5), ANY_KIND)
     kept = p("Slice", p("Shape", x), starts=[0], ends=[p.g.axis(x.rank)], axes=[0], steps=[1])
     p("Reshape", x, p("Concat", kept, [-1], axis=0))
 
@@ -57,7 +56,7 @@ def flatten_and_restore(p: Sketch) -> None:
 @usual("Expand Shape ConstantOfShape Mul Equal Where")
 def exported_expand(p: Sketch) -> None:
     """PyTorch's -1, for a size that stays, is replaced by 1 in the graph."""
-    x = p.operand(limits=(0, 4), kinds=_ANY)
+    x = p.operand(limits=(0, 4), kinds=ANY_KIND)
     wanted = p.g.param([2, *(p.g.dim(1) if size == 1 else p.g.pick((-1, size)) for size in x.shape)])
     ones = _filled(p, p("Shape", wanted), 1)
     p("Expand", x, p("Where", p("Equal", wanted, p("Mul", ones, -1)), ones, wanted))
@@ -85,7 +84,7 @@ def shape_of_result(p: Sketch) -> None:
 
 @usual("Gather Range", weight=3)
 def gather_of_range(p: Sketch) -> None:
-    x = p.operand(limits=(1, 5), kinds=_ANY)
+    x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     axis, dtype = p.g.axis(x.rank), INT32 if p.g.chance(0.3) else INT64
     size = x.shape[axis]
     bounds = p.g.pick(((0, size, 1), (0, size, 2), (1, size, 1), (size - 1, -1, -1), (-size, 0, 1)))
@@ -96,7 +95,7 @@ def gather_of_range(p: Sketch) -> None:
 @usual("Gather Slice", weight=3)
 def unbind(p: Sketch) -> None:
     """Parts that cover an axis become one Split."""
-    x = p.operand(limits=(1, 5), kinds=_ANY)
+    x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     axis, shape = p.g.axis(x.rank), p.g.pick(((), (1,)))
     for index in p.g.shuffled(range(min(x.shape[axis], 4))):
         if p.g.chance(0.3):
@@ -107,7 +106,7 @@ def unbind(p: Sketch) -> None:
 
 @usual("Slice")
 def halves(p: Sketch) -> None:
-    x = p.operand(limits=(1, 5), kinds=_ANY)
+    x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     size = x.shape[-1]
     for start, end in ((0, size // 2), (size // 2, size)):
         p("Slice", x, starts=[start], ends=[end], axes=[-1])

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from fuzz.strategies.builder import Tensor
+from fuzz.strategies.builder import ANY_KIND, Tensor
 from fuzz.strategies.disturb import Sketch, usual
-
-_ANY = "fiub"
 
 
 def _transposed(p: Sketch) -> tuple[Tensor, list[int]]:
@@ -44,9 +42,8 @@ def transposed_reduction(p: Sketch) -> None:
 
 @usual("Transpose", weight=5)
 def transposed_move(p: Sketch) -> None:
-    _around(
-        p, "Pad", "Slice", "Tile", "Split", "Concat", "Squeeze", "Unsqueeze", "Gather", "Shape", "Reshape"
-    )
+    ops = "Pad", "Slice", "Tile", "Split", "Concat", "Squeeze", "Unsqueeze", "Gather", "Shape", "Reshape"
+    _around(p, *ops)
 
 
 @usual("Transpose", weight=3)
@@ -72,7 +69,7 @@ def transpose_view_transpose(p: Sketch) -> None:
 
 @usual("Reshape Transpose")
 def pixel_shuffle(p: Sketch) -> None:
-    x = p.operand(4, (4, 4), _ANY)
+    x = p.operand(4, (4, 4), ANY_KIND)
     n, c, h, w = x.shape
     blocks, perm = p.g.pick((([c, 2, 2], [0, 1, 4, 2, 5, 3]), ([2, 2, c], [0, 3, 4, 1, 5, 2])))
     y = p("Reshape", p.like(x, (n, 4 * c, h, w)), shape=[n, *blocks, h, w])

@@ -7,10 +7,6 @@ from fuzz.strategies.builder import Builder, Shape, Tensor
 from fuzz.strategies.registry import strategy
 
 
-def _divisor(g: Builder, number: int) -> int:
-    return g.pick([each for each in range(1, number + 1) if number % each == 0])
-
-
 def _mask(g: Builder, dtype: DType, scores: Shape) -> Tensor:
     *outer, keys = scores
     if g.chance(0.15):
@@ -28,14 +24,12 @@ def _mask(g: Builder, dtype: DType, scores: Shape) -> Tensor:
 def attention(g: Builder, op: str) -> None:
     q = g.operand(op, rank=(3, 4), least=1)
     flat, batch, queries = q.rank == 3, q.shape[0], q.shape[-2]
-    heads = _divisor(g, q.shape[2]) if flat else q.shape[1]
+    heads = g.divisor(q.shape[2]) if flat else q.shape[1]
     size = q.shape[-1] // heads if flat else q.shape[-1]
-    shared = _divisor(g, heads)
+    shared = g.divisor(heads)
     keys, widths = g.pick((queries, g.dim(1))), (size, g.pick((size, g.dim(1))))
-    k, v = (
-        g.like(q.dtype, (batch, keys, shared * each) if flat else (batch, shared, keys, each))
-        for each in widths
-    )
+    shapes = [(batch, keys, shared * each) if flat else (batch, shared, keys, each) for each in widths]
+    k, v = (g.like(q.dtype, shape) for shape in shapes)
     past: list[Tensor | None] = [None, None]
     if cached := g.chance(0.35):
         length = g.dim()
@@ -45,14 +39,11 @@ def attention(g: Builder, op: str) -> None:
     if not cached and g.has(op, "nonpad_kv_seqlen") and g.chance(0.4):
         lengths = g.given(g.array(INT64, (batch,), (g.pick((1, 1, 0)), mask.shape[-1] if mask else keys)))
     debug = g.chance(0.35)
+    operands = q, k, v, mask, *past
     g.add_many(
         op,
         (True, cached, cached, True) if debug else 1 + 2 * cached,
-        q,
-        k,
-        v,
-        mask,
-        *past,
+        *operands,
         nonpad_kv_seqlen=lengths,
         q_num_heads=heads if flat else None,
         kv_num_heads=shared if flat else None,
@@ -73,7 +64,7 @@ def rotary_embedding(g: Builder, op: str) -> None:
     if x is None:
         *outer, pairs = g.shape((3, 4), least=1)
         x = g.fresh(g.type_among(dtypes), (*outer, 2 * pairs))
-    heads = _divisor(g, x.shape[2] // 2) if x.rank == 3 else g.maybe(x.shape[1])
+    heads = g.divisor(x.shape[2] // 2) if x.rank == 3 else g.maybe(x.shape[1])
     pairs = x.shape[-1] // 2 // (heads if heads and x.rank == 3 else 1)
     turned = g.pick((None, 0, 2 * pairs, 2 * g.integer(1, pairs)))
     tokens = (x.shape[0], x.shape[-2])

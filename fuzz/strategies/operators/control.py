@@ -11,8 +11,8 @@ from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array, Graph, TensorType
 from corpus.proto import invalidity, to_model
 from corpus.schema import schema
-from fuzz.strategies.builder import Builder, Skip, Tensor
-from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow, strategy
+from fuzz.strategies.builder import Builder, Skip, Tensor, skip_if
+from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow, strategy, weighted
 from oracles.value import Value
 
 _MOST_NODES = 8
@@ -22,15 +22,7 @@ _LONGEST_SCAN = 17
 @cache
 def _menus(ops: frozenset[str], opset: int) -> list[list[Strategy]]:
     """The operators, and the fusions, each repeated by weight."""
-    return [
-        [
-            each
-            for _, each in sorted(table.items())
-            if all(op in ops and schema(op, opset) for op in each.ops)
-            for _ in range(each.weight)
-        ]
-        for table in (STRATEGIES, FUSIONS)
-    ]
+    return [weighted(table, lambda op: op in ops and schema(op, opset)) for table in (STRATEGIES, FUSIONS)]
 
 
 class _Body:
@@ -38,8 +30,7 @@ class _Body:
 
     def __init__(self, outer: Builder, share: int = 1) -> None:
         """It may take one part in `share` of the room that its own node leaves."""
-        if outer.room < 1:
-            raise Skip("the graph is full")
+        skip_if(outer.room < 1, "the graph is full")
         self.outer, self.g = outer, outer.nested()
         self.g.room, self.g.tame = min((outer.room - 1) // share, _MOST_NODES), False
         self.constants: dict[str, Array] = {}
@@ -78,19 +69,14 @@ class _Body:
         fits = [t for t in self.unreturned() if (t.dtype, t.shape) == (x.dtype, x.shape)]
         if fits and g.chance(0.7):
             return fits[0]
-        for op in (
-            "Xor" if x.dtype == BOOL else g.pick(("Add", "Add", "Sub", "Mul", "Identity")),
-            "Identity",
-        ):
+        first = "Xor" if x.dtype == BOOL else g.pick(("Add", "Add", "Sub", "Mul", "Identity"))
+        shapes = x.shape, ()
+        for op in (first, "Identity"):
             with suppress(Skip), g.attempt():
-                other = g.existing(
-                    lambda t: t is not x and t.dtype == x.dtype and t.shape in (x.shape, ()), 0.8
-                )
-                return (
-                    g.add(op, x)
-                    if op == "Identity"
-                    else g.add(op, x, other or g.fresh(x.dtype, g.narrower(x.shape)))
-                )
+                other = g.existing(lambda t: t is not x and t.dtype == x.dtype and t.shape in shapes, 0.8)
+                if op == "Identity":
+                    return g.add(op, x)
+                return g.add(op, x, other or g.fresh(x.dtype, g.narrower(x.shape)))
         return None
 
     def constant(self, like: Tensor) -> Tensor:
@@ -116,13 +102,8 @@ class _Body:
         return body
 
 
-def _operand(g: Builder, op: str, rank: tuple[int, int] = (0, 4), least: int = 0) -> Tensor:
-    return g.operand(op, 2 if op == "Loop" else 0, rank=rank, least=least)
-
-
 def _condition(g: Builder) -> Tensor:
-    found = g.existing(lambda t: t.dtype == BOOL and t.size == 1 and not t.value.err.any(), 0.8)
-    if found:
+    if found := g.existing(lambda t: t.dtype == BOOL and t.size == 1 and not t.value.err.any(), 0.8):
         return found
     x = g.existing(lambda t: True, 0.3)
     if x and g.room > 4 and g.allows("Size", "Less"):
@@ -146,9 +127,8 @@ def if_(g: Builder, op: str) -> None:
         if alike and (alike[0].shape == wanted.shape or g.chance(0.5)):
             second.results.append(alike[0])
         else:
-            second.results.append(
-                second.computed(second.g.like(wanted.dtype, wanted.shape)) or second.constant(wanted)
-            )
+            start = second.g.like(wanted.dtype, wanted.shape)
+            second.results.append(second.computed(start) or second.constant(wanted))
     branches.insert(g.below(2), second.finished())
     g.add_many(op, len(first.results), condition, then_branch=branches[0], else_branch=branches[1])
 
@@ -173,14 +153,12 @@ def _scanned(body: _Body, source: Tensor, least: int) -> list[Tensor]:
 
 @strategy("Loop", weight=4)
 def loop(g: Builder, op: str) -> None:
-    initial = [_operand(g, op) for _ in range(g.pick((1, 1, 1, 2, 0)))]
+    initial = [g.operand(op, 2, rank=(0, 4)) for _ in range(g.pick((1, 1, 1, 2, 0)))]
     trips = g.pick((2, 3, 1, 2, 3, 5, 0) if initial else (2, 3, 1))
     stops = trips > 0 and g.room > 2 and g.allows("Less") and g.chance(0.4)
-    limit = (
-        None
-        if stops and g.chance(0.5)
-        else g.param(g.pick((trips, trips + 2, 2**63 - 1)) if stops else trips)
-    )
+    limit = None
+    if not (stops and g.chance(0.5)):
+        limit = g.param(g.pick((trips, trips + 2, 2**63 - 1)) if stops else trips)
     # Without a condition, the spec says that the one which the body computes is ignored.
     counted = limit is not None and initial and limit.data < 10 and g.chance(0.1 if stops else 0.4)
     condition = None if counted else g.given(np.array(not (initial and g.chance(0.05))))
@@ -205,10 +183,9 @@ def loop(g: Builder, op: str) -> None:
 
 @strategy("Scan", weight=3)
 def scan(g: Builder, op: str) -> None:
-    x = _operand(g, op, (1, 5), least=1)
+    x = g.operand(op, rank=(1, 5), least=1)
     axis = g.axis(x.rank) if g.chance(0.5) else 0
-    if x.shape[axis] > _LONGEST_SCAN:
-        raise Skip("too long a scan")
+    skip_if(x.shape[axis] > _LONGEST_SCAN, "too long a scan")
     sequences, axes = [x], [axis]
     row = x.shape[: axis % x.rank] + x.shape[axis % x.rank + 1 :]
     if g.chance(0.3):

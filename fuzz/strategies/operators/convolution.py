@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from corpus.dtypes import BOOL, INT32
+from corpus.dtypes import INT32
 from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.operators.quantization import output_scale, scale, zero_point
 from fuzz.strategies.operators.windows import image, image_shape, kernel, steps, window
@@ -12,7 +12,7 @@ from oracles.operators.windows import Windows, axes_from, slid
 
 
 def _group(g: Builder, channels: int) -> int:
-    return g.pick((1, 1, 1, channels, g.pick([n for n in range(1, channels + 1) if channels % n == 0])))
+    return g.pick((1, 1, 1, channels, g.divisor(channels)))
 
 
 def _maps(g: Builder, group: int) -> int:
@@ -71,7 +71,7 @@ def col2im(g: Builder, op: str) -> None:
     block = attrs.pop("kernel_shape")
     del attrs["auto_pad"]
     windows = Windows([slid(axis) for axis in axes_from(sizes, block, **attrs)])
-    dtype = g.type_among([dtype for dtype in g.types(op) if dtype != BOOL])
+    dtype = g.type_among(g.types(op, kinds="fiu"))
     x = g.like(dtype, (batch, channels * windows.taps, math.prod(windows.shape)))
     g.add(op, x, image_shape=sizes, block_shape=block, **attrs)
 

@@ -3,7 +3,7 @@
 import math
 
 from fuzz.graphs.queries import MAX_ELEMENTS
-from fuzz.strategies.builder import Builder, Skip
+from fuzz.strategies.builder import Builder, skip_if
 from fuzz.strategies.registry import strategy
 
 # Out of order, and in both cases, since an implicit output is sorted by ASCII value.
@@ -39,8 +39,7 @@ def einsum(g: Builder, op: str) -> None:
             shape[at:at] = [g.pick((size, size, g.dim() if size == 1 else 1)) for size in x.shape[start:end]]
             term.insert(at, "...")
         terms.insert(g.pick((len(terms), len(terms), 0)), (term, g.like(x.dtype, shape)))
-    if math.prod(sizes.values()) * math.prod(x.shape[start:end]) > 5 * MAX_ELEMENTS:
-        raise Skip("too large")
+    skip_if(math.prod(sizes.values()) * math.prod(x.shape[start:end]) > 5 * MAX_ELEMENTS, "too large")
     comma, arrow = g.pick(((",", "->"),) * 3 + ((", ", " -> "),))
     equation = comma.join("".join(term) for term, _ in terms)
     if not equation or g.chance(0.75):

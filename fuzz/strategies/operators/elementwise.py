@@ -1,7 +1,6 @@
 """Arithmetic, comparisons, logic, bits and casts."""
 
 import numpy as np
-from onnx import helper
 
 from corpus.dtypes import BOOL, DType, is_float, is_signed, is_unsigned
 from fuzz.strategies.builder import Builder, Tensor
@@ -16,19 +15,15 @@ def _broadcasts(a: Tensor, b: Tensor) -> bool:
 def partner(g: Builder, x: Tensor, dtype: DType | None = None) -> Tensor:
     """An operand that broadcasts with `x`, which may be `x` itself."""
     wanted = dtype or x.dtype
-    found = g.existing(
-        lambda t: t.dtype == wanted and _broadcasts(t, x) and (t is not x or g.chance(0.3)), 0.4
-    )
-    return found or g.fresh(wanted, g.broadcastable(x.shape))
+
+    def fits(t: Tensor) -> bool:
+        return t.dtype == wanted and _broadcasts(t, x) and (t is not x or g.chance(0.3))
+
+    return g.existing(fits, 0.4) or g.fresh(wanted, g.broadcastable(x.shape))
 
 
-def _either_order(g: Builder, op: str, a: Tensor, b: Tensor) -> Tensor:
-    return g.add(op, b, a) if g.chance(0.4) else g.add(op, a, b)
-
-
-@strategy(
-    "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Not", "BitwiseNot", "IsNaN", "Reciprocal", weight=1
-)
+@strategy("Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Reciprocal", weight=1)
+@strategy("Not", "BitwiseNot", "IsNaN", weight=1)
 def unary(g: Builder, op: str) -> None:
     g.add(op, g.operand(op))
 
@@ -38,12 +33,13 @@ def unary(g: Builder, op: str) -> None:
 @strategy("And", "Or", "Xor", "BitwiseAnd", "BitwiseOr", "BitwiseXor", weight=1)
 def binary(g: Builder, op: str) -> None:
     x = g.operand(op)
-    _either_order(g, op, x, partner(g, x))
+    y = partner(g, x)
+    g.add(op, *((y, x) if g.chance(0.4) else (x, y)))
 
 
 @strategy("Div", "Mod", weight=4)
 def division(g: Builder, op: str) -> None:
-    integers = any(is_signed(dtype) for dtype in g.types(op)) and g.chance(0.3)
+    integers = g.types(op, kinds="i") and g.chance(0.3)
     x = g.operand(op, kinds="i" if integers else "fiu")
     divisor = g.existing(lambda t: t.dtype == x.dtype and _broadcasts(t, x) and t.data.all(), 0.3)
     if divisor is None:
@@ -114,7 +110,5 @@ def cast(g: Builder, op: str) -> None:
     # These are only for 8-bit floats, so no value but the default means anything here.
     saturate = g.pick((None,) * 9 + (1,))
     round_mode = g.pick((None,) * 9 + ("up",))
-    if op == "Cast":
-        g.add(op, x, to=helper.np_dtype_to_tensor_dtype(dtype), saturate=saturate, round_mode=round_mode)
-    else:
-        g.add(op, x, g.like(dtype, g.shape((0, 2))), saturate=saturate, round_mode=round_mode)
+    target = g.like(dtype, g.shape((0, 2))) if op == "CastLike" else None
+    g.add(op, x, to=dtype, target_type=target, saturate=saturate, round_mode=round_mode)

@@ -5,20 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnx import helper
 
 from corpus.dtypes import BOOL, INT32, INT64, is_float, is_unsigned, limits
 from corpus.graph import Array
 from fuzz.graphs.queries import MAX_ELEMENTS
-from fuzz.strategies.builder import Builder, Skip, Tensor
+from fuzz.strategies.builder import Builder, Tensor, skip_if
 from fuzz.strategies.registry import strategy
 
 _REDUCTIONS = (("none", 16), ("add", 16), ("add", 16), ("mul", 16), ("max", 18), ("min", 18), ("mean", 29))
 
 
 def _anywhere(g: Builder, shape: Sequence[int], sizes: Any) -> Array:
-    if math.prod(shape) > MAX_ELEMENTS:
-        raise Skip("too large")
+    skip_if(math.prod(shape) > MAX_ELEMENTS, "too large")
     return np.asarray(g.rng.integers(0, np.maximum(sizes, 1), shape))
 
 
@@ -32,11 +30,8 @@ def _indices(g: Builder, op: str, positions: Array, sizes: Any) -> Tensor:
 
 def _within(t: Tensor, size: int) -> bool:
     """Whether a tensor of the graph, such as an ArgMax, can index an axis of this size."""
-    return (
-        t.dtype in (INT32, INT64)
-        and not t.value.err.any()
-        and bool(((t.data >= -size) & (t.data < size)).all())
-    )
+    exact = t.dtype in (INT32, INT64) and not t.value.err.any()
+    return exact and bool(((t.data >= -size) & (t.data < size)).all())
 
 
 def _axis(g: Builder, rank: int) -> int | None:
@@ -100,14 +95,8 @@ def scatter_elements(g: Builder, op: str) -> None:
         positions = g.rng.random(shape).argsort(at).take(np.arange(count), at)
     else:
         positions = _anywhere(g, shape, size)
-    g.add(
-        op,
-        x,
-        _indices(g, op, positions, size),
-        g.like(x.dtype, positions.shape),
-        axis=axis,
-        reduction=reduction,
-    )
+    indices, updates = _indices(g, op, positions, size), g.like(x.dtype, positions.shape)
+    g.add(op, x, indices, updates, axis=axis, reduction=reduction)
 
 
 @strategy("ScatterND", weight=4)
@@ -129,9 +118,8 @@ def scatter_nd(g: Builder, op: str) -> None:
 @strategy("TensorScatter")
 def tensor_scatter(g: Builder, op: str) -> None:
     cache = g.operand(op, rank=(2, 5), least=1)
-    axis = (
-        None if cache.rank > 2 and g.chance(0.3) else g.signed([g.integer(1, cache.rank - 1)], cache.rank)[0]
-    )
+    default_axis = cache.rank > 2 and g.chance(0.3)
+    axis = None if default_axis else g.signed([g.integer(1, cache.rank - 1)], cache.rank)[0]
     mode, shape = g.maybe("linear", "circular", "circular"), list(cache.shape)
     room = shape[axis or -2]
     shape[axis or -2] = length = g.integer(min(*g.sizes, 1), room)
@@ -155,21 +143,14 @@ def one_hot(g: Builder, op: str) -> None:
     indices = g.existing(lambda t: 0 < t.rank < 5 and t.dtype in ((INT64,) if usual else g.types(op)), 0.8)
     if indices is None:
         dtype = INT64 if usual else g.type_among(g.types(op))
-        reach = min(depth + 1, 127)
-        indices = g.fresh(
-            dtype, g.shape((1, 3)), (-reach if not is_unsigned(dtype) and g.chance(0.5) else 0, reach)
-        )
+        shape, reach = g.shape((1, 3)), min(depth + 1, 127)
+        indices = g.fresh(dtype, shape, (-reach if not is_unsigned(dtype) and g.chance(0.5) else 0, reach))
     dtype = INT64 if usual else g.type_among(g.types(op, 1))
     count = depth + g.pick((0, 0.5)) if is_float(dtype) else min(depth, limits(dtype).max)
     dtype_out = g.type_among(g.types(op, 2))
     values = g.given(np.array([0, 1], dtype_out)) if g.chance(0.4) else g.fresh(dtype_out, (2,))
-    g.add(
-        op,
-        indices,
-        g.param([count] if g.chance(0.3) else count, dtype),
-        values,
-        axis=_axis(g, indices.rank + 1),
-    )
+    classes = g.param([count] if g.chance(0.3) else count, dtype)
+    g.add(op, indices, classes, values, axis=_axis(g, indices.rank + 1))
 
 
 @strategy("NonZero")
@@ -199,5 +180,4 @@ def trilu(g: Builder, op: str) -> None:
 @strategy("EyeLike", weight=1)
 def eye_like(g: Builder, op: str) -> None:
     x = g.operand(op, rank=2)
-    dtype = helper.np_dtype_to_tensor_dtype(g.pick(g.types(op))) if g.chance(0.5) else None
-    g.add(op, x, dtype=dtype, k=_diagonal(g, x))
+    g.add(op, x, dtype=g.pick(g.types(op)) if g.chance(0.5) else None, k=_diagonal(g, x))

@@ -1,7 +1,5 @@
 """Operators that move blocks between axes, centre a window, or reread bits."""
 
-from onnx import helper
-
 from corpus.dtypes import INT32, INT64
 from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.registry import strategy
@@ -32,5 +30,4 @@ def center_crop_pad(g: Builder, op: str) -> None:
 @strategy("BitCast", weight=1)
 def bit_cast(g: Builder, op: str) -> None:
     x = g.operand(op)
-    to = g.pick([dtype for dtype in g.types(op) if dtype.itemsize == x.dtype.itemsize])
-    g.add(op, x, to=helper.np_dtype_to_tensor_dtype(to))
+    g.add(op, x, to=g.pick([dtype for dtype in g.types(op) if dtype.itemsize == x.dtype.itemsize]))

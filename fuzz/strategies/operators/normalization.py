@@ -50,25 +50,16 @@ def batch_normalization(g: Builder, op: str) -> None:
         g.pick(g.types(op)) if g.opset >= since and g.chance(0.1) else x.dtype for since in (15, 14)
     )
     training = g.pick((None, None, 0, 1)) if g.has(op, "training_mode") else None
-    g.add_many(
-        op,
-        3 if training else 1,
-        x,
-        g.like(affine, channels),
-        g.like(affine, channels),
-        g.like(statistics, channels),
-        g.fresh(statistics, channels, g.pick(((0.1, 4), (0.1, 4), (1, 1), (0, 1e-3), (0, 0)))),
-        epsilon=g.pick(_EPSILONS),
-        momentum=g.maybe(0.5, 0.99, 0, 1),
-        training_mode=training,
-    )
+    scale, bias, mean = (g.like(dtype, channels) for dtype in (affine, affine, statistics))
+    variance = g.fresh(statistics, channels, g.pick(((0.1, 4), (0.1, 4), (1, 1), (0, 1e-3), (0, 0))))
+    attrs = {"epsilon": g.pick(_EPSILONS), "momentum": g.maybe(0.5, 0.99, 0, 1), "training_mode": training}
+    g.add_many(op, 3 if training else 1, x, scale, bias, mean, variance, **attrs)
 
 
 @strategy("InstanceNormalization", "GroupNormalization", weight=3)
 def channel_normalization(g: Builder, op: str) -> None:
     x = g.operand(op, rank=(3, 5), least=0 if g.chance(0.3) else 1)
-    channels = x.shape[1]
-    groups = g.pick([1] + [each for each in range(2, channels + 1) if channels % each == 0])
+    channels, groups = x.shape[1], g.divisor(x.shape[1])
     scale, bias = g.like(x.dtype, (channels,)), g.like(x.dtype, (channels,))
     g.add(op, x, scale, bias, num_groups=groups, epsilon=g.pick(_EPSILONS), stash_type=g.pick(_STASH_TYPES))
 

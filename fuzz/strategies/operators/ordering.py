@@ -44,9 +44,8 @@ def non_max_suppression(g: Builder, op: str) -> None:
     shape = (*g.picks(g.sizes, 2), min(g.dim(), 30) * 2 + g.below(2))
     span = (0.5, 3) if centered else (-2, 2)
     boxes = g.given(g.array(dtype, (*shape[::2], 4), span))
-    scores = g.given(
-        np.asarray(g.rng.permutation(math.prod(shape)).reshape(shape) / max(math.prod(shape), 1), dtype)
-    )
+    ranks = g.rng.permutation(math.prod(shape)).reshape(shape)
+    scores = g.given(np.asarray(ranks / max(ranks.size, 1), dtype))
     shape = (1,) if g.chance(0.5) else ()  # the spec says scalars, and its own tests have vectors of one
     parameters = (
         (g.pick((2, 1, 3, 100, 100, 2**63 - 1, 0, None)), INT64),

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from onnx import helper
 
 from corpus.dtypes import FLOAT32, INT32, DType, is_float, limits
 from fuzz.strategies.builder import Builder, Shape, Tensor
@@ -20,16 +19,9 @@ def scale(g: Builder, shape: Shape = (), dtype: DType = FLOAT32, around: float |
 
 
 def zero_point(g: Builder, dtype: DType, shape: Shape = ()) -> Tensor:
-    info = limits(dtype)
-    middle = (info.min + info.max + 1) // 2
-    spans = (
-        (0, 0),
-        (1, 5),
-        (middle, middle),
-        (middle - 9, middle + 9),
-        (info.min, info.min),
-        (info.min, info.max),
-    )
+    low, high = limits(dtype).min, limits(dtype).max
+    middle = (low + high + 1) // 2
+    spans = (0, 0), (1, 5), (middle, middle), (middle - 9, middle + 9), (low, low), (low, high)
     return g.given(g.array(dtype, shape, (0, 0) if dtype == INT32 else g.pick(spans)), not g.chance(0.15))
 
 
@@ -55,9 +47,9 @@ def _granularity(g: Builder, op: str, x: Tensor) -> tuple[Shape, dict[str, int |
     return tuple(shape), {"axis": axis, "block_size": block}
 
 
-def _float_code(g: Builder, op: str) -> int | None:
-    floats = [dtype for dtype in g.types(op, 1) if is_float(dtype)]
-    return helper.np_dtype_to_tensor_dtype(g.pick(floats)) if floats and g.chance(0.3) else None
+def _float_type(g: Builder, op: str) -> DType | None:
+    floats = g.types(op, 1, "f")
+    return g.pick(floats) if floats and g.chance(0.3) else None
 
 
 @strategy("QuantizeLinear", weight=4)
@@ -69,17 +61,8 @@ def quantize_linear(g: Builder, op: str) -> None:
     dtype = g.type_among(g.types(op, 2))
     named = g.has(op, "output_dtype") and g.chance(0.4)
     zero = None if (named or dtype == np.uint8) and g.chance(0.4) else zero_point(g, dtype, shape)
-    code = helper.np_dtype_to_tensor_dtype(dtype) if named else None
-    g.add(
-        op,
-        x,
-        step,
-        zero,
-        output_dtype=code,
-        precision=_float_code(g, op),
-        saturate=g.maybe(1, 0),
-        **attributes,
-    )
+    types = {"output_dtype": dtype if named else None, "precision": _float_type(g, op)}
+    g.add(op, x, step, zero, **types, saturate=g.maybe(1, 0), **attributes)
 
 
 @strategy("DequantizeLinear", weight=4)
@@ -88,7 +71,7 @@ def dequantize_linear(g: Builder, op: str) -> None:
     shape, attributes = _granularity(g, op, x)
     step = scale(g, shape, g.type_among(g.types(op, 1)))
     zero = zero_point(g, x.dtype, shape) if g.chance(0.7) else None
-    g.add(op, x, step, zero, output_dtype=_float_code(g, op), **attributes)
+    g.add(op, x, step, zero, output_dtype=_float_type(g, op), **attributes)
 
 
 @strategy("DynamicQuantizeLinear")
@@ -115,10 +98,9 @@ def _lines(g: Builder, x: Tensor, inner: int) -> Shape:
 @strategy("MatMulInteger", weight=3)
 def matmul_integer(g: Builder, op: str) -> None:
     a, b = _factors(g, op)
-    zeros = (
-        zero_point(g, x.dtype, _lines(g, x, at)) if g.chance(0.7) else None for x, at in ((a, -1), (b, -2))
-    )
-    g.add(op, a, b, *zeros)
+    a_zero = zero_point(g, a.dtype, _lines(g, a, -1)) if g.chance(0.7) else None
+    b_zero = zero_point(g, b.dtype, _lines(g, b, -2)) if g.chance(0.7) else None
+    g.add(op, a, b, a_zero, b_zero)
 
 
 @strategy("QLinearMatMul", weight=3)

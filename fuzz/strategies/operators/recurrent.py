@@ -3,7 +3,7 @@
 from typing import Any
 
 from corpus.dtypes import INT32
-from fuzz.strategies.builder import Builder, Skip, Tensor
+from fuzz.strategies.builder import Builder, Tensor, skip_if
 from fuzz.strategies.registry import strategy
 from oracles.operators.recurrent import ACTIVATIONS, DEFAULT_ACTIVATIONS, GATES
 
@@ -34,8 +34,7 @@ def recurrent(g: Builder, op: str) -> None:
     x = g.operand(op, rank=3, least=0 if g.chance(0.2) else 1)
     layout = g.pick((None, None, None, 0, 0, 1)) if g.has(op, "layout") else None
     steps, batch = x.shape[1::-1] if layout else x.shape[:2]
-    if steps > _MOST_STEPS:
-        raise Skip("the sequence is too long")
+    skip_if(steps > _MOST_STEPS, "the sequence is too long")
     direction = g.maybe("forward", "reverse", "bidirectional", "bidirectional")
     ways, size = 1 + (direction == "bidirectional"), min(g.dim(1), 33)
     rows, state = GATES[op] * size, (batch, ways, size) if layout else (ways, batch, size)

@@ -6,18 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from corpus.dtypes import FLOAT32
-from fuzz.strategies.builder import Builder, Tensor
+from fuzz.strategies.builder import ANY_KIND, Builder, Tensor
 from fuzz.strategies.operators.windows import image
 from fuzz.strategies.registry import strategy
 from oracles.operators.resize import CROP, ROUNDINGS, transformations
 
 _SCALES = (2, 0.5, 2, 3, 1.5, 1, 4, 0.75, 0.25, 0.6, 1.25, 1.7)
 _REGIONS = ((0, 1), (0.25, 0.75), (0.125, 0.625), (0.4, 0.9), (-0.25, 0.75), (0.3, 1.4), (0.875, 0.125))
-
-
-def _operand(g: Builder, rank: tuple[int, int], kinds: str) -> Tensor:
-    found = image(g, "Resize", rank, kinds) if g.chance(0.75) else None
-    return found or g.operand("Resize", rank=(1, 5), least=1, kinds=kinds)
 
 
 def _lengths(g: Builder, x: Tensor, changed: list[int], listed: Sequence[int], any_scale: bool) -> tuple:
@@ -40,7 +35,8 @@ def _roi(g: Builder, crops: bool, rank: int, cropped: list[int], listed: Sequenc
 def resize(g: Builder, op: str) -> None:
     mode = g.maybe("nearest", "linear", "linear", "linear", "cubic", "cubic")
     nearest = mode in (None, "nearest")
-    x = _operand(g, (4, 4) if mode == "cubic" else (3, 5), "fiub" if nearest else "f")
+    rank, kinds = (4, 4) if mode == "cubic" else (3, 5), ANY_KIND if nearest else "f"
+    x = image(g, op, rank, kinds) if g.chance(0.75) else g.operand(op, rank=(1, 5), least=1, kinds=kinds)
     transformation = g.maybe(*(t for t in transformations(g.opset) if nearest or not t.endswith("for_nn")))
     # Few kernels resize the batch or the channels.
     changed = list(range(2 if x.rank > 2 else 0, x.rank))

@@ -60,18 +60,9 @@ def roi_align(g: Builder, op: str) -> None:
         if g.chance(0.3):
             starts, lengths = np.floor(starts.clip(0)), np.floor(lengths)
     rois = g.given((np.hstack([starts, starts + lengths]) / (scale or 1)).astype(x.dtype))
-    g.add(
-        op,
-        x,
-        rois,
-        g.given(g.rng.integers(0, max(x.shape[0], 1), count)),
-        mode=mode,
-        output_height=height,
-        output_width=width,
-        sampling_ratio=ratio,
-        spatial_scale=scale,
-        coordinate_transformation_mode=transformation,
-    )
+    images = g.given(g.rng.integers(0, max(x.shape[0], 1), count))
+    attrs = {"output_height": height, "output_width": width, "sampling_ratio": ratio, "spatial_scale": scale}
+    g.add(op, x, rois, images, mode=mode, **attrs, coordinate_transformation_mode=transformation)
 
 
 @strategy("DeformConv", weight=1)

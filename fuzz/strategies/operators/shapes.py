@@ -172,9 +172,8 @@ def pad(g: Builder, op: str) -> None:
     sizes = x.shape if axes is None else [x.shape[axis] for axis in axes]
     befores, afters = [], []
     for size in sizes:
-        amounts = [0, 0, 0, 1, 1, 2] + g.pick(
-            ([], [], [-1] * (size > 1), [min(size, 8) + 1, 2 * min(size, 4) + 1])
-        )
+        beyond = [min(size, 8) + 1, 2 * min(size, 4) + 1]
+        amounts = [0, 0, 0, 1, 1, 2] + g.pick(([], [], [-1] * (size > 1), beyond))
         copies_nothing = mode not in (None, "constant") and size < (2 if mode == "reflect" else 1)
         before, after = (0, 0) if copies_nothing else g.picks(amounts, 2)
         if mode == "reflect" and not copies_nothing:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from corpus.dtypes import kind_of
-from fuzz.strategies.builder import EDGES, Builder, Tensor
+from fuzz.strategies.builder import ANY_KIND, EDGES, Builder, Tensor
 
 _AUTO_PADS = (*[None] * 6, "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
@@ -22,12 +21,10 @@ def image_shape(g: Builder, rank: tuple[int, int] = (3, 5)) -> tuple[int, ...]:
     return (batch, channels, *sizes)
 
 
-def image(g: Builder, op: str, rank: tuple[int, int] = (3, 5), kinds: str = "fiub") -> Tensor:
+def image(g: Builder, op: str, rank: tuple[int, int] = (3, 5), kinds: str = ANY_KIND) -> Tensor:
     """Like `Builder.operand`, but a new one has room for a window to move."""
-    dtypes = [dtype for dtype in g.types(op) if kind_of(dtype) in kinds]
-    found = g.existing(
-        lambda t: t.dtype in dtypes and rank[0] <= t.rank <= rank[1] and all(t.shape[1:]), 0.95
-    )
+    dtypes, (low, high) = g.types(op, kinds=kinds), rank
+    found = g.existing(lambda t: t.dtype in dtypes and low <= t.rank <= high and all(t.shape[1:]), 0.95)
     return found or g.fresh(g.type_among(dtypes), image_shape(g, rank))
 
 
@@ -61,10 +58,5 @@ def window(g: Builder, op: str, sizes: Sequence[int], pool: bool = False) -> dic
                 if (shape[i] - 1) * (dilations[i] if dilations else 1) < room:
                     break
                 shape[i] -= 1
-    return {
-        "kernel_shape": shape,
-        "strides": strides,
-        "dilations": dilations,
-        "pads": pads,
-        "auto_pad": auto_pad,
-    }
+    padding = {"pads": pads, "auto_pad": auto_pad}
+    return {"kernel_shape": shape, "strides": strides, "dilations": dilations, **padding}
