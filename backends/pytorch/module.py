@@ -143,9 +143,8 @@ class _Writer:
             need(key != "sparse_value" and "string" not in key, f"a Constant with {key}")
             self.constant(node.outputs[0], np.asarray(value, self.types[node.outputs[0]].dtype))
             return
-        if node.domain or node.op not in FORMS:
-            reason = f": {NO_FORM[node.op]}" if node.op in NO_FORM else ""
-            raise Unsupported(f"PyTorch has no form for {node.op}{reason}")
+        reason = f": {NO_FORM[node.op]}" if node.op in NO_FORM else ""
+        need(not node.domain and node.op in FORMS, node.op + reason)
         function = FORMS[node.op]
         signature = inspect.signature(function)
         context = {"opset": self.opset, "outputs": len(node.outputs), "let": self._let}

@@ -36,6 +36,11 @@ def form(*ops: str) -> Callable[[Function], Function]:
     return register
 
 
+def same_name(module: str, ops: str) -> None:
+    """Register unary operators whose PyTorch function has the same name in lower case."""
+    template(**{op: f"{module}.{op.lower()}({{}})" for op in ops.split()})
+
+
 def template(**texts: str) -> None:
     """Register forms that only put their operands into a text."""
     for op, text in texts.items():

@@ -31,26 +31,19 @@ def conv_transpose(
 ) -> str:
     """Padding removes from the output, so uneven padding is cut off afterwards."""
     windows = explicit(w.shape[2:], **attrs)
-    extras = tuple(output_padding or [0] * (x.rank - 2))
+    strides, extents, extras = windows.strides, windows.extents, tuple(output_padding or [0] * (x.rank - 2))
+    totals = []
     if output_shape:
         need(static(x.shape[2:]), "output_shape on an axis whose size varies")
-        axes = zip(x.shape[2:], windows.strides, extras, windows.extents, output_shape)
-        totals = [
-            stride * (size - 1) + extra + extent - wanted for size, stride, extra, extent, wanted in axes
-        ]
-        windows = windows._replace(widths=[halves(total, auto_pad) for total in totals])
+        for size, stride, extra, extent, wanted in zip(x.shape[2:], strides, extras, extents, output_shape):
+            totals.append(stride * (size - 1) + extra + extent - wanted)
     elif auto_pad.startswith("SAME"):
-        totals = [extent - stride for extent, stride in zip(windows.extents, windows.strides)]
+        totals = [extent - stride for extent, stride in zip(extents, strides)]
+    if totals:
         windows = windows._replace(widths=[halves(total, auto_pad) for total in totals])
-    y = call(
-        windows.function("conv_transpose"),
-        x,
-        w,
-        bias=b,
-        **windows.keywords(padding=windows.symmetric),
-        output_padding=extras if any(extras) else None,
-        groups=group if group > 1 else None,
-    )
+    keywords = windows.keywords(padding=windows.symmetric)
+    keywords.update(output_padding=extras if any(extras) else None, groups=group if group > 1 else None)
+    y = call(windows.function("conv_transpose"), x, w, bias=b, **keywords)
     return y if windows.symmetric else padded(y, [(-before, -after) for before, after in windows.widths])
 
 

@@ -13,6 +13,5 @@ def einsum(*operands: Tensor, equation: str) -> str:
     dtype = operands[0].dtype
     if is_float(dtype) or dtype == "int64":
         return call("torch.einsum", repr(equation), *operands)
-    return (
-        call("torch.einsum", repr(equation), *(f"{x}.long()" for x in operands)) + f".to({torch_type(dtype)})"
-    )
+    wide = call("torch.einsum", repr(equation), *(f"{x}.long()" for x in operands))
+    return f"{wide}.to({torch_type(dtype)})"

@@ -4,44 +4,22 @@ from functools import partial, reduce
 from typing import Any
 
 from backends.pytorch.expressions import Tensor, call, literal, torch_type
-from backends.pytorch.registry import form, template
+from backends.pytorch.registry import form, same_name, template
+
+_ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"}
+_COMPARISONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
 
 
 def _infix(symbol: str, a: Tensor, b: Tensor) -> str:
     return f"{a} {symbol} {b.operand}"
 
 
-for _op, _symbol in {
-    "Add": "+",
-    "Sub": "-",
-    "Mul": "*",
-    "Equal": "==",
-    "Less": "<",
-    "LessOrEqual": "<=",
-    "Greater": ">",
-    "GreaterOrEqual": ">=",
-    "BitwiseAnd": "&",
-    "BitwiseOr": "|",
-    "BitwiseXor": "^",
-}.items():
+for _op, _symbol in (_ARITHMETIC | _COMPARISONS).items():
     form(_op)(partial(_infix, _symbol))
 
-template(
-    And="torch.logical_and({}, {})",
-    Or="torch.logical_or({}, {})",
-    Xor="torch.logical_xor({}, {})",
-    Not="torch.logical_not({})",
-    BitwiseNot="~{}",
-    Floor="torch.floor({})",
-    Ceil="torch.ceil({})",
-    Round="torch.round({})",
-    Neg="-{}",
-    Abs="torch.abs({})",
-    Reciprocal="torch.reciprocal({})",
-    Sign="torch.sign({})",
-    IsNaN="torch.isnan({})",
-    Where="torch.where({}, {}, {})",
-)
+same_name("torch", "Floor Ceil Round Abs Reciprocal Sign IsNaN")
+template(And="torch.logical_and({}, {})", Or="torch.logical_or({}, {})", Xor="torch.logical_xor({}, {})")
+template(Not="torch.logical_not({})", BitwiseNot="~{}", Neg="-{}", Where="torch.where({}, {}, {})")
 
 
 @form("Div")

@@ -1,13 +1,11 @@
 """Transcendental functions and activations."""
 
 from backends.pytorch.expressions import Tensor, call, need
-from backends.pytorch.registry import form, template
+from backends.pytorch.registry import form, same_name
 
-_SAME_NAME = (
-    "Exp Log Sqrt Tanh Sigmoid Expm1 Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf"
-)
-template(**{op: f"torch.{op.lower()}({{}})" for op in _SAME_NAME.split()})
-template(Relu="F.relu({})", HardSwish="F.hardswish({})", Mish="F.mish({})", Softsign="F.softsign({})")
+same_name("torch", "Exp Log Sqrt Sigmoid Expm1 Log1p Erf")
+same_name("torch", "Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh")
+same_name("F", "Relu HardSwish Mish Softsign")
 
 
 @form("Softplus")

@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import numpy as np
-
 from backends.pytorch.expressions import Tensor, call, ints, need, reshaped, sliced, static, torch_type
 from backends.pytorch.registry import Let, form
+from corpus.dtypes import INT64
 
-_INT64 = np.dtype(np.int64)
 _REDUCTIONS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin", "mean": "mean"}
 
 
 def _from_start(indices: Tensor, size: Any) -> str:
     """`gather` and `scatter` take no negative index."""
-    index, known = indices.to(_INT64), indices.value
+    index, known = indices.to(INT64), indices.value
     if 0 in indices.shape or (known is not None and static(known.flat) and (known >= 0).all()):
         return index
     return f"torch.where({indices} < 0, {index} + {size}, {index})"
@@ -89,7 +87,7 @@ def compress(x: Tensor, condition: Tensor, axis: int | None = None) -> str:
 def one_hot(indices: Tensor, depth: Tensor, values: Tensor, axis: int = -1, *, opset: int, let: Let) -> str:
     """`F.one_hot` raises for an index out of range, where ONNX gives a row that is all off."""
     count, axis = int(ints(depth)[0]), axis % (indices.rank + 1)
-    index = let(f"{indices.to(_INT64)}.unsqueeze({axis})")
+    index = let(f"{indices.to(INT64)}.unsqueeze({axis})")
     if opset >= 11:
         index = f"torch.where({index} < 0, {index} + {count}, {index})"
     return f"torch.where({index} == {_along(axis, indices.rank + 1, count)}, {values}[1], {values}[0])"

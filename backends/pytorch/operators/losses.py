@@ -2,10 +2,9 @@
 
 from functools import partial
 
-import numpy as np
-
 from backends.pytorch.expressions import Tensor, call
 from backends.pytorch.registry import form
+from corpus.dtypes import INT64
 
 
 def _loss(
@@ -16,7 +15,7 @@ def _loss(
     ignore_index: int | None = None,
     reduction: str = "mean",
 ) -> str:
-    classes = target.to(np.dtype(np.int64))
+    classes = target.to(INT64)
     return call(function, x, classes, weight=weight, ignore_index=ignore_index, reduction=repr(reduction))
 
 

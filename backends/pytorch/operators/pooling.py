@@ -13,9 +13,8 @@ from corpus.dtypes import limits
 
 def _is_plain(windows: Windows) -> bool:
     """PyTorch's pools pad both ends alike, by at most half the kernel."""
-    return windows.symmetric and all(
-        2 * pad <= size for (pad, _), size in zip(windows.widths, windows.kernel)
-    )
+    small = all(2 * pad <= size for (pad, _), size in zip(windows.widths, windows.kernel))
+    return windows.symmetric and small
 
 
 def _overhang(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, int]]:
@@ -23,10 +22,8 @@ def _overhang(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, in
     if not ceil_mode:
         return [(0, 0)] * len(windows.kernel)
     need(static(x.shape[2:]), "ceil_mode with this padding, on an axis whose size varies")
-    widths = []
-    for size, stride, extent, (before, after) in zip(
-        x.shape[2:], windows.strides, windows.extents, windows.widths
-    ):
+    widths, axes = [], zip(x.shape[2:], windows.strides, windows.extents, windows.widths)
+    for size, stride, extent, (before, after) in axes:
         slack = before + size + after - extent
         more = -slack % stride
         widths.append((0, more if slack + more < before + size else 0))
@@ -39,9 +36,8 @@ def _whole(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, int]]
 
 def _taps(image: str, windows: Windows) -> tuple[str, list[int]]:
     """Each window's elements, along further axes; and those axes."""
-    for axis, (extent, stride, dilation) in enumerate(
-        zip(windows.extents, windows.strides, windows.dilations)
-    ):
+    axes = zip(windows.extents, windows.strides, windows.dilations)
+    for axis, (extent, stride, dilation) in enumerate(axes):
         image += f".unfold({axis + 2}, {extent}, {stride})" + f"[..., ::{dilation}]" * (dilation > 1)
     return image, list(range(-len(windows.kernel), 0))
 
@@ -83,10 +79,8 @@ def average_pool(
     # In three dimensions the kernel must fit without the padding.
     fits = x.rank < 5 or all(isinstance(n, int) and n >= k for n, k in zip(x.shape[2:], kernel_shape))
     if _is_plain(windows) and fits and max(windows.dilations) == 1:
-        counted = None if count_include_pad else False
-        return _pool(
-            "avg_pool", x, windows, True, ceil_mode=bool(ceil_mode) or None, count_include_pad=counted
-        )
+        ceil, counted = bool(ceil_mode) or None, None if count_include_pad else False
+        return _pool("avg_pool", x, windows, True, ceil_mode=ceil, count_include_pad=counted)
     ones = padded(f"torch.ones_like({x})", windows.widths, value=1 if count_include_pad else None)
     counts, axes = _taps(padded(ones, _overhang(x, windows, ceil_mode)), windows)
     taps, _ = _taps(padded(x, _whole(x, windows, ceil_mode)), windows)

@@ -1,13 +1,10 @@
 """Linear quantization, as arithmetic: PyTorch's quantized tensors are deprecated."""
 
-import numpy as np
 from onnx import TensorProto, helper
 
 from backends.pytorch.expressions import Tensor, reshaped, sliced, torch_type
 from backends.pytorch.registry import form
-from corpus.dtypes import limits
-
-_INT32 = np.dtype(np.int32)
+from corpus.dtypes import FLOAT32, FLOAT64, INT32, limits
 
 
 def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
@@ -34,11 +31,10 @@ def quantize_linear(
     precision: int = 0,
     saturate: int = 1,
 ) -> str:
-    dtype = (
-        zero_point.dtype if zero_point else helper.tensor_dtype_to_np_dtype(output_dtype or TensorProto.UINT8)
-    )
+    code = output_dtype or TensorProto.UINT8
+    dtype = zero_point.dtype if zero_point else helper.tensor_dtype_to_np_dtype(code)
     kind, span = torch_type(dtype), limits(dtype)
-    work = np.dtype(np.float64 if precision == TensorProto.DOUBLE else np.float32)
+    work = FLOAT64 if precision == TensorProto.DOUBLE else FLOAT32
     steps = f"torch.round({x.to(work)} / {_spread(scale, x, axis, block_size).to(work)})"
     if zero_point:
         steps += f" + {_spread(zero_point, x, axis, block_size)}"
@@ -46,7 +42,7 @@ def quantize_linear(
 
 
 def _centred(x: Tensor, zero_point: Tensor | None) -> str:
-    return f"({x.to(_INT32)} - {zero_point.to(_INT32)})" if zero_point else x.to(_INT32)
+    return f"({x.to(INT32)} - {zero_point.to(INT32)})" if zero_point else x.to(INT32)
 
 
 @form("DequantizeLinear")
@@ -59,7 +55,7 @@ def dequantize_linear(
     output_dtype: int = 0,
 ) -> str:
     steps = _centred(x, zero_point and _spread(zero_point, x, axis, block_size))
-    y = f"{steps}.float() * {_spread(scale, x, axis, block_size).to(np.dtype(np.float32))}"
+    y = f"{steps}.float() * {_spread(scale, x, axis, block_size).to(FLOAT32)}"
     kind = torch_type(output_dtype or scale.dtype)
     return y if kind == "torch.float32" else f"({y}).to({kind})"
 

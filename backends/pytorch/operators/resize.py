@@ -49,9 +49,8 @@ def resize(
     lengths = wanted[2:] if sizes else [n * s if static([n]) else 1 for n, s in zip(x.shape[2:], wanted[2:])]
     if transformation == "pytorch_half_pixel" and static(lengths) and 1 not in lengths:
         transformation = "half_pixel"
-    names, corners = _MODES.get(
-        (mode, transformation, *[nearest_mode] * (mode == "nearest")), ([None] * 3, None)
-    )
+    key = (mode, transformation, nearest_mode) if mode == "nearest" else (mode, transformation)
+    names, corners = _MODES.get(key, ([None] * 3, None))
     plain = not (antialias or exclude_outside) and keep_aspect_ratio_policy == "stretch"
     name = names[x.rank - 3]
     need(name and plain and (mode != "cubic" or cubic_coeff_a == -0.75), "Resize in this mode")

@@ -174,10 +174,8 @@ def pad(
 
 def _copy_pad(x: Tensor, widths: list[tuple[int, int]], mode: str) -> str:
     """`F.pad` copies along the last one to three axes, and only so far. Indexing does the rest."""
-    cuts = {
-        i: _span(max(-a, 0), b if b < 0 else _ENDLESS, 1) for i, (a, b) in enumerate(widths) if min(a, b) < 0
-    }
-    result = sliced(x, cuts)
+    cuts = {i: _span(max(-a, 0), b if b < 0 else _ENDLESS, 1) for i, (a, b) in enumerate(widths)}
+    result = sliced(x, {axis: span for axis, span in cuts.items() if span != "::"})
     sizes = [size + min(a, 0) + min(b, 0) for size, (a, b) in zip(x.shape, widths)]
     widths = [(max(a, 0), max(b, 0)) for a, b in widths]
     grown = [axis for axis, pair in enumerate(widths) if any(pair)]

@@ -49,9 +49,8 @@ def explicit(
     need(static(kernel), "a kernel whose size varies")
     rank = len(kernel)
     ones, pads = (1,) * rank, pads or [0] * 2 * rank
-    return Windows(
-        tuple(kernel), tuple(strides or ones), tuple(dilations or ones), list(zip(pads, pads[rank:]))
-    )
+    widths = list(zip(pads, pads[rank:]))
+    return Windows(tuple(kernel), tuple(strides or ones), tuple(dilations or ones), widths)
 
 
 def over(x: Tensor, kernel: Sequence[int], auto_pad: str = "NOTSET", **attrs: Any) -> Windows:
