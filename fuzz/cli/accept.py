@@ -31,7 +31,7 @@ def accept(
     reports = [Report.read(path / "report.json") for path in paths if (path / "report.json").is_file()]
     fixed = [each for report in reports for each in report.fixed]
     lines = [f"fixed in {each.version}: {each.id}" for each in fixed if file.mark_fixed(each)]
-    # A run folder also keeps the findings of earlier runs, which are no sign that a fixed bug is back.
+    # A run folder also keeps earlier runs' findings, so only its report tells that a fixed bug is back.
     back = {
         entry.id: [report.backends[label].version for label in entry.seen_on]
         for report in reports

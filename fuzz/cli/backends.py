@@ -15,7 +15,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 
 def _row(name: str) -> tuple[str, str, str]:
-    """Ready means that the compiler loads. It is not asked to compile, which takes some a minute."""
+    """A backend is ready if its compiler loads. Nothing is compiled, since that can take a minute."""
     try:
         with Session(resolve(name), timeout=60) as session:
             session.start(warm_up=False)

@@ -52,7 +52,7 @@ def bisect(
                 skipped.append(version)
             return result
 
-        # A developer's own build lies between releases.
+        # The finding may come from a build between two releases, so start from the release on either side.
         later = bisect_right(releases, _version(found_on)) if found_on[:1].isdigit() else len(releases)
         start = next(filter(fails, releases[max(later - 1, 0) : later + 1]), None)
         if not start:

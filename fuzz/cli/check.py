@@ -71,7 +71,7 @@ def check(
 
 
 def uncapped(targets: Sequence[Target]) -> list[Target]:
-    """The cap on memory is made for generated cases. A real model may need more."""
+    """Lift the memory limit, which is meant for generated cases. A real model may need more."""
     return [replace(target, memory=None) for target in targets]
 
 
@@ -82,7 +82,7 @@ def progress_on(terminal: Terminal, ledger: Ledger) -> Callable[[str], None]:
 def subject_of(
     model: Model, inputs: Path | None, dims: dict[str, int], judge: Judge, terminal: Terminal
 ) -> Subject | None:
-    """None if the model does what the spec leaves undefined."""
+    """Evaluate the model on the reference. Return None if the spec leaves its behaviour undefined."""
     if inputs and dims:
         raise UserError("--dim sizes made-up inputs, so it does not go with --inputs")
     graph = model.graph
@@ -115,7 +115,7 @@ def _check(
     account = checker.run()
     for line in explaining.details(account):
         terminal.say(line)
-    if account.status == "failed" and account.case:
+    if account.status == "failed" and account.isolated:
         _file(account, checker, judge, ledger, terminal)
     elif account.status == "failed" and account.culprit:
         terminal.say("It could not be shown in a small case of its own, so no finding was written.")
@@ -124,9 +124,9 @@ def _check(
 
 
 def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
-    """The finding has the fewest nodes, but the user's own tensors."""
-    assert account.case
-    trace, verdict = account.case
+    """Write a finding that has as few nodes as possible, but still has the user's own tensors."""
+    assert account.isolated
+    trace, verdict = account.isolated
     minimizer = minimizer_for(judge, trace, verdict)
     minimizer.fewer_nodes()
     trace, verdict = minimizer.best, last_verdict(judge, minimizer, verdict)

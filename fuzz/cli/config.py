@@ -43,7 +43,7 @@ class Build:
 
 
 class Config:
-    """`builds` are by label, or by spec where there is none."""
+    """A config file. `builds` maps each backend's label, or its spec if it has none, to its description."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -60,7 +60,7 @@ class Config:
         return frozenset(name for build in self.builds.values() for name in build.publish)
 
     def defaults(self, context: Context) -> dict[str, Any]:
-        """The keys of other commands are passed over, so that one file serves them all."""
+        """The defaults for this command. Other commands' keys are ignored, so one file can serve them all."""
         commands = getattr(context.find_root().command, "commands", {}).values()
         valid = {key for command in commands for key in _options(command)} - {"config"}
         own, values = _options(context.command), {}
@@ -121,7 +121,7 @@ def _environment(item: Item) -> dict[str, str]:
 
 
 def _configs(item: Item) -> dict[str, Settings]:
-    """The settings are keyword arguments, which cross a pipe as JSON and are written into repros."""
+    """Settings become keyword arguments. They must be JSON, to reach the child process and the repros."""
     configs: dict[str, Settings] = {}
     for name, settings in item.fields(nulls=True).items():
         configs[name] = {key: value.plain() for key, value in settings.fields(nulls=True).items()}

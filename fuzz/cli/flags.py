@@ -21,7 +21,7 @@ TIMEOUT = "20s"
 
 
 def duration(param: CallbackParam, text: str | None) -> str | None:
-    """As a callback, so that a wrong one in a config file is reported with its line."""
+    """Check a duration in a callback, so that a wrong one in a config file is reported with its line."""
     if text is not None:
         seconds(text, param.opts[0])
     return text

@@ -1,4 +1,4 @@
-"""Put a campaign together from a request, and see it to its end."""
+"""Set up a campaign from the options of `fuzz run`, and run it to its end."""
 
 import os
 from contextlib import closing, suppress
@@ -58,13 +58,13 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
 
 
 def _conduct(coordinator: Coordinator, request: Request, plan: Plan) -> None:
-    pool = _pool(request, plan)  # first, since Ray sets signal handlers of its own
+    pool = _pool(request, plan)  # before our signal handlers are set, since Ray sets its own
     with coordinator.noting_signals():
         try:
             with closing(pool):
                 coordinator.run(pool)
         except UserError:
-            with suppress(UserError):  # the first cause is the one to report
+            with suppress(UserError):  # the original error is the one to report
                 coordinator.abort()
             raise
         coordinator.checkpoint(final=True)

@@ -93,7 +93,7 @@ def reduce(
 
 
 def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -> Target:
-    """A program or an interpreter that a finding names is never run unasked."""
+    """Choose the backend. A program or interpreter is never run just because a finding names it."""
     if len(specs or ()) + (command is not None) > 1:
         raise UserError("fuzz reduce takes one --backend or one --command")
     if command is not None:
@@ -107,13 +107,13 @@ def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -
 
 
 def _original(model: Model, saved: Saved | None) -> Graph | None:
-    """None for a finding that holds nothing of anyone's model."""
+    """The user's graph, or None for a generated finding, which has no weights or names to remove."""
     finding = saved.finding if saved else None
     return None if finding and "origin" not in finding.notes else model.graph
 
 
 def _start(judge: Judge, terminal: Terminal) -> None:
-    """A command may rightly reject the trivial model with which compilers are warmed up."""
+    """A command gets no warm-up, since it may rightly reject the trivial model that is used for it."""
     is_command = judge.backend.name == commands.NAME
     judge.session.start(warm_up=not is_command)
     if not is_command:
@@ -134,8 +134,8 @@ def _first_case(
         return account.status, None
     if account.culprit:
         terminal.say(f"The first wrong node is {explaining.named(account.culprit)}.")
-    if account.case or account.failure.is_wrong_result:
-        return "failed", account.case
+    if account.isolated or account.failure.is_wrong_result:
+        return "failed", account.isolated
     return "failed", reduction.by_error(subject, account.failure, account.culprit)
 
 

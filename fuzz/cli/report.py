@@ -21,7 +21,7 @@ def report(
     config: flags.ConfigFile = None,
 ) -> None:
     """Merge runs, such as the shards of a CI job, into one report with one finding for each bug."""
-    # An earlier merge may lie among the shards.
+    # The result of an earlier merge may lie among the shards. It is merged again only if it is named.
     out_is_named = out.resolve() in {path.resolve() for path in paths}
     folders = [each for each in run_folders(paths) if out_is_named or each.resolve() != out.resolve()]
     runs = [Run(folder) for folder in folders or [out]]

@@ -17,7 +17,7 @@ from fuzz.strategies.generator import CaseGenerator
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """Each field is a flag, as a JSON value."""
+    """Each field holds the value of one flag, in a type that JSON can store."""
 
     backend: list[str] | None
     time: str | None
@@ -40,7 +40,7 @@ class Request:
     pack: bool
 
     def continuing(self, out: Path, given: set[str]) -> Self:
-        """With the options of the run in `out`, but for those that were given anew."""
+        """Take over the options of the run in `out`, except for those that the user has `given` again."""
         path = out / "report.json"
         report = Report.read(path)
         if not report.progress.flags:
@@ -64,14 +64,14 @@ class Request:
     def plan(self, config: Config | None) -> Plan:
         options = flags.options(self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
         targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
-        CaseGenerator(options, seed)[0]  # refuses options that make no graph
+        CaseGenerator(options, seed)[0]  # raises now if the options allow no graph
         timeout = flags.seconds(self.timeout, "--timeout")
         via = _rewriter(self.via, targets, config) if self.via else None
         baseline = flags.target(self.baseline, config) if self.baseline else None
         return Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack)
 
     def identity(self, plan: Plan) -> dict[str, Any]:
-        """What a resumed run must keep, or it would get other cases."""
+        """The options that determine the cases, which a resumed run must therefore keep."""
         options = plan.options
         return {
             "--seed": plan.seed,

@@ -1,4 +1,4 @@
-"""Add findings to a known-bugs file. Text is only inserted, so all that people wrote stays as it is."""
+"""Add findings to a known-bugs file. It is edited as text, so that its comments and layout survive."""
 
 import json
 import math
@@ -20,11 +20,11 @@ from fuzz.known.entries import Known, bug_list, entries
 from fuzz.store.yaml_files import MOST_BYTES, Item, parse, read_text
 
 _HEADING = "# Bugs that do not fail a run. `fuzz accept` adds to this list, and keeps your edits."
-_Edit = tuple[int, int, str]  # from, to, and the text that goes there
+_Edit = tuple[int, int, str]  # the start and end of a span of the text, and its replacement
 
 
 class KnownFile:
-    """Nothing is written before `save`."""
+    """Collects changes to the file, and writes nothing before `save`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -37,7 +37,7 @@ class KnownFile:
         self._edits: list[_Edit] = []
 
     def add(self, finding: Finding, reason: str, link: str, versions: str) -> str:
-        """The ID of the new entry."""
+        """Add an entry for the finding, and return the entry's ID."""
         taken = {known.id for known in self.known}
         ids = (f"{finding.id}-{number}" if number > 1 else finding.id for number in count(1))
         id = next(each for each in ids if each not in taken)
@@ -52,7 +52,7 @@ class KnownFile:
         return id
 
     def mark_fixed(self, fixed: Fixed) -> bool:
-        """Whether there was an entry still to mark."""
+        """Record the version that fixed a bug. Return False if the bug has no entry that is still open."""
         for index, (known, item) in enumerate(self._entries):
             if known.id == fixed.id and not self.known[index].fixed:
                 self.known[index] = replace(known, fixed=fixed.version)
@@ -110,14 +110,14 @@ class KnownFile:
         return self._lines_at(None, f"{_HEADING}\nformat: {FORMAT}\nbugs:\n{self._block(2)}")
 
     def _instead(self, empty: Item, root: Item) -> _Edit:
-        """An empty `[]` or `null` gives way to the entries, which start on the next line."""
+        """Replace an empty `[]` or `null` by the new entries, which start on the next line."""
         start, end = empty.node.start_mark.index, empty.node.end_mark.index
         comment = re.split(r"[\r\n]", self._text[end:])[0]
         block = self._block(root.node.start_mark.column + 2).rstrip()
         return len(self._text[:start].rstrip(" ")), end + len(comment), f"{comment}\n{block}"
 
     def _lines_at(self, mark: Any, lines: str) -> _Edit:
-        """Before the line of `mark`, and before the comments that lead up to it."""
+        """Insert lines above the line of `mark` and its leading comments, or at the end without a mark."""
         before = self._text.splitlines(keepends=True)
         if mark and mark.index < len(self._text):
             before = self._text[: mark.index].splitlines(keepends=True)

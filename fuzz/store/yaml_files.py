@@ -1,4 +1,4 @@
-"""YAML that people write: values stay the text that was typed, and each knows its line."""
+"""Read YAML that people write. Each value stays the text that was typed, and knows its line for errors."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -42,12 +42,12 @@ class Item:
         return str(self.node.value).strip()
 
     def items(self) -> list["Item"]:
-        """One value stands for a list of it."""
+        """The items of a list. A single value counts as a list of one."""
         nodes = self.node.value if self.is_list else [self.node]
         return [Item(self.path, node) for node in nodes if node.tag != _NULL]
 
     def fields(self, valid: Collection[str] | None = None, nulls: bool = False) -> dict[str, "Item"]:
-        """A key without a value is left out, unless `nulls`. Among `valid` keys, _ may stand for -."""
+        """The mapping's values. Null ones are left out unless `nulls`. In `valid` keys, _ may stand for -."""
         if self.node.tag == _NULL:
             return {}
         if not self.is_mapping:
@@ -67,7 +67,7 @@ class Item:
         return {name: item for name, item in (merged | own).items() if nulls or item.node.tag != _NULL}
 
     def plain(self) -> Any:
-        """With YAML's own types."""
+        """The value converted to YAML's own types, such as numbers and booleans."""
         try:
             return yaml.SafeLoader("").construct_document(self.node)
         except (yaml.YAMLError, ValueError) as error:
@@ -75,7 +75,7 @@ class Item:
 
 
 def read_text(path: Path) -> tuple[str, str]:
-    """The text, with its own line ends and byte order mark, and its encoding."""
+    """The file's text and its encoding. Line endings and any byte order mark are preserved."""
     with reading(path), path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
@@ -88,7 +88,7 @@ def read_text(path: Path) -> tuple[str, str]:
 
 
 def parse(path: Path, text: str) -> Item:
-    """The top value, whose `format` has been checked. A file that states none has format 1."""
+    """Return the root value, after checking its `format`. A file that states no format has format 1."""
     try:
         node = yaml.compose(text, yaml.SafeLoader) or yaml.ScalarNode(_NULL, "")
     except RecursionError as error:

@@ -1,1 +1,1 @@
-"""A user's own model: load it, judge it in stretches, reduce it, and find the release that broke it."""
+"""Check a user's own model node by node, reduce it, and find the compiler release that broke it."""

@@ -1,4 +1,8 @@
-"""Judge a run in short stretches, each of which starts from values that the compiler really computed."""
+"""Compare a compiler's intermediate tensors with the reference.
+
+Error bounds grow with depth, so the reference restarts from each tensor that the compiler exposed. The
+nodes between two such restarts are a stretch.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,15 +18,15 @@ from fuzz.user_models.subject import Subject
 from oracles.compare import Mismatch, compare
 from oracles.value import NoVerdict, Value, format_of
 
-# A bound beyond this share of the values would let real faults through, so it does not count as a verdict.
+# An error bound above this fraction of the value would let real faults through, so it verifies nothing.
 _SHARP = 0.1
-# onnx.reference gives no bounds. A difference beyond this share is reported, but never as a failure.
+# onnx.reference gives no error bounds. A larger relative difference is reported, but never as a failure.
 _SECOND_HAND_TOLERANCE = 1e-3
 
 
 @dataclass
 class Audit:
-    """`wrong` is the first node whose result is wrong. `disputed` ones differ from `onnx.reference`."""
+    """`wrong` is the first node with a wrong result. `disputed` nodes differ from `onnx.reference`."""
 
     judged: set[Node] = field(default_factory=set)
     wrong: tuple[Node, Mismatch] | None = None
@@ -30,7 +34,7 @@ class Audit:
 
 
 def rms(array: Array) -> float:
-    """Of the finite elements."""
+    """The root mean square of the finite elements."""
     finite = np.asarray(array, np.float64)[np.isfinite(array)]
     with np.errstate(over="ignore"):
         return float(np.sqrt(np.mean(finite**2))) if finite.size else 0.0
@@ -50,7 +54,7 @@ def _sharp_share(value: Value) -> float:
 
 
 def _restarted(array: Array) -> Value:
-    """A compiler may show a float16 tensor, and yet go on with the digits that it had before rounding."""
+    """A compiler may return a tensor in float16, and yet compute on with its value before rounding."""
     value = Value.of(array)
     if array.dtype != FLOAT16:
         return value
@@ -59,7 +63,7 @@ def _restarted(array: Array) -> Value:
 
 
 def _expected(subject: Subject, node: Node, operands: Mapping[str, Any]) -> dict[str, Any]:
-    """Nothing, if there is nothing to expect."""
+    """The node's expected outputs by name. The result is empty if no reference predicts them."""
     if node in subject.unjudged or any(each is None for each in operands.values()):
         return {}
     if node not in subject.second_hand:
@@ -89,14 +93,14 @@ class _Stretch:
         self._last_reader = {name: node for node in subject.graph.nodes for name in node.reads}
         self._values: dict[str, Any] = {}
         self._before_restart: dict[str, Any] = {}
-        self.sharp: set[str] = set()  # observed tensors whose bounds were mostly small
+        self.sharp: set[str] = set()  # the observed tensors whose error bounds were mostly tight
 
     def operands(self, node: Node) -> dict[str, Any]:
         leaves = {name: as_value(self._leaves[name]) for name in node.reads if name in self._leaves}
         return {name: self._values.get(name) for name in node.reads} | leaves
 
     def wider(self, node: Node) -> dict[str, Any]:
-        """The operands with the bounds that they had before they were observed."""
+        """The operands with the wider error bounds that they had before the reference restarted."""
         return {name: self._before_restart.get(name, each) for name, each in self.operands(node).items()}
 
     def advance(self, node: Node, expected: Mapping[str, Any]) -> None:
@@ -115,10 +119,10 @@ class _Stretch:
 
 
 def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable[[Node], bool]) -> Audit:
-    """Compare each observed tensor with the reference, carrying bounds from the nearest observed before it.
+    """Compare each observed tensor with the reference, which starts from the nearest observed ancestors.
 
-    A compiler may show a tensor and still compute its reader another way, as x for Log(Exp(x)). So a node
-    that is right within the bounds of the stretch before it counts as wrong only if it `fails_alone`.
+    A compiler may return Exp(x) and still compute Log(Exp(x)) as x. So a node that is right within the
+    error bounds carried over from the previous stretch counts as wrong only if it `fails_alone`.
     """
     result, stretch = Audit(), _Stretch(subject, observed)
     for node in subject.graph.nodes:
@@ -130,7 +134,7 @@ def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable
                 result.wrong = node, mismatch
                 break
         stretch.advance(node, expected)
-    # A node is judged if a fault in it would have shown in a tensor that was compared sharply.
+    # A node counts as judged if a fault in it would have reached a tensor with tight error bounds.
     for node in reversed(subject.nodes):
         if not stretch.sharp.isdisjoint(node.outputs):
             result.judged.add(node)
@@ -139,7 +143,7 @@ def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable
 
 
 def excess(ideal: Array, sound: Array, actual: Array) -> float:
-    """How many times as far from the ideal result `actual` is as that of a run that was judged sound."""
+    """The error of `actual` divided by that of `sound`, a verified result. Errors are relative to `ideal`."""
     if (actual.dtype, actual.shape) != (sound.dtype, sound.shape):
         return np.inf
     if np.array_equal(actual, sound, equal_nan=True):

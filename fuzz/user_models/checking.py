@@ -1,4 +1,4 @@
-"""Is this model compiled rightly? If not, which node goes wrong first?"""
+"""Decide whether a model is compiled correctly, and if not, which node goes wrong first."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,23 +15,23 @@ from fuzz.user_models.probe import Probe, Seen
 from fuzz.user_models.subject import Subject
 from oracles.compare import Mismatch
 
-# Sound compiles come out near 1, and an Erf that is off by a thousandth near 1000.
+# The limit for `excess`. A correct compile gives about 1, and an Erf that is off by 0.1% about 1000.
 _SUSPICIOUS = 30
-# Nodes in a stretch. Two runs whose stretches overlap by half leave room for any fusion of half as many.
+# The nodes between exposed tensors. Two runs offset by half of this keep any fusion of half as many whole.
 _STRETCH = 8
 
 
 @dataclass
 class Account:
-    """What a check came to. `subject` has the compiler's own values, as far as they were seen."""
+    """The result of a check. `subject` holds the compiler's own values for the tensors that were observed."""
 
     subject: Subject
     status: Status = "passed"
     failure: Failure | None = None
     culprit: Node | None = None
-    #: A few nodes that fail on their own.
-    case: FailingCase | None = None
-    #: The error that a later node raised, because of the culprit.
+    #: A few nodes that also fail outside the model.
+    isolated: FailingCase | None = None
+    #: The error that a later node raised because of the culprit's wrong result.
     complaint: tuple[Node, Failure] | None = None
     refused: dict[Node, Failure] = field(default_factory=dict)
     disputed: dict[Node, Mismatch] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Check:
     ) -> None:
         self._judge, self._subject, self._written, self._progress = judge, subject, written, progress
         self._probes = {k: Probe(judge, subject, k, v) for k, v in judge.target.configs.items()}
-        self._sound: dict[str, Array] = {}  # every tensor, from a run in which none was wrong
+        self._sound: dict[str, Array] = {}  # the tensors of a run in which every one of them was right
         self._account = Account(subject)
 
     def run(self) -> Account:
@@ -88,7 +88,7 @@ class Check:
         self._account.notes.append(f"{config}: {text}")
 
     def _find_error(self, probe: Probe, failure: Failure) -> None:
-        """The node that raises the error may only be complaining of an earlier one."""
+        """Locate an error. The node that raises it may only have received an earlier node's wrong result."""
         subject, account = self._subject, self._account
         rebuilt = probe(subject.part(subject.nodes)) if subject.results(subject.nodes) else Seen()
         if not rebuilt.failure:
@@ -119,11 +119,11 @@ class Check:
             account.status = "undecided"
             account.notes.append(f"The compiler may reject this node, since {subject.unjudged[node]}.")
         elif node not in subject.second_hand and node not in subject.unjudged:
-            account.case = isolated(self._judge, subject, [node], failure)
+            account.isolated = isolated(self._judge, subject, [node], failure)
         self._hear_excuses()
 
     def _find_wrong(self, probe: Probe, nodes: Sequence[Node], untouched: Seen) -> None:
-        """Exposing a tensor stops fusions across it, so the untouched run must be tied to an exposed one."""
+        """Locate a wrong result. Exposing tensors prevents fusions, so the `untouched` run is checked too."""
         subject, account, config = self._subject, self._account, probe.config
         survivors = probe.survivors(self._written) if self._sound else None
         shown = [name for name in subject.results(nodes) if survivors is None or name in survivors]
@@ -168,19 +168,19 @@ class Check:
         account.disputed |= result.disputed
         if result.wrong:
             node, (kind, output, message, actual) = result.wrong
-            # Only what came before is the compiler's: the rest of its values may have any shape.
+            # From the wrong node on, the compiler's tensors may have any shape, so the reference's are used.
             later = self._subject.results(subject.nodes[subject.nodes.index(node) :])
             subject.values |= {name: self._subject.values[name] for name in later}
             account.subject, account.status, account.culprit = subject, "failed", node
             account.failure = Failure(kind, "run", message, probe.config, output=output, actual=actual)
-            account.case = alone(node)
+            account.isolated = alone(node)
             self._hear_excuses()
         return result
 
     def _hear_excuses(self) -> None:
-        """A case that fails on its own has had its hearing already."""
+        """Withdraw a failure that may not be the compiler's fault. For an isolated case the judge did so."""
         account = self._account
-        if account.case or not account.culprit:
+        if account.isolated or not account.culprit:
             return
         alone = account.subject.part([account.culprit]).traced() if self._judge.backend.screen else None
         if alone and (excuse := self._judge.excuse(alone)) and excuse.failure:
@@ -191,7 +191,7 @@ class Check:
             account.notes.append("The translation to PyTorch may be at fault, and not the compiler.")
 
     def _compare_errors(self, probe: Probe, nodes: Sequence[Node], outputs: dict[str, Array]) -> None:
-        """Where bounds decide nothing, a large error is a suspicion. Only a case that fails proves it."""
+        """Where error bounds are too wide, look for an unusual error. Only an isolated case proves a bug."""
         subject, account, config = self._subject, self._account, probe.config
 
         def worst(tensors: dict[str, Array]) -> float:
@@ -206,9 +206,9 @@ class Check:
         self._progress(f"locating a large error ({config})")
         node = shortest(nodes, lambda part: worst(probe(subject.part(part)).tensors) > _SUSPICIOUS)[-1]
         account.culprit = node
-        account.case = isolated(self._judge, subject, [node], Failure("value", "run", "", config))
-        if account.case:
-            account.status, account.failure = "failed", account.case[1].failure
+        account.isolated = isolated(self._judge, subject, [node], Failure("value", "run", "", config))
+        if account.isolated:
+            account.status, account.failure = "failed", account.isolated[1].failure
         else:
             account.status = "undecided"
             account.notes.append(

@@ -15,7 +15,7 @@ NAME = "command"
 
 
 def command_target(text: str) -> Target:
-    """It poses as a rewriter that changes nothing, so that only its errors are judged."""
+    """The command acts as a rewriter that returns the model unchanged, so only its errors are judged."""
     try:
         words = shlex.split(text)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""The account of a check, in words."""
+"""Describe the result of a check for the terminal."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ def named(node: Node) -> str:
 
 
 def surroundings(subject: Subject, node: Node) -> str:
-    """The node with a cursor, among its nearest ancestors and readers."""
+    """A listing of the node, marked with an arrow, among its nearest ancestors and consumers."""
     readers = [each for each in subject.graph.nodes if not set(node.outputs).isdisjoint(each.reads)]
     shown = {*subject.ancestry(node)[: 1 + _BEFORE], *readers[:_AFTER]}
     nodes = [each for each in subject.graph.nodes if each in shown]
@@ -28,7 +28,7 @@ def surroundings(subject: Subject, node: Node) -> str:
     read = [name for each in nodes for name in each.inputs if name in subject.types and name not in made]
     graph = replace(
         subject.graph,
-        # Bodies can run to thousands of lines.
+        # Subgraphs are left out, since they can run to thousands of lines.
         nodes=tuple(replace(each, attrs={}) if each.subgraphs else each for each in nodes),
         inputs={name: subject.types[name] for name in read if not subject.is_constant(name)},
         constants={name: subject.values[name] for name in read if subject.is_constant(name)},

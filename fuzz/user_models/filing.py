@@ -10,7 +10,7 @@ from fuzz.store.ledger import Ledger
 
 
 def file_finding(finding: Finding, ledger: Ledger, label: str) -> Path:
-    """Its folder. If an earlier one of the same bug holds another model, this one gets a number."""
+    """Return the finding's folder. Its ID gets a number if a folder with that ID holds another model."""
     stem = finding.id = finding.id or Bug.of(finding).id
     model = case_files(finding.case)["model.onnx"]
     for number in count(2):

@@ -16,7 +16,7 @@ from corpus.graph import Array, Feed, Graph, TensorType
 from fuzz.user_models.loading import MAX_BYTES, read_bytes
 
 _Shapes = dict[str, tuple[int, ...]]
-# For dimensions other than the batch, tried in turn: an image must survive being halved several times.
+# The sizes to try for dimensions other than the batch. An image must be large enough to halve several times.
 _SIZES = (16, 64, 224, 1)
 _KEEPS_VALUES = frozenset(
     "Cast Concat DequantizeLinear Expand Flatten Identity Reshape Slice Squeeze Transpose Unsqueeze".split()
@@ -34,7 +34,7 @@ def parse_dims(texts: Sequence[str]) -> dict[str, int]:
 
 
 def given(graph: Graph, path: Path) -> Feed:
-    """From an .npz file, or from a folder of input_N.pb files as in ONNX's model zoo."""
+    """Read the inputs from an .npz file, or from a folder of input_N.pb files as in ONNX's model zoo."""
     if path.is_dir():
         arrays = _from_zoo(graph, path)
     elif read_bytes(path).startswith(b"PK"):
@@ -64,7 +64,7 @@ def given(graph: Graph, path: Path) -> Feed:
 
 
 def _from_zoo(graph: Graph, folder: Path) -> dict[str, Array]:
-    """A tensor's name counts if the model has it. Many in the zoo have none, and go by position."""
+    """Match each tensor to an input by name, or else by position, since many in the zoo have no name."""
     arrays = {}
     for index, name in enumerate(graph.inputs):
         path = folder / f"input_{index}.pb"
@@ -77,7 +77,7 @@ def _from_zoo(graph: Graph, folder: Path) -> dict[str, Array]:
 
 
 def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
-    """Guesses, the best first: varied values, then tame ones, then other sizes."""
+    """Yield inputs to try: first varied values, then tame ones that most operators accept, for each size."""
     named = {dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)}
     if wrong := sorted(dims.keys() - named):
         raise unknown("dimension", wrong[0], named)
@@ -100,7 +100,7 @@ def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
 
 
 def _shapes(graph: Graph, dims: Mapping[str, int], size: int) -> _Shapes:
-    """The first of several axes is taken for the batch."""
+    """Give every dimension a size. In a tensor of rank 2 or more, the first axis is taken to be the batch."""
     shapes = {name: (None,) if kind.shape is None else kind.shape for name, kind in graph.inputs.items()}
     batches = {shape[0] for shape in shapes.values() if len(shape) > 1}
 

@@ -23,7 +23,7 @@ _LFS = b"version https://git-lfs"
 
 
 class Model(NamedTuple):
-    """`written` is the user's model with its weights inside. `graph` has its functions inlined."""
+    """`written` is the user's model with external weights embedded. `graph` has its functions inlined."""
 
     written: bytes
     graph: Graph
@@ -69,7 +69,7 @@ def _parsed(path: Path, data: bytes) -> onnx.ModelProto:
             ) from error
     with reading(path):
         text = data.decode("utf-8-sig")
-    # The parser recurses, and would overflow the stack.
+    # ONNX's parser is recursive, so deeply nested text would overflow its stack.
     tokens = re.findall(r'"(?:[^"\\]|\\.)*"|#.*|[{}()]', text)
     depths = accumulate((each in "{(") - (each in "})") for each in tokens)
     _require_nesting(path, max(depths, default=0) - 3)
@@ -95,7 +95,7 @@ def _bodies(node: onnx.NodeProto) -> list[onnx.GraphProto]:
 
 
 def _require_extent(path: Path, model: onnx.ModelProto) -> None:
-    """Counts as if functions were inlined, before they are, since each level can double the size."""
+    """Count the nodes as if functions were inlined. Inlining comes later, as each level can double them."""
     functions = {(each.domain, each.name, each.overload): each for each in model.functions}
     total = 0
 

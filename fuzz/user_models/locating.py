@@ -16,11 +16,11 @@ from fuzz.user_models.subject import Subject
 from oracles.evaluate import Trace
 
 FailingCase = tuple[Trace, Verdict]
-_WIDEST = 64  # nodes, far past the depth at which bounds decide anything
+_WIDEST = 64  # the most nodes in an isolated case; error bounds become useless at a far smaller depth
 
 
 def shortest(nodes: Sequence[Node], fails: Callable[[Sequence[Node]], bool]) -> Sequence[Node]:
-    """The start of the list that fails, and does not without its last node. The whole list must fail."""
+    """Bisect for a prefix that fails, but passes without its last node. The whole list must fail."""
     good, bad = 0, len(nodes)
     while bad - good > 1:
         middle = (good + bad) // 2
@@ -37,7 +37,7 @@ def widening(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
 
 
 def isolated(judge: Judge, subject: Subject, stretch: Sequence[Node], like: Failure) -> FailingCase | None:
-    """An ordinary failing case that ends in the first node of `stretch`, on the values in the model."""
+    """Cut out a failing case that ends in the first node of `stretch`, fed with the model's own values."""
     node = stretch[0]
     only = {like.config, judge.first_config}
     tried = set()
@@ -54,7 +54,7 @@ def isolated(judge: Judge, subject: Subject, stretch: Sequence[Node], like: Fail
 
 
 def fewest(subject: Subject, nodes: Sequence[Node], fails: Callable[[Draft], bool]) -> Draft:
-    """For a failure that needs no reference, such as an error. The last of `nodes` must be needed."""
+    """Drop nodes from a model whose failure needs no reference, such as an error. The last node stays."""
     near = subject.ancestry(nodes[-1])
     order = list(dict.fromkeys([*near, *reversed(nodes)]))
     tries = product(widening(order), (False, True))
@@ -71,7 +71,7 @@ def fewest(subject: Subject, nodes: Sequence[Node], fails: Callable[[Draft], boo
 
 
 def refusals(probe: Probe) -> dict[Node, Failure]:
-    """Every node that is refused on its own. One node stands for all with the same profile."""
+    """Find every node that the compiler refuses. Only one node of each `_profile` is tried."""
     subject, alike = probe.subject, defaultdict(list)
     for node in subject.nodes:
         alike[_profile(subject, node)].append(node)
@@ -88,7 +88,7 @@ def refusals(probe: Probe) -> dict[Node, Failure]:
     for node in stands_for:
         if not subject.values.keys() & node.outputs and (failure := probe.refusal_of(node)):
             found |= dict.fromkeys(stands_for[node], failure)
-    # A node may be refused only where its operand is computed, as with the pads of an exported Pad.
+    # Some nodes are refused only if an operand is not a constant, as with the pads of an exported Pad.
     rest = [node for node in subject.nodes if node not in found and subject.results([node])]
 
     def refusal(nodes: Sequence[Node]) -> Failure | None:
@@ -105,7 +105,7 @@ def refusals(probe: Probe) -> dict[Node, Failure]:
 
 
 def _profile(subject: Subject, node: Node) -> str:
-    """What a refusal may be about: attributes, types and ranks, and short lists of integers."""
+    """The properties on which a refusal may depend: attributes, types, ranks, and signs of short lists."""
 
     def operand(name: str) -> object:
         value = subject.values.get(name)

@@ -1,4 +1,4 @@
-"""Hold a PyTorch backend against eager mode on a user's own module, at several sizes."""
+"""Compare a PyTorch backend with eager mode on a user's own module, at several input sizes."""
 
 import json
 import os
@@ -31,7 +31,7 @@ from reports.wording import gist
 BACKENDS = ("executorch", "torch-compile", "torch-eager", "torch-onnx")
 Sizes = dict[str, int]
 _LARGEST = 4096
-# Kernels that approximate on purpose are some tens of roundings off, and a thousandth is some thousands.
+# The limit for `excess`. Kernels that approximate on purpose give some tens, and a 0.1% error thousands.
 _WRONG = 300
 _STAGES = {"import": "in export", "compile": "in compilation", "run": "when run"}
 
@@ -41,7 +41,7 @@ def is_module(text: str) -> bool:
 
 
 def module_session(target: Target, timeout: float) -> Session:
-    """The backend's interpreter and words, with the runner for modules."""
+    """A session with the backend's interpreter and refusal messages, but with the runner for modules."""
     if target.backend.name not in BACKENDS:
         raise UserError(f"{target.backend.name} takes no PyTorch module; these do: {', '.join(BACKENDS)}")
     runner = Path(pytorch.__file__).with_name("module_runner.py")
@@ -95,13 +95,13 @@ class ModuleCheck:
         return "passed"
 
     def _sizes(self, dims: Mapping[str, int]) -> list[Sizes]:
-        """The example's, then each dimension in turn smaller and larger, wherever eager mode runs."""
+        """The example's sizes, then each dimension smaller and larger, as far as eager mode can run them."""
         if wrong := sorted(dims.keys() - self._dimensions.keys()):
             raise unknown("dimension", wrong[0], self._dimensions)
         example = {name: each["size"] for name, each in self._dimensions.items()}
         wanted = [example, {**example, **dims}]
         for name, each in self._dimensions.items():
-            # Export takes sizes 0 and 1 to be special, unless the range says otherwise.
+            # torch.export specializes on the sizes 0 and 1, unless the dimension's range includes them.
             size, least, most = each["size"], each["min"] or 2, each["max"]
             others = (size - 1, least, size + 1, 2 * size + 1, min(most or 0, _LARGEST))
             wanted += [{**example, name: n} for n in others if least <= n <= (most or n)]
@@ -145,7 +145,7 @@ class ModuleCheck:
         return "failed" if verb == "fails" else "unsupported"
 
     def _overflow(self, failure: Failure, sizes: Sizes) -> str | None:
-        """ExecuTorch plans for the example's size where a dimension has no `max`."""
+        """Explain an overflow: ExecuTorch plans memory for the example's size if a dimension has no `max`."""
         if "resize a bounded tensor" not in failure.log:
             return None
         for name, each in self._dimensions.items():
@@ -167,7 +167,7 @@ class ModuleCheck:
         return outcome.failure
 
     def _locate(self, failure: Failure, settings: Settings, at: Sizes) -> str | None:
-        """By halves over the exported graph. None if its nodes alone do not fail in the same way."""
+        """Bisect the exported graph for the first wrong node. None if that graph does not fail alike."""
         if failure.stage == "import" or failure.kind == "timeout":
             return None
         listed = self._run("steps", [{}])
@@ -183,7 +183,7 @@ class ModuleCheck:
 
 
 def _on_reference(exported: Outcome) -> Outcome:
-    """The exporter gives its model and the inputs. No runtime runs it, so none is blamed on the exporter."""
+    """Evaluate the exported model on our reference, so that no runtime's bug is blamed on the exporter."""
     result = replace(exported, outputs=[])
     for index, (data, *inputs) in enumerate(exported.outputs):
         graph = from_model(onnx.load_from_string(data.tobytes()))

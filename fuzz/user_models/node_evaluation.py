@@ -18,7 +18,7 @@ from oracles.value import NoReference, Value
 _RANDOM = frozenset(
     "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike".split()
 )
-# The forms before opset 11 that mean something else, and that no unknown attribute gives away.
+# Operators that meant something else before opset 11, and whose attributes do not reveal the difference.
 _CHANGED = frozenset({"Resize", "Tile"})
 
 
@@ -28,7 +28,7 @@ def is_random(node: Node) -> bool:
 
 
 def is_tensor(value: Any) -> bool:
-    """Whether the reference can hold it. Sequences, strings and narrow floats stay as they come."""
+    """Whether our reference can compute with the value, unlike sequences, strings and narrow floats."""
     return isinstance(value, np.ndarray) and value.dtype in DTYPES
 
 
@@ -46,7 +46,7 @@ def taken_branch(node: Node, condition: Array) -> Graph:
 
 
 def on_our_reference(node: Node, operands: Mapping[str, Any], opset: int) -> dict[str, Value]:
-    """Raises a `NoVerdict`."""
+    """Raises a `NoVerdict` if our reference cannot predict the node's outputs."""
     if not all(isinstance(each, Value) for each in operands.values()):
         raise NoReference("an operand that is not a plain tensor")
     may_differ = opset < OLDEST_OPSET and node.op in _CHANGED
@@ -57,19 +57,19 @@ def on_our_reference(node: Node, operands: Mapping[str, Any], opset: int) -> dic
         node = replace(node, attrs=dict.fromkeys(node.attrs, branch))
     try:
         return apply(node, operands, opset)
-    except (TypeError, AttributeError) as error:  # an attribute of an old opset that the meaning lacks
+    except (TypeError, AttributeError) as error:  # our reference lacks an attribute of an old opset
         raise NoReference(f"{node.op} at opset {opset}") from error
 
 
 def untyped_model(node: Node, constants: Mapping[str, Array], graph: Graph) -> onnx.ModelProto:
-    """The node alone, for when the types of its outputs are not known yet."""
+    """A model of this one node that declares no output types, since those are not known yet."""
     model = to_model(replace(graph, nodes=(node,), inputs={}, constants=constants, outputs={}))
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.outputs if name)
     return model
 
 
 def on_onnx_reference(node: Node, operands: Mapping[str, Any], graph: Graph) -> dict[str, Any] | None:
-    """None if `onnx.reference` cannot evaluate it either."""
+    """The node's outputs by name, or None if `onnx.reference` cannot evaluate it either."""
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
     if node.op in _RANDOM:
@@ -79,6 +79,6 @@ def on_onnx_reference(node: Node, operands: Mapping[str, Any], graph: Graph) -> 
     try:
         with warnings.catch_warnings(action="ignore"):
             results = ReferenceEvaluator(model).run(None, {k: plain(v) for k, v in operands.items()})
-    except Exception:  # it has no error of its own for what it lacks or rejects
+    except Exception:  # the evaluator has no exception class for what it lacks or rejects
         return None
     return dict(zip(filter(None, node.outputs), results))

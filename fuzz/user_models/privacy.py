@@ -29,7 +29,7 @@ def _stand_in(seed: int, array: Array) -> Array:
 
 
 def _with_constants_lifted(draft: Draft) -> Draft:
-    """Weights may also sit in Constant nodes."""
+    """Turn Constant nodes into initializers, since those nodes may hold weights too."""
     graph = draft.graph
     constants = [node for node in graph.nodes if node.op == "Constant" and "value" in node.attrs]
     lifted = {node.outputs[0]: node.attrs["value"] for node in constants}
@@ -52,7 +52,7 @@ def _with_plain_dimensions(draft: Draft) -> Draft:
 
 
 def scrubbed(draft: Draft, fails: Fails) -> tuple[Draft, list[Array]]:
-    """With stand-ins for as many tensors as the failure allows, and the tensors that had to stay."""
+    """Replace tensors by random ones while the case still fails. Also return the tensors that had to stay."""
     for change in (_with_constants_lifted, _with_plain_dimensions):
         changed = change(draft)
         differs = (changed.graph.nodes, changed.graph.inputs) != (draft.graph.nodes, draft.graph.inputs)
@@ -68,7 +68,7 @@ def scrubbed(draft: Draft, fails: Fails) -> tuple[Draft, list[Array]]:
 
 
 def _embedded(graph: Graph) -> Iterator[Array]:
-    """The float tensors within attributes and subgraphs, which get no stand-ins."""
+    """The float tensors within attributes and subgraphs, which are never replaced."""
     for node in graph.walk():
         arrays = [each for each in node.attrs.values() if isinstance(each, np.ndarray)]
         arrays += [array for body in node.subgraphs for array in body.constants.values()]
@@ -76,7 +76,7 @@ def _embedded(graph: Graph) -> Iterator[Array]:
 
 
 def with_node_names(draft: Draft, named: Graph) -> Draft:
-    """For a failure that needs the names of its nodes, and perhaps not those of its tensors."""
+    """Restore the names of the nodes, for a failure that needs them but may not need the tensors' names."""
     nodes = tuple(replace(new, name=old.name) for new, old in zip(draft.graph.nodes, named.nodes))
     return Draft(replace(draft.graph, nodes=nodes), draft.feeds)
 
@@ -88,7 +88,7 @@ def _names(graph: Graph) -> set[str]:
 
 
 def disclosure(result: Draft, original: Graph, stayed: list[Array], renamed: bool) -> str:
-    """What is left of the user's model. Zeros and ones are nobody's."""
+    """Say which values and names of the user's model remain. The values 0, 1 and -1 reveal nothing."""
     own = np.setdiff1d(np.concatenate([[0], *(array.ravel() for array in stayed)]), [0, 1, -1])
     embedded = [("an attribute or a subgraph", array) for array in _embedded(result.graph)]
     tensors = [*data_leaves(result).items(), *embedded]

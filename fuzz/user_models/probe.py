@@ -27,7 +27,7 @@ class Seen:
 
 
 def asking(judge: Judge, graph: Graph) -> Opaque:
-    """Has the compiler itself evaluate a node."""
+    """A fallback that has the compiler itself evaluate the nodes that no reference can."""
 
     def opaque(node: Node, operands: Mapping[str, Any]) -> dict[str, Array] | None:
         if not judge.runs_onnx or not all(isinstance(each, np.ndarray) for each in operands.values()):
@@ -41,7 +41,7 @@ def asking(judge: Judge, graph: Graph) -> Opaque:
 
 @dataclass(frozen=True)
 class Probe:
-    """One configuration of a compiler."""
+    """Runs parts of the subject on one configuration of a compiler."""
 
     judge: Judge
     subject: Subject
@@ -49,7 +49,7 @@ class Probe:
     settings: Settings
 
     def __call__(self, draft: Draft, written: bytes | None = None, outputs: bool = True) -> Seen:
-        """`written` is the same model as the user wrote it. Without `outputs`, it only has to run."""
+        """Run the draft, or the user's own bytes if `written`. Without `outputs`, only errors matter."""
         case = Case(draft.graph, tuple(draft.feeds), ())
         try:
             encoded = self._encode(case, written)
@@ -76,7 +76,7 @@ class Probe:
         return self.judge.backend.front_end.encode(Case(graph, case.inputs, ()), lambda: types)
 
     def _rewritten(self, data: bytes, case: Case, outputs: bool) -> Seen:
-        """The rewriter's model runs on our reference."""
+        """Evaluate the model that a rewriter returned on our reference."""
         model, known = onnx.load_from_string(data), self.subject.values
 
         def unchanged(node: Node, operands: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,7 +91,7 @@ class Probe:
         return Seen(failure=Failure("invalid-model", "rewrite", reason, self.config))
 
     def refusal_of(self, node: Node) -> Failure | None:
-        """For a node that nothing could evaluate, so that no part of the model can end in it."""
+        """Try a node whose outputs are unknown. `Subject.part` cannot build a model that ends in it."""
         backend, graph = self.judge.backend, self.subject.graph
         operands = {name: self.subject.values[name] for name in node.reads}
         if not backend.front_end.reads_onnx:
@@ -102,7 +102,7 @@ class Probe:
         return self.judge.run(encoded, Case(graph, ({},), ()), self.settings).failure
 
     def survivors(self, written: bytes) -> set[str] | None:
-        """The tensors that are left in the compiler's optimized model, if it can say."""
+        """The tensors that remain in the compiler's optimized model, or None if the backend cannot tell."""
         if not self.judge.runs_onnx:
             return None
         names = self.judge.session.tool("survivors", written, [self.subject.feed], self.settings)

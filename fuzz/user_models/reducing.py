@@ -1,4 +1,4 @@
-"""From a failing model to a finding of a few nodes, with the best so far kept on disk."""
+"""Reduce a failing model to a finding of a few nodes, and keep the smallest case so far on disk."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -56,7 +56,7 @@ class Reduction:
         shutil.rmtree(self._out / BEST, ignore_errors=True)
 
     def by_error(self, subject: Subject, failure: Failure, culprit: Node | None) -> FailingCase | None:
-        """Cut the model down with no reference, keeping whatever gives the same error."""
+        """Remove nodes for as long as the compiler raises the same error. This needs no reference."""
         judge = self._judge
         probe = Probe(judge, subject, failure.config, judge.target.configs[failure.config])
         least = len(subject.nodes) + 1
@@ -84,7 +84,7 @@ class Reduction:
         return (trace, verdict) if trace and verdict else None
 
     def _traced(self, draft: Draft) -> Trace | None:
-        """Where the reference has no verdict, any result is right, and only an error can fail."""
+        """If the reference has no verdict, the trace accepts any result, so only an error can fail it."""
         if trace := draft.traced():
             return trace
         try:
@@ -96,7 +96,7 @@ class Reduction:
         return make_trace(draft.graph, draft.feeds[:1], [scope]) if needed <= scope.keys() else None
 
     def _verdict(self, trace: Trace, like: Failure) -> Verdict | None:
-        """None unless it fails in the same way."""
+        """The verdict on the case, or None unless it fails in the same way as `like`."""
         judge, config = self._judge, like.config
         if trace.case.decided:
             verdict = judge(trace, {config, judge.first_config})
@@ -105,7 +105,7 @@ class Reduction:
         return verdict if verdict.fails_like(like) else None
 
     def finding(self, trace: Trace, verdict: Verdict, original: Graph | None) -> Finding:
-        """`original` is the user's model, if the case came from one."""
+        """Anonymize and minimize the case. `original` is the user's model, if the case came from one."""
         judge, like = self._judge, verdict.failure
         assert like
         stayed: list[Array] = []

@@ -24,7 +24,7 @@ class History(NamedTuple):
 
 
 def published(package: str) -> list[Version]:
-    """The final releases with a wheel for this Python, oldest first, from the indexes that pip is set to."""
+    """The final releases that have a wheel for this Python on pip's configured indexes, oldest first."""
     command = [sys.executable, "-m", "pip", "index", "versions", "--only-binary=:all:", package]
     done = subprocess.run(command, capture_output=True, text=True)
     listed = re.search(r"^Available versions: (.+)$", done.stdout, re.MULTILINE)
@@ -34,7 +34,7 @@ def published(package: str) -> list[Version]:
 
 
 def _edge(failing: Version, beyond: Sequence[Version], fails: Fails) -> tuple[Version, Version | None]:
-    """The farthest release that fails, and the next that passes. `beyond` leads away from `failing`."""
+    """Bisect for the farthest failing release and the passing one after it. `beyond` is nearest first."""
     left, passing = list(beyond), None
     index = len(left) - 1  # the far end first: if it fails too, that is the answer
     while left:
@@ -45,13 +45,13 @@ def _edge(failing: Version, beyond: Sequence[Version], fails: Fails) -> tuple[Ve
             failing, left = left[index], left[index + 1 :]
         else:
             passing, left = left[index], left[:index]
-        # Until one passes, the far end is mostly too old to load the model, so go on by halves either way.
+        # Keep bisecting even after a release that cannot be tried: the oldest often cannot load the model.
         index = len(left) // 2
     return failing, passing
 
 
 def history(releases: Sequence[Version], start: Version, fails: Fails) -> History:
-    """`start` is known to fail. The search takes the failing releases around it to be one stretch."""
+    """`start` is known to fail. The search assumes that the failing releases around it are consecutive."""
     last, fixed = _edge(start, [each for each in releases if each > start], fails)
     broken, worked = _edge(start, [each for each in reversed(releases) if each < start], fails)
     return History(worked, broken, last, fixed)

@@ -26,11 +26,11 @@ from oracles.value import Invalid, NoReference, Undefined
 Opaque = Callable[[Node, Mapping[str, Any]], Mapping[str, Any] | None]
 
 RANDOM = "random"
-_DEEP_BRANCH = 25  # nodes, beyond which carried bounds decide nothing
+_DEEP_BRANCH = 25  # in a branch with more nodes, the error bounds grow too wide to decide anything
 
 
 class ModelFault(Exception):
-    """On these inputs the model breaks the spec, or, if not `invalid`, does what may trap."""
+    """On these inputs the model breaks the spec (`invalid`), or does something that may trap."""
 
     def __init__(self, subject: "Subject", node: Node, reason: str, invalid: bool) -> None:
         super().__init__(reason)
@@ -39,9 +39,9 @@ class ModelFault(Exception):
 
 @dataclass(eq=False)
 class Subject:
-    """`values` are an ideal compiler's: each node is computed in float64, and then rounded.
+    """The model under test. Each of its `values` is computed in float64 and then rounded to its type.
 
-    `unjudged` says why a node has no expected result. `excused` nodes may even raise an error.
+    `unjudged` says why a node has no expected result. A compiler may even reject the `excused` nodes.
     """
 
     graph: Graph
@@ -49,11 +49,11 @@ class Subject:
     values: dict[str, Any]
     unjudged: dict[Node, str] = field(default_factory=dict)
     excused: set[Node] = field(default_factory=set)
-    second_hand: set[Node] = field(default_factory=set)  # evaluated by onnx.reference
+    second_hand: set[Node] = field(default_factory=set)  # the nodes that onnx.reference evaluated
 
     @cached_property
     def nodes(self) -> list[Node]:
-        """Those that compute something, and whose operands all have values."""
+        """The nodes, other than Constant, whose operands all have values."""
         known = self.values.keys()
         return [node for node in self.graph.nodes if node.op != "Constant" and known >= set(node.reads)]
 
@@ -86,18 +86,18 @@ class Subject:
         return name in self._foldable
 
     def results(self, nodes: Iterable[Node]) -> list[str]:
-        """Their outputs that a compiler can be asked for."""
+        """The outputs of these nodes that are plain tensors, and so can be made outputs of a model."""
         return [name for node in nodes for name in node.outputs if is_tensor(self.values.get(name))]
 
     def frontier(self, nodes: Collection[Node]) -> list[str]:
-        """Their results that the rest of the model reads, or that none of them does."""
+        """The results of these nodes that the rest of the model needs, or that none of these nodes reads."""
         inside = set(nodes)
         own = {name for node in nodes for name in node.reads}
         others = {name for node in self.graph.nodes if node not in inside for name in node.reads}
         return [n for n in self.results(nodes) if n in others or n in self.graph.outputs or n not in own]
 
     def crossings(self, nodes: Sequence[Node], length: int, offset: int) -> list[str]:
-        """The results that leave their stretch, when the nodes are taken `length` at a time."""
+        """Split the nodes into stretches of `length`, and return the results that leave their stretch."""
         varying = [node for node in nodes if not self._foldable.issuperset(node.outputs)]
         stretch = {node: (index + offset) // length for index, node in enumerate(varying)}
         crossing = {
@@ -109,13 +109,13 @@ class Subject:
         return [name for name in self.results(nodes) if name in crossing]
 
     def part(self, nodes: Collection[Node], outputs: Sequence[str] | None = None, fed: bool = False) -> Draft:
-        """Only these nodes. What they read from others becomes an input or a constant, as in `cut`.
+        """A model of only these nodes. What they read from other nodes becomes an input or a constant.
 
-        With `fed`, shapes and the like that other nodes computed become inputs too.
+        With `fed` it always becomes an input, even if it is a shape or could be folded.
         """
         inside, read = set(nodes), set[str]()
         for node in reversed(self.graph.nodes):
-            # A sequence cannot be a leaf, so the nodes that make it come along.
+            # A sequence cannot be an input or a constant, so the nodes that produce it are included.
             needed = [name for name in node.outputs if name in read]
             if node in inside or (needed and (node.op == "Constant" or not self.results([node]))):
                 inside.add(node)
@@ -132,11 +132,11 @@ class Subject:
         return with_leaves(Draft(graph, [{name: self.feed[name] for name in graph.inputs}]), leaves, constant)
 
     def _declared(self, name: str) -> TensorType:
-        """Only the rank, so that a compiler that gets a size wrong still shows its result."""
+        """Declare only the rank, so that a compiler that gets a size wrong still returns its result."""
         return TensorType(self.values[name].dtype, (None,) * self.values[name].ndim)
 
     def ancestry(self, node: Node, until: Collection[str] = ()) -> list[Node]:
-        """The node and those that it depends on, the nearest first, without passing a tensor in `until`."""
+        """The node and its ancestors, nearest first. The search stops at the tensors in `until`."""
         found, queue = {node: None}, deque([node])
         while queue:
             for name in queue.popleft().reads:
@@ -148,7 +148,7 @@ class Subject:
 
 
 def evaluated(graph: Graph, feed: Feed, opaque: Opaque) -> Subject:
-    """Raises `ModelFault`. A long branch that is taken replaces its If, so that its tensors can be seen."""
+    """Compute every tensor, or raise `ModelFault`. A long If branch is inlined to expose its tensors."""
     subject = Subject(graph, feed, {**graph.constants, **feed})
     nodes, constants = list[Node](), dict(graph.constants)
     pending = list(reversed(graph.nodes))
@@ -207,7 +207,7 @@ def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] 
         subject.excused.add(node)
         return opaque(node, operands) or on_onnx_reference(node, operands, graph)
     except Invalid as error:
-        # Exporters bend small rules, such as a vector of one for a scalar, and compilers go along.
+        # Exporters break minor rules, such as by giving shape [1] for a scalar, and compilers accept that.
         if not (results := on_onnx_reference(node, operands, graph)):
             raise ModelFault(subject, node, str(error), invalid=True) from error
         subject.unjudged[node] = f"it breaks the spec: {error}"
@@ -216,7 +216,7 @@ def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] 
 
 
 def first_sound(graph: Graph, feeds: Iterator[Feed], opaque: Opaque) -> Subject:
-    """On the first inputs that are valid and give finite outputs. Failing that, on the first valid ones."""
+    """Evaluate the model on the first valid inputs that give finite outputs, or else on the first valid."""
     fault, valid = None, None
     for feed in feeds:
         try:

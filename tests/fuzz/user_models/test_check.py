@@ -57,7 +57,7 @@ def test_a_fault_in_the_middle_is_named(check, middle, op, config):
     account, words = check(deep(20, middle))
     assert (account.status, account.culprit.op, account.failure.config) == ("failed", op, config)
     assert f"--> secret_middle: float32[1,16,16] = {op}(" in words
-    assert account.case
+    assert account.isolated
 
 
 def test_the_first_wrong_node_is_blamed_and_not_the_one_that_complains(tmp_path):
