@@ -16,7 +16,7 @@ class Cell(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Each row has the index of its first element. `partial` says that elements are left out."""
+    """A window on a tensor, `partial` if it hides elements. Each row has the index of its first element."""
 
     kind: TensorType
     rows: list[tuple[str, list[Cell]]]

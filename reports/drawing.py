@@ -1,4 +1,4 @@
-"""Where the boxes and arrows of a graph's picture go. Data flows down."""
+"""Lay out the boxes and arrows of a graph's picture, in which data flows from top to bottom."""
 
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -14,13 +14,13 @@ _LETTER, _LINE, _PADDING, _GAP = 7.3, 16, 8, 26  # pixels, for a monospace font 
 
 @dataclass(eq=False)
 class Box:
-    """`role` is input, node, culprit or output. One without lines only keeps room for an arrow to pass."""
+    """`role` is input, node, culprit or output. A box without text only keeps room for an arrow to pass."""
 
     role: str
     lines: list[str]
-    sources: list["Box"] = field(default_factory=list)
-    x: float = 0  # of the middle
-    y: float = 0  # of the top
+    parents: list["Box"] = field(default_factory=list)
+    x: float = 0  # the box's centre
+    y: float = 0  # the box's top edge
 
     @property
     def width(self) -> int:
@@ -60,7 +60,7 @@ def _details(node: Node, graph: Graph) -> list[str]:
 
 
 def _rows(finding: Finding, first: int) -> list[list[Box]]:
-    """Each box is one row below all that feed it. A longer arrow goes through an empty box in each row."""
+    """Put each box below all its parents. An arrow that skips rows goes through an empty box in each."""
     graph, nodes = finding.case.graph, finding.case.graph.nodes[first : first + _MOST_NODES]
     rows: list[list[Box]] = [[] for _ in range(len(nodes) + 2)]
     places: dict[str, dict[int, Box]] = {}  # for each tensor, the box that has it in each row
@@ -78,7 +78,7 @@ def _rows(finding: Finding, first: int) -> list[list[Box]]:
             for passed in range(max(places[name]) + 1, row):
                 places[name][passed] = Box("", [], [places[name][passed - 1]])
                 rows[passed].append(places[name][passed])
-            box.sources.append(places[name][row - 1])
+            box.parents.append(places[name][row - 1])
         rows[row].append(box)
         places.update({name: {row: box} for name in writes})
 
@@ -90,13 +90,13 @@ def _rows(finding: Finding, first: int) -> list[list[Box]]:
     return [row for row in rows if row]
 
 
-def _arrow(source: Box, target: Box) -> tuple[str, bool]:
-    """The path, and whether it ends in a head."""
-    top, bottom = source.y + source.height, target.y
+def _arrow(parent: Box, target: Box) -> tuple[str, bool]:
+    """The SVG path from one box to another, and whether it ends in an arrowhead."""
+    top, bottom = parent.y + parent.height, target.y
     bend, reach = bottom - _GAP, target.width / 2 - _PADDING
-    end = target.x + max(-reach, min(reach, (source.x - target.x) / 4))
-    curve = f"C{source.x:.0f} {bend + 14} {end:.0f} {bottom - 18} {end:.0f} {bottom}"
-    path = f"M{source.x:.0f} {top}V{bend}{curve}"
+    end = target.x + max(-reach, min(reach, (parent.x - target.x) / 4))
+    curve = f"C{parent.x:.0f} {bend + 14} {end:.0f} {bottom - 18} {end:.0f} {bottom}"
+    path = f"M{parent.x:.0f} {top}V{bend}{curve}"
     return (path, True) if target.lines else (f"{path}v{_PADDING}", False)
 
 
@@ -106,13 +106,13 @@ def draw(finding: Finding) -> Drawing:
     widths = [sum(box.width + _PADDING for box in row) for row in rows]
     width, y = max(widths, default=0), 2
     for row, taken in zip(rows, widths):
-        row.sort(key=lambda box: fmean([each.x for each in box.sources] or [width]))
+        row.sort(key=lambda box: fmean([each.x for each in box.parents] or [width]))
         x = (width - taken + _PADDING) / 2
         for box in row:
             box.x, box.y = round(x + box.width / 2), y
             x += box.width + _PADDING
         y += max(box.height for box in row) + _GAP
     boxes = [box for row in rows for box in row]
-    arrows = [_arrow(source, box) for box in boxes for source in box.sources]
+    arrows = [_arrow(parent, box) for box in boxes for parent in box.parents]
     visible, omitted = [box for box in boxes if box.lines], max(0, count - _MOST_NODES)
     return Drawing(visible, arrows, width, y - _GAP + 2, omitted)

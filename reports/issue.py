@@ -31,7 +31,7 @@ def facts(finding: Finding) -> Iterator[str]:
     """What was learned by running the case in other ways, as plain sentences."""
     if finding.explanation:
         yield finding.explanation
-    # Errors of Python's own say nothing without their place. A compiler's have their words.
+    # A built-in error such as KeyError says little without its location, unlike a compiler's own message.
     if finding.failure.place and re.match(_ACCIDENTS, finding.failure.message):
         yield f"It is raised at {finding.failure.place}."
     if len(feeds := finding.case.inputs) > 1 and not finding.setup.rewriter:
@@ -56,7 +56,7 @@ def facts(finding: Finding) -> Iterator[str]:
 
 
 def _specified(finding: Finding) -> list[str]:
-    """The operators whose pages a maintainer will want. PyTorch source answers to eager mode instead."""
+    """The operators whose ONNX specification to link. A PyTorch module is compared with eager mode."""
     operators = finding.case.graph.operators() if finding.setup.front_end.reads_onnx else []
     return [op for op in dict.fromkeys(operators) if defs.has(op)][:6]
 

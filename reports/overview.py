@@ -16,7 +16,7 @@ _ORDER = ("new", "doubtful", "flaky", "known")
 
 @dataclass
 class Item:
-    """An entry of the report, with what its folder has. A known bug may have no folder."""
+    """An entry of the report, with access to its folder. A known bug may have no folder."""
 
     entry: Entry
     out: Path
@@ -27,7 +27,7 @@ class Item:
 
     @cached_property
     def finding(self) -> Finding | None:
-        """A damaged folder does not cost the report of all the others."""
+        """None for a damaged folder, so that the other findings are still reported."""
         try:
             return read_finding(self.out / self.entry.path) if self.entry.path else None
         except UserError:
@@ -39,7 +39,7 @@ class Item:
 
 
 def items(report: Report, out: Path) -> list[Item]:
-    """What needs a look comes first."""
+    """The findings, with those that need attention first: new before known, and regressions before others."""
     return sorted(
         (Item(entry, out) for entry in report.findings),
         key=lambda item: (_ORDER.index(item.entry.status), not item.entry.regression, -item.entry.count),

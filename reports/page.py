@@ -13,7 +13,7 @@ _CHART_WIDTH, _CHART_HEIGHT = 420, 96
 
 
 class _Curve(NamedTuple):
-    """Distinct findings against time. `late` counts those of the run's second half."""
+    """The number of distinct findings over time. `late` counts those found in the run's second half."""
 
     path: str
     seconds: float
@@ -32,7 +32,7 @@ def _curve(report: Report) -> _Curve:
 
 
 def _operators(report: Report) -> list[str]:
-    """Those that the run could have generated too, so that the unreached ones show."""
+    """Include every operator that the run was allowed to generate, so that the unreached ones show."""
     allowed = report.progress.run.get("--ops", ())
     counted = (op for tally in report.backends.values() for op in tally.operators)
     return sorted({*allowed, *report.operators, *counted} - {"Constant"}, key=str.lower)

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from corpus.python_source import literal
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-# What XML or Python source cannot hold, and what would hide or reorder the text around it.
+# Characters that XML or Python source cannot hold, or that would hide or reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile(
     r"[\\`*<|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:])|:(?=//)|(?<=www)\."
@@ -19,7 +19,7 @@ _MARKUP = re.compile(
 
 
 def printable(text: str) -> str:
-    """Without a terminal's colours, and with other control characters spelled out, as `\\x00`."""
+    """Remove terminal colour codes, and spell out other control characters, as in `\\x00`."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], _COLOURS.sub("", text))
 
 
@@ -35,7 +35,7 @@ def fenced(text: str, language: str = "") -> str:
 
 def plain(text: str) -> str:
     """One line of Markdown that shows as it is, and neither links nor mentions anyone."""
-    # GitHub looks for @name and #1 after it has read the backslashes, so a word joiner parts those.
+    # GitHub links @name and #1 even after a backslash, so an invisible word joiner breaks them up.
     return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", one_line(str(text))))
 
 

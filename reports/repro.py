@@ -13,7 +13,7 @@ from corpus.graph import Array, TensorType
 from corpus.python_source import Writer, block, import_groups, literal, number, split_imports
 from reports.rendering import arguments, render
 
-# How the faults are worded that show in a rewritten model without running it: by us, and by ONNX's checker.
+# Messages, ours and those of ONNX's checker, for faults that show in a rewritten model without running it.
 _PLAINLY_INVALID = re.compile(
     r"^(its|the) (in|out)put|InferenceError\]|==> Context:|topologically sorted|\(SSA\)|^Field '"
     r"|^Graph output|^No [Oo]p|ir_version|initializer"
@@ -21,7 +21,7 @@ _PLAINLY_INVALID = re.compile(
 
 
 def _short_bound(expected: Expected, slack: float, actual: Array | None) -> Array:
-    """Rounded up to three digits, unless that would let the wrong result pass."""
+    """Round the error bound up to three digits, unless that would let the wrong result pass."""
     bounds = [min(each * slack * 1.005, sys.float_info.max / 2) for each in expected.bound.ravel().tolist()]
     short = np.array([float(f"{each:.3g}") for each in bounds]).reshape(expected.bound.shape)
     short = np.maximum(short, expected.bound)
@@ -59,7 +59,7 @@ def _interface(finding: Finding) -> str:
 
 
 def _evaluators(finding: Finding) -> list[str]:
-    """What runs a rewritten model, if the failure shows only then."""
+    """The evaluators with which the repro runs a rewritten model, if the failure shows only in a run."""
     failure, setup = finding.failure, finding.setup
     subtle = failure.kind == "invalid-model" and not _PLAINLY_INVALID.search(failure.message)
     if not (setup.rewriter and (failure.is_wrong_result or subtle)):

@@ -22,7 +22,7 @@ def counted(count: int, noun: str) -> str:
 
 
 class Terminal:
-    """Nothing that it prints is read as markup, so names and compilers' messages show as they are."""
+    """Prints text without reading it as markup, so names and compilers' messages show as they are."""
 
     def __init__(self) -> None:
         self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -45,7 +45,7 @@ class Terminal:
         self.say(f"warning: {text}", "yellow")
 
     def status(self, text: str, seconds: float) -> None:
-        """One line that keeps changing on a terminal, and is printed now and then elsewhere."""
+        """Update the status line in place on a terminal. Elsewhere, print it only now and then."""
         if seconds < self._shown + (0.2 if self._console.is_terminal else _PLAIN_EVERY):
             return
         self._shown = seconds

@@ -1,4 +1,4 @@
-"""A finding in words: its graph with a cursor, and expected beside actual."""
+"""A finding as text: its graph with the culprit marked, and the expected result beside the actual one."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,10 +14,10 @@ from corpus.python_source import literal
 from reports.rendering import one_line, printable
 
 _SHOWN, _LISTED = 64, 8
-# What compilers put before the cause. Each is dropped with all that precedes it on its line.
+# The prefixes that compilers put before an error's cause. Each is dropped with all that precedes it.
 _PREAMBLES = [
-    re.compile(f"^.*(?:{pattern})")
-    for pattern in (
+    re.compile(f"^.*(?:{regex})")
+    for regex in (
         r"Status Message: |\[ONNXRuntimeError\] : \d+ : \w+ : |Exception during initialization: ",
         r"\[\w+InferenceError\] (\(op_type:\w+\): )?|(?<![\w+] )\berror: |iree-compile failed: ",
         r"\.c:\d+: [A-Z_]+; ",
@@ -26,7 +26,7 @@ _PREAMBLES = [
         r"\.(?:cc|h|cpp):\d+ (?:[^()]*?(?:\((?:[^()]|\([^()]*\))*\))+(?: const)?(?: \[with [^\]]*\])? )?",
     )
 ]
-# Lines that only say where it happened, and the classes of error that say nothing.
+# Lines of an error that give only its location or its class, and not its cause.
 _WHERE = re.compile(
     r"(with a message|raised|the following errors):$|^\w+Error:$|^While validating"
     r"|(failed at|Exception from) \S+:\d+:$|^Summary:|^-- "
@@ -136,7 +136,7 @@ def actual_text(finding: Finding) -> str:
 
 
 def side_by_side(finding: Finding) -> str:
-    """Two columns where they fit, and else one above the other."""
+    """The expected and the actual result in two columns if they fit, or else one above the other."""
     left = ["expected", *expected_text(finding).splitlines()]
     right = ["actual", *actual_text(finding).splitlines()]
     width = max(map(len, left))

@@ -1,4 +1,4 @@
-"""The program that a compiler lives in, and the format of its messages.
+"""The child process that hosts a compiler, and the format of its messages.
 
 It may run on another interpreter with other versions of everything, so it imports only the standard
 library and NumPy, and no pickle crosses its socket. A message is a length, a JSON header, and raw arrays.
@@ -52,7 +52,7 @@ def _load(name: str, path: str) -> ModuleType:
 
 @cache
 def _tools(path: str) -> ModuleType:
-    """Loaded when first needed, so that a restart after a crash does not pay for their imports."""
+    """Load a backend's tools on first use, so that a restart after a crash does not pay for their imports."""
     return _load("fuzz_tools", path)
 
 
@@ -83,7 +83,7 @@ class _Server:
         return (arrays[0].tobytes(),)
 
     def load_module(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, ...]:
-        # A real file with a new name each time, since tracers read and cache the source.
+        # Each module gets a real file with a new name, since PyTorch's tracers read and cache its source.
         for old in Path().glob("case*.py"):
             old.unlink()
         self.sources += 1
@@ -115,9 +115,9 @@ class _Server:
         self.send({})
 
     def keep(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
-        """Stop serving, and from now on fork a warm copy for each socket that arrives.
+        """Stop serving requests. From now on, fork a warmed-up copy to serve each socket that arrives.
 
-        A copy has only the thread that forked it, so a compiler that has started others is not copied.
+        A fork keeps only the calling thread, so a compiler that has started other threads is not forked.
         """
         idle = sum(each.name == "tqdm_monitor" for each in threading.enumerate())
         alone = len(list(Path("/proc/self/task").glob("*"))) - idle == 1

@@ -1,4 +1,4 @@
-"""An environment for each compiler, in the user's cache folder, so that clashing pins never meet."""
+"""A virtual environment for each compiler, in the user's cache folder, since their requirements conflict."""
 
 import os
 import re
@@ -55,7 +55,7 @@ def interpreter(backend: Backend, version: str | None) -> str:
 
 
 def install(backend: Backend, version: str | None, again: bool = True) -> Path:
-    """Make the environment. With `again`, one that exists is made anew, with the newest releases."""
+    """Create the environment. With `again`, an existing one is rebuilt with the newest releases."""
     folder = _folder(backend, version)
     wanted = requirements(backend, version)
     try:
@@ -73,7 +73,7 @@ def install(backend: Backend, version: str | None, again: bool = True) -> Path:
 
 
 def install_arguments(wanted: list[str]) -> list[str]:
-    """What to give uv: pip's sources, which uv does not read, and a CPU build of PyTorch if one fits."""
+    """The arguments for uv: pip's index settings, which uv ignores, and a CPU build of PyTorch if any."""
     index, extras, links = (os.environ.get(f"PIP_{name}", "").split() for name in _PIP_LOCATIONS)
     for each in wanted:
         if pinned := re.match(r"executorch==1\.(\d+)", each):
@@ -85,7 +85,7 @@ def install_arguments(wanted: list[str]) -> list[str]:
     torch = [each for each in wanted if re.match(r"torch(?![\w.-])", each)]
     if not torch:
         return arguments
-    # No specifier says "any +cpu build", and a newer CUDA build elsewhere would win. So ask each alone.
+    # No specifier means "any +cpu build", and a newer CUDA build would win. So query each index separately.
     locations = [["--no-index", f"--find-links={place}"] for place in links]
     locations += [[f"--default-index={url}"] for url in extras + index]
     for location in locations:
@@ -100,7 +100,7 @@ def install_arguments(wanted: list[str]) -> list[str]:
 
 
 def _resolved(arguments: list[str]) -> str:
-    """The releases that uv would choose, one on each line, or nothing if there is no solution."""
+    """The releases that uv would choose, one on each line. The text is empty if there is no solution."""
     options = [each for each in arguments if each.startswith("--")]
     command = [find_uv_bin(), "pip", "compile", "-", "--no-annotate", "--python", sys.executable, *options]
     wanted = "\n".join(each for each in arguments if each not in options)

@@ -17,9 +17,9 @@ from corpus.graph import Array
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"}
 _LOG_TAIL = 6000
-_DYING = 5  # seconds for a copy to end once its socket is closed
-# Waits for its pipe to close, which happens however this process ends, even by SIGKILL. It then ends the
-# child's process group, with any compiler that the child started, and removes the child's folder.
+_DYING = 5  # the seconds that a forked copy gets to exit after its socket is closed
+# This script waits for its stdin to close, which happens however the fuzzer ends, even by SIGKILL. It then
+# kills the child's process group, with any compiler that the child started, and removes the child's folder.
 _JANITOR = 'read _; kill -9 -"$1" 2>/dev/null; rm -rf "$2" || { sleep 1; rm -rf "$2"; }'
 
 
@@ -36,7 +36,7 @@ class Stopped(Exception):
 
 
 class Process:
-    """Runs in a scratch folder and a process group of its own, so that Ctrl-C does not look like a crash."""
+    """The child has its own scratch folder and process group, so that Ctrl-C does not look like a crash."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Process:
         if paths := inherited.get("PYTHONPATH"):  # they may be relative to the user's folder
             inherited["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
         own = {"PYTHONSAFEPATH": "1", "TMPDIR": str(self.folder), **ONE_THREAD, **NO_TELEMETRY}
-        self._keeper: socket.socket | None = None  # the child itself, while a copy of it serves
+        self._keeper: socket.socket | None = None  # the socket to the child, while a fork of it serves
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._child = subprocess.Popen(
@@ -107,14 +107,14 @@ class Process:
         return data
 
     def fork(self) -> None:
-        """Talk to a copy of the child from now on. The child must have agreed to `keep`."""
+        """Send all further requests to a forked copy of the child. The child must have agreed to `keep`."""
         self._keeper = self._socket
         self._socket, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._keeper, [b"."], [theirs.fileno()])
 
     def renew(self) -> str | None:
-        """Replace the copy, which is idle or dead, and say how it ended. None if no copy can be had."""
+        """Replace the idle or dead copy by a new fork, and say how it ended. None if no fork can be made."""
         if not self._keeper:
             return None
         self._socket.close()
@@ -128,7 +128,7 @@ class Process:
         return _ending(status)
 
     def finish(self, limit: float) -> int:
-        """The exit status of a child that is a plain script."""
+        """Wait for a child that is a plain script, and return its exit status."""
         self._deadline = time.monotonic() + limit
         try:
             while True:

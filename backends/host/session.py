@@ -1,4 +1,4 @@
-"""A compiler that is ready to take cases. It lives in a child process, which a crash costs one fork."""
+"""A compiler that is ready to run cases. It lives in a child process, so a crash costs only a new fork."""
 
 import re
 import time
@@ -25,7 +25,7 @@ _Message = tuple[_Header, list[Array]]
 
 @dataclass
 class Outcome:
-    """The outputs for each input set that ran, or a rewriter's model, and what ended the run if anything."""
+    """The outputs for each input set that ran, or a rewriter's model, and the failure if there was one."""
 
     outputs: list[list[Array]] = field(default_factory=list)
     rewritten: bytes | None = None
@@ -37,9 +37,9 @@ class Session:
     def __init__(self, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> None:
         self.target, self.backend, self.timeout, self.stop = target, target.backend, timeout, stop
         self.versions: dict[str, str] = {}
-        self.forks = False  # whether a fresh copy of the compiler costs next to nothing
+        self.forks = False  # whether the child can be forked, which makes a restart almost free
         self._process: Process | None = None
-        self._starts_warm = False  # seen to need no warm-up, and to be unfit for forking
+        self._starts_warm = False  # whether restarts skip the warm-up, as it is quick and allows no fork
 
     def __enter__(self) -> Self:
         return self
@@ -58,8 +58,8 @@ class Session:
     def start(self, warm_up: bool = True) -> Process:
         """Load the compiler and have it compile one trivial model.
 
-        That keeps its warm-up out of every time limit, and tells a broken install from a compiler that
-        supports little.
+        The first compile is slow, so this keeps it out of the cases' time limits. It also tells a broken
+        installation from a compiler that supports few operators.
         """
         if self._process:
             return self._process
@@ -95,7 +95,7 @@ class Session:
         return process
 
     def script_failure(self, script: str, files: Mapping[str, bytes], limit: float) -> Failure | None:
-        """What stops one of these files, run in a copy of the compiler that has seen no case."""
+        """Run `script`, one of the `files`, in a fresh copy of the compiler, and return its failure."""
         process = self.start()
         if not process.renew():
             self.close()
@@ -130,7 +130,7 @@ class Session:
         return failure.kind in ("error", "crash") and bool(re.search(self.backend.refusals, words))
 
     def lacks(self, encoded: bytes, inputs: Sequence[Feed]) -> str | bool:
-        """What the adapter's tool of this name foresees. If that tool fails, the compiler is likely to."""
+        """Predict a failure with the adapter's `lacks` tool. If the tool fails, the compiler likely will."""
         replies = self._call("lacks", encoded, inputs, {}, self.timeout / 4)
         return (replies[0] or False) if replies else True
 
@@ -185,14 +185,14 @@ class Session:
 
 
 def _place(path: str, line: int, function: str) -> str:
-    """Only within an installed package, which the runner is not."""
+    """Describe a stack frame if it lies in an installed package, and not in our own runner."""
     _, installed, within = path.rpartition("site-packages/")
     ours = path.startswith(str(Path(__file__).parents[1]))
     return _printable(f"{within}:{line}, in {function}") if installed and not ours else ""
 
 
 def _printable(text: str) -> str:
-    """Without colours, and without characters that would act on a terminal."""
+    """Remove colour codes and the control characters that would act on a terminal."""
     return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text).strip()
 
 

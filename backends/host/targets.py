@@ -1,4 +1,4 @@
-"""From a `--backend` spec to the interpreter and settings that run it."""
+"""Resolve a `--backend` spec to the interpreter and settings that run the compiler."""
 
 import os
 import re
@@ -41,7 +41,7 @@ def parse(spec: str) -> tuple[Backend, str | None, str | None]:
 
 
 def resolve(spec: str) -> Target:
-    """NAME==VERSION is installed on first use."""
+    """Find the build that a spec names. NAME==VERSION is installed on first use."""
     backend, version, path = parse(spec)
     environment = dict(backend.environment)
     remedy = f"fuzz backends install {spec}"

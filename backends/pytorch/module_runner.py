@@ -80,7 +80,7 @@ def dimensions(given: Example) -> dict[str, dict[str, Any]]:
 
 
 def sized(given: Example, sizes: dict[str, int]) -> tuple:
-    """Elements are repeated or dropped, so that they stay valid."""
+    """Resize the example inputs by repeating or dropping elements, so that their values stay valid."""
     tensors = []
     for name, tensor, axes in zip(given.names, given.inputs, given.axes):
         for axis, dim in axes.items():
@@ -103,7 +103,7 @@ def steps(given: Example) -> tuple[torch.fx.GraphModule, list[torch.fx.Node]]:
 
 
 def truncated(given: Example, count: int) -> torch.nn.Module:
-    """The first nodes, returning what the rest would have read."""
+    """A module of the first `count` nodes, which returns the tensors that the later nodes would have read."""
     module, nodes = steps(given)
     graph, kept, copies = torch.fx.Graph(), nodes[:count], dict[Any, Any]()
     for node in module.graph.nodes:
@@ -129,7 +129,7 @@ def _compiled(module: torch.nn.Module, given: Example, backend: str, settings: d
         return module
     if backend == "torch-compile":
         torch.compiler.reset()
-        torch.compiler.config.recompile_limit = 256  # past it, further sizes would run in eager mode
+        torch.compiler.config.recompile_limit = 256  # beyond this limit, new sizes would run in eager mode
         compiled = torch.compile(module, dynamic=settings["dynamic"])
         compiled(*(each.clone() for each in given.inputs))  # the first call compiles
         return compiled
@@ -144,11 +144,11 @@ def _compiled(module: torch.nn.Module, given: Example, backend: str, settings: d
         return lambda *inputs, program=program: method.execute([each.contiguous() for each in inputs])
     exported = torch.onnx.export(import_model(module, given.inputs, shapes), verbose=False)
     model = torch.frombuffer(bytearray(exported.model_proto.SerializeToString()), dtype=torch.uint8)
-    return lambda *inputs: [model, *inputs]  # the caller's reference evaluates it
+    return lambda *inputs: [model, *inputs]  # the fuzzer evaluates the model on its reference
 
 
 def _nudged(tensor: torch.Tensor) -> torch.Tensor:
-    """By a few roundings, which shows how much the outputs may move with them."""
+    """Change each element by a few ulps, which shows how sensitive the outputs are to rounding."""
     if not tensor.is_floating_point():
         return tensor
     return tensor * (1 + torch.finfo(tensor.dtype).eps * torch.randint(-4, 5, tensor.shape)).to(tensor.dtype)

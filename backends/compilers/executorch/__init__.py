@@ -9,13 +9,13 @@ from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
 from corpus.failure import Failure
 
-# Error 0x10 is named NotSupported, but it is also what a wrongly planned buffer gives. So the log decides.
+# Error 0x10 is named NotSupported, but a wrongly planned buffer gives it too. So these match the log instead.
 _REFUSALS = (
     r"Missing operator",
     r"Missing out variants",
     r"is not (in Core ATen opset|Aten Canonical)",
     r"Unhandled dtype|Expect input tensor to be 3-D or 4-D",
-    r"op_log_softmax\.cpp:\d+\] Check failed \(false\)",  # its branch for every type but float32
+    r"op_log_softmax\.cpp:\d+\] Check failed \(false\)",  # the kernel's branch for every type but float32
     r"Padding values must be non-negative|(Input|Grid) must be 4D|This operator is not implemented",
     r"(?i:not (yet |currently )?supported|unsupported (dtype|type)|only supports?)",
     r"These operators are taking Tensor inputs with mismatched dtypes",

@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 _DECOMPOSITIONS = torch.export.default_decompositions().materialize()
 _REGISTERED = Runtime.get().operator_registry.operator_names
 _KERNELS = {re.sub(r"^aten::|(_copy)?\..*", "", name) for name in _REGISTERED}
-# What eager mode calls, but lowering removes or rewrites.
+# Operators that eager mode calls, but that need no kernel because lowering removes or rewrites them.
 _LOWERED = set(
     "_local_scalar_dense add_ copy_ detach lift_fresh linalg_vector_norm mT native_batch_norm real reshape "
     "squeeze_ tensor_split to unfold upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d".split()
@@ -22,7 +22,7 @@ _LOWERED = set(
 
 
 class _Foresight(TorchDispatchMode):
-    """Sees the core operators that an eager run comes down to."""
+    """Decomposes an eager run into Core ATen operators, and notes those that ExecuTorch cannot run."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,14 +45,14 @@ class _Foresight(TorchDispatchMode):
 
 
 def lacks(runner: ModuleType, module: Any, inputs: list) -> str | bool:
-    """A size that depends on data often stops the export, but not always."""
+    """Name an operator without a kernel. A data-dependent size gives True, as it often stops the export."""
     with _Foresight() as foresight:
         module(*map(runner.tensor, inputs))
     return foresight.lacking or foresight.risky
 
 
 def ir(runner: ModuleType, module: Any, inputs: list, xnnpack: bool) -> dict[str, str]:
-    """As far as the lowering gets."""
+    """If the lowering fails, the files from the steps before the error are still returned."""
     files = {}
     with suppress(Exception):
         exported = runner.import_model(module, inputs)

@@ -15,20 +15,20 @@ from corpus.failure import Failure
 from corpus.graph import TensorType
 from corpus.operators import BROADCASTING, VARIADIC
 
-# Only the cause that the runner puts first is read: the MLIR in the log may hold any words.
+# These match only the first line, where the runner puts the cause. The MLIR in the log may hold any words.
 _REFUSALS = (
-    r"failed to legalize operation 'torch\.",  # no lowering for this operator, or for this form of it
+    r"failed to legalize operation 'torch\.",  # no lowering for this operator, or for this variant of it
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|unimplemented|only supports?)",
     r"shape dimension \d+ mismatch; expected \d+ but have 1;",  # see _STRICT
     r"onnx\.Expand input has a dim that is not statically 1",  # the same, as an assertion
 )
-# By design: iree-torch-use-strict-symbolic-shapes is on by default.
+# IREE has this limit by design: iree-torch-use-strict-symbolic-shapes is on by default.
 _STRICT = "a dynamic dimension does not broadcast from 1"
 _ELEMENTWISE = BROADCASTING | VARIADIC
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
-    """IREE has no tensors of unknown rank. Its importer declares a scalar, and anything may follow."""
+    """IREE has no tensors of unknown rank. Its importer declares them as scalars, with arbitrary results."""
     for each in shape_inference.infer_shapes(case.model, data_prop=True).graph.value_info:
         if not each.type.tensor_type.HasField("shape"):
             raise Unsupported(f"the importer needs the rank of every tensor (at '{each.name}')")

@@ -9,7 +9,7 @@ from types import ModuleType
 from iree.compiler.ir import Context, MLIRError
 from iree.compiler.passmanager import PassManager
 
-# What each level turns on, as flags that take `=false`. Late stages come first, as early ones feed them.
+# The optimizations that `=false` turns off. Late stages are listed first, since early ones enable them.
 _ALWAYS = (
     "iree-llvmcpu-reassociate-fp-reductions",
     "iree-dispatch-creation-fuse-multi-use",
@@ -26,7 +26,7 @@ _OPTIMIZED = (
     "iree-opt-outer-dim-concat",
     "iree-opt-strip-assertions",
 )
-# That of --iree-input-type=onnx, without the refinement of shapes, which would take most of the time.
+# The pipeline of --iree-input-type=onnx, without shape refinement, which would take most of the time.
 _FRONT_END = (
     "builtin.module(func.func(convert-torch-onnx-to-torch,"
     "torch-decompose-complex-ops{legal-ops=aten.flatten.using_ints,aten.unflatten.int},canonicalize),"
@@ -43,7 +43,7 @@ def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
 
 
 def _front_ends() -> Iterator[tuple[Context, PassManager]]:
-    """Setting one up costs more than running it. It is renewed all the same, as a context frees nothing."""
+    """Reuse a pipeline, which is slow to set up. Renew it now and then, as a context never frees memory."""
     while True:
         context = Context()
         context.enable_multithreading(False)

@@ -8,8 +8,8 @@ from backends.protocol import Backend, Unsupported
 from corpus.case import Case
 from corpus.graph import TensorType
 
-# Every error is a fatal log line and an abort. These state a limit, in onnx2c's own spelling; the rest
-# call a valid model malformed, which is a bug.
+# onnx2c reports every error as a fatal log line and aborts. These messages, with its own misspellings, state
+# a limitation. Any other message calls a valid model malformed, which is a bug.
 _LIMITS = (
     r"unimpl|not impl|not supported|unsupported|unhandled|not handled|only .* (supported|implemented)",
     r"(unknown|unknonw|bad|ignoring) attribute|should not have attributes",
@@ -17,10 +17,10 @@ _LIMITS = (
     r"Non fmod Mod|Allowzero attribute set|Must provide hidden_size|'split' values must be greater",
     r"must be scalar|must be 1 dimensional with 1 element",
 )
-# It also says this of backward Slices whose size it gets wrong, so `_screen` decides.
+# onnx2c also says this of a backward Slice whose size it gets wrong, so `_screen` checks the real size.
 _EMPTY_SLICE = "tensor sliced to have dimension of size 0"
 _NO_HALF = r"'_Float16' is not supported|_Float16 is not supported|unknown type name '_Float16'"
-# By operator, the first of the inputs that set the size of the result.
+# For each operator, the position of the first input whose values set the size of the result.
 _SIZING = {"ConstantOfShape": 0, "Expand": 1, "Reshape": 1, "Slice": 1, "Range": 0}
 
 

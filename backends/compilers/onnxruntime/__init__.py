@@ -28,7 +28,7 @@ _NOISE = (
     r"^.*(Status Message:|Exception during initialization:)(?= *\S)"
     r"|\S+\.(cc|h):\d+ [^()]*onnxruntime::[^()]*\((?:[^()]|\([^()]*\))*\)( const)?"
 )
-# The inputs that get multiplied. A convolution pads with the zero point of its input.
+# The positions of the inputs that get multiplied. A convolution pads with its input's zero point.
 _FACTORS = {
     "MatMulInteger": (0, 1),
     "ConvInteger": (0, 1, 2),
@@ -38,7 +38,7 @@ _FACTORS = {
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
-    """Its quantization guide says to keep int8 weights to 7 bits, as x86 kernels may saturate otherwise."""
+    """ONNX Runtime's guide says to keep int8 weights to 7 bits, as its x86 kernels may saturate otherwise."""
     graph = case.graph
     producers = {name: node for node in graph.walk() for name in node.outputs}
     known = {**case.inputs[0], **graph.constants}

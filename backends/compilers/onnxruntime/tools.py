@@ -9,7 +9,7 @@ from types import ModuleType
 import onnx
 import onnxruntime as ort
 
-# The parts of the rule-based transformers, which no log names. A release ignores those that it lacks.
+# The rules within the rule-based transformers, which no log names. A release ignores names that it lacks.
 _RULES = (
     "ConvAddFusion ConvMulFusion ConvBNFusion DivMulFusion FuseReluClip GemmSumFusion GemmTransposeFusion "
     "LabelEncoderFusion MatMul_BatchNormalization_Fusion NotWhereFusion Pad_Fusion ClipQuantRewrite "
@@ -33,8 +33,8 @@ def ir(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> di
 def survivors(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> list[str]:
     """The tensors that can be made outputs without stopping a fusion.
 
-    The last level renames all that it moves to a blocked layout, so the one before it is read. What the last
-    fuses beyond that is a convolution with the sum after it.
+    ORT_ENABLE_ALL renames the tensors that it moves to a blocked layout, so this reads the model from the
+    level below. It then leaves out the one further fusion: a Conv with the sum and the Relu after it.
     """
     level = "ORT_ENABLE_EXTENDED" if level == "ORT_ENABLE_ALL" else level
     nodes = _optimized(runner, model, level, provider).graph.node
@@ -47,7 +47,7 @@ def survivors(runner: ModuleType, model: bytes, level: str, provider: str = _CPU
 
 
 def _transformers(level: str, provider: str) -> list[str]:
-    """In the order that they run. The model is a trivial one, since the failing one may not load."""
+    """The graph transformers in running order. A trivial model is used, as the failing one may not load."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
@@ -67,6 +67,6 @@ def _transformers(level: str, provider: str) -> list[str]:
 def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> list[str]:
     if level == "ORT_DISABLE_ALL":
         return []
-    # A fusion also stops when a pass that clears its way is off, so fusions and late passes come first.
+    # Turning off a pass that prepares a fusion also stops the fusion, so fusions and late passes come first.
     names = [*reversed(_transformers(level, provider)), *_RULES]
     return sorted(names, key=lambda name: ("RuleBased" in name, "Fus" not in name))

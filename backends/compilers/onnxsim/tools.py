@@ -6,5 +6,5 @@ from onnxsim import onnxsim_cpp2py_export
 
 
 def passes(runner: Any, model: bytes, **settings: Any) -> list[str]:
-    """onnxsim's own passes join the list during its first run, which starting a session has made."""
+    """onnxsim registers its own passes during its first run, which the session's warm-up has done."""
     return [*onnxsim_cpp2py_export._list_optimizers(), *runner.STAGES]

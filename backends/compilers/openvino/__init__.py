@@ -33,7 +33,7 @@ _REFUSALS = (
     r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
-# Complaints about what no valid model holds, so that the front end must have put it there.
+# These errors name constructs that no valid model has. The front end made them, so they are not refusals.
 _SELF_MADE = r"NullNode operation|Scalars are not supported as MatMul inputs"
 
 
@@ -48,7 +48,7 @@ def _narrowed(array: Array) -> bool:
 
 
 def _stated(case: Case) -> Iterator[Array]:
-    """The values that the case spells out, except Slice's constant bounds, which are clamped."""
+    """The case's inputs, constants and outputs, except Slice's constant bounds, which are clamped."""
     nodes = list(case.graph.walk())
     graphs = [case.graph, *(body for node in nodes for body in node.subgraphs)]
     data = {name for node in nodes for name in (node.inputs[:1] if node.op == "Slice" else node.inputs)}
@@ -62,7 +62,7 @@ def _stated(case: Case) -> Iterator[Array]:
 
 
 def _hidden(case: Case, types: Mapping[str, TensorType]) -> Iterator[Array]:
-    """The wide integers that are computed on the way, of which a case keeps only the types."""
+    """Recompute the intermediate tensors that may not fit int32, since a case keeps only their types."""
     graph = case.graph
     names = [name for node in graph.nodes if node.op in _GROWING for name in node.outputs if name in types]
     outputs = {name: types[name] for name in names if _wide(types[name].dtype) and name not in graph.outputs}
@@ -76,12 +76,12 @@ def _hidden(case: Case, types: Mapping[str, TensorType]) -> Iterator[Array]:
             with np.errstate(all="ignore"):
                 results = evaluator.run(None, dict(feed))
             yield from map(np.asarray, results)
-    except Exception as error:  # it has gaps of its own, and then nothing shows that the values fit
+    except Exception as error:  # if the evaluator fails, nothing shows that the values fit
         raise Unsupported(_LIMIT) from error
 
 
 def _multiplies_int8(case: Case, types: Mapping[str, TensorType]) -> bool:
-    """Whether quantized weights may meet an input that is signed."""
+    """Whether quantized weights may be multiplied by an int8 input."""
     ops = set(case.graph.operators())
     quantized = [node.outputs[0] for node in case.graph.nodes if node.op == "QuantizeLinear"]
     signed = any(types[name].dtype == np.int8 for name in quantized)

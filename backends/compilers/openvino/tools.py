@@ -22,7 +22,7 @@ def ir(runner: ModuleType, model: bytes) -> dict[str, str]:
         path = Path(folder, "model.xml")
         ov.save_model(imported, path, compress_to_fp16=False)
         files = {path.name: path.read_text()}
-    with suppress(RuntimeError):  # the failure to compile may be the finding
+    with suppress(RuntimeError):  # the finding may be that the model does not compile
         files["kernels.txt"] = "\n".join(_kernels(runner, imported)) + "\n"
     return files
 

@@ -7,7 +7,7 @@ import torch
 from torch._inductor import config
 from torch._inductor.graph import GraphLowering
 
-# Options of Inductor, and last the whole of it, which leaves Dynamo and AOTAutograd.
+# Inductor's options. `passes` adds "inductor", which turns all of it off and leaves Dynamo and AOTAutograd.
 _SWITCHES = (
     "joint_graph_constant_folding split_cat_fx_passes reorder_for_locality layout_optimization "
     "inplace_buffers allow_buffer_reuse cpp.enable_tiling_heuristics cpp.enable_loop_tail_vec cpp.simdlen "
@@ -16,7 +16,7 @@ _SWITCHES = (
 
 
 def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> dict[str, str]:
-    """Whatever was written before an error, too."""
+    """If the compile fails, the files from the steps before the error are still returned."""
     files: dict[str, str] = {}
 
     def keep_graph(graph: Any, example_inputs: list) -> Any:
@@ -38,6 +38,6 @@ def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> dict[str
 
 
 def passes(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> list[str]:
-    """Only those that this release has, since `torch.compile` rejects an unknown option."""
+    """List only the options that this release has, since `torch.compile` rejects an unknown one."""
     known = config.get_config_copy()
     return [*(name for name in _SWITCHES if name in known), "inductor"]

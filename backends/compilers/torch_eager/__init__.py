@@ -6,7 +6,7 @@ from backends.protocol import Backend
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER
 
-# How the batch and instance norms reject a tensor with no channels or no samples. They promise neither.
+# Batch and instance norm raise this for a tensor without channels or samples, which they need not support.
 _EMPTY_NORM = r"select\(\): index 0 out of range for tensor of size \[0\]"
 
 BACKEND = Backend(

@@ -9,7 +9,7 @@ import torch
 
 
 def ir(runner: ModuleType, module: Any, inputs: list, dynamo: bool) -> dict[str, str]:
-    """As far as the export gets."""
+    """If the export fails, the files from the steps before the error are still returned."""
     files = {}
     with suppress(Exception):
         if dynamo:

@@ -6,7 +6,7 @@ from typing import Any
 
 import tvm
 
-# The others lower the module, and nothing runs without them. Each is listed before those it enables.
+# All other passes are needed to lower the module. Each pass here is listed before those that it enables.
 _OPTIONAL = (
     "FoldConstant",
     "FuseOps",
