@@ -1,1 +1,1 @@
-"""What each operator means, how far a result may stray, and the comparison."""
+"""The reference: what each operator computes, how far a result may stray, and how outputs are compared."""

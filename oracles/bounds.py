@@ -1,4 +1,4 @@
-"""The rules that give an operator its bound: moved data, smooth functions, sums of products, steps."""
+"""Error bounds for each class of operation: data movement, smooth functions, sums, products and steps."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,7 @@ Contraction = Callable[[Array, Array], Any]
 
 
 def moved(move: Callable[..., Any], *operands: Value) -> Value:
-    """For a function that only moves, copies or drops the elements of its operands, or adds zeros."""
+    """Applies a function that only moves, copies or drops the elements of its operands, or adds zeros."""
     dtype = same_type(*operands)
     return Value(move(*(x.data for x in operands)), move(*(x.err for x in operands)), dtype)
 
@@ -38,7 +38,7 @@ def smooth(
     reduces: bool = False,
     poles: bool = False,
 ) -> Value:
-    """For an elementwise function that is monotonic, or else has at most `slope(low, high)`.
+    """Applies an elementwise function that is monotonic, or whose slope is at most `slope(low, high)`.
 
     `floor` is an absolute error, in ulps of 1, for kernels that promise no relative one. `reduces` allows
     for a kernel that first scales its argument, and so rounds it. `poles` says that an infinite result
@@ -66,7 +66,7 @@ def smooth(
 
 
 def summed(add_up: Callable[[Array], Any], x: Value, terms: int) -> Value:
-    """For a function whose every result adds up at most `terms` elements of `x`, in any order."""
+    """Applies a function whose every result adds up at most `terms` elements of `x`, in any order."""
     if not x.is_float:
         return _integer_sums(add_up, x)
     finite = np.isfinite(x.data)
@@ -86,7 +86,7 @@ def summed(add_up: Callable[[Array], Any], x: Value, terms: int) -> Value:
 
 
 def products(contract: Contraction, a: Value, b: Value, terms: int) -> Value:
-    """For a function whose every result adds up at most `terms` products of an element of each.
+    """Applies a function whose every result adds up at most `terms` products of elements of `a` and `b`.
 
     A NaN or an infinity leaves every result that it touches undecided: kernels may multiply it by
     padding, or skip a factor of zero. So does a factor so large that a scale moved across the sum
@@ -114,20 +114,20 @@ def products(contract: Contraction, a: Value, b: Value, terms: int) -> Value:
 
 
 def _summation_ulps(dtype: DType, terms: int) -> float:
-    """Half an ulp for each addition, compounded, and one more for a scale that is fused in."""
+    """Allows half an ulp for each addition, compounded, and one more ulp for a scale that is fused in."""
     ulp = format_of(dtype).ulp
     return float(np.expm1(min(terms * ulp / 2, 50)) / ulp) + 1
 
 
 def _touched(function: Callable[..., Any], *masks: Array) -> Array:
-    """The results that a marked element of any operand takes part in."""
+    """Marks each result that depends on a marked element of any operand."""
     ones = [np.ones(mask.shape) for mask in masks]
     counts = (function(*ones[:i], mask.astype(FLOAT64), *ones[i + 1 :]) for i, mask in enumerate(masks))
     return np.asarray(sum(counts) > 0)
 
 
 def _integer_sums(function: Callable[..., Any], *operands: Value) -> Value:
-    """Exact, and undecided where some order of summation overflows."""
+    """An integer sum is exact, but it is undecided where some order of summation overflows."""
     dtype = operands[0].dtype
     scale = np.asarray(function(*(np.abs(x.data.astype(FLOAT64)) for x in operands)))
     data = np.asarray(function(*(x.data.astype(np.int64) for x in operands))).astype(dtype)
@@ -138,7 +138,7 @@ def _integer_sums(function: Callable[..., Any], *operands: Value) -> Value:
 
 
 def stepped(function: Callable[[Array], Any], x: Value, dtype: DType | None = None) -> Value:
-    """For a monotonic step function: exact, but undecided where the interval straddles a step."""
+    """Applies a monotonic step function. The result is exact unless the error interval straddles a step."""
     result = Value(function(x.data), 0, dtype or x.dtype)
     if not x.err.any():
         return result
@@ -146,7 +146,7 @@ def stepped(function: Callable[[Array], Any], x: Value, dtype: DType | None = No
 
 
 def compared(relation: Callable[[Array, Array], Any], a: Value, b: Value) -> Value:
-    """For an order or equality: undecided where the two intervals overlap, unless both are exact."""
+    """Applies a comparison. It is undecided where the error intervals overlap, unless both are exact."""
     same_type(a, b)
     err = a.err + b.err
     undecided = err == np.inf
@@ -160,12 +160,12 @@ def select(condition: Value, a: Value, b: Value) -> Value:
 
 
 def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
-    """For a maximum or minimum, elementwise or over windows. A NaN leaves its result undecided."""
+    """Takes a maximum or minimum, elementwise or over windows. A NaN leaves its result undecided."""
     dtype = same_type(*operands)
     data = np.asarray(pick(*(x.data for x in operands)))
     if not is_float(dtype) and not any(x.err.any() for x in operands):
         return Value(data, 0, dtype)
-    # `pick` may be either a maximum or a minimum, so a mark is sent through it with each sign.
+    # `pick` may be a maximum or a minimum, so the mask of possible NaNs goes through it with each sign.
     marks = [x.unordered.astype(FLOAT64) for x in operands]
     undecided = (pick(*marks) == 1) | (pick(*(-mark for mark in marks)) == -1)
     err: Any = 0.0

@@ -1,4 +1,4 @@
-"""Hold a compiler's outputs against what is expected."""
+"""Compare a compiler's outputs with the expected values and their error bounds."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Mismatch(NamedTuple):
 
 
 def compare(expected: Mapping[str, Expected], outputs: Sequence[Array]) -> Mismatch | None:
-    """The first output that is wrong, if any."""
+    """Returns the first output that is wrong, or None if all are right."""
     if len(outputs) != len(expected):
         return Mismatch("shape", "", f"{len(outputs)} outputs instead of {len(expected)}", None)
     for (name, each), actual in zip(expected.items(), outputs):

@@ -37,12 +37,12 @@ class Trace:
 
 
 def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None) -> dict[str, Value]:
-    """The node's outputs by name. `observe` sees each run of a subgraph, with all of its values."""
+    """Returns the node's outputs by name. `observe` is called with the values of each run of a subgraph."""
     if node.domain or node.op not in MEANINGS:
         name = f"{node.domain}.{node.op}" if node.domain else node.op
         raise NoReference(f"the operator {name}")
     function, context = MEANINGS[node.op]
-    if "" in node.inputs and (spec := schema(node.op, opset)) and spec.variadic:  # the checker lets it pass
+    if "" in node.inputs and (spec := schema(node.op, opset)) and spec.variadic:  # ONNX's checker allows it
         require(all(node.inputs[len(spec.inputs) - 1 :]), f"{node.op} has an operand without a name")
     keywords = {
         name: partial(_call, value, scope, observe) if isinstance(value, Graph) else value
@@ -55,7 +55,7 @@ def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None)
     try:
         with np.errstate(all="ignore"):
             results = function(*(scope[name] if name else None for name in node.inputs), **keywords)
-    except (ValueError, IndexError, OverflowError) as error:  # NumPy's words for operands that do not fit
+    except (ValueError, IndexError, OverflowError) as error:  # NumPy raises these for invalid operands
         raise Invalid(f"{node.op}: {error}") from error
     results = (results,) if isinstance(results, Value) else results
     require(len(results) >= len(node.outputs), f"{node.op} has too many outputs")
@@ -93,14 +93,14 @@ def _run(graph: Graph, scope: MutableMapping[str, Value], observe: Observer | No
 
 
 def evaluate(graph: Graph, feed: Feed, observe: Observer | None = None) -> dict[str, Value]:
-    """Every value in the graph, by name. Raises a `NoVerdict` if there is nothing to hold a compiler to."""
+    """Returns every value in the graph by name. Raises `NoVerdict` if the reference cannot judge it."""
     scope = {name: Value.of(feed[name]) for name in graph.inputs}
     _run(graph, scope, observe)
     return scope
 
 
 def make_trace(graph: Graph, feeds: Sequence[Feed], values: Sequence[Scope] | None = None) -> Trace:
-    """Evaluate the graph, unless `values` has done so, and declare its outputs as they turn out."""
+    """Evaluates the graph unless `values` are given, and declares its outputs with their computed types."""
     values = values or [evaluate(graph, feed) for feed in feeds]
     outputs = {name: common_type([scope[name] for scope in values]) for name in graph.outputs}
     case = Case(

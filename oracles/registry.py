@@ -5,8 +5,8 @@ name, so an attribute that became an input needs only one parameter. A subgraph 
 from values to a list of values. A keyword-only parameter `opset` or `outputs` receives the model's
 opset or the node's number of outputs. The function returns one `Value`, or a sequence.
 
-A meaning is also the authority on validity, since the minimizer edits shapes and attributes blindly:
-it `require`s what the spec demands, and raises `Undefined` where the spec is silent.
+A meaning also decides what is valid, since the minimizer edits shapes and attributes without knowing any
+operator's rules. It calls `require` for what the spec demands, and `defined` where the spec is silent.
 """
 
 import inspect
@@ -42,7 +42,7 @@ def meaning(*ops: str) -> Callable[[Function], Function]:
 
 
 def ints(value: Ints) -> list[int]:
-    """A list that is an attribute in some opsets and a 1-D input in others."""
+    """Reads a list of integers that is an attribute in some opsets and a 1-D input in others."""
     if not isinstance(value, Value):
         return list(value)
     require(value.rank == 1, "a list of integers must have rank 1")
@@ -50,7 +50,7 @@ def ints(value: Ints) -> list[int]:
 
 
 def affordable(*dims: float) -> None:
-    """For an operator whose result can be far larger than its operands."""
+    """Refuses a result too large to compute. Operators that can greatly enlarge a tensor call this."""
     if math.prod(dims) > 2**26:
         raise NoReference("a result of more than 2**26 elements")
 

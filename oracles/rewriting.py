@@ -22,7 +22,7 @@ from oracles.value import Invalid, NoReference, NoVerdict, Undefined
 
 
 def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
-    """It must be valid, keep its outputs, need no new input, and compute the same.
+    """The rewritten model must be valid, keep its outputs, need no new input, and compute the same values.
 
     Raises a `NoVerdict` if nothing is wrong with it as far as it can be judged, but not all of it can.
     """
@@ -102,7 +102,7 @@ def _any_decided(expected: Mapping[str, Expected]) -> bool:
 
 
 def _folded(case: Case) -> Graph:
-    """With our own values for all that is constant.
+    """Returns the case's graph with its constant expressions folded by the reference.
 
     Shape inference has errors of its own, and may meet one only when it can read a computed operand.
     """

@@ -29,7 +29,7 @@ class Undefined(NoVerdict):
 
 
 class NoReference(NoVerdict):
-    """An operator, a type or a form that the reference lacks."""
+    """The reference does not implement this operator, this type or this variant of an operator."""
 
 
 def require(condition: Any, why: str) -> None:
@@ -67,8 +67,8 @@ class Value:
     `err` bounds the distance from `data` of any right result. It is 0 for an exact element (which may
     be NaN or infinite), and infinite for an undecided one, whose `data` means nothing.
 
-    A sum of small whole numbers is exact, but only while a compiler folds no fraction into its terms, as
-    it does with a scale after a convolution. `latent` is the bound that it has in that case.
+    A sum of small whole numbers is exact, unless a compiler folds a fraction into its terms, as it does
+    with a scale after a convolution. `latent` is the bound that the sum has in that case.
     """
 
     __slots__ = ("data", "dtype", "err", "is_float", "latent", "rank", "shape", "size")
@@ -85,7 +85,7 @@ class Value:
 
     @classmethod
     def of(cls, array: Any) -> Value:
-        """An input or a constant: exact, except that a subnormal may be flushed."""
+        """Wraps an input or a constant. It is exact, except that a subnormal may be flushed to zero."""
         array = np.asarray(array)
         if array.dtype not in _SUPPORTED:
             raise NoReference(f"tensors of {array.dtype}")
@@ -119,7 +119,7 @@ class Value:
             return np.asarray(self.data + sign * self.err)
 
     def array(self) -> Array:
-        """The value in its own type."""
+        """Returns the data in the tensor's own element type."""
         with np.errstate(all="ignore"):
             return np.array(self.data, self.dtype, order="C")
 
@@ -132,12 +132,12 @@ class Value:
         return Expected(array, np.asarray(self.err + rounding))
 
     def exact(self) -> Array:
-        """The data, for use as a shape, an index or a branch."""
+        """Returns the data for use as a shape, an index or a branch condition, which must be exact."""
         defined(not self.err.any(), "a value that is not exact sets a shape, an index or a branch")
         return self.data
 
     def unless(self, undecided: Any) -> Value:
-        """The same, with these elements undecided."""
+        """Returns a copy in which the elements that the mask selects are undecided."""
         return Value(self.data, np.where(undecided, np.inf, self.err), self.dtype, self.latent)
 
     def map(self, move: Callable[[Array], Any]) -> Value:
@@ -217,7 +217,7 @@ class Value:
         )
 
     def __truediv__(self, other: Any) -> Value:
-        """Floats only. Allows for `x * (1 / d)`, where the reciprocal may be flushed."""
+        """Divides floats. The bound allows for `x * (1 / d)`, where the reciprocal may be flushed to zero."""
         b = self.constant(other)
         data, size = self.data / b.data, np.abs(b.data)
         err = (self.err + np.abs(data) * b.err) / (size - b.err)
@@ -251,7 +251,7 @@ def _latent(x: Value, factor: Any) -> Any:
 
 
 def _by_ieee(a: Value, b: Value) -> Array:
-    """Where a factor is NaN or infinite, and the other's sign is certain."""
+    """Marks the results that IEEE 754 fixes: an operand is NaN or infinite, and both signs are certain."""
     signed = [(x.err == 0) | (np.abs(x.data) > x.err) for x in (a, b)]
     return np.asarray(signed[0] & signed[1] & ~(np.isfinite(a.data) & np.isfinite(b.data)))
 
@@ -267,11 +267,11 @@ def rounded(
     latent: Any = 0,
     settled: Callable[[], Any] | None = None,
 ) -> Value:
-    """A float result: `err` from its operands, plus `ulps` of `scale` (its own size by default).
+    """Builds a float result. Its bound is `err`, from the operands, plus `ulps` of `scale` or of itself.
 
-    Elements in `exact` have no error while they are small; the others take on their operands' `latent`
-    bound too. A result that is not finite, or that may
-    overflow, is undecided, except where `settled` says that IEEE 754 leaves no choice.
+    Elements in `exact` have no error while they are small. The others also take on their operands'
+    `latent` bound. A result that is not finite, or that may overflow, is undecided, except where
+    `settled` says that IEEE 754 leaves no choice.
     """
     ulp, tiny, largest, small = format_of(dtype)
     scale = np.abs(data) if scale is None else scale

@@ -1,4 +1,4 @@
-"""The pieces that a form puts into source: tensors, sizes and literals."""
+"""The pieces from which a form builds source code: tensors, sizes and literals."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Tensor:
 
     @property
     def number(self) -> Any:
-        """Its one element, if that is a known and finite number; otherwise None."""
+        """The tensor's only element, if that is a known and finite number, and otherwise None."""
         if self.value is None or self.value.size != 1:
             return None
         item = self.value.item()
@@ -87,7 +87,7 @@ class Tensor:
 
     @property
     def operand(self) -> str:
-        """For a place that takes a Python number as well as a tensor."""
+        """The source code for an argument that may be a Python number as well as a tensor."""
         return self.code if self.rank or self.number is None else f"({self.number})"
 
     def to(self, dtype: DType) -> str:
@@ -108,7 +108,7 @@ def dims(operand: Ints) -> list[Any]:
 
 
 def ints(operand: Ints) -> list[int]:
-    """Like `dims`, where the source depends on the numbers themselves."""
+    """Works like `dims`, for a form that must know the numbers when it is translated."""
     numbers = dims(operand)
     need(static(numbers), "this operand when it depends on a size that varies")
     return numbers
@@ -123,7 +123,7 @@ def product(sizes: Iterable[Dim]) -> Any:
 
 
 def torch_type(dtype: DType | int) -> str:
-    """From NumPy's type, or ONNX's code for one."""
+    """Returns the source code of PyTorch's type, given NumPy's type or ONNX's code for one."""
     name = helper.tensor_dtype_to_np_dtype(dtype).name if isinstance(dtype, int) else dtype.name
     need(name in _DTYPES, f"tensors of {name}")
     return f"torch.{name}"
@@ -150,7 +150,7 @@ def tensor_literal(array: Array) -> str:
 
 
 def call(function: str, *arguments: Any, **keywords: Any) -> str:
-    """Strings are source. A keyword that is None is left out."""
+    """Writes a call. A string argument is taken as source code, and a keyword that is None is left out."""
     given = [(f"{key}=", value) for key, value in keywords.items() if value is not None]
     parts = [
         prefix + (value if isinstance(value, str) else literal(value))
@@ -164,7 +164,7 @@ def reshaped(x: Tensor | str, shape: Sequence[Dim]) -> str:
 
 
 def sliced(x: Tensor | str, slices: dict[int, str]) -> str:
-    """`slices` has the text for some axes, counted from the start."""
+    """Writes a subscript. `slices` maps non-negative axes to their source code, and other axes get `:`."""
     if not slices:
         return str(x)
     return f"({x})[{', '.join(slices.get(axis, ':') for axis in range(max(slices) + 1))}]"

@@ -92,7 +92,7 @@ def _is_dynamic(kind: TensorType) -> bool:
 
 
 def _tidy(expression: str) -> str:
-    """Without the parentheses that forms put in to be safe."""
+    """Removes the redundant parentheses that forms put around their operands."""
     return ast.unparse(ast.parse(expression))
 
 
@@ -164,7 +164,7 @@ class _Writer:
                 self.tensors[name] = replace(tensor, value=folding.fold(node, operands, tensor))
 
     def needed_for(self, expression: str) -> tuple[list[str], list[str]]:
-        """The lines that make the buffers and the variables. What became a literal is left out."""
+        """Returns the lines that define the buffers and variables which `expression` depends on."""
         words = set(re.findall(r"\w+", expression))
         body = []
         for identifier, source in reversed(self._statements.items()):

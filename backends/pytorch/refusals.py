@@ -1,4 +1,4 @@
-"""PyTorch's own words for what it does not do, as regular expressions, and the limits of its tracers."""
+"""Regular expressions for the errors by which PyTorch refuses a model, and the limits of its tracers."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,12 +27,12 @@ TRACING = (
 
 
 def our_range(failure: Failure) -> Failure:
-    """The translation declares every size between two that work. Where that is too much, it is no gap."""
+    """Blames a violated range on our translation, which declares every size between two that work."""
     return replace(failure, stage="translate") if "Constraints violated" in failure.message else failure
 
 
 def screen_traced(case: Case, types: Mapping[str, TensorType]) -> None:
-    """A trace has one rank for each tensor, so it takes a size that comes from data not to be 1."""
+    """A tracer fixes each tensor's rank, so it assumes that a size which depends on data is not 1."""
     squeezed = [node.inputs[0] for node in case.graph.nodes if node.op == "Squeeze"]
     sources = case.graph.ancestors([name for name in squeezed if 1 in (types[name].shape or ())])
     if any(node.op in ("Compress", "NonZero") for node in sources):

@@ -42,6 +42,6 @@ def same_name(module: str, ops: str) -> None:
 
 
 def template(**texts: str) -> None:
-    """Register forms that only put their operands into a text."""
+    """Register forms that only substitute their operands into a format string."""
     for op, text in texts.items():
         FORMS[op] = lambda *operands, text=text: text.format(*operands)

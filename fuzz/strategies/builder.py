@@ -25,8 +25,8 @@ from oracles.value import NoVerdict, Value
 
 MAX_RANK = 6
 ANY_KIND = "fiub"  # float, signed, unsigned and bool
-FLOAT32_WEIGHT = 7  # on top of the one that each type has
-# Just past the vector widths and tile sizes of kernels, and a few right on them.
+FLOAT32_WEIGHT = 7  # how many extra chances float32 has to be a case's main type
+# Sizes just past the vector widths and tile sizes of kernels, and a few that equal them.
 EDGES = (17, 33, 65, 257, 8, 16, 9, 32)
 _SMALL = (1, 1, 2, 2, 2, 3, 3, 4, 5)
 _RANKS = (2, 2, 2, 1, 1, 3, 3, 4, 4, 0, 5)
@@ -68,9 +68,9 @@ class Builder(Choices):
         self.inputs: dict[str, Array] = {}
         self.constants: dict[str, Array] = {}
         self.values: dict[str, Value] = {}
-        self.pool: list[Tensor] = []  # what later nodes may take as operands
+        self.pool: list[Tensor] = []  # the tensors that later nodes may take as operands
         self.room = options.max_nodes
-        self.tame = False  # after a Skip: new operands with plain values
+        self.tame = False  # set for a retry, which uses only new operands with ordinary values
         self._numbers = count()
         self.rng = np.random.default_rng(self.below(2**32))
         self.dtype = self.pick((FLOAT32,) * FLOAT32_WEIGHT + options.dtypes)
@@ -101,7 +101,7 @@ class Builder(Choices):
         return tuple(dtype for dtype in self.options.dtypes if dtype in allowed and kind_of(dtype) in kinds)
 
     def type_among(self, dtypes: Sequence[DType]) -> DType:
-        """Mostly the case's own type, so that nodes connect."""
+        """Picks an allowed type. The case's main type is preferred, so that nodes can be connected."""
         dtypes = [dtype for dtype in dtypes if dtype in self.options.dtypes]
         skip_if(not dtypes, "no dtype is allowed")
         if self.dtype in dtypes:
@@ -166,7 +166,7 @@ class Builder(Choices):
         return {"value": array}
 
     def array(self, dtype: DType, shape: Sequence[int], span: Span | None = None) -> Array:
-        """Contents in a drawn style, or else evenly over `span`."""
+        """Returns random contents in one of the `STYLES`, or uniform over `span` if that is given."""
         skip_if(math.prod(shape) > MAX_ELEMENTS, "too large")
         if span:
             return between(self.rng, dtype, tuple(shape), *span)
@@ -181,7 +181,7 @@ class Builder(Choices):
         return tensor
 
     def restyled(self, tensor: Tensor, style: str, odds: float) -> Tensor:
-        """Sometimes a new tensor in its place, in the style that the operator is hardest on."""
+        """With the given odds, replaces the tensor by a new one in a style that is hard for the operator."""
         if self.tame or not self.chance(odds):
             return tensor
         return self.given(contents(self.rng, tensor.dtype, tensor.shape, style))
@@ -194,7 +194,7 @@ class Builder(Choices):
         return found[-1] if len(found) == 1 or not self.chance(0.3) else self.pick(found)
 
     def like(self, dtype: DType, shape: Sequence[int]) -> Tensor:
-        """A tensor of this type and shape, old or new."""
+        """Returns a tensor of this type and shape, either from the graph or new."""
         found = self.existing(lambda t: t.dtype == dtype and t.shape == tuple(shape), 0.3)
         return found or self.fresh(dtype, shape)
 
@@ -302,7 +302,7 @@ class Builder(Choices):
             raise
 
     def nested(self) -> Builder:
-        """A builder for a subgraph. It sees this one's tensors, and its new leaves belong to this one."""
+        """Returns a builder for a subgraph. It shares this builder's tensors, inputs and constants."""
         inner = copy.copy(self)
         inner.nodes, inner.pool = [], list(self.pool)
         return inner

@@ -1,4 +1,4 @@
-"""Small choices, cut from Hypothesis draws. The first alternative is the simplest, for shrinking."""
+"""Many small choices from few Hypothesis draws. The first alternative is the simplest, for shrinking."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -35,7 +35,7 @@ class Choices:
         self.below = _Digits(draw).below
 
     def integer(self, low: int, high: int) -> int:
-        """Both ends are included."""
+        """Picks an integer from `low` to `high`, both included."""
         return low + self.below(high - low + 1)
 
     def pick(self, items: Sequence[T]) -> T:
@@ -61,12 +61,12 @@ class Choices:
         return self.pick([1, *(each for each in range(2, number + 1) if number % each == 0)])
 
     def axis(self, rank: int) -> int:
-        """Counted from either end."""
+        """Picks an axis, which is negative half of the time."""
         index = self.below(2 * rank)
         return index if index < rank else index - 2 * rank
 
     def signed(self, axes: Sequence[int], rank: int) -> list[int]:
-        """The same axes, some counted from the end."""
+        """Returns the same axes, with some of them written as negative numbers."""
         return [axis - shift for axis, shift in zip(axes, self.picks((0, 0, rank), len(axes)))]
 
     def axes(self, rank: int, least: int = 1) -> list[int]:

@@ -12,7 +12,7 @@ _CAST_FROM = (INT32, INT64, FLOAT32)
 
 
 def compute(g: Builder, array: Array) -> Tensor:
-    """Later nodes do not take the steps as operands: they hold extreme bounds and the like."""
+    """Adds nodes that compute `array`. Their values may be extreme, so later nodes do not reuse them."""
     ways = _ways(g, array) if g.room > 2 else []
     if not ways:
         return g.given(array, constant=False)

@@ -7,7 +7,7 @@ import numpy as np
 from corpus.dtypes import BOOL, DType, is_float, is_unsigned, kind_of, limits
 from corpus.graph import Array
 
-# Repeats are weights. Small whole numbers make arithmetic exact and ties testable.
+# A style is repeated to weight it. Small whole numbers make arithmetic exact and ties testable.
 STYLES = (
     *("small",) * 5,
     *("ordinary",) * 5,
@@ -29,7 +29,7 @@ def _specials(dtype: DType) -> Array:
 
 
 def contents(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], style: str) -> Array:
-    """Never subnormal, since kernels may flush those."""
+    """Returns random values in this style. None is subnormal, since kernels may flush those to zero."""
     if style == "uniform":
         return np.full(shape, rng.choice([0, 1, 1, 2] if kind_of(dtype) in "ub" else [0, 1, 1, 2, -1]), dtype)
     if dtype == BOOL:
@@ -66,7 +66,7 @@ def _integers(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], st
 
 
 def between(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], low: float, high: float) -> Array:
-    """Evenly from `low` to `high`, both included."""
+    """Returns uniform random values from `low` to `high`, both included."""
     if is_float(dtype):
         data = rng.uniform(low, high, shape)
         return np.asarray(np.where(np.abs(data) < limits(dtype).tiny, 0, data), dtype)

@@ -11,7 +11,7 @@ from corpus.graph import Array
 from fuzz.strategies.builder import Builder, Ranks, Shape, Skip, Span, Tensor, skip_if
 from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy
 
-# Repeats are weights. Not every fusion has a place for every kind, so fewer land than are planned.
+# The kinds of disturbance, repeated to weight them. A fusion may have no place for one that is planned.
 KINDS = (
     *("attribute", "idle") * 4,
     *("dtype", "constant shape", "constant value", "rank") * 2,
@@ -29,7 +29,7 @@ Operand = Tensor | Array | float | Sequence[float] | None
 
 
 class Sketch:
-    """A fusion adds its nodes by calling this, as it would `Builder.add`. Each planned kind lands once."""
+    """Adds a fusion's nodes as `Builder.add` does, and applies each planned disturbance at most once."""
 
     def __init__(self, g: Builder, ops: Sequence[str], planned: Sequence[str]) -> None:
         self.g, self._ops, self._planned = g, ops, list(planned)
@@ -38,21 +38,21 @@ class Sketch:
         self._everywhere: dict[str, Any] = {}
         self._used: set[Tensor] = set()
 
-    def _off(self, kind: str, odds: float = 1) -> bool:
+    def _disturbs(self, kind: str, odds: float = 1) -> bool:
         if kind not in self._planned or not self.g.chance(odds):
             return False
         self._planned.remove(kind)
         return True
 
     def operand(self, rank: Ranks = (1, 4), limits: tuple[int, int] = (0, 5), kinds: str = "f") -> Tensor:
-        """The fusion's first operand. `rank` and `kinds` are the usual, `limits` the ranks that can work."""
+        """Draws the first operand. It has `rank` and `kinds` unless disturbed, and a rank within `limits`."""
         g, op = self.g, self._ops[0]
         allowed = g.types(op, op == "Where")
         dtypes = [dtype for dtype in allowed if kind_of(dtype) in kinds] or list(allowed)
-        if self._off("dtype") and (others := [dtype for dtype in allowed if dtype != g.dtype]):
+        if self._disturbs("dtype") and (others := [dtype for dtype in allowed if dtype != g.dtype]):
             dtypes = [g.pick(others + [dtype for dtype in others if is_float(dtype)] * 3)]
         low, high = (rank, rank) if isinstance(rank, int) else rank
-        if self._off("rank"):
+        if self._disturbs("rank"):
             low = high = g.pick([n for n in range(limits[0], limits[1] + 1) if not low <= n <= high] or [low])
         found = g.existing(lambda t: t.dtype in dtypes and low <= t.rank <= high and t.size, 0.9)
         if found and "empty" not in self._planned:
@@ -61,17 +61,17 @@ class Sketch:
         if "attribute" in self._planned and g.chance(0.5):
             # With equal sizes, the graph stays valid when an axis changes, and a mix-up is silent.
             shape = (g.pick((2, 3)),) * len(shape)
-        if shape and self._off("empty"):
+        if shape and self._disturbs("empty"):
             axis = g.below(len(shape))
             shape = (*shape[:axis], 0, *shape[axis + 1 :])
         return g.fresh(g.type_among(dtypes), shape, constant=False)
 
     def like(self, x: Tensor, shape: Sequence[int] | None = None) -> Tensor:
-        """Another input of the same type."""
+        """Returns a new graph input with the type of `x`, and by default its shape."""
         return self.g.fresh(x.dtype, x.shape if shape is None else shape, constant=False)
 
     def weight(self, x: Tensor, *shape: int, span: Span = (-2, 2)) -> Array:
-        """Contents for a constant of the same type."""
+        """Returns the contents for a constant with the type of `x`."""
         spans = {"b": (0, 1), "u": (max(span[0], 0), span[1])}
         return self.g.array(x.dtype, shape, spans.get(kind_of(x.dtype), span))
 
@@ -105,13 +105,13 @@ class Sketch:
         tensors = [each for each in operands if isinstance(each, Tensor)]
         main = next((t for t in tensors if t.dtype != BOOL), tensors[0] if tensors else None)
         inputs = [self._input(op, each, main) for each in operands]
-        if len(inputs) > 1 and op in _OPERANDS_VARY and self._off("order", self._odds):
+        if len(inputs) > 1 and op in _OPERANDS_VARY and self._disturbs("order", self._odds):
             first = int(op == "Where")
             inputs[first : first + 2] = inputs[first : first + 2][::-1]
         if inputs and inputs[0]:
             named = self._attributes(op, inputs[0], named)
         for name, value in named.items():
-            if isinstance(value, list) and name in g.spec(op).inputs and self._off("input", self._odds):
+            if isinstance(value, list) and name in g.spec(op).inputs and self._disturbs("input", self._odds):
                 named[name] = g.given(np.array(value, INT64), constant=False)
         return g.add_many(op, outputs, *inputs, **named)
 
@@ -120,25 +120,25 @@ class Sketch:
             return operand and self._tensor(operand)
         g, array = self.g, np.asarray(operand)
         dtype = main.dtype if main and not isinstance(operand, np.ndarray) else array.dtype
-        if op in _OPERANDS_VARY and self._off("constant shape", self._odds):
+        if op in _OPERANDS_VARY and self._disturbs("constant shape", self._odds):
             array = np.resize(array, _other_shape(g, array.shape, main.shape if main else ()))
-        if self._off("constant value", self._odds):
+        if self._disturbs("constant value", self._odds):
             array = _other_values(g, array, dtype)
         with np.errstate(all="ignore"):
-            constant = g.given(array.astype(dtype), constant=not self._off("input", self._odds))
-        return self._idle(constant) if self._off("idle", self._odds / 4) else constant
+            constant = g.given(array.astype(dtype), constant=not self._disturbs("input", self._odds))
+        return self._idle(constant) if self._disturbs("idle", self._odds / 4) else constant
 
     def _tensor(self, x: Tensor) -> Tensor:
         g = self.g
-        if x in self._used and self._off("other operand", 0.6):
+        if x in self._used and self._disturbs("other operand", 0.6):
             return self.like(x)
         self._used.add(x)
-        if x.name not in g.inputs and self._off("second use", self._odds):
+        if x.name not in g.inputs and self._disturbs("second use", self._odds):
             g.add(self.among("Identity", "Identity", "Transpose", "Shape"), x)
-        return self._idle(x) if self._off("idle", self._odds * 0.7) else x
+        return self._idle(x) if self._disturbs("idle", self._odds * 0.7) else x
 
     def _idle(self, x: Tensor) -> Tensor:
-        """Rules visit nodes in order, so it matters whether the idle one comes early or late."""
+        """Inserts a no-op after `x`. Rules visit nodes in order, so the no-op is placed early or late."""
         nodes, end = self.g.nodes, len(self.g.nodes)
         y = idle(self.g, x)
         if self.g.chance(0.5):
@@ -152,7 +152,7 @@ class Sketch:
         named = usual | {name: value for name, value in self._everywhere.items() if g.has(op, name)}
         if "attribute" in self._planned:
             others = {k: v for k, v in _other_attributes(g, op, x, named).items() if g.has(op, k)}
-            if others and self._off("attribute", 0.6):
+            if others and self._disturbs("attribute", 0.6):
                 name = g.pick([*others, *(name for name in others if name in usual)])
                 named[name] = others[name]()
                 if name == "auto_pad":
@@ -222,7 +222,7 @@ def _other_attributes(g: Builder, op: str, x: Tensor, usual: dict[str, Any]) -> 
 
 
 def idle(g: Builder, x: Tensor) -> Tensor:
-    """`x`, after a node that does nothing. Optimizers remove these in the same pass as they fuse."""
+    """Passes `x` through a no-op, such as an Identity. Optimizers remove no-ops in the pass that fuses."""
 
     def unit(op: str, value: int) -> Tensor:
         return g.add(op, x, g.given(np.full((), value, x.dtype), constant=True))

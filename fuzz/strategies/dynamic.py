@@ -15,7 +15,7 @@ _ODDS = 0.15
 
 
 def with_more_inputs(g: Builder, static: Trace) -> Trace:
-    """Sometimes: the same case with a dimension named `n`, and input sets at each size that is valid."""
+    """Sometimes makes one dimension symbolic, named `n`, and adds input sets at other valid sizes."""
     graph, feed = static.graph, static.case.inputs[0]
     if not g.chance(_ODDS):
         return static
@@ -48,7 +48,7 @@ def with_more_inputs(g: Builder, static: Trace) -> Trace:
 
 
 def _valid_at(static: Trace, feed: Feed) -> dict | None:
-    """The values at these sizes, if a static model of these sizes would have been worth generating."""
+    """Returns the values at these sizes, or None if a static model of these sizes would be rejected."""
     if any(array.size > MAX_ELEMENTS for array in feed.values()):
         return None
     graph = replace(static.graph, inputs={name: TensorType.of(array) for name, array in feed.items()})
@@ -58,7 +58,7 @@ def _valid_at(static: Trace, feed: Feed) -> dict | None:
         return None
     if any(value.rank != static.values[0][name].rank for name, value in scope.items()):
         return None
-    # The reference reads one scale as a scalar, as tools write it. A compiler that saw several need not.
+    # The reference reads a vector of one scale as a scalar, but a compiler need not if its length varies.
     scales = [name for node in graph.nodes if node.op in QUANTIZERS for name in node.inputs[1:2]]
     if any((scope[name].size == 1) != (static.values[0][name].size == 1) for name in scales):
         return None

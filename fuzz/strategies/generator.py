@@ -1,4 +1,4 @@
-"""Cases as a pure function of seed, index and options, which gives replay, shards and resuming."""
+"""Each case is a pure function of seed, index and options, so runs can be replayed, sharded and resumed."""
 
 from hashlib import shake_128
 
@@ -31,7 +31,7 @@ class CaseGenerator:
 
     def __getitem__(self, index: int) -> Trace:
         for attempt in range(_ATTEMPTS):
-            # An opset may have nothing to offer under narrow options, so late attempts leave the block's.
+            # Narrow options may allow no graph at the block's opset, so late attempts draw their own.
             block = index // BLOCK if attempt < 8 else (index, attempt)
             head = shake_128(f"{self._seed} block {block}".encode()).digest(_HEAD)
             self._run(head + shake_128(f"{self._seed} {index} {attempt}".encode()).digest(4096))

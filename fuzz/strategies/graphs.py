@@ -21,7 +21,7 @@ from oracles.evaluate import Trace, make_trace
 # the very newest.
 _OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 18, 20, 22, 23)
 _EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
-# Compilers look through these, and fold them into their neighbours.
+# Compilers fold these operators into their neighbours, so they are mixed into most cases.
 _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose Unsqueeze".split()
 FUSION_ODDS = 0.3
 _TWO_BYTES = st.integers(0, 2**16 - 1)
@@ -63,7 +63,7 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
     offered = opsets(options)
     opset = offered[draw(_TWO_BYTES) % len(offered)]
     g, menu = Builder(draw, options, opset, compute), _menu(options, opset)
-    # A few operators for each case, so that any two are neighbours often enough.
+    # Each case uses only a few operators (swarm testing), so that any two are neighbours often enough.
     swarm = g.picks(menu.operators, g.integer(1, 4))
     if menu.glue:
         swarm += g.picks(menu.glue, g.pick((0, 1, 1, 2)))
@@ -82,7 +82,7 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
 
 
 def _finished(g: Builder) -> Trace:
-    """Intermediates are seldom outputs too: that stops an optimizer from fusing them."""
+    """Chooses the outputs. Intermediate values are seldom among them, since that prevents their fusion."""
     read = {name for node in g.nodes for name in node.reads}
     exposed = g.pick((0, 0, 0, 0, 0, 0.3, 0.3, 1))
     made = [name for node in g.nodes if node.op != "Constant" for name in node.outputs if name]

@@ -1,4 +1,4 @@
-"""What to generate."""
+"""The options that limit what is generated: operators, types, opset and number of nodes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ Draw = Callable[[Builder, str], Any]
 
 
 class Strategy(NamedTuple):
-    """`draw(builder, name)` adds nodes. It needs `ops`, and `weight` is how often a case is built on it."""
+    """`draw(builder, name)` adds nodes. It needs the operators `ops`, and is chosen by its `weight`."""
 
     name: str
     ops: tuple[str, ...]
@@ -38,7 +38,7 @@ def weighted(table: dict[str, Strategy], usable: Callable[[str], Any]) -> list[S
 
 
 def grow(g: Builder, swarm: Sequence[Strategy]) -> bool:
-    """Add one operator or fusion. If that leaves too much undecided, try again with plain operands."""
+    """Adds one operator or fusion, in up to three attempts. The last uses new operands with plain values."""
     chosen = g.pick(swarm)
     for tame in (False, False, True):
         g.tame = tame

@@ -16,7 +16,7 @@ from oracles.value import Value, defined, format_of, require
 
 
 def _split_heads(x: Value, heads: int | None) -> Value:
-    """As (batch, heads, sequence, head size)."""
+    """Returns `x` in the layout (batch, heads, sequence, head size)."""
     require(x.rank in (3, 4), "the rank must be 3 or 4")
     defined(x.size, "the spec's function body cannot reshape an empty tensor")
     if x.rank == 4:

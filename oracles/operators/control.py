@@ -10,7 +10,7 @@ from oracles.bounds import moved
 from oracles.registry import Body, axis_of, meaning
 from oracles.value import Invalid, NoReference, Undefined, Value, defined, require
 
-# A blind edit can make a loop endless, or double a tensor on each trip.
+# An edit by the minimizer can make a loop endless, or double a tensor on each iteration.
 _MOST_TRIPS = 1000
 _MOST_GROWTH = 1_000_000
 

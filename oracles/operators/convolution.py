@@ -30,7 +30,7 @@ def _any_special(x: Value) -> Array:
 def _filtered(
     contract: Contraction, x: Value, w: Value, b: Value | None, terms: int, dilations: Steps
 ) -> Value:
-    """`w` has one filter for each output channel."""
+    """Convolves `x` with `w`, which has one filter for each output channel, and adds the bias."""
     y = products(contract, x, w, terms)
     channels = (-1, *[1] * (y.rank - 2))
     # Kernels either skip the padding or multiply it, which differs for a weight that is not finite.
@@ -64,7 +64,7 @@ def conv(
 
 
 def _transposed(axis: Axis, extra: int, size: int | None, auto_pad: str) -> Axis:
-    """The axis of the convolution that this one undoes: each input element is one of its windows."""
+    """Returns the axis of the forward convolution, which has one window for each input element here."""
     defined(extra < axis.stride, "output_padding must be less than the 'stride/dilation'")
     full = axis.stride * (axis.size - 1) + extra + axis.extent
     if size is None and auto_pad.startswith("SAME"):

@@ -18,7 +18,7 @@ _MOST_PRODUCTS = 20_000_000
 
 
 def _parse(equation: str, operands: tuple[Value, ...]) -> tuple[list[str], str, dict[str, int]]:
-    """The terms and the output, with spare letters in place of the ellipsis, and each letter's size."""
+    """Returns the terms and the output, with spare letters for the ellipsis, and each letter's size."""
     left, arrow, output = equation.replace(" ", "").partition("->")
     terms = left.split(",")
     require(len(terms) == len(operands) and all(map(_TERM.fullmatch, [*terms, output])), "bad equation")
@@ -70,7 +70,7 @@ def einsum(*operands: Value, equation: str) -> Value:
 
 @meaning("Det")
 def det(x: Value) -> Value:
-    """A stable factorization is exact for a nearby matrix, whose singular values are as near to ours."""
+    """A stable factorization is exact for a nearby matrix, so we bound how far the singular values move."""
     require(x.rank >= 2 and x.shape[-1] == x.shape[-2], "Det takes square matrices")
     order = x.shape[-1]
     defined(order, "the spec does not give the determinant of an empty matrix")

@@ -55,7 +55,7 @@ def _require_divisor(b: Value) -> None:
 
 
 def _truncated(a: Array, b: Array) -> Array:
-    """On Python integers, whose own division rounds down."""
+    """Divides and rounds toward zero. The elements are Python integers, whose own division rounds down."""
     quotient = np.asarray(abs(a) // abs(b), object)
     return np.where((a < 0) != (b < 0), np.asarray(-quotient, object), quotient)
 
@@ -120,7 +120,7 @@ def power(x: Value, y: Value) -> Value:
 
 
 def _integer_power(x: Value, y: Value) -> Value:
-    """Decided for whole exponents from zero up, while float64 holds the result: kernels call `pow`."""
+    """Kernels call `pow`, so only whole exponents from 0 up are decided, while float64 holds the result."""
     usable = (y.err == 0) & (y.data >= 0) & (y.data % 1 == 0) & (y.data <= 64)
     defined(not (y.undecided | (y.data < 0)).any(), "an integer to a negative power")
     data = np.power(x.data.astype(FLOAT64), np.where(usable, y.data, 0).astype(FLOAT64))
@@ -152,7 +152,7 @@ def minimum(*operands: Value) -> Value:
 
 @meaning("Clip")
 def clip(x: Value, min: Any = None, max: Any = None) -> Value:
-    """An absent bound is the type's largest finite number, or no bound: the spec's sources differ."""
+    """An absent limit is the type's largest finite number or no limit: parts of the spec disagree."""
     result = x
     for limit, pick, infinity in ((min, maximum, -np.inf), (max, minimum, np.inf)):
         if limit is not None:

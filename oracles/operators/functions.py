@@ -53,7 +53,7 @@ meaning("Atanh")(partial(smooth, np.arctanh, floor=_FLOOR, poles=True))
 
 @meaning("Softplus")
 def softplus(x: Value) -> Value:
-    """Undecided where the spec's own formula overflows."""
+    """The result is undecided where the spec's own formula overflows."""
     return _stable_softplus(x).unless(x.high > math.log(format_of(x.dtype).max) - 1)
 
 
@@ -64,7 +64,7 @@ def erf(x: Value) -> Value:
 
 
 def _by_sign(x: Value, negative: Value, positive: Value) -> Value:
-    """For two pieces that meet at zero, so that an interval across zero is still decided."""
+    """Selects by the sign of `x`. The pieces meet at zero, so an interval across zero is still decided."""
     result = select(Value(x.data < 0, 0, np.dtype(bool)), negative, positive)
     if not x.is_float:
         return result.unless(x.undecided)

@@ -18,7 +18,7 @@ _REDUCTIONS_SINCE = {"none": 1, "add": 16, "mul": 16, "max": 18, "min": 18, "mea
 
 
 def _positions(indices: Value, sizes: Any) -> Array:
-    """Checked, and counted from the start. `sizes` broadcasts with the indices."""
+    """Checks the indices' range and makes them non-negative. `sizes` broadcasts with the indices."""
     require(is_signed(indices.dtype), "indices are signed integers")
     index, sizes = indices.exact().astype(INT64), np.asarray(sizes, INT64)
     require(((-sizes <= index) & (index < sizes)).all(), "an index is out of range")

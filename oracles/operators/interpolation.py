@@ -1,4 +1,4 @@
-"""Reading a tensor between its elements. Positions count elements, and carry a bound of their own."""
+"""Interpolation. A position is a fractional index into a tensor, and has an error bound of its own."""
 
 import math
 from collections.abc import Sequence
@@ -24,12 +24,15 @@ class Taps(NamedTuple):
 
 
 def short(number: Any) -> Array:
-    """Numbers with so few digits that a position made of them is exact."""
+    """Marks the numbers that have so few binary digits that a position computed from them is exact."""
     return np.asarray(np.asarray(number) * 64 % 1 == 0)
 
 
 def position(data: Any, scale: Any, dtypes: Sequence[DType], exact: Any = False, err: Any = 0) -> Value:
-    """Computed in the coarsest of `dtypes` from terms as large as `scale`. `exact` ones are `short`."""
+    """Bounds a position that is computed in the coarsest of `dtypes`, from terms as large as `scale`.
+
+    `exact` marks the positions whose terms are all `short`.
+    """
     ulp = max(format_of(dtype).ulp for dtype in dtypes)
     steps = np.where(data * 2 % 1 == 0, 4, 256)
     err = err + np.where(exact & (scale * steps * ulp <= 1), 0, _POSITION_ULPS * ulp * scale)
@@ -38,7 +41,7 @@ def position(data: Any, scale: Any, dtypes: Sequence[DType], exact: Any = False,
 
 
 def taps(at: Value, dtype: DType, cubic_a: float | None = None, stretch: float = 1) -> Taps:
-    """Linear weights, or cubic ones, from a filter that is `stretch` times its usual width."""
+    """Returns linear or cubic weights, from a filter that is `stretch` times its usual width."""
     radius, slope, ulps = (1, 1.0, 2) if cubic_a is None else (2, 1.5 + abs(cubic_a), bounds.KERNEL_ULPS)
     reach = math.ceil(radius * stretch)
     index = np.rint(at.data)[..., None] + np.arange(-reach, reach + 1)

@@ -15,7 +15,7 @@ def matmul(a: Value, b: Value) -> Value:
 
 
 def _through_floats(x: Value) -> Value:
-    """Gemm's factors are floats, even where its tensors are integers."""
+    """Gemm's alpha and beta are floats, so a kernel may round integers that float64 cannot hold."""
     return x if x.is_float else x.unless(np.abs(x.data.astype(float)) >= 2**53)
 
 
@@ -53,12 +53,12 @@ def gemm(
 
 
 def widest(one: Value, other: Value) -> Value:
-    """For two ways to compute the same thing."""
+    """Returns the first value with the larger of the two bounds, since a kernel may use either formula."""
     return Value(one.data, np.maximum(one.err, other.err), one.dtype)
 
 
 def with_bias(total: Value, bias: Value, terms: int) -> Value:
-    """Add a bias to a sum of `terms` products. It may come first, and be rounded again with each."""
+    """Adds a bias to a sum of `terms` products. A kernel may start from the bias, and round it each time."""
     result = total + bias
     if not result.is_float:
         return result

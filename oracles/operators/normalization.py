@@ -1,4 +1,4 @@
-"""Softmax and its kin, and the normalizations."""
+"""Softmax, LogSoftmax, Hardmax and the normalizations."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _UNDERFLOW = -800
 
 
 def _exponentials(x: Value, axis: int) -> tuple[Value, Value]:
-    """The input less its maximum, and the exponential of that. A mask of -inf or the lowest float gives 0."""
+    """Returns `x - max(x)` and its exponential, which is 0 for a mask of -inf or of the lowest float."""
     peak = x.data.max(axis, keepdims=True)
     # A kernel may scale the input and its maximum apart, before it subtracts.
     ulp = format_of(x.dtype).ulp
@@ -74,7 +74,7 @@ def _inexact(x: Value, ulps: int) -> Value:
 
 
 def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
-    """Mean and variance. Unless the spec gives the `stable` formula, E[x²] - E[x]² passes too."""
+    """Returns the mean and variance. Unless the spec gives the `stable` formula, E[x²] - E[x]² is allowed."""
     # A running mean, as in Welford's algorithm, is rounded even where the sum would be exact.
     x = _inexact(x, ulps=1)
     centre = mean(x, axes)
@@ -84,7 +84,7 @@ def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
 
 
 def stashed(x: Value, stash_type: int) -> Value:
-    """The input of stage one. Nobody is held to float64 for the sake of a narrower result."""
+    """Casts `x` to the type for statistics. float32 is accepted for float64 if `x` itself is narrower."""
     if stash_type not in _STASH_TYPES:
         raise NoReference(f"stash_type {stash_type}")
     dtype = _STASH_TYPES[stash_type]

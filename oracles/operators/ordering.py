@@ -15,12 +15,12 @@ from oracles.value import Value, defined, format_of, require
 
 
 def _flipped(x: Value) -> Value:
-    """In the opposite order. Unlike negation, inverting an integer cannot overflow."""
+    """Reverses the order of the values. Integers are inverted, because negation could overflow."""
     return Value(-x.data if x.is_float else ~x.data, x.err, x.dtype)
 
 
 def _contested(ranked: Value) -> Array:
-    """The places in an ascending last axis that another element may take. Exact ties go by index."""
+    """Marks the places in an ascending last axis whose order rounding may change. Exact ties go by index."""
     inexact = ranked.err > 0
 
     def before(a: Array) -> Array:
@@ -102,7 +102,7 @@ def _single(value: Value | None, default: float) -> Any:
 
 
 def _survivors(boxes: Array, scores: Array, limit: int, overlap: float, least: float) -> list[int]:
-    """Each box is its two corners, the lower first."""
+    """Returns the indices of the boxes that are kept. Each box is given as two corners, the lower first."""
     defined((scores != least).all(), "a score that equals the threshold")
     slack = 4 * format_of(FLOAT32).ulp * np.abs(boxes).max(initial=0)
     left, kept = np.argsort(-scores)[: np.count_nonzero(scores > least)], list[int]()

@@ -49,7 +49,7 @@ def max_pool(x: Value, storage_order: int = 0, *, opset: int, outputs: int, **at
     require(storage_order in (0, 1), "storage_order is 0 or 1")
     windows = _windows(x, opset >= 22, **attrs)
     padding, shape = windows.index < 0, x.shape[:2] + windows.shape
-    # Padding never wins, so it can repeat an element of its own window.
+    # Padding is never the maximum, so it can be replaced by another element of its window.
     index = np.where(padding, windows.index.max(0), windows.index)
     columns = _flat(x).map(lambda a: a.take(index, -1))
     peak = largest(columns, _TAPS).unless(padding.all(0))
@@ -97,7 +97,7 @@ def average_pool(x: Value, count_include_pad: int = 0, *, opset: int, **attrs: A
 
 
 def _power(x: Value, exponent: float) -> Value:
-    """Of what cannot be negative. It may be exp(log(x) * exponent), with the exponent held in float32."""
+    """`x` is not negative. A kernel may compute exp(log(x) * exponent), with the exponent in float32."""
     y = bounds.smooth(lambda a: np.maximum(a, 0) ** exponent, x)
     held = FLOAT32 if np.float32(exponent) != np.float64(exponent) and x.dtype.itemsize > 4 else x.dtype
     drift = np.nan_to_num(np.abs(y.data * np.log(y.data)), posinf=0) * format_of(held).ulp

@@ -11,7 +11,7 @@ UINT8 = np.dtype(np.uint8)
 
 
 def centered(x: Value, zero_point: Value | None) -> Value:
-    """`x - zero_point` in int32. Here and below, scales and zero points already broadcast with `x`."""
+    """Returns `x - zero_point` in int32. Here and below, scales and zero points broadcast with `x`."""
     if zero_point is None:
         return cast(x, INT32)
     require(zero_point.dtype == x.dtype, "the zero point has the type of the quantized tensor")
@@ -57,7 +57,7 @@ def per_tensor(parameter: Value) -> Value:
 
 
 def per_axis(parameter: Value, shape: tuple[int, ...], axis: int, block_size: int = 0) -> Value:
-    """A scale or zero point of any granularity, made to broadcast with a tensor of this shape."""
+    """Reshapes a per-tensor, per-axis or blocked scale or zero point to broadcast with this shape."""
     require(block_size >= 0, "block_size is negative")
     if not block_size and parameter.shape in ((), (1,)):
         return per_tensor(parameter)
@@ -119,7 +119,7 @@ def dequantize_linear(
         zero_point = per_axis(zero_point, x.shape, axis, block_size)
     scale = per_axis(scale, x.shape, axis, block_size)
     y = dequantized(x, scale, zero_point, dtype)
-    # Fused with its QuantizeLinear, it may count its steps from the end of the range.
+    # A kernel that is fused with the QuantizeLinear before it may count steps from the end of the range.
     steps = 2 ** (8 * x.dtype.itemsize) if x.dtype.itemsize <= 2 else 0
     return Value(y.data, y.err + 2 * format_of(FLOAT32).ulp * steps * scale.data, dtype)
 
@@ -136,7 +136,7 @@ def dynamic_quantize_linear(x: Value) -> list[Value]:
 
 
 def _per_line(parameter: Value, x: Value, inner: int) -> Value:
-    """For each row of the left factor (`inner` is -1), or each column of the right one (-2)."""
+    """Reshapes a parameter for each row of the left factor (`inner` is -1) or column of the right (-2)."""
     if parameter.shape in ((), (1,)):
         return per_tensor(parameter)
     require(x.rank >= 2, "a vector has no rows or columns")

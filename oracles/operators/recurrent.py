@@ -23,7 +23,7 @@ def _thresholded_relu(x: Value, alpha: float) -> Value:
     return functions.thresholded_relu(x, alpha).unless(x.data == alpha)
 
 
-# Each has the defaults of the alpha and beta that it takes. None means that the spec gives no default.
+# Each activation comes with the defaults of its alpha and beta. None means that the spec gives no default.
 ACTIVATIONS: dict[str, tuple[Callable[..., Value], tuple[float | None, ...]]] = {
     "Tanh": (functions.tanh, ()),
     "Sigmoid": (functions.sigmoid, ()),
@@ -56,7 +56,7 @@ def _activations(names: Sequence[str], alphas: Sequence[float], betas: Sequence[
 
 @dataclass(frozen=True)
 class _Cell:
-    """One direction. Gates lie along the first axis of every tensor."""
+    """The weights and step functions for one direction. Gates lie along the first axis of every tensor."""
 
     recurrence: Value
     bias: Value
@@ -73,7 +73,7 @@ class _Cell:
     def activate(self, index: int, x: Value) -> Value:
         if self.clip is not None:
             x = maximum(minimum(x, x.constant(self.clip)), x.constant(-self.clip))
-        # Gate kernels clamp their argument, or multiply by it, as they please.
+        # Kernels for gates may clamp their argument or multiply by it, so they differ on NaN and infinity.
         return self.activations[index](x).unless(~np.isfinite(x.data))
 
     def rnn(self, x: Value, hidden: Value) -> State:
@@ -103,7 +103,7 @@ class _Cell:
 
 
 def _scan(step: Callable[..., State], inputs: Value, state: State, live: Array, back: bool) -> State:
-    """Every hidden state, then the last states. `live` says which sequences have an element at each time."""
+    """Returns every hidden state, then the last states. `live` marks the sequences running at each time."""
     seen = []
     for time in range(len(live))[:: -1 if back else 1]:
         new = step(inputs[time], *state)

@@ -87,7 +87,7 @@ def _floats_only(x: Value) -> None:
 
 
 def root(x: Value) -> Value:
-    """The square root of what cannot be negative, however it was rounded."""
+    """Takes the square root of a value that no rounding can make negative, such as a sum of squares."""
     data, clamped = np.sqrt(x.data), sqrt(Value(np.maximum(x.data, x.err), x.err, x.dtype))
     return Value(data, clamped.err + np.nan_to_num(clamped.data - data), x.dtype).unless(x.undecided)
 
@@ -106,7 +106,7 @@ def log_sum(x: Value, axes: Axes) -> Value:
 
 @_reduction("ReduceLogSumExp")
 def log_sum_exp(x: Value, axes: Axes) -> Value:
-    """Undecided where the spec's function body, which does not subtract the maximum, leaves the range."""
+    """The result is undecided where the spec's function body, which subtracts no maximum, is out of range."""
     _floats_only(x)
     peak = largest(x, axes)
     if not _count(x, axes):
@@ -123,7 +123,7 @@ def product(x: Value, axes: Axes) -> Value:
 
 
 def multiplied(multiply: Callable[[Array], Any], x: Value, terms: int) -> Value:
-    """Products in any order: undecided if some subset of the factors leaves the type's range."""
+    """Multiplies in any order. A result is undecided if a subset of its factors leaves the type's range."""
     size = np.abs(x.data.astype(FLOAT64))
     highest = multiply(np.maximum(size + x.err, 1))
     if not x.is_float:

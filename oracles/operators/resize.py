@@ -222,7 +222,7 @@ def _by_filter(
 
 
 def _filled(y: Value, x: Value, positions: list[Value], number: float, filters: bool) -> Value:
-    """With `number` wherever a position lies outside the input."""
+    """Puts the extrapolation value `number` wherever a position lies outside the input."""
     outside = Value(False, 0, BOOL)
     for axis, (at, size) in enumerate(zip(positions, x.shape)):
         side = bounds.stepped(partial(_side, size), at).map(partial(_lengthwise, axis=axis, rank=x.rank))

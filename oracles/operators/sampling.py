@@ -21,7 +21,7 @@ def grid_modes(opset: int) -> tuple[str, str, str]:
 
 
 def _padded(index: Array, size: int, padding_mode: str, align_corners: int) -> Array:
-    """Zero padding leaves an index outside."""
+    """Maps indices into the image by the padding mode. With zero padding, an index may stay just outside."""
     if padding_mode == "zeros":
         return index.clip(-1, size)
     if padding_mode == "border" or size == 1:

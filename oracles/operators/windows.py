@@ -15,7 +15,7 @@ Steps = Sequence[int] | None
 
 
 class Axis(NamedTuple):
-    """`windows` windows slide over `size` elements, and the first starts `before` ahead of them."""
+    """One spatial axis of `size` elements, padded by `before` and `after`. `windows` counts the windows."""
 
     size: int
     kernel: int
@@ -36,11 +36,11 @@ class Axis(NamedTuple):
 
     @property
     def same_padding(self) -> int:
-        """The total that gives ceil(size / stride) windows. Negative if they stop short of the end."""
+        """The total padding that gives ceil(size / stride) windows. It is negative if they end early."""
         return (self.size - 1) // self.stride * self.stride + self.extent - self.size
 
     def positions(self) -> Array:
-        """[kernel, windows], counted from the first element that is not padding."""
+        """Each tap's index in each window, as [kernel, windows]. Index 0 is the first unpadded element."""
         starts = np.arange(self.windows) * self.stride - self.before
         return np.add.outer(np.arange(self.kernel) * self.dilation, starts)
 
@@ -72,7 +72,7 @@ def axes_from(
     pads: Steps = None,
     auto_pad: str = "NOTSET",
 ) -> list[Axis]:
-    """The attributes, checked. Automatic padding and the number of windows are left to the caller."""
+    """Checks the attributes. Automatic padding and the number of windows are left to the caller."""
     require(auto_pad in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), "unknown auto_pad")
     require(pads is None or auto_pad == "NOTSET", "pads and auto_pad exclude each other")
     rank = len(sizes)
@@ -82,7 +82,7 @@ def axes_from(
 
 
 def slid(axis: Axis, auto_pad: str = "NOTSET") -> Axis:
-    """With automatic padding, and as many whole windows as fit."""
+    """Applies automatic padding, and counts the whole windows that fit."""
     if auto_pad.startswith("SAME"):
         axis = axis.padded(max(axis.same_padding, 0), auto_pad)
     defined(axis.slack >= 0, "the kernel is longer than the padded input")
@@ -118,7 +118,7 @@ class Windows:
         return index
 
     def columns(self, image: Array) -> Array:
-        """Padding reads as zero."""
+        """Gathers each window's elements, as im2col does. Padding reads as zero."""
         flat = np.zeros((*image.shape[:2], math.prod(self.sizes) + 1), image.dtype)
         flat[..., :-1] = image.reshape(flat[..., :-1].shape)
         return flat.take(self.index, -1)

@@ -1,4 +1,4 @@
-"""Softmax and its kin, and the normalizations."""
+"""Softmax, LogSoftmax, Hardmax and the normalizations."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from backends.pytorch.registry import Let, form
 
 
 def _along_axis(text: str, x: Tensor, axis: int | None = None, *, opset: int) -> str:
-    """Before opset 13, these work on all axes from `axis` on, as one."""
+    """Before opset 13, these operators treat all axes from `axis` on as one axis."""
     axis = (-1 if opset >= 13 else 1) if axis is None else axis
     if opset >= 13 or axis % x.rank == x.rank - 1:
         return text.format(x=x, axis=axis)

@@ -18,7 +18,7 @@ def _is_plain(windows: Windows) -> bool:
 
 
 def _overhang(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, int]]:
-    """The further padding that gives the windows of `ceil_mode`. None may start in the padding at the end."""
+    """Returns the extra padding for the windows of `ceil_mode`. No window may start in the end padding."""
     if not ceil_mode:
         return [(0, 0)] * len(windows.kernel)
     need(static(x.shape[2:]), "ceil_mode with this padding, on an axis whose size varies")
@@ -35,7 +35,7 @@ def _whole(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, int]]
 
 
 def _taps(image: str, windows: Windows) -> tuple[str, list[int]]:
-    """Each window's elements, along further axes; and those axes."""
+    """Unfolds each window's elements along new axes, and returns the source code and those axes."""
     axes = zip(windows.extents, windows.strides, windows.dilations)
     for axis, (extent, stride, dilation) in enumerate(axes):
         image += f".unfold({axis + 2}, {extent}, {stride})" + f"[..., ::{dilation}]" * (dilation > 1)

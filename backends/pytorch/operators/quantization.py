@@ -15,7 +15,7 @@ def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
     elif parameter.shape in ((), (1,)):
         code = f"{parameter}{'[0]' * parameter.rank}"
     else:
-        # Its own length, which may be 1 at some sizes, and is then for the whole tensor.
+        # Use the parameter's own length: at some input sizes it is 1, and applies to the whole tensor.
         code = reshaped(parameter, [parameter.shape[0]] + [1] * (x.rank - 1 - axis % x.rank))
     return Tensor(code, parameter.dtype, x.shape)
 

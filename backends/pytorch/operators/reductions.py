@@ -16,7 +16,7 @@ def _reduce(
     chosen = [] if axes is None else ints(axes)
     if not chosen and not noop_with_empty_axes:
         chosen = list(range(x.rank))
-    if not chosen:  # to PyTorch no axes means all, so reduce a new axis of one
+    if not chosen:  # PyTorch reads an empty list as all axes, so reduce a new axis of size 1
         return rule(Tensor(f"{x}.unsqueeze(0)", x.dtype, (1, *x.shape)), [0])
     return rule(x, chosen, keepdim=True if keepdims else None)
 

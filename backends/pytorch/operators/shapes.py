@@ -173,7 +173,7 @@ def pad(
 
 
 def _copy_pad(x: Tensor, widths: list[tuple[int, int]], mode: str) -> str:
-    """`F.pad` copies along the last one to three axes, and only so far. Indexing does the rest."""
+    """`F.pad` copies only along the last one to three axes, by limited amounts. Indexing does the rest."""
     cuts = {i: _span(max(-a, 0), b if b < 0 else _ENDLESS, 1) for i, (a, b) in enumerate(widths)}
     result = sliced(x, {axis: span for axis, span in cuts.items() if span != "::"})
     sizes = [size + min(a, 0) + min(b, 0) for size, (a, b) in zip(x.shape, widths)]
@@ -201,5 +201,5 @@ def _copy_pad(x: Tensor, widths: list[tuple[int, int]], mode: str) -> str:
 
 @form("Dropout")
 def dropout(x: Tensor, ratio: Any = None, training_mode: Tensor | None = None, seed: int = 0) -> list[str]:
-    """A case that has expected values drops nothing."""
+    """Nothing is dropped, because the reference gives no expected values for a random Dropout."""
     return [f"F.dropout({x}, training=False)", f"torch.ones_like({x}, dtype=torch.bool)"]

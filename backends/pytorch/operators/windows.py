@@ -29,7 +29,7 @@ class Windows(NamedTuple):
         return f"F.{name}{len(self.kernel)}d"
 
     def keywords(self, padding: bool) -> dict[str, Any]:
-        """Those that are off their default."""
+        """Returns PyTorch's keyword arguments. One that has its default value is None."""
         befores = tuple(before for before, _ in self.widths)
         return {
             "stride": self.strides if max(self.strides) > 1 else None,
@@ -54,7 +54,7 @@ def explicit(
 
 
 def over(x: Tensor, kernel: Sequence[int], auto_pad: str = "NOTSET", **attrs: Any) -> Windows:
-    """With automatic padding worked out."""
+    """Returns the windows over `x`, with `auto_pad` turned into explicit padding."""
     windows = explicit(kernel, **attrs)
     if not auto_pad.startswith("SAME"):
         return windows

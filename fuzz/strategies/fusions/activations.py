@@ -1,4 +1,4 @@
-"""Activations, written out."""
+"""Activation functions, decomposed into elementary operators."""
 
 import math
 

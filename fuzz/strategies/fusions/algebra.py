@@ -10,7 +10,7 @@ _COMPARISONS = ("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual")
 
 
 def _used(p: Sketch, x: Tensor) -> None:
-    """Many rules leave a node alone if its result is a graph output."""
+    """Gives `x` a consumer, because many rules leave a node alone if its result is a graph output."""
     p.through(x, "Abs", "Neg", "Add", "Concat", "Transpose")
 
 

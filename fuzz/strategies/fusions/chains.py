@@ -1,4 +1,4 @@
-"""Neighbours of one kind, which merge into one node or cancel."""
+"""Consecutive nodes of one kind, which optimizers merge into one node or cancel."""
 
 from fuzz.strategies.builder import ANY_KIND
 from fuzz.strategies.disturb import Sketch, usual

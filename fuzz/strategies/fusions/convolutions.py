@@ -81,7 +81,7 @@ def pad_pool(p: Sketch) -> None:
 
 @usual("Conv", weight=4)
 def blocked_layout(p: Sketch) -> None:
-    """With a multiple of the vector width as channels, the nodes after a Conv change their layout too."""
+    """If the channels are a multiple of the vector width, the nodes after a Conv get a blocked layout too."""
     y = conv(p, image(p), maps=p.g.pick((16, 16, 8, 32)))
     pools = ("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")
     for _ in range(p.g.integer(1, 2)):

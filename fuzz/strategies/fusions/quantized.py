@@ -1,4 +1,4 @@
-"""Quantize and dequantize around operators, which then run on integers."""
+"""Operators between DequantizeLinear and QuantizeLinear, which optimizers turn into integer kernels."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _MOVES = (
 
 
 def _grid(p: Sketch, dtype: DType | None = None) -> Grid:
-    """The scales are not round, or many values would fall on a tie."""
+    """Draws a scale and a zero point. With a round scale, many values would fall on a rounding tie."""
     dtype = dtype or p.g.type_among(_BYTES)
     zero = limits(dtype).min + p.g.pick((128, 128, 0, 121))
     return np.array(p.g.pick((0.0473, 0.1131, 0.0217, 0.3119)), FLOAT32), np.array(zero, dtype)
@@ -29,7 +29,7 @@ def _snapped(p: Sketch, x: Tensor, grid: Grid) -> Tensor:
 
 
 def _weights(p: Sketch, *shape: int, axis: int) -> tuple[Tensor, Array]:
-    """Seven bits, as tools advise: with eight, some processors' pairwise sums saturate."""
+    """Weights have seven bits, as quantizers advise: with eight, some processors' pairwise sums saturate."""
     scale = p.g.array(FLOAT32, p.g.pick(((), (shape[axis],))), (0.005, 0.03))
     data = p.g.array(p.g.type_among(_BYTES[1:]), shape, (-63, 63))
     return p("DequantizeLinear", data, scale, np.zeros(scale.shape, data.dtype), axis=axis), scale

@@ -34,8 +34,8 @@ def exported_pad(p: Sketch) -> None:
 def reshape_by_sizes(p: Sketch) -> None:
     x = p.operand((2, 4), (1, 5), ANY_KIND)
     axes = p.g.pick((list(range(x.rank)), p.g.shuffled(range(x.rank))))[: p.g.integer(1, 2)]
-    source = p.like(x) if p.g.chance(0.2) else x
-    sizes = [p("Unsqueeze", _size(p, source, axis), axes=[0]) for axis in axes]
+    origin = p.like(x) if p.g.chance(0.2) else x
+    sizes = [p("Unsqueeze", _size(p, origin, axis), axes=[0]) for axis in axes]
     p("Reshape", x, p("Concat", *sizes, *p.g.pick(([[-1]], [[-1], [1]], [[1], [-1]])), axis=0))
 
 
@@ -94,7 +94,7 @@ def gather_of_range(p: Sketch) -> None:
 
 @usual("Gather Slice", weight=3)
 def unbind(p: Sketch) -> None:
-    """Parts that cover an axis become one Split."""
+    """Optimizers turn Gathers and Slices that together cover an axis into one Split."""
     x = p.operand(limits=(1, 5), kinds=ANY_KIND)
     axis, shape = p.g.axis(x.rank), p.g.pick(((), (1,)))
     for index in p.g.shuffled(range(min(x.shape[axis], 4))):

@@ -7,7 +7,7 @@ from fuzz.strategies.disturb import Sketch, usual
 
 
 def _transposed(p: Sketch) -> tuple[Tensor, list[int]]:
-    """With the permutation that undoes it."""
+    """Returns a transposed operand, and the permutation that undoes the Transpose."""
     x = p.operand((2, 4), (1, 5))
     perm = p.g.shuffled(range(x.rank))[::-1]
     return p("Transpose", x, perm=perm), np.argsort(perm).tolist()

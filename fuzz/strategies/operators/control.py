@@ -29,7 +29,7 @@ class _Body:
     """A subgraph under construction, with the values of its first run."""
 
     def __init__(self, outer: Builder, share: int = 1) -> None:
-        """It may take one part in `share` of the room that its own node leaves."""
+        """The subgraph may use 1 / `share` of the nodes that the outer graph still has room for."""
         skip_if(outer.room < 1, "the graph is full")
         self.outer, self.g = outer, outer.nested()
         self.g.room, self.g.tame = min((outer.room - 1) // share, _MOST_NODES), False
@@ -58,13 +58,13 @@ class _Body:
         g.room += spare
 
     def unreturned(self) -> list[Tensor]:
-        """What its nodes compute and it does not return yet, the newest first."""
+        """Lists the tensors that the subgraph computes and does not return yet, the newest first."""
         names = [name for node in self.g.nodes if node.op != "Constant" for name in node.outputs if name]
         returned = {tensor.name for tensor in self.results}
         return [Tensor(name, self.g.values[name]) for name in names[::-1] if name not in returned]
 
     def computed(self, x: Tensor) -> Tensor | None:
-        """One of its own tensors with the type and shape of `x`, or else a new function of `x`."""
+        """Returns a tensor of the subgraph with the type and shape of `x`, adding a node if it must."""
         g = self.g
         fits = [t for t in self.unreturned() if (t.dtype, t.shape) == (x.dtype, x.shape)]
         if fits and g.chance(0.7):
@@ -85,7 +85,7 @@ class _Body:
         return Tensor(name, Value.of(array))
 
     def finished(self) -> Graph:
-        """Sizes are mostly left unknown, so that the shapes outside can change."""
+        """Returns the subgraph. Its sizes are mostly left unknown, so that outer shapes can change."""
 
         def types(tensors: Sequence[Tensor]) -> dict[str, TensorType]:
             return {
@@ -141,12 +141,12 @@ def _carried(body: _Body, state: Tensor, may_grow: bool) -> Tensor:
     return (body.computed(state) if g.chance(0.95) else None) or state
 
 
-def _scanned(body: _Body, source: Tensor, least: int) -> list[Tensor]:
+def _scanned(body: _Body, origin: Tensor, least: int) -> list[Tensor]:
     """Choose the scan outputs: the newest tensors that are not returned yet."""
     count = max(least, body.g.pick((1, 1, 0, 2)))
     found = [t for t in body.unreturned() if t.rank < 5][:count]
     if count and not found:
-        found = [body.computed(source) or body.constant(source)]
+        found = [body.computed(origin) or body.constant(origin)]
     body.results += found
     return found
 

@@ -16,7 +16,7 @@ def _group(g: Builder, channels: int) -> int:
 
 
 def _maps(g: Builder, group: int) -> int:
-    """Output channels for each group."""
+    """Draws the number of output channels in each group."""
     return g.dim(1) if group < 5 else g.pick((1, 1, 1, 2))
 
 

@@ -6,7 +6,7 @@ from fuzz.graphs.queries import MAX_ELEMENTS
 from fuzz.strategies.builder import Builder, skip_if
 from fuzz.strategies.registry import strategy
 
-# Out of order, and in both cases, since an implicit output is sorted by ASCII value.
+# The letters are unsorted and of mixed case, since an implicit output is sorted by ASCII value.
 _ALPHABETS = ("ijklmnopqrst", "bhqdkacefgxy", "zayxbwcvdues", "aBAbZczCdDeE")
 
 

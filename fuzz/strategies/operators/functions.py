@@ -23,7 +23,7 @@ def relu(g: Builder, op: str) -> None:
 @strategy(*_DOMAINS, "Exp", "Expm1", "Erf", "Sin", "Cos", "Tan", "Atan", "Sinh", "Cosh", "Asinh", weight=1)
 @strategy("Tanh", "Sigmoid", "Softplus", "Softsign", "HardSwish", "Mish", weight=1)
 def function(g: Builder, op: str) -> None:
-    """Now and then outside the domain, where the result is NaN."""
+    """The operand is sometimes outside the function's domain, where the result is NaN."""
     g.add(op, g.operand(op, kinds="f", span=_DOMAINS.get(op) if g.tame or g.chance(0.8) else None))
 
 

@@ -1,4 +1,4 @@
-"""Softmax and its kin, and the normalizations."""
+"""Softmax, LogSoftmax, Hardmax and the normalizations."""
 
 from corpus.dtypes import FLOAT32
 from fuzz.strategies.builder import Builder, Shape, Tensor
@@ -77,6 +77,6 @@ def mean_variance_normalization(g: Builder, op: str) -> None:
     if g.opset < 29 and x.dtype != FLOAT32:
         x = g.fresh(g.type_among([FLOAT32]), x.shape)
     axes = None if x.rank >= 4 and not 13 <= g.opset < 29 and g.chance(0.6) else g.axes(x.rank)
-    if axes and g.opset < 13:  # defined by way of a ReduceMean that is too old for negative axes
+    if axes and g.opset < 13:  # its function body uses a ReduceMean too old for negative axes
         axes = [axis % x.rank for axis in axes]
     g.add(op, x, axes=axes, epsilon=g.maybe(1e-3, 0.5))

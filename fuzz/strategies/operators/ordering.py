@@ -15,7 +15,7 @@ def top_k(g: Builder, op: str) -> None:
     axis = g.axis(x.rank) if g.chance(0.7) else None
     size = x.shape[-1 if axis is None else axis]
     k = g.pick((1, size, *[1 + g.below(max(size, 1))] * 3))
-    unsorted = (0, 0) if k == 1 else ()  # with more results, their order is open
+    unsorted = (0, 0) if k == 1 else ()  # the spec gives no order for several unsorted results
     g.add_many(op, 2, x, K=[k], axis=axis, largest=g.maybe(0, 0, 1), sorted=g.maybe(1, *unsorted))
 
 

@@ -19,7 +19,7 @@ def pool_window(g: Builder, op: str, x: Tensor) -> dict[str, Any]:
 def max_pool(g: Builder, op: str) -> None:
     outputs, order = g.pick((1, 1, 2)), g.maybe(0, 1)
     if outputs == 2 and (order or g.chance(0.5)):
-        # Indices are open on ties, and in column-major order for more than one image or channel.
+        # The spec leaves indices undefined on ties, and in column-major order for several images or channels.
         shape = image_shape(g)
         shape = (1, 1, *shape[2:]) if order else shape
         ranks = g.rng.permutation(math.prod(shape)).reshape(shape)

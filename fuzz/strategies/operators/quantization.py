@@ -12,7 +12,7 @@ _SCALES = (1, 0.5, 2, 0.25, 0.1, 0.03, 0.37, 0.011)
 
 
 def scale(g: Builder, shape: Shape = (), dtype: DType = FLOAT32, around: float | None = None) -> Tensor:
-    """Positive, and within a factor of two of `around`."""
+    """Draws a positive scale, within a factor of two of `around` if that is given."""
     factors = g.rng.choice((1, 2, 0.5, 0.7, 1.3), shape) if shape else 1
     values = np.asarray((around or g.pick(_SCALES)) * factors)
     return g.given((values if is_float(dtype) else np.ceil(values)).astype(dtype), not g.chance(0.15))
@@ -26,7 +26,7 @@ def zero_point(g: Builder, dtype: DType, shape: Shape = ()) -> Tensor:
 
 
 def output_scale(g: Builder, terms: int, *factors: tuple[Tensor, Tensor, Tensor]) -> Tensor:
-    """One that seldom saturates a sum of products. Each factor is a tensor, its scale and its zero point."""
+    """Draws a scale that seldom saturates a sum of products. A factor is (tensor, scale, zero point)."""
     size = math.sqrt(terms)
     for x, step, zero in factors:
         if x.size:

@@ -22,7 +22,7 @@ def _activations(g: Builder, op: str, ways: int) -> dict[str, Any]:
         defaults = [ACTIVATIONS[name][1][index : index + 1] for name in names]
         if (None,) in defaults or (any(defaults) and g.chance(0.7)):
             values = g.picks((0.5, 0.25, 1.5, 0.1, 1), len(names))
-            # After an activation that takes none, it is open which value comes next, so they are equal.
+            # The spec does not say if an activation without a parameter consumes one, so the rest are equal.
             gap = defaults.index(()) if () in defaults else len(names)
             attrs[key] = values[:gap] + values[-1:] * (len(names) - gap)
     return attrs
@@ -38,7 +38,7 @@ def recurrent(g: Builder, op: str) -> None:
     direction = g.maybe("forward", "reverse", "bidirectional", "bidirectional")
     ways, size = 1 + (direction == "bidirectional"), min(g.dim(1), 33)
     rows, state = GATES[op] * size, (batch, ways, size) if layout else (ways, batch, size)
-    # As in a trained model: larger weights saturate the gates, which hides what went into them.
+    # Weights are as small as a trained model's. Larger ones saturate the gates, which hides errors.
     reach = (x.shape[2] + size) ** -0.5
     span = (-reach, reach) if g.chance(0.8) else None
 

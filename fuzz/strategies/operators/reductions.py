@@ -11,7 +11,7 @@ _FLOATS_ONLY = ("ReduceL2", "ReduceLogSum", "ReduceLogSumExp")
 def reduction(g: Builder, op: str) -> None:
     span = (0.01, 20) if op == "ReduceLogSum" and g.chance(0.8) else None
     x = g.operand(op, kinds="f" if op in _FLOATS_ONLY else "fiub", span=span)
-    if not g.tame and g.chance(0.08):  # what nothing reduces to differs from type to type
+    if not g.tame and g.chance(0.08):  # the result of an empty reduction differs from type to type
         x = g.fresh(g.pick(g.types(op)), g.shuffled((0, *g.shape((0, 2)))))
     axes = g.axes(x.rank, least=0) if g.chance(0.75) else None
     g.add(op, x, axes=axes, keepdims=g.maybe(0, 0, 1), noop_with_empty_axes=g.maybe(0, 1))

@@ -47,7 +47,7 @@ def roi_align(g: Builder, op: str) -> None:
     count = min(g.dim(), 9) if x.shape[0] else 0
     sizes = np.array(x.shape[:1:-1])
     if mode == "max":
-        # Decided only for samples on whole pixels, whose largest is not negative.
+        # The reference decides this mode only for samples on whole pixels, whose maximum is not negative.
         x = x if (x.data >= 0).all() else g.fresh(x.dtype, x.shape, (0, 9))
         bins = np.minimum([width or 1, height or 1], sizes)
         (width, height), ratio = bins.tolist(), min(ratio or 1, int((sizes // bins).min()))
@@ -75,7 +75,7 @@ def deform_conv(g: Builder, op: str) -> None:
     each = (x.shape[0], groups * windows.taps, *windows.shape)
     offsets = g.array(x.dtype, (each[0], each[1] * len(axes), *each[2:]), (-2, 2))
     for i, axis in enumerate(windows.axes):
-        if not (axis.before and axis.after):  # a fraction of a pixel beyond a bare edge is open
+        if not (axis.before and axis.after):  # samples just outside an unpadded edge are undefined
             moved = offsets[:, i :: len(axes)]
             tap = np.tile(np.indices(shape[2:])[i].ravel(), groups).reshape(-1, *[1] * len(axes))
             at = moved + axis.positions()[tap, np.indices(windows.shape)[i]]

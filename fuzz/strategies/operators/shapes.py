@@ -16,10 +16,10 @@ def plain(g: Builder, op: str) -> None:
 
 @strategy("ConstantOfShape")
 def constant_of_shape(g: Builder, op: str) -> None:
-    source = g.existing(lambda t: True, 0.5)
+    origin = g.existing(lambda t: True, 0.5)
     dtype = g.type_among(g.spec(op).output_types[0])
     value = None if dtype == FLOAT32 and g.chance(0.3) else g.array(dtype, (1,))
-    g.add(op, g.param(source.shape if source else g.shape()), value=value)
+    g.add(op, g.param(origin.shape if origin else g.shape()), value=value)
 
 
 @strategy("Range")
@@ -150,7 +150,7 @@ def slice_(g: Builder, op: str) -> None:
     steps = g.picks((1, 1, 2, 3, -1, -1, -1, -2), len(sizes)) if g.chance(0.75) else None
     starts, ends = [], []
     for size, step in zip(sizes, steps or [1] * len(sizes)):
-        if g.chance(0.25):  # anything at all, which is often empty
+        if g.chance(0.25):  # arbitrary bounds, which often give an empty slice
             start, end = g.picks((*range(-size - 2, size + 3)[:24], *extremes, *extremes), 2)
         else:
             low = g.below(size // 2 + 1)

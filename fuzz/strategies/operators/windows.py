@@ -22,7 +22,7 @@ def image_shape(g: Builder, rank: tuple[int, int] = (3, 5)) -> tuple[int, ...]:
 
 
 def image(g: Builder, op: str, rank: tuple[int, int] = (3, 5), kinds: str = ANY_KIND) -> Tensor:
-    """Like `Builder.operand`, but a new one has room for a window to move."""
+    """Works like `Builder.operand`, but a new image is large enough for a window to move."""
     dtypes, (low, high) = g.types(op, kinds=kinds), rank
     found = g.existing(lambda t: t.dtype in dtypes and low <= t.rank <= high and all(t.shape[1:]), 0.95)
     return found or g.fresh(g.type_among(dtypes), image_shape(g, rank))
