@@ -10,6 +10,7 @@ from onnx import defs
 from corpus.graph import Array
 
 WRONG = "wrong result"  # the signature of a wrong value, shape or type
+WORDLESS = (WRONG, "crash", "timeout")  # the signatures that say nothing of a cause
 # What differs between two reports of one fault: paths, names, shapes, numbers and types.
 _PARTICULARS = re.compile(
     r"(/[\w.+-]+)+/|'[^'\n]*'|\"[^\"\n]*\"|\{[^{}\n]*\}|\[[^\[\]\n]*\]|<[^<>\n]*>|\([\d, ?-]*\)"

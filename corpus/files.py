@@ -45,6 +45,14 @@ def reading(path: Path) -> Iterator[None]:
         raise UserError(f"cannot read {path}: {cause[:300]}") from error
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot write to {path}: {error.strerror}") from error
+
+
 def check_format(path: Path, version: Any) -> None:
     if str(version) != str(FORMAT):
         raise UserError(f"{path} has format {version}, and this release of fuzz reads format {FORMAT}")

@@ -134,9 +134,7 @@ class Progress(msgspec.Struct):
     schedules: dict[str, SavedSchedule] = {}  # by backend label
     inherited: list[str] = []  # the findings that were in the folder before the run
     baseline: list[str] = []  # the findings that the baseline shares
-    fixed_before: list[Fixed] = msgspec.field(
-        default=[], name="fixed before"
-    )  # by the last run in the folder
+    fixed_before: list[Fixed] = msgspec.field(default=[], name="fixed before")  # by the folder's last run
     finished: bool = True
 
 

@@ -60,11 +60,8 @@ class Hunter:
                 is_case = trace in turn  # and not a pack that fails only as a whole
                 if verdict.status == "failed":
                     failed.append((trace, verdict))
-                if (
-                    is_case
-                    and verdict.status == "unsupported"
-                    and (rest := self.refusals.without_refused(trace, verdict))
-                ):
+                is_refused = is_case and verdict.status == "unsupported"
+                if rest := self.refusals.without_refused(trace, verdict) if is_refused else None:
                     traces.append(rest)
                 elif is_case:
                     self._count(trace, verdict)
@@ -133,9 +130,8 @@ class Hunter:
         shared = bool(self._baseline)  # with no time left to ask the baseline, it is not claimed as new
         with suppress(Stopped):
             if self._baseline:
-                shared = (
-                    self._baseline(make_trace(finding.case.graph, finding.case.inputs)).status != "passed"
-                )
+                trace = make_trace(finding.case.graph, finding.case.inputs)
+                shared = self._baseline(trace).status != "passed"
         finding.notes |= self.notes
         self.tell(Found(self.label, finding, shared, replayed))
 

@@ -106,11 +106,8 @@ class Triage:
         finished = minimizer.run(is_known)
         if known:
             return known
-        final = (
-            last_verdict(judge, minimizer, verdict)
-            if finished
-            else replace(verdict, failure=minimizer.failure)
-        )
+        so_far = replace(verdict, failure=minimizer.failure)
+        final = last_verdict(judge, minimizer, verdict) if finished else so_far
         return self._file(finding_of(judge, minimizer, final, finished), minimizer.best)
 
     def _hang(self, trace: Trace, verdict: Verdict) -> Bug | None:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from backends.host.targets import resolve
 from backends.registry import find
 from corpus.errors import UserError
-from corpus.files import write_file
+from corpus.files import write_file, writing
 from corpus.finding import Finding
 from fuzz.cli import flags
 from fuzz.findings.titles import title
@@ -60,11 +60,9 @@ def bisect(
         finding.notes["releases"] = sentence(backend.package, history(releases, start, fails), skipped)
         terminal.say(finding.notes["releases"], "bold")
     files = folder_files(finding, title(finding))
-    try:
+    with writing(folder):
         for file in ("finding.json", "issue.md"):
             write_file(folder / file, files[file])
-    except OSError as error:
-        raise UserError(f"cannot write to {folder}: {error.strerror}") from error
 
 
 def _version(text: str) -> Version:

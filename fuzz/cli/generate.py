@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from corpus.errors import UserError
-from corpus.files import case_files, write_folder
+from corpus.files import case_files, write_folder, writing
 from fuzz.cli import flags
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import MAX_NODES
@@ -31,9 +31,7 @@ def generate(
     folders = [out / f"case-{seed}-{index:06}" for index in range(cases)]
     if taken := next((folder for folder in folders if folder.exists()), None):
         raise UserError(f"{taken} exists already; choose another --out or --seed")
-    try:
+    with writing(out):
         for index, folder in enumerate(folders):
             write_folder(folder, case_files(generator[index].case), scratch=out)
-    except OSError as error:
-        raise UserError(f"cannot write to {out}: {error.strerror}") from error
     print(f"Wrote {counted(cases, 'case')} with seed {seed} to {out}")

@@ -90,18 +90,8 @@ def finding_for(judge: Judge, trace: Trace, verdict: Verdict, pattern: Pattern) 
     telling = [node for node in (*nodes, *named) if node.op not in (*IDLE, "Constant")]
     culprit = nodes.index((telling or named or nodes)[-1])
     explanation = backend.explain(failure.message, failure.log) if backend.explain else None
-    types, configs = trace.types, dict[str, str](verdict.configs)
-    return Finding(
-        "",
-        pattern,
-        trace.case,
-        types,
-        failure,
-        culprit,
-        setup,
-        configs,
-        explanation=explanation,
-    )
+    finding = Finding("", pattern, trace.case, trace.types, failure, culprit, setup, dict(verdict.configs))
+    return replace(finding, explanation=explanation)
 
 
 def finding_of(judge: Judge, minimizer: Minimizer, verdict: Verdict, finished: bool) -> Finding:

@@ -23,9 +23,8 @@ def retyped(draft: Draft, old: DType, new: DType) -> Draft:
                 spec.input_types[min(index, len(spec.inputs) - 1)] for index in range(len(node.inputs))
             ]
             stuck |= {name for name, types in zip(node.inputs, allowed) if new not in types}
-    pool = (
-        leaves(draft) if any(node.op in TYPED_BY_PARAMETERS for node in graph.nodes) else data_leaves(draft)
-    )
+    with_parameters = not is_integer(old) or any(node.op in TYPED_BY_PARAMETERS for node in graph.nodes)
+    pool = leaves(draft) if with_parameters else data_leaves(draft)
     names = [name for name, array in pool.items() if array.dtype == old and name not in stuck]
     graph, feeds = mapped(draft, dict.fromkeys(names, partial(_converted, new)))
     return Draft(_with_types(graph, old, new), feeds)

@@ -11,7 +11,7 @@ from hashlib import sha256
 from itertools import groupby
 from typing import NamedTuple, Self
 
-from corpus.failure import WRONG, Failure
+from corpus.failure import WORDLESS, Failure
 from corpus.finding import Finding
 from corpus.operators import FAMILIES, IDLE
 from corpus.pattern import Condition, Pattern, op_of
@@ -71,9 +71,8 @@ class Bug:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
             return alike and self.needs <= other._conditions
         details = zip((self.stage, self.blame, self.place), (other.stage, other.blame, other.place))
-        if (self.site, self.rough) != (other.site, other.rough) or any(
-            a and b and a != b for a, b in details
-        ):
+        differ = any(mine and theirs and mine != theirs for mine, theirs in details)
+        if differ or (self.site, self.rough) != (other.site, other.rough):
             return False
         return self.needs == other.needs or bool(self.needs and self.needs < other.needs)
 
@@ -91,22 +90,16 @@ class Bug:
     def id(self) -> str:
         """A name that depends on nothing but what `covers` compares."""
         backend, symptom, config, subjects, context = self.site
-        facts = [
-            symptom,
-            config,
-            sorted(subjects),
-            sorted(context),
-            sorted(self.needs),
-            self.stage,
-            self.blame,
+        facts = [symptom, config, sorted(subjects), sorted(context), sorted(self.needs)]
+        digest = sha256(repr([*facts, self.stage, self.blame, self.place, self.rough]).encode()).hexdigest()[
+            :6
         ]
-        digest = sha256(repr([*facts, self.place, self.rough]).encode()).hexdigest()[:6]
         return re.sub(r"[^a-z0-9-]+", "-", "-".join([backend, *sorted(subjects)[:3], digest]).lower())
 
     @property
     def names_cause(self) -> bool:
         """Whether the symptom is an error in words. A wrong result, a crash or a hang says nothing of why."""
-        return self.signature not in ("", WRONG, "crash", "timeout") and not _SIGNAL.search(self.signature)
+        return self.signature not in ("", *WORDLESS) and not _SIGNAL.search(self.signature)
 
     @cached_property
     def site(self) -> Site:

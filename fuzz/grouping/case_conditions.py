@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from corpus.dtypes import FLOAT32, DType, is_integer
+from corpus.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, is_integer
 from corpus.finding import Finding
 from corpus.graph import Array, Node
 from corpus.operators import SIZE_PARAMETERS
@@ -44,6 +44,8 @@ def retypings(trace: Trace, old_class: str) -> Iterator[Draft]:
     earlier = TYPE_CLASSES[: TYPE_CLASSES.index(old_class)] if old_class in TYPE_CLASSES else ()
     for new in _STAND_INS:
         yield from (retyped(draft_of(trace), old, new) for old in olds if type_class(new) in earlier)
+    if old_class == "float64":  # a failure may need only that two float types differ
+        yield retyped(retyped(draft_of(trace), FLOAT32, FLOAT16), FLOAT64, FLOAT32)
 
 
 class ElementType(ConditionKind):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 from corpus.graph import Graph, Node
+from corpus.operators import IDLE
 from corpus.pattern import Condition, Pattern, op_of
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import working_nodes
@@ -41,11 +42,12 @@ def without(trace: Trace, condition: Condition) -> Iterator[Draft]:
 
 
 def pattern_of(backend: str, trace: Trace, conditions: Collection[Condition], wrong: str = "") -> Pattern:
-    """If a tensor is known to be `wrong`, the nodes that it does not depend on are left out."""
+    """The nodes that the `wrong` tensor does not depend on are left out, unless only fillers would remain."""
     graph, producers = trace.graph, trace.graph.producers()
     involved = graph.ancestors([wrong]) if wrong in producers else graph.nodes
     labels = labelled(graph)
-    labels = {node: labels[node] for node in involved if node in labels} or labels
+    if any(node in labels and node.op not in IDLE for node in involved):
+        labels = {node: labels[node] for node in involved if node in labels}
     edges = frozenset(
         (labels[producers[name]], label)
         for node, label in labels.items()

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from corpus.errors import UserError
-from corpus.files import FORMAT, finding_files, write_file, write_folder
+from corpus.files import FORMAT, finding_files, write_file, write_folder, writing
 from corpus.finding import Finding
 from corpus.report import Fixed
 from fuzz.grouping.bugs import Bug
@@ -79,14 +79,12 @@ class KnownFile:
             raise UserError(f"{self._path} would pass the limit of {MOST_BYTES:,} bytes")
         if len(entries(parse(self._path, text))) != len(self.known):
             raise UserError(f"cannot add to the list in {self._path} as it is laid out")
-        try:
+        with writing(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             for folder, finding in self._cases.items():
                 if not folder.exists():
                     write_folder(folder, finding_files(finding), scratch=folder.parent)
             write_file(self._path.resolve(), data)
-        except OSError as error:
-            raise UserError(f"cannot write {self._path}: {error.strerror}") from error
 
     def _new_entries(self) -> _Edit:
         root = parse(self._path, self._text)

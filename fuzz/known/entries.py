@@ -97,15 +97,10 @@ def _known(item: Item) -> Known:
     id = texts.get("id") or pattern.id
     if not re.fullmatch(r"\w[\w.-]{0,199}", id):
         raise fields.get("id", item).error(f"an id has only letters, digits, '.', '_' and '-', unlike {id!r}")
+    symptom = " ".join(texts.get("symptom", "").split())
     return Known(
         id,
-        Bug(
-            pattern,
-            " ".join(texts.get("symptom", "").split()),
-            texts.get("stage"),
-            texts.get("pass"),
-            texts.get("place"),
-        ),
+        Bug(pattern, symptom, texts.get("stage"), texts.get("pass"), texts.get("place")),
         texts.get("reason", ""),
         texts.get("link", ""),
         _versions(fields["versions"]) if "versions" in fields else None,

@@ -25,10 +25,8 @@ class Replay:
     @property
     def stated(self) -> Stated | None:
         if self.known:
-            return Stated(
-                self.known.id,
-                replace(self.known.bug, rough=bool(self.finding and not self.finding.minimized)),
-            )
+            rough = bool(self.finding and not self.finding.minimized)
+            return Stated(self.known.id, replace(self.known.bug, rough=rough))
         return Stated.of(self.finding) if self.finding else None
 
 
@@ -47,10 +45,8 @@ class Review:
                 continue
             saved = load(known.case) if known.case.exists() else None
             if saved and saved.trace:
-                before = [each.version for each in self._was_fixed(known.id)]
-                yield Replay(
-                    draft_of(saved.trace), saved.finding, replace(known, fixed=before[0]) if before else known
-                )
+                fixed = next((each.version for each in self.fixed_before if each.id == known.id), known.fixed)
+                yield Replay(draft_of(saved.trace), saved.finding, replace(known, fixed=fixed))
             else:
                 warn(f"{known.case} is not replayed: {saved.reason if saved else 'it is missing'}")
         for saved in self._corpus:
@@ -61,13 +57,9 @@ class Review:
 
     def warnings(self) -> list[str]:
         """Not errors, since one file may serve machines that lack a backend's plug-in."""
-        strange = {known.bug.pattern.backend for known in self._known}.difference(registry.names())
-        return [
-            f"in the known bugs: {unknown('backend', name, registry.names())}" for name in sorted(strange)
-        ]
-
-    def _was_fixed(self, id: str) -> list[Fixed]:
-        return [fixed for fixed in self.fixed_before if fixed.id == id]
+        names = registry.names()
+        strange = {known.bug.pattern.backend for known in self._known}.difference(names)
+        return [f"in the known bugs: {unknown('backend', name, names)}" for name in sorted(strange)]
 
     def passed(self, label: str, id: str, backend: str, found_in: str, report: Report) -> None:
         """List a bug whose case passes as fixed, unless that is old news or this version predates the bug."""
@@ -91,13 +83,8 @@ class Review:
         report.fixed = [each for each in report.fixed if each.id not in ids or each.label != label]
         version = report.backends[label].version
         covering = [known for known in matches if known.covers(version)]
-        back = [
-            fixed
-            for id in ids
-            for fixed in self._was_fixed(id)
-            if fixed.label == label and not is_older(version, fixed.version)
-        ]
-        if back or (matches and not covering):
+        earlier = [each for each in self.fixed_before if each.id in ids and each.label == label]
+        if any(not is_older(version, each.version) for each in earlier) or (matches and not covering):
             entry.known, entry.regression = False, True
         elif covering and not entry.regression:
             entry.known = True

@@ -7,7 +7,7 @@ from itertools import chain, cycle, islice
 import numpy as np
 
 from backends.host.process import Stopped
-from corpus.failure import WRONG, Failure
+from corpus.failure import WORDLESS, WRONG, Failure
 from corpus.graph import Graph, Node
 from corpus.operators import IDLE
 from corpus.pattern import Condition
@@ -111,7 +111,7 @@ class Minimizer:
             self._drop_conditions(variations=0)
             if self._plainer():
                 self._drop_conditions(variations=0)
-            if self.failure.signature not in (WRONG, "crash", "timeout") and self._thorough:
+            if self.failure.signature not in WORDLESS and self._thorough:
                 self._seek_wrong_result()
             if known(True):
                 return False
@@ -152,7 +152,7 @@ class Minimizer:
         """With a reader, or other sizes and values, the fault behind an error may give a wrong result."""
         draft, rng, conditions = draft_of(self.best), np.random.default_rng(0), conditions_of(self.best)
         variations = (varied(draft, rng) for _ in range(_VARIATIONS * (self.failure.stage == "run")))
-        for each in chain((with_readers(draft, op) for op in IDLE), variations):
+        for each in chain((with_readers(draft, op) for op in (*IDLE, "Shape")), variations):
             if (candidate := self._valid(each)) and conditions_of(candidate) <= conditions:
                 failure = self._verdict(candidate).failure
                 if failure and failure.signature == WRONG and self._accept(candidate, may_change=True):
@@ -201,6 +201,7 @@ class Minimizer:
             return False
         # An error within a subgraph is worded as its container's, and a misread constant as its reader's.
         barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
+        barer = barer or (nodes.has_unknown_input(candidate) and nodes.hides_sizes(self.best))
         if not (verdict.fails_like(self.failure) or (may_change and (failure.signature == WRONG or barer))):
             return False
         self.best, self.failure, self._complexity = candidate, failure, complexity(candidate)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from onnx import shape_inference
 
 from corpus.dtypes import is_unsigned
 from corpus.failure import Failure
@@ -19,7 +20,7 @@ _EARLIER = {op: group[:index] for group in INTERCHANGEABLE for index, op in enum
 
 
 def oddity(op: str) -> int:
-    plain = (*FILLERS, "Split")
+    plain = (*FILLERS, "Split", "Shape")
     return plain.index(op) if op in plain else len(plain) + len(_EARLIER.get(op, ()))
 
 
@@ -80,6 +81,18 @@ def unknown_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
             yield Draft(replace(graph, inputs={**inputs, name: inputs[name]._replace(shape=shape)}), feeds)
 
 
+def has_unknown_input(trace: Trace) -> bool:
+    """Whether this is a result of `unknown_sizes`."""
+    dims = [dim for kind in trace.graph.inputs.values() for dim in kind.shape or ()]
+    return len(trace.values) == len(trace.graph.operators()) == 1 and any(isinstance(d, str) for d in dims)
+
+
+def hides_sizes(trace: Trace) -> bool:
+    """Whether the sizes of an intermediate tensor are known only at run time."""
+    inferred = shape_inference.infer_shapes(trace.case.model).graph.value_info
+    return any(not dim.HasField("dim_value") for each in inferred for dim in each.type.tensor_type.shape.dim)
+
+
 def bypasses(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Drop an output, give a node's readers its operand instead, or turn Constant nodes into constants."""
     graph, feeds = draft_of(trace)
@@ -135,6 +148,9 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 yield from (with_node(draft, node, Node(op, (name,), node.outputs)) for name in empty[:1])
             if len(nodes) > 1 and not made.keys() & node.inputs:
                 yield _fed(trace, node, op, node.outputs[0])
+        # The last node may be there only to read a shape that the compiler has inferred wrongly.
+        for operand in [name for name in node.inputs if name in made] if node is nodes[-1] else ():
+            yield with_node(draft, node, Node("Shape", (operand,), node.outputs))
 
 
 def _fed(trace: Trace, node: Node, op: str, output: str) -> Draft:

@@ -2,8 +2,8 @@
 
 import shutil
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -11,7 +11,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from corpus.errors import UserError
-from corpus.files import Files, write_file, write_folder
+from corpus.files import Files, write_file, write_folder, writing
 from corpus.finding import Finding
 from corpus.report import Entry, Report
 from fuzz.findings.secrecy import withhold_secrets
@@ -37,19 +37,13 @@ class Ledger:
         self._began = time.monotonic()
         self._continues = False
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except Timeout as error:
-            raise UserError(f"another run is writing to {self.out}; choose another --out") from error
-        except OSError as error:
-            raise UserError(f"cannot write to {self.out}: {error.strerror}") from error
-
     def __enter__(self) -> Self:
-        with self._writing():
+        with writing(self.out):
             self.out.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
+            try:
+                self._lock.acquire()
+            except Timeout as error:
+                raise UserError(f"another run is writing to {self.out}; choose another --out") from error
             for leftover in self.out.glob(".partial-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
             self.report.progress.inherited = sorted(each.name for each in self.out.glob("findings/*"))
@@ -95,7 +89,7 @@ class Ledger:
         entry = Entry.of(finding, title(finding))
         entry.seconds, entry.seen_on = round(self.seconds, 1), [label] if label else []
         if not (self.out / check_id(entry).path).exists():
-            with self._writing():
+            with writing(self.out):
                 write_folder(self.out / entry.path, files or folder_files(finding, entry.title), self.out)
         self._entries[finding.id] = entry
         (self.report.gaps if finding.gap else self.report.findings).append(entry)
@@ -140,7 +134,7 @@ class Ledger:
     def save(self, final: bool = False) -> None:
         """An earlier run's report moves to `earlier/`. The pages for people are written only at the end."""
         path, self.report.seconds = self.out / "report.json", round(self.seconds, 1)
-        with self._writing():
+        with writing(self.out):
             if not self._continues and path.exists():
                 self._set_aside()
             self._continues, self.report.progress.finished = True, final
@@ -162,5 +156,5 @@ class Ledger:
                 page.rename(earlier / f"{page.stem}-{number}{page.suffix}")
 
     def log(self, text: str) -> None:
-        with self._writing(), (self.out / "internal-errors.log").open("a", encoding="utf-8") as file:
+        with writing(self.out), (self.out / "internal-errors.log").open("a", encoding="utf-8") as file:
             print(text, file=file)

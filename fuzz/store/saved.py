@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from backends import registry
 from corpus.errors import UserError
-from corpus.failure import WRONG
+from corpus.failure import WORDLESS
 from corpus.files import is_case, read_case, read_finding, read_json, reading
 from corpus.finding import Finding
 from corpus.pattern import Pattern
@@ -94,12 +94,10 @@ def _stated_in(folder: Path) -> Stated | None:
     """The cases of `corpus/bugs` have no finding.json, and state their bug in case.json."""
     path = folder / "case.json"
     fields = read_json(path).get("bug") if (folder / "model.onnxtxt").exists() else None
+    if not fields:
+        return None
     with reading(path):
-        return (
-            Stated(fields.pop("id"), Bug(Pattern.from_dict(fields.pop("pattern")), **fields))
-            if fields
-            else None
-        )
+        return Stated(fields.pop("id"), Bug(Pattern.from_dict(fields.pop("pattern")), **fields))
 
 
 def passes(finding: Finding, verdict: Verdict) -> bool:
@@ -115,10 +113,7 @@ def refiled(stated: Stated, judge: Judge, trace: Trace, verdict: Verdict) -> Fin
     """
     bug, failure = stated.bug, verdict.failure
     assert failure
-    sorts = {
-        each if each in (WRONG, "crash", "timeout") else "error"
-        for each in (bug.signature, failure.signature)
-    }
+    sorts = {each if each in WORDLESS else "error" for each in (bug.signature, failure.signature)}
     if bug.pattern.backend != judge.backend.name or (bug.signature and len(sorts) > 1):
         return None
     finding = finding_for(judge, trace, verdict, bug.pattern)

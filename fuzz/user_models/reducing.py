@@ -10,9 +10,8 @@ import numpy as np
 
 from backends.host.process import Stopped
 from corpus.case import Case
-from corpus.errors import UserError
 from corpus.failure import Failure
-from corpus.files import case_files, write_folder
+from corpus.files import case_files, write_folder, writing
 from corpus.finding import Finding
 from corpus.graph import Array, Graph, Node
 from corpus.proto import invalidity
@@ -43,12 +42,10 @@ class Reduction:
 
     def _keep(self, case: Case) -> None:
         files = case_files(case)
-        try:
+        with writing(self._out):
             write_folder(self._out / ".partial-best", files, scratch=self._out)
             self.discard()
             (self._out / ".partial-best").rename(self._out / BEST)
-        except OSError as error:
-            raise UserError(f"cannot write to {self._out}: {error.strerror}") from error
         nodes, size = counted(len(case.graph.operators()), "node"), len(files["model.onnx"])
         self._progress(f"{nodes} and {size:,} bytes after {counted(self._judge.runs, 'run')}")
 

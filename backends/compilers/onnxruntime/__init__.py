@@ -26,7 +26,7 @@ _REFUSALS = (
 # function that raised the error also differs between the kernels that share a check.
 _NOISE = (
     r"^.*(Status Message:|Exception during initialization:)(?= *\S)"
-    r"|\S+\.(cc|h):\d+ [^()]*onnxruntime::[^()]*\((?:[^()]|\([^()]*\))*\)( const)?"
+    r"|\S+\.(cc|h):\d+ [^()]*onnxruntime::[^()]*\((?:[^()]|\([^()]*\))*\)( const)?|&\w+"
 )
 # The positions of the inputs that get multiplied. A convolution pads with its input's zero point.
 _FACTORS = {

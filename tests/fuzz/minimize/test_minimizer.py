@@ -248,3 +248,32 @@ def test_axes_are_no_condition_if_the_same_pads_for_every_axis_fail_too():
     text = """(float[2,3,2] x) => (float[2,3,5] y) <int64[2] p = {1, 2}, int64[1] a = {2}>
     { y = Pad(x, p, "", a) }"""
     assert minimized(text, {"x": np.ones((2, 3, 2), np.float32)}, judge)[0] == pattern("Pad")
+
+
+def test_a_node_that_only_reads_a_wrongly_inferred_shape_becomes_shape():
+    def judge(case):
+        readers = {node.op for node in case.graph.nodes if case.graph.producers().get(node.inputs[0])}
+        fails = "Softmax" in case.graph.operators() and readers & {"Shape", "ReduceMax"}
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    text = "(float[2] x) => (float[1] y) { t = Softmax(x) y = ReduceMax(t) }"
+    assert minimized(text, {"x": np.float32([1, 2])}, judge)[0] == pattern("Softmax -> Shape")
+
+
+def test_a_node_that_damages_another_nodes_input_stays_in_the_pattern():
+    case = traced(
+        "(float[1] x) => (float[1] t, float[1] y) { t = Softmax(x) y = Neg(x) }", {"x": np.float32([1])}
+    )
+    assert pattern_of("b", case, (), "y") == pattern("Neg, Softmax")
+
+
+def test_float64_is_no_condition_of_a_fault_that_needs_only_two_different_types():
+    def judge(case):
+        (node,) = case.graph.nodes
+        types = {case.values[0][name].dtype for name in node.inputs}
+        return Verdict("failed", WRONG) if node.op == "Pow" and len(types) == 2 else Verdict("passed")
+
+    feed = {"x": np.float64([2]), "e": np.float32([2])}
+    assert minimized("(double[1] x, float[1] e) => (double[1] y) { y = Pow(x, e) }", feed, judge)[
+        0
+    ] == pattern("Pow")
