@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 from corpus.graph import Graph, Node
-from corpus.operators import IDLE
 from corpus.pattern import Condition, Pattern, op_of
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import working_nodes
@@ -42,12 +41,12 @@ def without(trace: Trace, condition: Condition) -> Iterator[Draft]:
 
 
 def pattern_of(backend: str, trace: Trace, conditions: Collection[Condition], wrong: str = "") -> Pattern:
-    """The nodes that the `wrong` tensor does not depend on are left out, unless only fillers would remain."""
+    """A node is left out if it shares no tensor with those that the `wrong` tensor depends on."""
     graph, producers = trace.graph, trace.graph.producers()
     involved = graph.ancestors([wrong]) if wrong in producers else graph.nodes
+    tensors = {name for node in involved for name in (*node.reads, *node.outputs)} - {""}
     labels = labelled(graph)
-    if any(node in labels and node.op not in IDLE for node in involved):
-        labels = {node: labels[node] for node in involved if node in labels}
+    labels = {node: each for node, each in labels.items() if tensors & {*node.reads, *node.outputs}} or labels
     edges = frozenset(
         (labels[producers[name]], label)
         for node, label in labels.items()

@@ -199,7 +199,11 @@ class Minimizer:
         failure = verdict.failure
         if verdict.status != "failed" or failure is None:
             return False
+        is_replaced = not set(candidate.graph.operators()) <= set(self.best.graph.operators())
+        if is_replaced and (self.failure.kind, failure.kind) == ("value", "shape"):
+            return False  # the new operator has a bug of its own
         # An error within a subgraph is worded as its container's, and a misread constant as its reader's.
+        # A node that fails on unknown sizes may fail in another way once those are an input's.
         barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
         barer = barer or (nodes.has_unknown_input(candidate) and nodes.hides_sizes(self.best))
         if not (verdict.fails_like(self.failure) or (may_change and (failure.signature == WRONG or barer))):

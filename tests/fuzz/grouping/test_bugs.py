@@ -18,8 +18,9 @@ from fuzz.store.saved import case_folders, load
 
 WRONG_VALUE = Failure("value", "run", "wrong")
 KEPT = {saved.folder.name: saved for saved in map(load, case_folders([BUGS]))}
-# Kept bugs that share a cause, each with those that it covers.
-SHARE_A_CAUSE = {}
+# The kept bugs that share a cause. OpenVINO's importer turns an input named "" into a node that these
+# operators then take for a tensor.
+SHARE_A_CAUSE = [("openvino-gemm-f69dc7e", "openvino-matmulinteger-bd47a2e")]
 
 
 def error(message, stage="compile", place=""):
@@ -40,7 +41,7 @@ def bug(graph, failure=WRONG_VALUE, blame=None, rough=False, **when):
 def test_with_any_one_kept_bug_accepted_every_other_is_still_new():
     bugs = {id: saved.stated.bug for id, saved in KEPT.items()}
     covered = {(a, b) for a, b in permutations(bugs, 2) if bugs[a].covers(bugs[b])}
-    assert covered == {(a, b) for a, others in SHARE_A_CAUSE.items() for b in others}
+    assert covered == {pair for ids in SHARE_A_CAUSE for pair in permutations(ids, 2)}
     assert all(each.covers(each) for each in bugs.values())
 
 

@@ -277,3 +277,14 @@ def test_float64_is_no_condition_of_a_fault_that_needs_only_two_different_types(
     assert minimized("(double[1] x, float[1] e) => (double[1] y) { y = Pow(x, e) }", feed, judge)[
         0
     ] == pattern("Pow")
+
+
+def test_a_wrong_value_does_not_slip_to_the_wrong_shape_of_a_filler():
+    def judge(case):
+        ops = case.graph.operators()
+        if "Transpose" in ops:
+            return Verdict("failed", Failure("shape", "run", "wrong"))
+        return Verdict("failed", WRONG) if ops == ["Erf", "Softmax"] else Verdict("passed")
+
+    text = "(float[2] x) => (float[2] y) { t = Erf(x) y = Softmax(t) }"
+    assert minimized(text, {"x": np.float32([1, 2])}, judge)[0] == pattern("Erf -> Softmax")
