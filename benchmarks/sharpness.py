@@ -1,6 +1,6 @@
 """A test of the tester: how many cases it takes to notice a fault that is planted in one operator.
 
-The reference stands in for the compiler, with that operator's meaning wrapped. docs/operators.md has
+The reference stands in for the compiler, with that operator's meaning wrapped. docs/benchmarks.md has
 the method and the figures.
 """
 

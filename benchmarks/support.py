@@ -1,4 +1,4 @@
-"""Print docs/support.md from the reports of some runs: python benchmarks/support.py RUN..."""
+"""Print docs/reference/support.md from the reports of some runs: python benchmarks/support.py RUN..."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,8 @@ from fuzz.strategies.registry import STRATEGIES
 
 _HEAD = """# Operator by backend
 
-What the runs in [figures](figures.md) saw of each operator, made with `python benchmarks/support.py RUN...`.
+This table shows what one run of up to ten minutes on each backend saw of each operator.
+`python benchmarks/support.py RUN...` makes it from the reports of such runs.
 
 | mark | meaning |
 |---|---|

@@ -8,7 +8,7 @@ from pathlib import Path
 from commands import fuzz, report
 from uv import find_uv_bin
 
-MANUAL = Path(__file__).parents[2] / "docs" / "backends.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "contributing.md"
 
 
 def test_the_example_in_the_manual_installs_and_finds_a_bug(tmp_path, monkeypatch):

@@ -142,7 +142,7 @@ def test_every_meaning_has_a_strategy_and_the_reverse():
 
 
 def listed(heading, column):
-    page = (Path(__file__).parents[2] / "docs" / "operators.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "operators.md").read_text("utf-8")
     section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     rows = [line.split("|")[1:] for line in section.splitlines() if line.startswith("| ")]
     return sorted(name.strip() for row in rows[1:] for name in row[column].split(","))

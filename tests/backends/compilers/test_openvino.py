@@ -90,7 +90,7 @@ def test_the_halved_weights_of_an_int8_convolution_are_no_finding(openvino):
 
 
 def test_a_pair_that_becomes_a_fake_quantize_is_within_the_bound(openvino):
-    """The scales are constants: as inputs they meet the bug of shared kernels in docs/bugs.md."""
+    """The scales are constants: as inputs they meet the bug of shared kernels in corpus/bugs/README.md."""
     text = """(float[1] x) => (float[1] y) <float a = {1}, float b = {0.0473}, int8 z = {0}>
         { q = QuantizeLinear(x, a, z) y = DequantizeLinear(q, b) }"""
     result = verdict(openvino, text, {"x": np.float32([1])})

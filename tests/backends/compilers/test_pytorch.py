@@ -169,7 +169,7 @@ def test_several_sizes_and_an_unused_input(judge, name):
 def test_ir(judge, name, file, words):
     each, case = judge(name), flip(3)
     settings = next(iter(each.target.configs.values()))
-    assert words in each.session.tool("ir", each.program(case), case.case.inputs, settings)[file]
+    assert words in each.session.tool("ir", each.encode(case), case.case.inputs, settings)[file]
 
 
 @pytest.mark.parametrize("name", ["torch-onnx", "executorch"])
@@ -187,7 +187,7 @@ def test_scalars_empty_tensors_and_constant_outputs(judge, name):
 
 def test_inductor_takes_each_switch(judge):
     inductor, case = judge("torch-compile"), flip(3)
-    program, settings = inductor.program(case), {"dynamic": False}
+    program, settings = inductor.encode(case), {"dynamic": False}
     names = inductor.session.tool("passes", program, case.case.inputs, settings)
     assert {"pattern_matcher", "cpp.simdlen", "inductor"} <= set(names)
     for disabled in (names[:-1], names[-1:]):
@@ -198,7 +198,7 @@ def test_inductor_takes_each_switch(judge):
 
 def test_a_size_past_the_bound_is_explained(judge):
     executorch = judge("executorch")
-    outcome = executorch.run(executorch.program(flip(3, 5)), flip(3, 9).case, {"xnnpack": False})
+    outcome = executorch.run(executorch.encode(flip(3, 5)), flip(3, 9).case, {"xnnpack": False})
     assert not outcome.refused
     words = explain(outcome.failure.message, outcome.failure.log)
     assert "0x10" in words
@@ -280,7 +280,7 @@ def test_what_executorch_lacks_is_known_without_an_export(judge, node, reason):
     kind = {"Det(x)": "float", "Relu(x)": "float[2, 2]", "NonZero(x)": "int64[2, ?]"}[node]
     case = traced(f"g (float[2, 2] x) => ({kind} y) {{ y = {node} }}", {"x": floats(2, 2)})
     executorch = judge("executorch")
-    assert executorch.session.lacks(executorch.program(case), case.case.inputs) == reason
+    assert executorch.session.lacks(executorch.encode(case), case.case.inputs) == reason
 
 
 @pytest.mark.parametrize(
@@ -291,7 +291,7 @@ def test_what_executorch_lowers_by_itself_is_not_kept_out_of_packs(judge, node):
     case = traced(f"g (float[2, 2, 2] x, float[2] v) => (float[2, 2, ?] y) {{ y = {node} }}", inputs)
     executorch = judge("executorch")
     assert executorch(case, ["portable"]).status == "passed"
-    assert executorch.session.lacks(executorch.program(case), case.case.inputs) is False
+    assert executorch.session.lacks(executorch.encode(case), case.case.inputs) is False
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def operators(judge, traced, *disabled):
 
 def test_it_folds_and_fuses(judge, traced):
     assert operators(judge, traced) == ["Conv"]
-    files = judge.session.tool("ir", judge.encode(traced), [FEED], {})
+    files = judge.ir(traced, {})
     assert "= Conv" in files["rewritten.onnxtxt"]
     assert "= Pad" not in files["rewritten.onnxtxt"]
 
