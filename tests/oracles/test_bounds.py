@@ -150,7 +150,7 @@ def listed(heading, column):
 
 def test_the_docs_list_each_operator_as_covered_or_left_out():
     standard = {each.name for each in defs.get_all_schemas() if not each.domain}
-    assert listed("By family", 1) == sorted(MEANINGS)
+    assert listed("By topic", 1) == sorted(MEANINGS)
     assert listed("Left out", 0) == sorted(standard - MEANINGS.keys())
 
 
