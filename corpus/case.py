@@ -34,6 +34,25 @@ class Expected(NamedTuple):
         return np.asarray(~right)
 
 
+class AnyOrder(Expected):
+    """An output whose order along `axis` is open. It is compared once sorted, so `value` is ascending."""
+
+    axis: int
+
+    @classmethod
+    def along(cls, axis: int, ascending: Expected) -> "AnyOrder":
+        result = cls(*ascending)
+        result.axis = axis
+        return result
+
+
+def open_orders(graph: Graph) -> dict[str, int]:
+    """The outputs of the graph whose order the spec leaves open, each with the axis along which it does."""
+    nodes = (node for node in graph.nodes if node.op == "TopK" and not node.attrs.get("sorted", 1))
+    axes = {name: node.attrs.get("axis", -1) for node in nodes for name in node.outputs}
+    return {name: axis for name, axis in axes.items() if name in graph.outputs}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:
     """One model is compiled once and run on each of `inputs`, which `expected` runs parallel to."""
