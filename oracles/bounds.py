@@ -159,6 +159,11 @@ def select(condition: Value, a: Value, b: Value) -> Value:
     return moved(lambda p, q: np.where(condition.data, p, q), a, b).unless(condition.undecided)
 
 
+def nan_where(certain: Any, x: Value) -> Value:
+    """Makes the marked elements NaN. They are results that a NaN reaches whatever the other operands are."""
+    return Value(np.where(certain, np.nan, x.data), np.where(certain, 0, x.err), x.dtype, x.latent)
+
+
 def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
     """Takes a maximum or minimum, elementwise or over windows. A NaN leaves its result undecided."""
     dtype = same_type(*operands)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus.case import Expected
+from corpus.case import AnyOrder, Expected
 from corpus.graph import Array
 
 
@@ -17,7 +17,7 @@ class Mismatch(NamedTuple):
 
 
 def compare(expected: Mapping[str, Expected], outputs: Sequence[Array]) -> Mismatch | None:
-    """Returns the first output that is wrong, or None if all are right."""
+    """Returns the first output that is wrong, or None. One whose order is open is returned sorted."""
     if len(outputs) != len(expected):
         return Mismatch("shape", "", f"{len(outputs)} outputs instead of {len(expected)}", None)
     for (name, each), actual in zip(expected.items(), outputs):
@@ -27,10 +27,13 @@ def compare(expected: Mapping[str, Expected], outputs: Sequence[Array]) -> Misma
         if actual.shape != value.shape:
             message = f"{name} has shape {list(actual.shape)} instead of {list(value.shape)}"
             return Mismatch("shape", name, message, actual)
+        shown = name
+        if isinstance(each, AnyOrder):
+            actual, shown = np.sort(actual, each.axis), f"sorted({name})"
         wrong = each.wrong_elements(actual)
         if wrong.any():
             at = tuple(np.argwhere(wrong)[0].tolist())
-            message = f"{name}{list(at) or ''} is {actual[at]!s} instead of {value[at]!s}"
+            message = f"{shown}{list(at) or ''} is {actual[at]!s} instead of {value[at]!s}"
             if wrong.size > 1:
                 message += f" ({np.count_nonzero(wrong)} of {wrong.size} elements wrong)"
             return Mismatch("value", name, message, actual)

@@ -8,11 +8,11 @@ from functools import cached_property, partial
 import numpy as np
 
 import oracles.operators  # noqa: F401
-from corpus.case import Case
+from corpus.case import AnyOrder, Case, Expected, open_orders
 from corpus.graph import Array, Feed, Graph, Node, TensorType
 from corpus.schema import schema
 from oracles.registry import MEANINGS
-from oracles.value import Invalid, NoReference, Value, require
+from oracles.value import Invalid, NoReference, Shuffled, Value, require
 
 Scope = Mapping[str, Value]
 Observer = Callable[[Graph, Scope], None]
@@ -103,12 +103,19 @@ def make_trace(graph: Graph, feeds: Sequence[Feed], values: Sequence[Scope] | No
     """Evaluates the graph unless `values` are given, and declares its outputs with their computed types."""
     values = values or [evaluate(graph, feed) for feed in feeds]
     outputs = {name: common_type([scope[name] for scope in values]) for name in graph.outputs}
+    axes = open_orders(graph)
     case = Case(
         replace(graph, outputs=outputs),
         tuple({name: feed[name] for name in graph.inputs} for feed in feeds),
-        tuple({name: scope[name].expected() for name in outputs} for scope in values),
+        tuple({name: _expected(scope[name], axes.get(name)) for name in outputs} for scope in values),
     )
     return Trace(case, tuple(values))
+
+
+def _expected(value: Value, open_axis: int | None) -> Expected:
+    if isinstance(value, Shuffled) and open_axis is not None:
+        return AnyOrder.along(open_axis, value.members.expected())
+    return value.expected()
 
 
 def common_type(values: Sequence[Value]) -> TensorType:

@@ -14,6 +14,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from onnx import helper
 
 from corpus.dtypes import DTYPES, DType
@@ -53,6 +54,12 @@ def affordable(*dims: float) -> None:
     """Refuses a result too large to compute. Operators that can greatly enlarge a tensor call this."""
     if math.prod(dims) > 2**26:
         raise NoReference("a result of more than 2**26 elements")
+
+
+def unknown(shape: Sequence[int], dtype: DType) -> Value:
+    """A result of which the spec gives only the shape and the type."""
+    affordable(*shape)
+    return Value(np.zeros(shape, dtype), np.inf, dtype)
 
 
 def scalar(value: Value) -> Any:

@@ -9,16 +9,16 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from corpus.case import Case, Expected
+from corpus.case import AnyOrder, Case, Expected
 from corpus.errors import UserError
 from corpus.failure import Failure
-from corpus.graph import Graph, TensorType
+from corpus.graph import Array, Graph, TensorType
 from corpus.operators import SHAPE_READERS
 from corpus.proto import declared_type, from_model, invalidity, to_model
 from corpus.schema import OLDEST_OPSET
 from oracles.compare import compare
 from oracles.evaluate import Scope, admits, evaluate
-from oracles.value import Invalid, NoReference, NoVerdict, Undefined
+from oracles.value import Invalid, NoReference, NoVerdict, Shuffled, Undefined, Value
 
 
 def judge_rewrite(case: Case, rewritten: bytes) -> Failure | None:
@@ -81,11 +81,8 @@ def _difference(graph: Graph, values: Scope, expected: Mapping[str, Expected]) -
     The original's bound covers constants that were folded in their own precision. The rewritten model's
     covers weights that were rounded in a fusion, as it allows for a rounding wherever they are used.
     """
-    theirs = {name: values[name].expected() for name in expected}
-    widened = {
-        name: Expected(value, bound + theirs[name].bound if value.shape == values[name].shape else bound)
-        for name, (value, bound) in expected.items()
-    }
+    theirs = {name: _comparable(values[name], each) for name, each in expected.items()}
+    widened = {name: _widened(each, theirs[name].bound) for name, each in expected.items()}
     if wrong := compare(widened, [each.value for each in theirs.values()]):
         return Failure(wrong.kind, "rewrite", wrong.message, output=wrong.output, actual=wrong.actual)
     for name, declared in graph.outputs.items():
@@ -95,6 +92,20 @@ def _difference(graph: Graph, values: Scope, expected: Mapping[str, Expected]) -
     if _any_decided(expected) and not _any_decided(widened):
         raise Undefined("no element of the rewritten model's outputs is decided")
     return None
+
+
+def _comparable(theirs: Value, ours: Expected) -> Expected:
+    is_open = isinstance(ours, AnyOrder)
+    return (theirs.members if is_open and isinstance(theirs, Shuffled) else theirs).expected()
+
+
+def _widened(ours: Expected, more: Array) -> Expected:
+    if more.shape != ours.value.shape:
+        return ours
+    if not isinstance(ours, AnyOrder):
+        return Expected(ours.value, ours.bound + more)
+    widest = more.max(ours.axis, keepdims=True)  # sorting may bring any element to any place
+    return AnyOrder.along(ours.axis, Expected(ours.value, ours.bound + widest))
 
 
 def _any_decided(expected: Mapping[str, Expected]) -> bool:

@@ -105,6 +105,11 @@ class Value:
         return np.asarray(self.undecided | (self.data != self.data))
 
     @property
+    def nan(self) -> Array:
+        """Elements that are certainly NaN."""
+        return np.asarray(~self.undecided & (self.data != self.data))
+
+    @property
     def low(self) -> Array:
         return self._end(-1)
 
@@ -240,6 +245,19 @@ class Value:
 
     def __rtruediv__(self, other: Any) -> Value:
         return self.constant(other) / self
+
+
+class Shuffled(Value):
+    """A result whose elements may lie in any order along `axis`. `members` has them in ascending order.
+
+    To an operator that reads it, every element is undecided, unless there is only one order.
+    """
+
+    __slots__ = ("members",)
+
+    def __init__(self, members: Value, axis: int) -> None:
+        super().__init__(members.data, members.unless(members.shape[axis] > 1).err, members.dtype)
+        self.members = members
 
 
 def whole(x: Value) -> Array:

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from corpus.dtypes import is_signed
+from corpus.dtypes import is_signed, limits
 from corpus.graph import Array
-from oracles.bounds import compared, select, smooth
+from oracles.bounds import compared, nan_where, select, smooth
 from oracles.operators.elementwise import maximum, minimum
 from oracles.registry import meaning
 from oracles.value import Value, defined, format_of, require, same_type
@@ -52,25 +52,29 @@ meaning("Atanh")(partial(smooth, np.arctanh, floor=_FLOOR, poles=True))
 
 
 @meaning("Softplus")
-def softplus(x: Value) -> Value:
-    """The result is undecided where the spec's own formula overflows."""
-    return _stable_softplus(x).unless(x.high > math.log(format_of(x.dtype).max) - 1)
+def softplus(x: Value, *, opset: int = 1) -> Value:
+    """The result is undecided where the function body overflows, which it does until opset 29."""
+    return _stable_softplus(x).unless(_exp_overflows(x) & (x.high > 0) & (opset < 29))
 
 
 @meaning("Erf")
 def erf(x: Value) -> Value:
-    defined(x.is_float, "the spec does not say how Erf of an integer is rounded")
+    if not x.is_float:  # the spec does not say how the result is rounded
+        return x.unless(True)
     return smooth(np.vectorize(math.erf, otypes=[float]), x, floor=_FLOOR)
 
 
 def _by_sign(x: Value, negative: Value, positive: Value) -> Value:
-    """Selects by the sign of `x`. The pieces meet at zero, so an interval across zero is still decided."""
+    """Selects by the sign of `x`. The pieces meet at zero, so an interval across zero is still decided.
+
+    A NaN is not negative, so it takes the positive piece, as in the function bodies.
+    """
     result = select(Value(x.data < 0, 0, np.dtype(bool)), negative, positive)
     if not x.is_float:
         return result.unless(x.undecided)
     across = (x.err > 0) & (np.abs(x.data) <= x.err)
     err = np.where(across, negative.err + positive.err, result.err)
-    return Value(result.data, err, x.dtype).unless(x.unordered)
+    return Value(result.data, err, x.dtype).unless(x.undecided)
 
 
 @meaning("Relu")
@@ -87,13 +91,12 @@ def leaky_relu(x: Value, alpha: float = 0.01) -> Value:
 def prelu(x: Value, slope: Value) -> Value:
     same_type(x, slope)
     require(np.broadcast_shapes(x.shape, slope.shape) == x.shape, "the slope must broadcast to the input")
-    # At zero, either piece is right, and they differ if the slope is not finite.
-    return _by_sign(x, x * slope, x).unless((x.data == 0) & ~np.isfinite(slope.data) | slope.undecided)
+    return _by_sign(x, x * slope, x)
 
 
 @meaning("ThresholdedRelu")
 def thresholded_relu(x: Value, alpha: float = 1.0) -> Value:
-    return select(compared(np.greater, x, x.constant(alpha)), x, x.constant(0)).unless(x.unordered)
+    return select(compared(np.greater, x, x.constant(alpha)), x, x.constant(0))
 
 
 @meaning("Elu")
@@ -110,8 +113,10 @@ def selu(
 
 @meaning("Celu")
 def celu(x: Value, alpha: float = 1.0) -> Value:
-    defined(alpha > 0, "the spec's formula and its function body differ unless alpha is positive")
-    return _by_sign(x, (exp(x / alpha) - 1) * alpha, x)
+    """The text takes a maximum of NaN, and it differs from the function body if alpha is negative."""
+    defined(alpha != 0, "the formula divides by alpha")
+    result = _by_sign(x, (exp(x / alpha) - 1) * alpha, x)
+    return result.unless((alpha < 0) | np.isnan(x.data))
 
 
 @meaning("HardSigmoid")
@@ -120,8 +125,9 @@ def hard_sigmoid(x: Value, alpha: float = 0.2, beta: float = 0.5) -> Value:
 
 
 def _gated(x: Value, gate: Value) -> Value:
-    """At an infinity the formula may give NaN where the function has a limit, and kernels give either."""
-    return (x * gate).unless(~np.isfinite(x.data))
+    """Where an infinity meets a closed gate, the formula gives NaN and the function has a limit."""
+    result = x * gate
+    return nan_where(x.nan, result.unless(np.isnan(result.data)))
 
 
 @meaning("HardSwish")
@@ -156,9 +162,15 @@ def softsign(x: Value) -> Value:
 
 @meaning("Shrink")
 def shrink(x: Value, bias: float = 0.0, lambd: float = 0.5) -> Value:
-    defined(lambd >= 0, "the two conditions overlap if lambd is negative")
-    if not x.is_float:
-        whole = bias % 1 == 0 and lambd % 1 == 0 and bias >= 0 and is_signed(x.dtype)
-        defined(whole, "the spec does not say how the attributes become integers")
-    above = select(compared(np.greater, x, x.constant(lambd)), x - bias, x.constant(0))
-    return select(compared(np.less, x, x.constant(-lambd)), x + bias, above).unless(x.unordered)
+    """On integers, the function body truncates the attributes and the text does not."""
+    if x.is_float:
+        shift = x.constant(bias)
+    else:
+        defined(is_signed(x.dtype), "the function body negates lambd, which an unsigned type cannot hold")
+        defined(all(abs(each) <= limits(x.dtype).max for each in (bias, lambd)), "an attribute does not fit")
+        defined(lambd >= 0 or lambd % 1 == 0, "the text and the function body put the steps elsewhere")
+        shift, lambd = x.constant(int(bias)).unless(bias % 1 != 0), int(lambd)
+    below, above = compared(np.less, x, x.constant(-lambd)), compared(np.greater, x, x.constant(lambd))
+    result = select(below, x + shift, select(above, x - shift, x.constant(0)))
+    # With a negative lambd, both conditions can hold, and then the text gives two results.
+    return result.unless((below.data & above.data) | above.undecided)

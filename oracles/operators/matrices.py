@@ -5,7 +5,7 @@ import numpy as np
 from corpus.dtypes import limits
 from oracles.bounds import products
 from oracles.registry import meaning
-from oracles.value import Value, defined, require, same_type
+from oracles.value import Value, require, same_type
 
 
 @meaning("MatMul")
@@ -32,9 +32,9 @@ def gemm(
     opset: int,
 ) -> Value:
     require(b.rank == 2 and (a.rank == 2 or (a.rank and opset >= 29)), "Gemm takes matrices")
-    if not a.is_float:
-        natural = alpha % 1 == beta % 1 == 0 and min(alpha, beta) >= 0
-        defined(natural, "the spec does not say how alpha and beta become integers")
+    if not a.is_float and not (alpha % 1 == beta % 1 == 0 and min(alpha, beta) >= 0):
+        # The spec does not say how alpha and beta become integers.
+        return gemm(a, b, c, transA=transA, transB=transB, opset=opset).unless(True)
     if transA and a.rank > 1:
         a = a.map(lambda array: array.swapaxes(-1, -2))
     b = b.transpose() if transB else b
@@ -48,7 +48,7 @@ def gemm(
     if beta == 0 and opset >= 29:
         return result
     # Before that opset, a NaN in C may or may not spread when beta is 0: BLAS does not read it.
-    bias = _through_floats(c * beta).unless(~np.isfinite(c.data))
+    bias = _through_floats(c * beta).unless((beta == 0) & ~np.isfinite(c.data))
     return _through_floats(with_bias(result, bias, a.shape[-1]))
 
 

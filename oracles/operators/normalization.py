@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from corpus.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
-from oracles.bounds import cast
+from corpus.graph import Array
+from oracles.bounds import cast, nan_where
 from oracles.operators.functions import exp, log, sqrt
 from oracles.operators.matrices import widest
 from oracles.operators.reductions import Axes, arg_max, l2, mean, root, total
@@ -34,11 +35,17 @@ def _exponentials(x: Value, axis: int) -> tuple[Value, Value]:
     return shifted, powers
 
 
+def _nan_rows(x: Value, axis: int) -> Array:
+    """Marks the rows that both the text's formula and the function body turn into NaN."""
+    blank = (np.isneginf(x.data) & ~x.undecided).all(axis, keepdims=True)
+    return np.asarray(blank | x.nan.any(axis, keepdims=True))
+
+
 def softmax(x: Value, axis: int = -1) -> Value:
     if not x.size:
         return x
     _, powers = _exponentials(x, axis)
-    return powers / total(powers, (axis,))
+    return nan_where(_nan_rows(x, axis), powers / total(powers, (axis,)))
 
 
 def log_softmax(x: Value, axis: int = -1) -> Value:
@@ -47,7 +54,8 @@ def log_softmax(x: Value, axis: int = -1) -> Value:
         return x
     shifted, powers = _exponentials(x, axis)
     result = shifted - log(total(powers, (axis,)))
-    return result.unless(np.isfinite(result.data) & (result.low < math.log(format_of(x.dtype).tiny)))
+    underflows = np.isfinite(result.data) & (result.low < math.log(format_of(x.dtype).tiny))
+    return nan_where(_nan_rows(x, axis), result.unless(underflows))
 
 
 def _hardmax(x: Value, axis: int) -> Value:
@@ -69,8 +77,8 @@ meaning("Hardmax")(partial(_along_axis, _hardmax))
 
 
 def _inexact(x: Value, ulps: int) -> Value:
-    err = x.err + np.abs(x.data) * ulps * format_of(x.dtype).ulp
-    return Value(x.data, err, x.dtype).unless(~np.isfinite(x.data))
+    size = np.where(np.isfinite(x.data), np.abs(x.data), 0)
+    return Value(x.data, x.err + size * ulps * format_of(x.dtype).ulp, x.dtype)
 
 
 def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
@@ -91,12 +99,12 @@ def stashed(x: Value, stash_type: int) -> Value:
     return cast(x, FLOAT32 if dtype == FLOAT64 != x.dtype else dtype)
 
 
-def _scaled(y: Value, scale: Value, bias: Value | None = None) -> Value:
+def _scaled(y: Value, scale: Value, bias: Value | None = None, *, centred: bool = True) -> Value:
     for each in filter(None, (scale, bias)):
         same_type(each, y)
         require(np.broadcast_shapes(each.shape, y.shape) == y.shape, "scale and bias must broadcast to X")
     # A kernel may fold the scale into the mean, and so subtract one infinity from another.
-    scaled = (y * scale).unless(~np.isfinite(scale.data))
+    scaled = (y * scale).unless(centred & np.isinf(scale.data))
     return scaled if bias is None else scaled + bias
 
 
@@ -119,7 +127,8 @@ def layer_normalization(
     work = stashed(x, stash_type)
     centre, variance = _moments(work, tuple(range(axis_of(axis, x.rank), x.rank)), stable=True)
     inverse = 1 / sqrt(variance + epsilon)
-    return _scaled(cast((work - centre) * inverse, x.dtype), scale, bias), centre, inverse
+    y = _scaled(cast((work - centre) * inverse, x.dtype), scale, bias)
+    return y, centre.unless(np.isinf(centre.data)), inverse  # a running mean turns an infinity into NaN
 
 
 @meaning("RMSNormalization")
@@ -129,7 +138,7 @@ def rms_normalization(
     work, axis = stashed(x, stash_type), axis_of(axis, x.rank)
     defined(scale.rank <= x.rank - axis, "the spec says both that scale may and may not span the outer axes")
     size = sqrt(mean(work * work, tuple(range(axis, x.rank))) + epsilon)
-    return _scaled(cast(work / size, scale.dtype), scale)
+    return _scaled(cast(work / size, scale.dtype), scale, centred=False)
 
 
 def _standardized(x: Value, groups: int, epsilon: float) -> Value:
@@ -194,7 +203,7 @@ def batch_normalization(
     scale, bias, centre, variance = (cast(each, dtype) for each in vectors)
     running = []
     if training_mode:
-        current = _moments(work, (0, *range(2, x.rank)), stable=True)
+        current = _moments(work.unless(np.isinf(work.data)), (0, *range(2, x.rank)), stable=True)
         kept = work.constant(momentum)
         for old, new in zip((centre, variance), current):
             running.append(cast(old * kept + new * (1 - kept), input_mean.dtype).reshape(input_mean.shape))

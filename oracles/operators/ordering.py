@@ -11,7 +11,7 @@ from corpus.graph import Array
 from oracles.bounds import compared, summed
 from oracles.operators.reductions import multiplied
 from oracles.registry import axis_of, ints, meaning
-from oracles.value import Value, defined, format_of, require
+from oracles.value import Shuffled, Value, defined, format_of, require
 
 
 def _flipped(x: Value) -> Value:
@@ -35,6 +35,12 @@ def _contested(ranked: Value) -> Array:
     return np.asarray(reached(ranked.low, ranked.high, inexact) | from_above)
 
 
+def _contested_cut(ranked: Value, count: int) -> Array:
+    """Marks the ascending rows in which rounding may change which elements are the first `count`."""
+    reaching = ranked.high[..., :count] >= ranked.low[..., count:].min(-1, keepdims=True, initial=np.inf)
+    return np.asarray((reaching & _contested(ranked)[..., :count]).any(-1, keepdims=True))
+
+
 @meaning("TopK")
 def top_k(x: Value, k: Value | int, axis: int = -1, largest: int = 1, sorted: int = 1) -> list[Value]:
     axis = axis_of(axis, x.rank)
@@ -44,14 +50,20 @@ def top_k(x: Value, k: Value | int, axis: int = -1, largest: int = 1, sorted: in
     keys = (_flipped(x) if largest else x).map(lambda a: a.swapaxes(axis, -1))
     order = np.argsort(keys.data, -1, kind="stable")
     values, indices = keys.map(lambda a: np.take_along_axis(a, order, -1)), Value(order, 0, INT64)
+    if not sorted:
+        indices = Value(np.sort(order[..., :count]), 0, INT64)
     if x.is_float and x.err.any():
-        indices = indices.unless(_contested(values))
+        indices = indices.unless(_contested(values) if sorted else _contested_cut(values, count))
         low, high = np.sort(keys.low, -1), np.sort(keys.high, -1)
         err = np.where(low == high, 0, np.maximum(high - values.data, values.data - low))
         values = Value(values.data, err, x.dtype)
-    undecided = keys.unordered.any(-1, keepdims=True) | (not sorted and count > 1)
-    results = (_flipped(values) if largest else values, indices)
-    return [each.unless(undecided).map(lambda a: a[..., :count].swapaxes(axis, -1)) for each in results]
+    values = values[..., :count]
+    if largest:
+        values = _flipped(values if sorted else values[..., ::-1])
+    undecided = keys.unordered.any(-1, keepdims=True)
+    results = (each.unless(undecided) for each in (values, indices[..., :count]))
+    placed = [each.map(lambda a: a.swapaxes(axis, -1)) for each in results]
+    return placed if sorted else [Shuffled(each, axis) for each in placed]
 
 
 @meaning("Unique")
@@ -103,9 +115,8 @@ def _single(value: Value | None, default: float) -> Any:
 
 def _survivors(boxes: Array, scores: Array, limit: int, overlap: float, least: float) -> list[int]:
     """Returns the indices of the boxes that are kept. Each box is given as two corners, the lower first."""
-    defined((scores != least).all(), "a score that equals the threshold")
     slack = 4 * format_of(FLOAT32).ulp * np.abs(boxes).max(initial=0)
-    left, kept = np.argsort(-scores)[: np.count_nonzero(scores > least)], list[int]()
+    left, kept = np.argsort(-scores)[: np.count_nonzero(scores >= least)], list[int]()
     while left.size and len(kept) < limit:
         best, left = left[0], left[1:]
         defined(not left.size or scores[left[0]] < scores[best], "the order of equal scores")

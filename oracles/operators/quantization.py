@@ -130,7 +130,7 @@ def dynamic_quantize_linear(x: Value) -> list[Value]:
     low, high = (extremum(lambda a, pick=pick: pick(a, initial=0), x) for pick in (np.min, np.max))
     span = high - low
     scale = select(Value((span.data == 0) & (span.err == 0), 0, BOOL), x.constant(1), span / 255)
-    scale = scale.unless(~np.isfinite(scale.data) | (scale.data <= scale.err))
+    scale = scale.unless(~(scale.data > scale.err))
     zero_point = quantized(-low, scale, Value(0, 0, UINT8))
     return [quantized(x, scale, zero_point), scale, zero_point]
 

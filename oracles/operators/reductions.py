@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus.dtypes import BOOL, FLOAT64, INT64, limits
+from corpus.dtypes import BOOL, FLOAT32, FLOAT64, INT64, limits
 from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.functions import exp, log, sqrt
@@ -57,9 +57,9 @@ def total(x: Value, axes: Axes) -> Value:
 @_reduction("ReduceMean")
 def mean(x: Value, axes: Axes) -> Value:
     count, added = _count(x, axes), total(x, axes)
-    defined(count, "the mean of nothing")
     if x.is_float:
-        return added / count
+        return added / count if count else added.unless(True)
+    defined(count, "the mean of no integers divides by zero")
     # The spec does not say how an integer mean is rounded.
     defined(count <= limits(x.dtype).max, "the count overflows")
     return Value(added.data // count, added.err, x.dtype).unless(added.data % count != 0)
@@ -82,39 +82,56 @@ _reduction("ReduceL1")(lambda x, axes: total(abs(x), axes))
 _reduction("ReduceSumSquare")(lambda x, axes: total(x * x, axes))
 
 
-def _floats_only(x: Value) -> None:
-    defined(x.is_float, "the spec does not say how this result becomes an integer")
-
-
 def root(x: Value) -> Value:
     """Takes the square root of a value that no rounding can make negative, such as a sum of squares."""
     data, clamped = np.sqrt(x.data), sqrt(Value(np.maximum(x.data, x.err), x.err, x.dtype))
     return Value(data, clamped.err + np.nan_to_num(clamped.data - data), x.dtype).unless(x.undecided)
 
 
-@_reduction("ReduceL2")
 def l2(x: Value, axes: Axes) -> Value:
-    _floats_only(x)
     return root(total(x * x, axes))
+
+
+def _l2(opset: int, x: Value, axes: Axes) -> Value:
+    """On integers, only the function body of opset 18 says how the root is rounded."""
+    if x.is_float:
+        return l2(x, axes)
+    return bounds.cast(root(bounds.cast(total(x * x, axes), FLOAT32)), x.dtype).unless(opset < 18)
 
 
 @_reduction("ReduceLogSum")
 def log_sum(x: Value, axes: Axes) -> Value:
-    _floats_only(x)
-    return log(total(x, axes))
+    added = total(x, axes)
+    return log(added) if x.is_float else added.unless(True)
 
 
-@_reduction("ReduceLogSumExp")
-def log_sum_exp(x: Value, axes: Axes) -> Value:
-    """The result is undecided where the spec's function body, which subtracts no maximum, is out of range."""
-    _floats_only(x)
+def _log_sum_exp(opset: int, x: Value, axes: Axes) -> Value:
+    """The result is undecided where the plain formula is out of range.
+
+    The function body evaluates that formula in float64 from opset 18, and subtracts the maximum from 29.
+    """
     peak = largest(x, axes)
-    if not _count(x, axes):
-        return peak
+    if not x.is_float or not _count(x, axes):
+        return peak.unless(not x.is_float)
     shift = Value(peak.data, 0, x.dtype)
     result = log(total(exp(x - shift), axes)) + shift
-    limit = -math.log(format_of(x.dtype).tiny) - 2
-    return result.unless(~(np.abs(peak.data) < limit) | ~(np.abs(result.data) < limit))
+    if opset < 29:
+        limit = -math.log(format_of(FLOAT64 if opset >= 18 else x.dtype).tiny) - 2
+        result = result.unless(~(np.abs(peak.data) < limit) | ~(np.abs(result.data) < limit))
+    if opset < 18:
+        return result
+    result = bounds.select(Value(np.isinf(peak.data), 0, BOOL), peak, result)
+    # From opset 29, an infinite maximum is the result, and a maximum may pass over a NaN.
+    hidden = (opset >= 29) & (~np.isfinite(x.high) & ~x.nan).any(axes, keepdims=True)
+    return bounds.nan_where(x.nan.any(axes, keepdims=True) & ~hidden, result)
+
+
+def _by_opset(rule: Callable[[int, Value, Axes], Value], *inputs: Any, opset: int, **attrs: Any) -> Value:
+    return _reduce(partial(rule, opset), *inputs, opset=opset, **attrs)
+
+
+meaning("ReduceL2")(partial(_by_opset, _l2))
+meaning("ReduceLogSumExp")(partial(_by_opset, _log_sum_exp))
 
 
 @_reduction("ReduceProd")

@@ -12,7 +12,7 @@ from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.interpolation import CUBIC_A, Taps, along, masked, position, short, taps
 from oracles.operators.reductions import total
-from oracles.registry import axes_of, ints, meaning
+from oracles.registry import axes_of, ints, meaning, unknown
 from oracles.value import NoReference, Value, defined, require, rounded
 
 CROP = "tf_crop_and_resize"
@@ -160,7 +160,7 @@ def resize(
     known = transformation in transformations(opset) and nearest_mode in ROUNDINGS
     require(known and mode in ("nearest", "linear", "cubic"), "unknown mode")
     require({exclude_outside, antialias} <= {0, 1}, "a flag is 0 or 1")
-    defined(x.is_float or mode == "nearest", "the spec does not say how this result becomes an integer")
+    defined(x.dtype != BOOL or mode == "nearest", "the spec defines no arithmetic on booleans")
     defined(not antialias or mode != "nearest", "antialias has no meaning for nearest")
     defined(x.rank, "a scalar has no axis to resize")
     chosen = range(x.rank) if axes is None else axes_of(axes, x.rank)
@@ -173,16 +173,18 @@ def resize(
         plans = _cropped(plans, roi, sizes is None)
         precision += [roi.dtype] if roi else []
     stated = opset >= 19 and (sizes is not None or transformation == "half_pixel_symmetric")
-    if not stated and (antialias or transformation not in ("align_corners", CROP)):
-        whole = all(math.isclose(a.size * a.scale, a.resized, rel_tol=2e-7) for a in plans)
-        defined(whole, "the text takes the ratio of the lengths as the scale, and the node tests do not")
+    uses_scale = antialias or transformation not in ("align_corners", CROP)
+    whole = all(math.isclose(a.size * a.scale, a.resized, rel_tol=2e-7) for a in plans)
     planned = dict(zip(chosen, plans))
     plans = [planned.get(axis, _Axis(size, size, 1)) for axis, size in enumerate(x.shape)]
     if transformation == "tf_half_pixel_for_nn":
         stays = nearest_mode.endswith("floor") or all(a.scale != 1 or a.size == 1 for a in plans)
         defined(mode == "nearest" and stays, "the formula would shift the axes that are not resized too")
-    if not x.size:
-        return x.map(lambda a: np.zeros([plan.resized for plan in plans], a.dtype))
+    # The text takes the ratio of the lengths as the scale, and the node tests take the given one.
+    # Nor does the spec say how a weighted average becomes an integer.
+    only_shape = (uses_scale and not stated and not whole) or not (x.is_float or mode == "nearest")
+    if only_shape or not x.size:
+        return unknown([plan.resized for plan in plans], x.dtype)
     positions = [_positions(plan, transformation, precision) for plan in plans]
     if mode == "nearest":
         y = _by_nearest(x, positions, nearest_mode, exclude_outside)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from corpus.dtypes import FLOAT32, DType
+from corpus.dtypes import BOOL, FLOAT32, DType
 from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.convolution import conv
 from oracles.operators.interpolation import CUBIC_A, Taps, along, at_points, gathered, position, short, taps
 from oracles.operators.reductions import largest, mean
 from oracles.operators.windows import Windows, axes_from, slid, spatial
-from oracles.registry import ints, meaning
+from oracles.registry import ints, meaning, unknown
 from oracles.value import Value, defined, format_of, require, same_type
 
 
@@ -64,8 +64,10 @@ def grid_sample(
     require(x.rank == 4 or opset >= 20, "GridSample takes rank 4 before opset 20")
     fits = grid.rank == x.rank and grid.shape[0] == x.shape[0] and grid.shape[-1] == len(sizes)
     require(fits, "the grid does not fit the input")
-    defined(x.is_float or mode == "nearest", "the last digit of a float decides the integer")
+    defined(x.dtype != BOOL or mode == "nearest", "the spec defines no arithmetic on booleans")
     shape = x.shape[:2] + grid.shape[1:-1]
+    if not x.is_float and mode != "nearest":  # the last digit of a float decides the integer
+        return unknown(shape, x.dtype)
     grid = grid.reshape(x.shape[0], math.prod(shape[2:]), len(sizes))[..., ::-1]
     precision = [grid.dtype, x.dtype if x.is_float else FLOAT32]
     points = []

@@ -208,6 +208,7 @@ def test_a_product_that_overflows_if_its_scale_comes_last_is_undecided():
 def test_softplus_is_open_where_its_formula_overflows_and_mish_is_not():
     x = np.array([1, 100], np.float32)
     assert run("Softplus", x).undecided.tolist() == [False, True]
+    assert not run("Softplus", x, opset=29).undecided.any()
     assert not run("Mish", x).undecided.any()
 
 

@@ -1,10 +1,18 @@
 """Sorts and running totals, against values worked out by hand."""
 
+from dataclasses import replace
+from itertools import permutations
+
 import numpy as np
 import pytest
 from single_node import decided, run
 
 from corpus.dtypes import FLOAT32
+from corpus.graph import Graph, Node, TensorType
+from corpus.proto import to_model
+from oracles.compare import compare
+from oracles.evaluate import make_trace
+from oracles.rewriting import judge_rewrite
 from oracles.value import Undefined, Value
 
 
@@ -13,7 +21,53 @@ def test_top_k_gives_a_tie_to_the_lower_index():
     assert (decided(values), decided(indices)) == ([7, 7, -128], [1, 2, 0])
 
 
-def test_the_order_of_an_unsorted_top_k_is_open():
+def unsorted_top_k(x, count, **attrs):
+    node = Node("TopK", ("x", "k"), ("v", "i"), {"sorted": 0, **attrs})
+    outputs = dict.fromkeys(node.outputs, TensorType.of(x))
+    graph = Graph((node,), {"x": TensorType.of(x)}, {"k": np.int64([count])}, outputs, 17)
+    return make_trace(graph, [{"x": x}]).case
+
+
+def test_an_unsorted_top_k_may_have_any_order_but_no_other_elements():
+    (expected,) = unsorted_top_k(np.float32([3, 9, 1, 7, 5, 8]), 3).expected
+    for order in map(list, permutations(range(3))):
+        assert compare(expected, [np.float32([9, 8, 7])[order], np.int64([1, 5, 3])[order]]) is None
+    repeated = compare(expected, [np.float32([9, 7, 9]), np.int64([1, 5, 3])])
+    assert repeated.message == "sorted(v)[1] is 9.0 instead of 8.0 (1 of 3 elements wrong)"
+    assert compare(expected, [np.float32([9, 8, 7]), np.int64([1, 4, 3])]).output == "i"
+
+
+def test_each_row_of_an_unsorted_top_k_has_its_own_elements():
+    (expected,) = unsorted_top_k(np.int32([[1, 6], [5, 2], [3, 4]]), 2, axis=0, largest=0).expected
+    indices = np.int64([[2, 1], [0, 2]])
+    assert compare(expected, [np.int32([[3, 2], [1, 4]]), indices]) is None
+    assert compare(expected, [np.int32([[1, 2], [4, 3]]), indices]).output == "v"
+
+
+def test_only_a_contest_for_the_last_place_opens_the_indices_of_an_unsorted_top_k():
+    x = Value([5, 5.1, 1, 9], 0.1, FLOAT32)
+    assert decided(run("TopK", x, [3], sorted=0, outputs=2)[1].members) == [0, 1, 3]
+    assert decided(run("TopK", x, [2], sorted=0, outputs=2)[1].members) == [None, None]
+
+
+def test_a_rewriter_may_fold_an_unsorted_top_k_in_any_order():
+    case = unsorted_top_k(np.float32([3, 9, 1, 7]), 2)
+
+    def folded(*indices):
+        constants = {"v": np.float32([9, 7]), "i": np.int64(indices)}
+        return to_model(replace(case.graph, nodes=(), constants=constants)).SerializeToString()
+
+    assert judge_rewrite(case, case.model.SerializeToString()) is None
+    assert judge_rewrite(case, folded(3, 1)) is None
+    assert judge_rewrite(case, folded(2, 1)).output == "i"
+
+
+def test_a_score_that_equals_the_threshold_is_kept():
+    boxes, scores = np.float32([[[0, 0, 1, 1], [2, 2, 3, 3]]]), np.float32([[[0.25, 0.5]]])
+    assert decided(run("NonMaxSuppression", boxes, scores, 9, None, np.float32(0.5))) == [[0, 0, 1]]
+
+
+def test_what_reads_an_unsorted_top_k_cannot_rely_on_its_order():
     x = np.float32([3, 9, 1, 7, 5, 8])
     assert [decided(each) for each in run("TopK", x, [4], sorted=0, outputs=2)] == [[None] * 4] * 2
     assert [decided(each) for each in run("TopK", x, [1], sorted=0, outputs=2)] == [[9], [1]]
