@@ -6,7 +6,15 @@ from pkgutil import iter_modules
 
 import backends.compilers
 from backends.protocol import Backend
-from corpus.errors import UserError, unknown
+from corpus.errors import UserError, spelled, unknown
+
+_OTHER_NAMES = {
+    "ort": "onnxruntime",
+    "ov": "openvino",
+    "apache-tvm": "tvm",
+    "inductor": "torch-compile",
+    "onnx-simplifier": "onnxsim",
+}
 
 
 @cache
@@ -21,7 +29,14 @@ def names() -> list[str]:
 
 
 @cache
+def proper_name(name: str) -> str | None:
+    """The name of the backend that a person means, as by ONNXRuntime or ort. None if there is none."""
+    return name if name in _bundled() else spelled(name, names(), _OTHER_NAMES)
+
+
+@cache
 def find(name: str) -> Backend:
+    name = proper_name(name) or name
     if name in _bundled():
         return _bundled()[name]
     for entry in metadata.entry_points(group="fuzz.backends", name=name):

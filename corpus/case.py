@@ -74,3 +74,7 @@ class Case:
 
     def __repr__(self) -> str:
         return f"<Case {' '.join(self.graph.operators())} at opset {self.graph.opset}>"
+
+    def _repr_pretty_(self, printer: object, cycle: bool) -> None:
+        """Hypothesis and IPython show a case through this method."""
+        printer.text(onnx.printer.to_text(self.model))  # type: ignore[attr-defined]

@@ -9,6 +9,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from corpus.errors import spelled
+
 DType = np.dtype[Any]
 
 # The kind of each type: f for floats, i and u for signed and unsigned integers, and b for bool.
@@ -23,6 +25,20 @@ _KINDS = {np.dtype(name): kind for kind, names in _TABLE.items() for name in nam
 #: The types that the reference computes with, which are NumPy's own. The minimizer tries them in this order.
 DTYPES: tuple[DType, ...] = tuple(dtype for dtype in _KINDS if dtype.isbuiltin == 1)
 FLOAT32, FLOAT64, FLOAT16, INT32, INT64, *_, BOOL = DTYPES
+
+# What ONNX, C, PyTorch and MLIR call these types. They disagree on the width of "int", so it is left out.
+_OTHER_NAMES = {
+    **{"float": "float32", "single": "float32", "double": "float64", "half": "float16", "bf16": "bfloat16"},
+    **{"long": "int64", "short": "int16", "boolean": "bool"},
+    **{f"{short}{bits}": f"float{bits}" for short in ("f", "fp") for bits in (16, 32, 64)},
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+}
+
+
+def dtype_named(name: str) -> DType | None:
+    """The type that a person means by a name such as Float32, fp16 or double."""
+    found = spelled(name, [dtype.name for dtype in _KINDS], _OTHER_NAMES)
+    return np.dtype(found) if found else None
 
 
 def kind_of(dtype: DType) -> str:

@@ -21,6 +21,10 @@ _PARTICULARS = re.compile(
 _MISTYPED = re.compile(r"InferenceError\](?!.* typestr: )|has inconsistent type|is declared as")
 
 
+def sort_of(signature: str) -> str:
+    return signature if signature in WORDLESS else "error"
+
+
 @dataclass(frozen=True, eq=False)
 class Failure:
     """`kind` is value, shape, dtype, error, crash, timeout or invalid-model. `stage` is where it showed."""
@@ -44,6 +48,11 @@ class Failure:
         """With its `cause` filled in."""
         start = " ".join(self.message.splitlines()[:4])
         return replace(self, cause=re.sub(noise, "", start) if noise else start)
+
+    @property
+    def sort(self) -> str:
+        """What stays the same between releases, which may reword an error."""
+        return sort_of(self.signature)
 
     @cached_property
     def signature(self) -> str:

@@ -42,6 +42,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (*_UNREADABLE, onnx.parser.ParseError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        cause = getattr(error, "strerror", None) or cause
         raise UserError(f"cannot read {path}: {cause[:300]}") from error
 
 
@@ -125,7 +126,8 @@ def case_files(case: Case) -> Files:
 
 
 def is_case(folder: Path) -> bool:
-    return (folder / "model.onnx").is_file() or (folder / "model.onnxtxt").is_file()
+    """Whether the folder has any file that only a case has. The others may have been lost."""
+    return any((folder / name).is_file() for name in ("model.onnx", "model.onnxtxt", "expected.npz"))
 
 
 def read_case(folder: Path) -> tuple[Graph, list[Feed]]:
@@ -134,10 +136,12 @@ def read_case(folder: Path) -> tuple[Graph, list[Feed]]:
         return _read_text_case(folder)
     with reading(folder / "model.onnx"):
         model = onnx.load(folder / "model.onnx")
+        if not model.opset_import:  # a file that ends between two fields is still a valid message
+            raise ValueError("it is empty or cut short")
     check_format(folder, next((p.value for p in model.metadata_props if p.key == "fuzz.format"), FORMAT))
     feeds: list[Feed] = [read_npz(folder / "inputs.npz")]
     for index in count(1):
-        if not (folder / _numbered("inputs", index)).exists():
+        if not any((folder / _numbered(stem, index)).exists() for stem in ("inputs", "expected")):
             break
         feeds.append(read_npz(folder / _numbered("inputs", index)))
     return from_model(model), feeds
@@ -186,12 +190,16 @@ def read_finding(folder: Path) -> Finding:
         for index in range(len(feeds)):
             values, bounds = (read_npz(folder / _numbered(stem, index)) for stem in ("expected", "bounds"))
             expected.append({name: Expected(values[name], bounds[name]) for name in graph.outputs})
-        actual = read_npz(folder / "actual.npz") if (folder / "actual.npz").exists() else {}
+        has_actual = data["failure"]["kind"] == "value" and data["failure"]["stage"] == "run"
+        actual = read_npz(folder / "actual.npz") if has_actual or (folder / "actual.npz").exists() else {}
         data["failure"]["actual"] = actual.get(data["failure"]["output"])
         data["pattern"] = Pattern.from_dict(data["pattern"])
         data["case"] = Case(graph, tuple(feeds), tuple(expected))
         data["types"] = {name: (np.dtype(dtype), shape) for name, (dtype, shape) in data["types"].items()}
-        data["attachments"] = {
-            name: (folder / Path(name).name).read_text("utf-8") for name in data["attachments"]
-        }
+        data["attachments"] = {name: _read_text(folder / Path(name).name) for name in data["attachments"]}
         return msgspec.convert(data, Finding)
+
+
+def _read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text("utf-8")

@@ -49,6 +49,8 @@ class Finding:
     flaky: bool = False
     doubtful: bool = False
     gap: bool = False
+    #: Whether the spec leaves the result open, so that the expected one is only NumPy's ordinary answer.
+    ordinary: bool = False
     #: What other backends did with the case: agrees, same, differs, fails or unsupported.
     opinions: dict[str, str] = field(default_factory=dict)
     explanation: str | None = None

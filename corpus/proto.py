@@ -1,5 +1,6 @@
 """Between `Graph` and ONNX's protobuf messages."""
 
+import copy
 from functools import cache
 from typing import Any
 
@@ -105,10 +106,25 @@ def declared_type(info: onnx.ValueInfoProto) -> TensorType:
     )
 
 
-def invalidity(model: onnx.ModelProto) -> str | None:
-    """Why ONNX's checker, with strict shape inference, refuses the model; None if it does not."""
+def lacks_shape(info: onnx.ValueInfoProto) -> bool:
+    return info.type.HasField("tensor_type") and not info.type.tensor_type.HasField("shape")
+
+
+def invalidity(model: onnx.ModelProto, needs_shapes: bool = True) -> str | None:
+    """Why ONNX's checker, with strict shape inference, refuses the model; None if it does not.
+
+    The checker demands a shape of each input and output, but runtimes do not. That rule is waived without
+    `needs_shapes`, and for a model with an input of any rank, since nothing then fixes its outputs' ranks.
+    """
     try:
-        onnx.checker.check_model(model, full_check=True)
+        if needs_shapes and not any(map(lacks_shape, model.graph.input)):
+            onnx.checker.check_model(model, full_check=True)
+        else:
+            shaped = copy.deepcopy(model)
+            for info in filter(lacks_shape, (*shaped.graph.input, *shaped.graph.output)):
+                info.type.tensor_type.shape.SetInParent()
+            onnx.checker.check_model(shaped)
+            onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError) as error:
         return str(error).strip()
     return None

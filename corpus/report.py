@@ -1,5 +1,6 @@
 """The books of a run, which `report.json` stores field for field."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,15 +8,23 @@ from typing import Any, Self
 
 import msgspec
 
+from corpus.errors import UserError
 from corpus.files import read_json, reading, to_json
 from corpus.finding import Finding
 
 STATUSES = ("passed", "failed", "unsupported", "undecided")
+# The reasons why a failed case of a run may have no finding.
+MERELY_SLOW = "it passed the time limit, but finished when it was minimized and given longer"
+NO_TIME = "the run ended before the failure could be repeated"
+OWN_FAULT = "the fuzzer itself failed on it"
 
 
 @dataclass
 class Tally:
-    """What came of the cases on one backend. `operators` counts cases by operator and status."""
+    """What came of the cases on one backend. `operators` counts cases by operator and status.
+
+    A failed case counts towards a finding, or else under its reason in `unfiled`.
+    """
 
     version: str = "unknown"
     passed: int = 0
@@ -24,6 +33,11 @@ class Tally:
     undecided: int = 0
     seconds: float = 0.0
     operators: dict[str, dict[str, int]] = field(default_factory=dict)
+    unfiled: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def tested(self) -> int:
+        return self.passed + self.failed
 
     @property
     def cases(self) -> int:
@@ -36,7 +50,12 @@ class Tally:
         counts = self.operators.setdefault(op, {})
         counts[status] = counts.get(status, 0) + times
 
+    def count_unfiled(self, reason: str, times: int = 1) -> None:
+        self.unfiled[reason] = self.unfiled.get(reason, 0) + times
+
     def add(self, other: "Tally") -> None:
+        for reason, times in other.unfiled.items():
+            self.count_unfiled(reason, times)
         for name in (*STATUSES, "seconds"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for op, counts in other.operators.items():
@@ -67,6 +86,8 @@ class Entry:
     #: From its entry among the known bugs.
     reason: str = ""
     link: str = ""
+    #: Why the baseline does not make it known, unless the baseline simply gets the case right.
+    baseline: str = ""
     #: The IDs of findings that may have the same cause, and of earlier ones that this one covers.
     related: list[str] = field(default_factory=list)
     repeats: list[str] = field(default_factory=list)
@@ -86,7 +107,15 @@ class Entry:
             minimized=finding.minimized,
             flaky=finding.flaky,
             doubtful=finding.doubtful,
+            baseline=finding.notes.get("baseline", ""),
         )
+
+    def checked(self) -> Self:
+        """An ID becomes a folder's name, and may come from a file that somebody sent."""
+        folders = f"findings/{self.id}", f"gaps/{self.id}"
+        if not re.fullmatch(r"\w[\w.-]*", self.id) or self.path not in folders:
+            raise UserError(f"{self.id!r} at {self.path!r} cannot be a finding's ID and folder")
+        return self
 
     def add(self, other: "Entry") -> None:
         """Take in another finding of the same bug."""
@@ -122,6 +151,16 @@ class SavedSchedule(msgspec.Struct):
 
     blocks: int
     left: list[tuple[int, int]]
+    block_size: int = 16
+
+
+class Shard(msgspec.Struct, frozen=True):
+    """One backend's part of a run. The parts that split the same cases have the same `campaign`."""
+
+    label: str
+    campaign: str
+    part: int
+    parts: int
 
 
 class Progress(msgspec.Struct):
@@ -136,11 +175,12 @@ class Progress(msgspec.Struct):
     baseline: list[str] = []  # the findings that the baseline shares
     fixed_before: list[Fixed] = msgspec.field(default=[], name="fixed before")  # by the folder's last run
     finished: bool = True
+    shards: list[Shard] = []  # those that a merged report holds
 
 
 @dataclass
 class Report:
-    """`decided` is the share of output elements that were compared, in the average generated case.
+    """`decided` is the share of output elements in which a wrong value would show, in the average case.
 
     `internal_errors` counts cases on which the fuzzer itself failed,
     and `lost` those that were given up because their workers died.
@@ -159,6 +199,26 @@ class Report:
     gaps: list[Entry] = field(default_factory=list)
     fixed: list[Fixed] = field(default_factory=list)
     progress: Progress = field(default_factory=Progress)
+    #: The command that wrote the report. Older reports do not say.
+    command: str = ""
+    #: The versions of the libraries that turn a seed into cases.
+    generated_with: dict[str, str] = field(default_factory=dict)
+    #: The error that stopped the command.
+    error: str = ""
+    #: The failures of a user's model for which there is no new finding.
+    failures: list[str] = field(default_factory=list)
+    #: What is wrong with the runs that were merged into this report.
+    incomplete: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_run(self) -> bool:
+        """Whether `--resume` can carry it on."""
+        return bool(self.progress.flags)
+
+    @property
+    def is_merge(self) -> bool:
+        return bool(self.progress.run) and not self.is_run
 
     def add_generated(self, cases: int, decided: float, operators: dict[str, Any]) -> None:
         """`decided` is the mean share over these cases, and `operators` their dtypes by operator."""
@@ -171,8 +231,9 @@ class Report:
     def statuses(self) -> Counter[str]:
         return Counter(entry.status for entry in self.findings)
 
-    def to_json(self) -> bytes:
-        return to_json({**msgspec.to_builtins(self), "operators": dict(sorted(self.operators.items()))})
+    def to_json(self, conclusion: object) -> bytes:
+        fields = {"conclusion": msgspec.to_builtins(conclusion), **msgspec.to_builtins(self)}
+        return to_json({**fields, "operators": dict(sorted(self.operators.items()))})
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -6,6 +6,7 @@ from corpus.files import Files, finding_files
 from corpus.finding import Finding
 from corpus.report import Report
 from reports import overview
+from reports.conclusion import conclude
 from reports.issue import issue_text
 from reports.junit import junit
 from reports.page import page
@@ -21,9 +22,10 @@ def folder_files(finding: Finding, title: str) -> Files:
 
 
 def summary_files(report: Report, out: Path) -> Files:
-    items = overview.items(report, out)
+    items, conclusion = overview.items(report, out), conclude(report)
+    summary = render("summary.md", report=report, conclusion=conclusion, overview=overview, items=items)
     return {
-        "index.html": page(report, items),
-        "summary.md": render("summary.md", report=report, overview=overview, items=items).encode(),
-        "junit.xml": junit(report, items),
+        "index.html": page(report, conclusion, items),
+        "summary.md": summary.encode(),
+        "junit.xml": junit(report, conclusion, items),
     }

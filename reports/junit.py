@@ -1,9 +1,10 @@
-"""`junit.xml`: a test for each finding, which fails only if the finding is new."""
+"""`junit.xml`: a test for each finding, which fails only if it is new, and one for the conclusion."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from corpus.report import Report
 from reports import overview, wording
+from reports.conclusion import Conclusion
 from reports.rendering import printable
 
 
@@ -14,9 +15,9 @@ def _add(parent: Element, tag: str, text: str = "", **attributes: object) -> Ele
     return element
 
 
-def junit(report: Report, items: list[overview.Item]) -> bytes:
+def junit(report: Report, conclusion: Conclusion, items: list[overview.Item]) -> bytes:
     root = Element("testsuites")
-    suite = _add(root, "testsuite", name="fuzz", errors=0, time=report.seconds)
+    suite = _add(root, "testsuite", name="fuzz", time=report.seconds)
     for item in items:
         entry = item.entry
         test = _add(suite, "testcase", classname=entry.backend, name=entry.id)
@@ -24,13 +25,24 @@ def junit(report: Report, items: list[overview.Item]) -> bytes:
             _add(test, "skipped", message=f"{entry.status}: {entry.title}")
             continue
         parts = [wording.graph_text(item.finding), wording.side_by_side(item.finding)] if item.finding else []
-        _add(test, "failure", "\n\n".join([*parts, entry.path]), message=entry.title, type=entry.kind)
+        # GitLab shows only the body of a failure, so the title is there too.
+        body = "\n\n".join(filter(None, [entry.title, *parts, entry.baseline, entry.path]))
+        _add(test, "failure", body, message=entry.title, type=entry.kind)
+    for line in report.failures:
+        _add(_add(suite, "testcase", classname="fuzz", name=line), "failure", line, message=line)
     for fixed in report.fixed:
         test = _add(suite, "testcase", classname=fixed.backend, name=fixed.id)
         _add(test, "system-out", f"fixed in {fixed.version}")
+    if conclusion.has_error:
+        test = _add(suite, "testcase", classname="fuzz", name=conclusion.headline)
+        _add(
+            test, "error", "\n".join([conclusion.headline, *conclusion.problems]), message=conclusion.headline
+        )
     if not len(suite):  # CI systems take a file without tests for a broken job
-        _add(suite, "testcase", classname="fuzz", name=overview.verdict(report))
-    for name, path in (("tests", "testcase"), ("failures", "*/failure"), ("skipped", "*/skipped")):
+        _add(suite, "testcase", classname="fuzz", name=conclusion.headline)
+    _add(suite, "system-out", "\n".join([conclusion.headline, *conclusion.warnings]))
+    paths = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+    for name, path in paths.items():
         suite.set(name, str(len(suite.findall(path))))
     indent(root)
     return tostring(root, encoding="utf-8", xml_declaration=True) + b"\n"

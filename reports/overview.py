@@ -9,7 +9,7 @@ from corpus.files import read_finding
 from corpus.finding import Finding
 from corpus.report import Entry, Report
 from reports.rendering import duration
-from reports.terminal import counted
+from reports.wording import counted
 
 _ORDER = ("new", "doubtful", "flaky", "known")
 
@@ -46,13 +46,6 @@ def items(report: Report, out: Path) -> list[Item]:
     )
 
 
-def verdict(report: Report) -> str:
-    if new := report.statuses()["new"]:
-        return counted(new, "new finding")
-    judged = any(tally.passed or tally.failed for tally in report.backends.values())
-    return "No new findings" if judged or report.findings else "Nothing was tested"
-
-
 def extent(report: Report) -> str:
     """How much was tested, if any cases were generated."""
     if not report.cases:
@@ -60,19 +53,5 @@ def extent(report: Report) -> str:
     seed = "" if report.seed is None else f" with seed {report.seed}"
     return (
         f"{counted(report.cases, 'case')} of {counted(len(report.operators), 'operator')} in "
-        f"{duration(report.seconds)}{seed}. {report.decided:.1%} of output elements were compared."
+        f"{duration(report.seconds)}{seed}. {report.decided:.1%} of output elements were decided."
     )
-
-
-def warnings(report: Report) -> list[str]:
-    found = ["The run was interrupted."] * report.interrupted
-    if report.internal_errors:
-        cases = counted(report.internal_errors, "case")
-        found.append(f"The fuzzer itself failed on {cases}: see internal-errors.log.")
-    if report.lost:
-        found.append(f"Workers died, and {counted(report.lost, 'case')} with them.")
-    return found + [
-        f"{label} passed or failed no case, so it was not tested."
-        for label, tally in report.backends.items()
-        if report.cases and not (tally.passed or tally.failed)
-    ]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from corpus.finding import Finding
 from corpus.report import Report
 from reports import differences, overview, wording
+from reports.conclusion import Conclusion
 from reports.drawing import draw
 from reports.issue import facts
 from reports.rendering import printable, render
@@ -51,10 +52,11 @@ def _details(finding: Finding) -> dict[str, Any]:
     }
 
 
-def page(report: Report, items: list[overview.Item]) -> bytes:
+def page(report: Report, conclusion: Conclusion, items: list[overview.Item]) -> bytes:
     text = render(
         "page/index.html",
         report=report,
+        conclusion=conclusion,
         overview=overview,
         counts={**report.statuses(), "fixed": len(report.fixed)},
         items=[(item, item.finding and _details(item.finding)) for item in items],

@@ -12,13 +12,12 @@ from rich.text import Text
 from corpus.finding import Finding
 from corpus.report import Entry, Report
 from reports import wording
+from reports.conclusion import Status, conclude
+from reports.wording import counted
 
 _PLAIN_EVERY = 30.0
 _MOST_LINES = 16
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+_STYLES = {Status.CLEAN: "bold green", Status.FAILED: "bold red"}
 
 
 class Terminal:
@@ -78,7 +77,7 @@ class Terminal:
                 self.say(f"    {words} {wording.shortened(', '.join(ids), 200)}", "dim")
         self.say(f"    {out / entry.path / 'issue.md'}", "dim")
 
-    def summary(self, report: Report, out: Path) -> None:
+    def summary(self, report: Report) -> None:
         self.say()
         for label, tally in report.backends.items():
             counts = f"{tally.passed:,} passed, {tally.failed:,} failed, {tally.unsupported:,} unsupported"
@@ -89,16 +88,20 @@ class Terminal:
                 self.say(f"{entry.count:>7,}  {entry.id}")
         for fixed in report.fixed:
             self.say(f"fixed in {fixed.version}: {fixed.id}", "green")
-        if report.internal_errors:
-            self.warn(f"fuzz itself failed on some cases: see {out / 'internal-errors.log'}")
         if report.seed is not None:
             self.say(
                 f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
                 f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."
             )
-        classes = report.statuses()
-        others = [f"{count} {name}" for name, count in sorted(classes.items()) if name != "new"]
+
+    def conclusion(self, report: Report, out: Path) -> None:
+        """The last lines of every command that writes a report."""
+        conclusion = conclude(report)
+        for line in conclusion.warnings:
+            self.warn(line)
+        for line in conclusion.problems:
+            self.say(line, "yellow")
+        others = [f"{count} {name}" for name, count in sorted(report.statuses().items()) if name != "new"]
         others += [counted(len(report.gaps), "gap")] * bool(report.gaps)
-        verdict = ", ".join([counted(classes["new"], "new finding"), *others])
-        prefix = "Interrupted. " * report.interrupted
-        self.say(f"{prefix}{verdict}. Written to {out}", "bold red" if classes["new"] else "bold green")
+        line = f"{', '.join([conclusion.headline, *others])}. Written to {out}"
+        self.say(line, _STYLES.get(conclusion.status, "bold yellow"))

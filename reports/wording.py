@@ -35,6 +35,10 @@ _TVM_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+
 _VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 

@@ -10,6 +10,7 @@ import faulthandler
 import gc
 import importlib.metadata
 import importlib.util
+import inspect
 import json
 import os
 import platform
@@ -78,6 +79,15 @@ class _Server:
             if version:
                 versions[package] = version
         self.send({"versions": versions})
+
+    def parameters(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        """Describe the settings of `build`, which are its parameters after those that hold the case."""
+        every = list(inspect.signature(self.runner.build).parameters.values())
+        every = every[2 if request["loader"] == "load_module" else 1 :]
+        named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+        required = [each.name for each in named if each.default is each.empty]
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in every)
+        self.send({"names": [each.name for each in named], "required": required, "any": takes_any})
 
     def load_model(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, ...]:
         return (arrays[0].tobytes(),)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import onnx
 
 from backends.host import child
 from backends.host.process import Died, Process, Stopped, TimedOut
@@ -19,6 +20,7 @@ from corpus.failure import Failure
 from corpus.graph import Array, Feed, Graph, Node, TensorType
 
 _START_LIMIT = 600.0
+_USUAL_OPSET = 13
 _Header = dict[str, Any]
 _Message = tuple[_Header, list[Array]]
 
@@ -40,6 +42,8 @@ class Session:
         self.forks = False  # whether the child can be forked, which makes a restart almost free
         self._process: Process | None = None
         self._starts_warm = False  # whether restarts skip the warm-up, as it is quick and allows no fork
+        self._warms_up = True  # false if the runner is not one that has to compile the trivial model
+        self._refused_versions: dict[tuple[int, int, str], bool] = {}  # by IR version, opset and settings
 
     def __enter__(self) -> Self:
         return self
@@ -63,27 +67,33 @@ class Session:
         """
         if self._process:
             return self._process
-        backend, warm_up = self.backend, warm_up and not self._starts_warm
+        self._warms_up = self._warms_up and warm_up
+        backend, warm_up = self.backend, self._warms_up and not self._starts_warm
         command = [self.target.python, child.__file__]
         self._process = process = Process(command, self.target.environment, self.stop)
         others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
         packages = [backend.package, *others, "onnx", "numpy"]
-        setup = {"runner": str(backend.runner), "packages": packages, "memory": self.target.memory}
+        runner = Path(backend.runner).absolute()
+        setup = {"runner": str(runner), "packages": packages, "memory": self.target.memory}
         replies, failure = self._exchange({"do": "start", **setup})
-        loaded = time.monotonic()
+        loaded, remedy = time.monotonic(), self.target.remedy
         if not failure:
             self.versions = replies[0][0]["versions"]
-            case, types = trivial_case(13)
+            case, types = trivial_case(_USUAL_OPSET)
             encoded = backend.front_end.encode(case, lambda: types)
             if backend.program:
                 self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
-            for settings in self.target.configs.values() if warm_up else ():
-                failure = failure or self.run(encoded, case.inputs, settings, _START_LIMIT).failure
+            for config, settings in self.target.configs.items() if warm_up else ():
+                if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:
+                    if settings not in backend.configs.values():
+                        self._check_settings(config, settings)
+                        remedy = f"correct the settings of {config!r} under 'configs' in the config file"
+                    break
         if failure:
             self.close()
             reason = " ".join(f"{failure.message} {failure.log[-300:] * (failure.kind == 'crash')}".split())
             problem = f"{self.target.spec} cannot start: {reason[:500]}"
-            raise UserError(f"{problem}\nTo fix it: {self.target.remedy}")
+            raise UserError(f"{problem}\nTo fix it: {remedy}")
         if not warm_up:
             return process
         replies, failure = self._exchange({"do": "keep"})
@@ -93,6 +103,17 @@ class Session:
                 process.fork()
             self._starts_warm = not self.forks and time.monotonic() - loaded < self.timeout / 8
         return process
+
+    def _check_settings(self, config: str, settings: Settings) -> None:
+        """Raise if a configuration from a config file does not fit the parameters of the runner's `build`."""
+        request = {"do": "parameters", "loader": self.backend.front_end.loader}
+        for reply, _ in self._exchange(request)[0] if self._process else ():
+            strange = [f"an unknown setting {name!r}" for name in settings if name not in reply["names"]]
+            missing = [f"no value for {name!r}" for name in reply["required"] if name not in settings]
+            if faults := missing if reply["any"] else strange + missing:
+                self.close()
+                takes = f"{self.backend.name} takes {', '.join(reply['names']) or 'no settings'}"
+                raise UserError(f"the configuration {config!r} under 'configs' has {faults[0]}; {takes}")
 
     def script_failure(self, script: str, files: Mapping[str, bytes], limit: float) -> Failure | None:
         """Run `script`, one of the `files`, in a fresh copy of the compiler, and return its failure."""
@@ -111,6 +132,39 @@ class Session:
         self, encoded: bytes, inputs: Sequence[Feed], settings: Settings, limit: float | None = None
     ) -> Outcome:
         """Compile once, and run on each input set."""
+        outcome = self._run(encoded, inputs, settings, limit)
+        if outcome.failure and outcome.failure.kind == "error" and not outcome.refused:
+            outcome.refused = self._refuses_version(encoded, settings)
+        return outcome
+
+    def _refuses_version(self, encoded: bytes, settings: Settings) -> bool:
+        """Whether the compiler takes no model of this opset and IR version, in whatever words it says so.
+
+        The trivial model must pass at the usual opset. Here it must fail with two operators,
+        since one may have a bug.
+        """
+        if not (self._warms_up and self.backend.front_end.reads_onnx):
+            return False
+        model = onnx.load_from_string(encoded)
+        opset = next(
+            (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), _USUAL_OPSET
+        )
+
+        def fails(op: str, opset: int, ir_version: int = 0) -> bool:
+            case, _ = trivial_case(opset, op)
+            case.model.ir_version = ir_version or case.model.ir_version
+            failure = self._run(case.model.SerializeToString(), case.inputs, settings, None).failure
+            return bool(failure and failure.kind == "error")
+
+        key = (model.ir_version, opset, repr(settings))
+        if key not in self._refused_versions:
+            both_fail = all(fails(op, opset, model.ir_version) for op in ("Add", "Max"))
+            self._refused_versions[key] = both_fail and not fails("Add", _USUAL_OPSET)
+        return self._refused_versions[key]
+
+    def _run(
+        self, encoded: bytes, inputs: Sequence[Feed], settings: Settings, limit: float | None
+    ) -> Outcome:
         self.start()
         header, arrays = self._request("run", encoded, inputs, settings)
         count = 1 if self.backend.rewriter else 1 + len(inputs)
@@ -145,7 +199,7 @@ class Session:
             return [None]
         self.start()
         header, arrays = self._request("tool", encoded, inputs[:1], settings)
-        header |= {"name": name, "tools": str(self.backend.tools)}
+        header |= {"name": name, "tools": str(Path(self.backend.tools).absolute())}
         replies, _ = self._exchange(header, arrays, limit=limit)
         return [reply["result"] for reply, _ in replies]
 
@@ -196,8 +250,8 @@ def _printable(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text).strip()
 
 
-def trivial_case(opset: int) -> tuple[Case, dict[str, TensorType]]:
+def trivial_case(opset: int, op: str = "Add") -> tuple[Case, dict[str, TensorType]]:
     x = np.ones(2, np.float32)
     kind = TensorType.of(x)
-    graph = Graph((Node("Add", ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
+    graph = Graph((Node(op, ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
     return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}

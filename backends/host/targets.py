@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from backends.host import environments
 from backends.protocol import Backend, Settings
-from backends.registry import find
+from backends.registry import find, proper_name
 from corpus.errors import UserError
 
 MEMORY_CAP = 4 << 30
+_SPEC = re.compile(r"([^=@]+?)\s*(?:==\s*([\w.+!-]+)|@\s*(.+))?")
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,22 @@ class Target:
     memory: int | None = MEMORY_CAP
 
 
+def split(text: str) -> list[str]:
+    """The specs of a list with commas. A comma in the name of a folder separates nothing."""
+    return [each.strip() for each in re.split(r",(?![^@]*/)", text) if each.strip()] or [text]
+
+
+def tidied(spec: str) -> str:
+    """The spec with its backend's proper name, and without spaces. Any other text stays as it is."""
+    match = _SPEC.fullmatch(spec.strip())
+    if not match or not (name := proper_name(match[1])):
+        return spec
+    return name + (f"=={match[2]}" if match[2] else f"@{match[3]}" if match[3] else "")
+
+
 def parse(spec: str) -> tuple[Backend, str | None, str | None]:
     """The backend, version and path of NAME, NAME==VERSION or NAME@PATH."""
-    match = re.fullmatch(r"([^=@\s]+)(?:==([\w.+!-]+)|@(.+))?", spec.strip())
+    match = _SPEC.fullmatch(spec.strip())
     if not match:
         raise UserError(f"{spec!r} is not a backend: write NAME, NAME==VERSION or NAME@PYTHON")
     backend = find(match[1])
@@ -42,7 +56,16 @@ def parse(spec: str) -> tuple[Backend, str | None, str | None]:
 
 def resolve(spec: str) -> Target:
     """Find the build that a spec names. NAME==VERSION is installed on first use."""
-    backend, version, path = parse(spec)
+    return _target(tidied(spec), *parse(spec))
+
+
+def of(backend: Backend) -> Target:
+    """The build for a description. One that no entry point declares runs on this interpreter."""
+    declared = proper_name(backend.name) == backend.name and find(backend.name) == backend
+    return _target(backend.name, backend, None, None if declared or backend.program else sys.executable)
+
+
+def _target(spec: str, backend: Backend, version: str | None, path: str | None) -> Target:
     environment = dict(backend.environment)
     remedy = f"fuzz backends install {spec}"
     if backend.program:

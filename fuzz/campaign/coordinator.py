@@ -19,7 +19,8 @@ from fuzz.graphs.cut import Draft
 from fuzz.grouping.bugs import Bug
 from fuzz.known.review import Replay, Review
 from fuzz.store.ledger import Ledger
-from reports.terminal import Terminal, counted
+from reports.terminal import Terminal
+from reports.wording import counted
 
 _SAVE_EVERY = 1.0  # seconds of work that kill -9 can cost
 _MOST_LOGGED = 50
@@ -66,7 +67,10 @@ class Coordinator:
         def note(*_: object) -> None:
             self._report.interrupted = True
 
-        previous = {number: signal.signal(number, note) for number in SIGNALS}
+        heeded = [
+            number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN
+        ]  # as under nohup
+        previous = {number: signal.signal(number, note) for number in heeded}
         try:
             yield
         finally:
@@ -74,6 +78,12 @@ class Coordinator:
                 signal.signal(number, handler)
 
     def run(self, pool: Pool) -> None:
+        try:
+            self._run(pool)
+        finally:
+            self._note_progress()
+
+    def _run(self, pool: Pool) -> None:
         ending, busy = math.inf, self._ledger.seconds
         while True:
             seconds = self._ledger.seconds
@@ -96,18 +106,17 @@ class Coordinator:
                 self.checkpoint()
             self._terminal.progress(self._report, seconds)
         if left := sum(map(len, self._replays.values())):
-            self._terminal.warn(f"the run ended before it had replayed {counted(left, 'saved case')}")
+            self._report.warnings.append(
+                f"The run ended before it had replayed {counted(left, 'saved case')}."
+            )
 
-    def abort(self) -> None:
-        """Write what there is, if anything, as a run that did not finish."""
-        if self._next_save < math.inf:
-            self._report.interrupted = True
-            self.checkpoint(final=True)
-
-    def checkpoint(self, final: bool = False) -> None:
-        before = self._ledger.seconds
+    def _note_progress(self) -> None:
         self._report.progress.schedules = {label: each.saved() for label, each in self._schedules.items()}
-        self._ledger.save(final)
+
+    def checkpoint(self) -> None:
+        before = self._ledger.seconds
+        self._note_progress()
+        self._ledger.save()
         self._next_save = before + max(_SAVE_EVERY, 50 * (self._ledger.seconds - before))
 
     def _pending(self) -> list[str]:

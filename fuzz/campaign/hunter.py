@@ -1,15 +1,14 @@
 """One backend within one worker: steer each case around what is known, judge it, and count it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from backends.host.process import Stopped
 from corpus.finding import Finding
 from corpus.graph import Node
 from corpus.report import Tally
 from fuzz.campaign.messages import Done, Event, Found
-from fuzz.campaign.triage import Triage
+from fuzz.campaign.triage import Triage, Unfiled
+from fuzz.findings.doubts import Doubts
 from fuzz.findings.investigation import gap_example
 from fuzz.graphs.cut import constant_alone, cut
 from fuzz.judging.judge import Judge, Verdict
@@ -31,13 +30,14 @@ class Hunter:
         tell: Callable[[Event], None],
     ) -> None:
         self.judge, self.label, self.tell = judge, judge.target.label, tell
-        self.triage = Triage(judge, others, stop, self.report)
+        self.triage = Triage(judge, others, stop, self.report, baseline)
+        self._doubts = Doubts(judge, others, stop, self.report)
         self.refusals = Refusals(judge, self)
         self.packs = pack and judge.backend.packs
         self.done = Done(self.label, range(0))
         self.rewritten: list[tuple[Trace, bytes]] = []  # the cases that a rewriter got right
         self.notes: dict[str, str] = {}  # for each finding
-        self._baseline, self._stop, self._packer = baseline, stop, Packer(judge)
+        self._stop, self._packer = stop, Packer(judge)
         self._spellings: dict[str, bool] = {}  # whether the compiler reads this attribute of Constant
 
     @property
@@ -45,10 +45,26 @@ class Hunter:
         return self.done.tally(self.label)
 
     def hunt(self, traces: Sequence[Trace]) -> None:
-        """Each case gets one status. One that is refused loses the refused node, and is tried again."""
+        """Each case gets one status, and each failed case a finding or a reason."""
         self.rewritten, self.refusals.risky = [], set()
+        judged: list[tuple[Trace, Verdict, bool]] = []
+        try:
+            judged.extend(self._judge_all(traces))
+        finally:  # also if the time has run out, or those failures would be lost
+            # Failures are examined last, since one of them can take all the time that is left.
+            for trace, verdict, is_case in judged:
+                if verdict.status == "failed":
+                    self.explain(trace, verdict, is_case)
+        for trace, verdict, _ in judged:
+            if verdict.status in ("passed", "undecided") and (id := self._doubts.examine(trace)):
+                self.done.hits[self.label, id] += 1
+
+    def _judge_all(self, traces: Sequence[Trace]) -> Iterator[tuple[Trace, Verdict, bool]]:
+        """A case that is refused loses the refused node, and is tried again.
+
+        Each verdict comes with whether it is on a case, and not on a pack that fails only as a whole.
+        """
         waiting: list[Trace] = []
-        failed: list[tuple[Trace, Verdict]] = []
         while traces or waiting:
             steered = [rest for each in traces if (rest := self._steered(each))]
             self.tally.unsupported += len(traces) - len(steered)
@@ -57,16 +73,14 @@ class Hunter:
             turn = [each for each in waiting if each in self.refusals.risky][:1] or waiting
             traces, waiting = [], [each for each in waiting if each not in turn]
             for trace, verdict in self._verdicts(turn):
-                is_case = trace in turn  # and not a pack that fails only as a whole
-                if verdict.status == "failed":
-                    failed.append((trace, verdict))
+                is_case = trace in turn
                 is_refused = is_case and verdict.status == "unsupported"
                 if rest := self.refusals.without_refused(trace, verdict) if is_refused else None:
                     traces.append(rest)
-                elif is_case:
+                    continue
+                if is_case:
                     self._count(trace, verdict)
-        for trace, verdict in failed:  # last, since one of them can take all the time that is left
-            self.explain(trace, verdict)
+                yield trace, verdict, is_case
 
     def _verdicts(self, traces: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         if not self.packs:
@@ -122,18 +136,17 @@ class Hunter:
             if verdict.rewritten:
                 self.rewritten.append((trace, verdict.rewritten))
 
-    def explain(self, trace: Trace, verdict: Verdict) -> None:
-        if id := self.triage.explain(trace, verdict):
-            self.done.hits[self.label, id] += 1
+    def explain(self, trace: Trace, verdict: Verdict, is_case: bool = False) -> None:
+        """Only a case that was counted as failed counts towards its finding, so that the counts add up."""
+        try:
+            self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
+        except Unfiled as reason:
+            if is_case:
+                self.tally.count_unfiled(str(reason))
 
     def report(self, finding: Finding, replayed: bool = False) -> None:
-        shared = bool(self._baseline)  # with no time left to ask the baseline, it is not claimed as new
-        with suppress(Stopped):
-            if self._baseline:
-                trace = make_trace(finding.case.graph, finding.case.inputs)
-                shared = self._baseline(trace).status != "passed"
         finding.notes |= self.notes
-        self.tell(Found(self.label, finding, shared, replayed))
+        self.tell(Found(self.label, finding, finding.id in self.triage.in_baseline, replayed))
 
     def gap_found(self, id: str, trace: Trace, verdict: Verdict) -> None:
         self.tell(Found(self.label, replace(gap_example(self.judge, trace, verdict, self._stop), id=id)))

@@ -15,7 +15,7 @@ from backends.host.process import ONE_THREAD
 from fuzz.campaign.messages import Event, Lost, Plan, Task
 from fuzz.campaign.worker import Worker
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PATIENCE = 3  # seconds for a worker to end by itself
 
 

@@ -1,6 +1,7 @@
 """Which cases each backend has still to get."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 from corpus.report import SavedSchedule
 from fuzz.strategies.generator import BLOCK
@@ -13,13 +14,20 @@ class Schedule:
     limit: int | None
     shard: int = 0
     shards: int = 1
+    block_size: int = BLOCK
     blocks: int = 0  # of this shard, that have been handed out
     returned: list[range] = field(default_factory=list)
     running: list[range] = field(default_factory=list)
 
+    @classmethod
+    def of_shard(cls, limit: int | None, shard: int, shards: int) -> Self:
+        """The blocks are smaller if a shard would otherwise get none."""
+        few = limit is not None and limit <= BLOCK * (shards - 1)
+        return cls(limit, shard, shards, max((limit or 0) // shards, 1) if few else BLOCK)
+
     def _block(self) -> range:
-        start = (self.blocks * self.shards + self.shard) * BLOCK
-        return range(start, start + BLOCK)
+        start = (self.blocks * self.shards + self.shard) * self.block_size
+        return range(start, start + self.block_size)
 
     def _within_limit(self, indices: range) -> range:
         return indices if self.limit is None else range(indices.start, min(indices.stop, self.limit))
@@ -33,8 +41,9 @@ class Schedule:
         """The cases of this shard."""
         if self.limit is None:
             return None
-        rounds, rest = divmod(self.limit, BLOCK * self.shards)
-        return rounds * BLOCK + min(max(rest - self.shard * BLOCK, 0), BLOCK)
+        size = self.block_size
+        rounds, rest = divmod(self.limit, size * self.shards)
+        return rounds * size + min(max(rest - self.shard * size, 0), size)
 
     def take(self) -> range:
         whole = next(filter(self._within_limit, self.returned), None)
@@ -55,7 +64,9 @@ class Schedule:
             self.returned.append(left)
 
     def saved(self) -> SavedSchedule:
-        return SavedSchedule(self.blocks, [(each.start, each.stop) for each in self.returned + self.running])
+        left = [(each.start, each.stop) for each in self.returned + self.running]
+        return SavedSchedule(self.blocks, left, self.block_size)
 
     def restore(self, saved: SavedSchedule) -> None:
+        self.block_size = saved.block_size
         self.blocks, self.returned = saved.blocks, [range(*each) for each in saved.left]

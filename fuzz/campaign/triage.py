@@ -1,5 +1,6 @@
 """Say which bug a failing case shows, and make a finding of one that is new."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,6 +9,8 @@ from dataclasses import replace
 from backends.host.process import Stopped
 from corpus.finding import Finding
 from corpus.graph import Node
+from corpus.report import MERELY_SLOW, NO_TIME
+from fuzz.findings.baseline import baseline_shares
 from fuzz.findings.blame import blame, verdict_without
 from fuzz.findings.investigation import (
     finding_for,
@@ -25,9 +28,15 @@ from fuzz.grouping.patterns import Matcher, conditions_of
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace, make_trace
 
-_PATIENCE = 3  # time limits that a case must outlast before the compiler is said to hang
+# A compiler is said to hang if a minimized case outlasts this many time limits. One limit is enough if it
+# is this many times what the compiler usually takes, or if the run ends after it.
+_PATIENCE, _FAR_BEYOND_USUAL = 3, 2000
 # After a case has met a costly bug, this many further cases have the nodes of its pattern cut out.
 _AVOID_HANG, _AVOID_ON_SLOW = 64, 8
+
+
+class Unfiled(Exception):
+    """A failure gives no finding, for the reason in the message."""
 
 
 class Triage:
@@ -43,7 +52,10 @@ class Triage:
         others: Sequence[Judge],
         stop: Callable[[], bool],
         report: Callable[[Finding], None],
+        baseline: Judge | None = None,
     ) -> None:
+        self._baseline = baseline
+        self.in_baseline: set[str] = set()  # the IDs of the findings that the baseline shares
         self._judge, self._others, self._stop, self._report = judge, others, stop, report
         self._bugs: dict[Bug, str] = {}  # with their IDs
         self._examples: dict[Bug, Draft] = {}
@@ -68,23 +80,27 @@ class Triage:
         self._to_avoid.subtract(matches.keys())
         return set().union(*matches.values())
 
-    def explain(self, trace: Trace, verdict: Verdict) -> str | None:
-        """The ID of the bug that the case shows, or None if the compiler was merely slow."""
+    def baseline_shares(self, finding: Finding) -> bool:
+        return bool(self._baseline and baseline_shares(finding, self._judge, self._baseline))
+
+    def explain(self, trace: Trace, verdict: Verdict) -> str:
+        """The ID of the bug that the case shows. Raises `Unfiled` if it shows none."""
         assert verdict.failure
-        bug = self._identify(trace, verdict)
-        if bug is None:
-            return None
+        try:
+            bug = self._identify(trace, verdict)
+        except Stopped as error:
+            raise Unfiled(NO_TIME) from error
         self._avoid(bug)
         # One failure can mask another in the same case, so the rest of the case runs again.
         nodes = Matcher(trace).nodes(bug.pattern)
         if nodes and (rest := cut(trace, nodes).traced()):
-            with suppress(Stopped):
+            with suppress(Stopped, Unfiled):
                 again = self._judge(rest, {verdict.failure.config} if self._judge.backend.slow else None)
                 if again.status == "failed":
                     self.explain(rest, again)
         return self._bugs[bug]
 
-    def _identify(self, trace: Trace, verdict: Verdict) -> Bug | None:
+    def _identify(self, trace: Trace, verdict: Verdict) -> Bug:
         judge, failure = self._judge, verdict.failure
         assert failure
         if failure.kind == "timeout":
@@ -110,21 +126,27 @@ class Triage:
         final = last_verdict(judge, minimizer, verdict) if finished else so_far
         return self._file(finding_of(judge, minimizer, final, finished), minimizer.best)
 
-    def _hang(self, trace: Trace, verdict: Verdict) -> Bug | None:
+    def _hang(self, trace: Trace, verdict: Verdict) -> Bug:
         """Each candidate that still hangs costs a time limit, so a hang is minimized under a short one."""
         judge, matcher = self._judge, Matcher(trace)
         for bug in self._bugs:
             if bug.signature == "timeout" and matcher.nodes(bug.pattern):
                 return bug
-        limit = min(judge.session.timeout, 1 + 3 * judge.pace)
-        minimizer = minimizer_for(judge, trace, verdict, self._stop, limit=limit)
-        with suppress(Stopped):
-            if minimizer.run():
-                again = judge(minimizer.best, {minimizer.failure.config}, _PATIENCE * judge.session.timeout)
-                if again.fails_like(minimizer.failure):
-                    final = replace(verdict, failure=again.failure)
-                    return self._file(finding_of(judge, minimizer, final, True), minimizer.best)
-        return None
+        timeout = judge.session.timeout
+        minimizer = minimizer_for(judge, trace, verdict, self._stop, limit=min(timeout, 1 + 3 * judge.pace))
+        finished, began = minimizer.run(), time.monotonic()
+        patience = min(_PATIENCE * timeout, max(timeout, _FAR_BEYOND_USUAL * judge.pace, 3))
+        try:
+            again = judge(minimizer.best, {minimizer.failure.config}, patience)
+            if not again.fails_like(minimizer.failure):
+                raise Unfiled(MERELY_SLOW)
+            failure = again.failure
+        except Stopped:
+            if time.monotonic() < began + timeout:
+                raise
+            failure = replace(minimizer.failure, message=f"no answer within {timeout:g} seconds")
+        finding = finding_of(judge, minimizer, replace(verdict, failure=failure), finished)
+        return self._file(finding, minimizer.best)
 
     def _flaky(self, trace: Trace, verdict: Verdict) -> Bug:
         """What does not repeat cannot be minimized. Its pattern is the nodes that the failure points at."""
@@ -140,10 +162,13 @@ class Triage:
         bug = Bug.of(finding)
         if known := self._covering(finding, trace) or (self._refresh(bug) and self._covering(finding, trace)):
             return known
+        shared = self.baseline_shares(finding)  # first, since investigating may take all the time left
         if not finding.flaky:
             investigate(finding, self._judge, self._others)
         bug = Bug.of(finding)
         finding.id = bug.id
+        if shared:
+            self.in_baseline.add(bug.id)
         self.learn(bug.id, bug)
         self._report(finding)
         return bug

@@ -11,6 +11,7 @@ import onnx
 from backends.host.process import Stopped
 from corpus.errors import UserError
 from corpus.proto import from_model
+from corpus.report import OWN_FAULT
 from corpus.schema import schema
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Broken, Done, Event, Plan, Started, Task
@@ -111,6 +112,7 @@ class Worker:
                 hunter.hunt(_through(self._via, hunter, traces) if self._via else traces)
             if done.errors:
                 tally.undecided += max(len(indices) - tally.cases, 0)
+                _note_unexamined(done)
         finally:
             _describe(traces[: tally.cases], done)
             done.generated = tally.cases
@@ -127,6 +129,13 @@ def _logging_faults(done: Done, subject: str) -> Iterator[None]:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             raise
         done.errors.append(f"{subject}\n{traceback.format_exc()}")
+
+
+def _note_unexamined(done: Done) -> None:
+    for label, tally in done.tallies.items():
+        filed = sum(times for (each, id), times in done.hits.items() if each == label and "-gap-" not in id)
+        if (left := tally.failed - filed - sum(tally.unfiled.values())) > 0:
+            tally.count_unfiled(OWN_FAULT, left)
 
 
 def _through(via: Hunter, hunter: Hunter, traces: Sequence[Trace]) -> list[Trace]:

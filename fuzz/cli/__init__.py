@@ -1,26 +1,29 @@
-"""The command line. Each command has a file of its own."""
+"""The command line."""
 
 import sys
 
-import typer
-
-from corpus.errors import UserError
-from fuzz.cli import accept, backends, bisect, check, generate, reduce, replay, report, run
-
-app = typer.Typer(
-    help="A differential fuzzer for ML compilers.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-_ON_MODELS = (check.check, reduce.reduce, bisect.bisect)
-for _command in (run.run, replay.replay, *_ON_MODELS, accept.accept, report.report, generate.generate):
-    app.command()(_command)
-app.add_typer(backends.app, name="backends")
+from fuzz.cli.process import harden, own_failure
 
 
 def main() -> None:
+    """Python would exit with 1 on any exception, and that status is kept for bugs of compilers."""
+    harden()
+    try:
+        _run()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        print(f"error: {own_failure(error)}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _run() -> None:
+    """The imports are here because they take time and memory, so that they too can fail or be interrupted."""
+    from corpus.errors import UserError
+    from fuzz.cli.app import app
+
     try:
         app()
     except UserError as error:

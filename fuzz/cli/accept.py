@@ -12,8 +12,9 @@ from fuzz.cli import flags
 from fuzz.findings.titles import title
 from fuzz.grouping.bugs import Bug, broadest_first
 from fuzz.known.accepting import KnownFile
-from fuzz.store.saved import case_folders, load_finding
-from reports.terminal import Terminal, counted
+from fuzz.store.saved import case_folders, is_finding, load_finding
+from reports.terminal import Terminal
+from reports.wording import counted
 
 
 def accept(
@@ -41,6 +42,8 @@ def accept(
     named = {path if path.is_dir() else path.parent for path in paths}
     marked = len(lines)
     findings = {folder: _finding(folder) for folder in folders}
+    # Its entry would hide a real bug with the same pattern.
+    skipped = [findings.pop(folder).id for folder in folders if findings[folder].ordinary]
     for folder, finding in sorted(findings.items(), key=lambda each: broadest_first(Bug.of(each[1]))):
         matches = [each for each in file.known if each.describes(finding)]
         if finding.id in back or folder in named:
@@ -50,13 +53,14 @@ def accept(
             lines.append(f"accepted: {file.add(finding, reason or title(finding), link, versions)}")
     file.save()
     added = len(lines) - marked
-    lines.append(f"Added {counted(added, 'finding')} to {known}; {len(folders) - added} known already.")
+    lines += [f"left out, since a result that the spec leaves open never fails a run: {id}" for id in skipped]
+    lines.append(f"Added {counted(added, 'finding')} to {known}; {len(findings) - added} known already.")
     Terminal().say("\n".join(lines))
 
 
 def _finding(folder: Path) -> Finding:
-    if not (folder / "finding.json").exists():
-        raise UserError(f"{folder} is a case, not a finding; fuzz reduce makes a finding of it")
+    if folder.exists() and not is_finding(folder):
+        raise UserError(f"{folder} has no finding.json; if it is a case, fuzz reduce makes a finding of it")
     finding = load_finding(folder)
     if finding.gap:
         raise UserError(f"{folder} is a gap, and gaps never fail a run")

@@ -8,7 +8,7 @@ import typer
 from backends import registry
 from backends.host import environments
 from backends.host.session import Session
-from backends.host.targets import parse, resolve
+from backends.host.targets import parse, resolve, split
 from corpus.errors import UserError
 
 app = typer.Typer(rich_markup_mode=None)
@@ -39,7 +39,7 @@ def install(
     specs: Annotated[list[str], typer.Argument(metavar="NAME...", help="NAME or NAME==VERSION.")],
 ) -> None:
     """Install compilers, each into an environment of its own in your cache folder."""
-    for spec, (backend, version, path) in [(spec, parse(spec)) for spec in specs]:
+    for spec, (backend, version, path) in [(spec, parse(spec)) for each in specs for spec in split(each)]:
         if backend.program or path:
             hint = f"build it as {backend.home} describes" if backend.program else "leave the @ off"
             raise UserError(f"{spec} cannot be installed from a registry: {hint}")

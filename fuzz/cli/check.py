@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.graph import TensorType
-from corpus.report import Tally
+from corpus.report import Report, Tally
 from fuzz.cli import flags
+from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.blame import blame
 from fuzz.findings.investigation import finding_of, last_verdict, minimizer_for
 from fuzz.judging.judge import Judge, Status
@@ -50,24 +51,22 @@ def check(
     if inputs and not loaded:
         raise UserError("a module's inputs come from its function, so --inputs does not apply")
     targets = uncapped(flags.targets(backend or ["onnxruntime" if loaded else "torch-compile"]))
-    statuses = []
-    with Ledger(out) as ledger, Terminal() as terminal:
-        try:
-            for target in targets:
-                if loaded:
-                    with Judge.open(target, limit) as judge:
-                        session, status = judge.session, _check(loaded, inputs, dims, judge, ledger, terminal)
-                else:
-                    with module_session(target, limit) as session:
-                        status = ModuleCheck(model, session, terminal).run(dims)
-                ledger.report.backends.setdefault(target.label, Tally(session.version)).count(status)
-                statuses.append(status)
-        except KeyboardInterrupt:
-            ledger.report.interrupted = True
-        ledger.save(final=True)
-    if ledger.report.interrupted:
-        raise Exit(130)
-    raise Exit(1 if "failed" in statuses else 0 if set(statuses) == {"passed"} else 3)
+    with reporting("check", beside_run(out, "check")) as (ledger, terminal):
+        for target in targets:
+            if loaded:
+                with Judge.open(target, limit) as judge:
+                    session, status = judge.session, _check(loaded, inputs, dims, judge, ledger, terminal)
+            else:
+                with module_session(target, limit) as session:
+                    status = ModuleCheck(model, session, terminal).run(dims)
+            record(ledger.report, target.label, session.version, status, model)
+
+
+def record(report: Report, label: str, version: str, status: Status, model: object) -> None:
+    """Count the verdict on a user's model. A failure is red even if no finding could be made of it."""
+    report.backends.setdefault(label, Tally(version)).count(status)
+    if status == "failed" and not any(each.is_new and label in each.seen_on for each in report.findings):
+        report.failures.append(f"{model} fails on {label}.")
 
 
 def uncapped(targets: Sequence[Target]) -> list[Target]:

@@ -50,7 +50,7 @@ class Config:
         self.builds: dict[str, Build] = {}
         self._root = parse(self.path, read_text(self.path)[0])
         self._names = {
-            key: [self._add_build(each) for each in item.items()]
+            key: [name for each in item.items() for name in self._read_specs(key, each)]
             for key, item in self._root.fields().items()
             if key in _SPECS
         }
@@ -83,14 +83,21 @@ class Config:
     def _beside(self, path: str) -> str:
         return os.path.join(self.path.parent, os.path.expanduser(path))
 
+    def _read_specs(self, key: str, item: Item) -> list[str]:
+        if item.is_mapping:
+            return [self._add_build(item)]
+        texts = targets.split(item.text()) if key == "backend" else [item.text()]
+        return [self._spec_beside(text) for text in texts]
+
+    def _spec_beside(self, spec: str) -> str:
+        name, at, path = spec.partition("@")
+        return name + at + (self._beside(path.strip()) if os.sep in path else path)
+
     def _add_build(self, item: Item) -> str:
-        fields = item.fields(("spec", *_READERS)) if item.is_mapping else {"spec": item}
+        fields = item.fields(("spec", *_READERS))
         if "spec" not in fields:
             raise item.error("a backend needs a spec, such as 'spec: onnxruntime'")
-        name, at, path = fields["spec"].text().partition("@")
-        spec = name + at + (self._beside(path) if os.sep in path else path)
-        if not item.is_mapping:
-            return spec
+        spec = targets.tidied(self._spec_beside(fields["spec"].text()))
         try:
             targets.parse(spec)
         except UserError as error:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import CallbackParam, Option
+from typer import CallbackParam, Context, Option
 
-from backends.host.targets import Target
+from backends.host.targets import Target, split, tidied
 from corpus.errors import UserError
 from fuzz.cli.config import Build, Config, apply
 from fuzz.strategies.graphs import opsets
@@ -18,6 +18,19 @@ from fuzz.strategies.options import Options
 
 OUT = Path("fuzz-out")
 TIMEOUT = "20s"
+_UNITS = {
+    unit: length
+    for units, length in {
+        "ms": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86400,
+    }.items()
+    for unit in units.split()
+}
+_NUMBER = r"\d+(?:\.\d+)?|\.\d+"
+_PART = rf"({_NUMBER})\s*({'|'.join(_UNITS)})(?![a-z])\s*"
 
 
 def duration(param: CallbackParam, text: str | None) -> str | None:
@@ -27,12 +40,20 @@ def duration(param: CallbackParam, text: str | None) -> str | None:
     return text
 
 
+def _listed(context: Context, values: list[str] | None) -> list[str] | None:
+    """Split each value of `--backend` at its commas, unless it is the name of a build in the config file."""
+    config = context.params.get("config")
+    builds = config.builds if config else ()
+    return [spec for each in values or () for spec in ([each] if each in builds else split(each))] or None
+
+
 Backends = Annotated[
     list[str] | None,
     Option(
         "--backend",
         metavar="SPEC",
-        help="NAME, NAME==VERSION or NAME@PYTHON. Repeatable. [default: onnxruntime]",
+        callback=_listed,
+        help="NAME, NAME==VERSION or NAME@PYTHON. Repeat it, or use commas. [default: onnxruntime]",
     ),
 ]
 ConfigFile = Annotated[
@@ -55,18 +76,17 @@ MaxNodes = Annotated[int, Option(help="The most nodes in a graph.")]
 
 
 def seconds(text: str, flag: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip().lower())
-    if not match or not float(match[1]):
-        raise UserError(f"{flag} takes a duration such as 90s, 10m or 6h, not {text!r}")
-    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
-
-
-def names(values: Sequence[str] | None) -> list[str] | None:
-    return None if values is None else [name for value in values for name in re.findall(r"[^,\s]+", value)]
+    """A number alone counts seconds. In a sum such as 1h30m, each number needs its unit."""
+    typed = text.strip().lower()
+    typed += "s" if re.fullmatch(_NUMBER, typed) else ""
+    parts = re.findall(_PART, typed) if re.fullmatch(f"(?:{_PART})+", typed) else []
+    if not (total := sum(float(number) * _UNITS[unit] for number, unit in parts)):
+        raise UserError(f"{flag} takes a duration such as 90s, 10m, 1h30m or 1d, not {text!r}")
+    return total
 
 
 def options(ops: Ops, exclude_ops: ExcludeOps, dtypes: Dtypes, opset: Opset, max_nodes: MaxNodes) -> Options:
-    checked = Options.checked(names(ops), names(exclude_ops) or (), names(dtypes), opset, max_nodes)
+    checked = Options.checked(ops, exclude_ops or (), dtypes, opset, max_nodes)
     opsets(checked)
     return checked
 
@@ -77,11 +97,16 @@ def seed_or_random(seed: int | None) -> int:
 
 def target(spec: str, config: Config | None = None) -> Target:
     """`spec` may be the label of a backend in the config file."""
-    return ((config and config.builds.get(spec)) or Build(spec)).target()
+    name = _name(spec, config)
+    return ((config and config.builds.get(name)) or Build(name)).target()
+
+
+def _name(spec: str, config: Config | None) -> str:
+    return spec if config and spec in config.builds else tidied(spec)
 
 
 def targets(specs: Sequence[str] | None, config: Config | None = None) -> list[Target]:
     """A backend's label is its name, or its whole spec if the run has two builds of it."""
-    found = {spec: target(spec, config) for spec in specs or ["onnxruntime"]}
+    found = {_name(spec, config): target(spec, config) for spec in specs or ["onnxruntime"]}
     builds = Counter(each.label for each in found.values())
     return [replace(each, label=spec) if builds[each.label] > 1 else each for spec, each in found.items()]

@@ -9,7 +9,7 @@ from corpus.files import case_files, write_folder, writing
 from fuzz.cli import flags
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import MAX_NODES
-from reports.terminal import counted
+from reports.wording import counted
 
 
 def generate(

@@ -1,8 +1,9 @@
 """Set up a campaign from the options of `fuzz run`, and run it to its end."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import asdict
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,20 @@ from typing import Any
 from corpus.errors import UserError
 from corpus.files import reading
 from corpus.finding import Finding
-from corpus.report import Report
 from fuzz.campaign.coordinator import Coordinator
 from fuzz.campaign.messages import Plan
 from fuzz.campaign.pool import LocalPool, Pool
 from fuzz.campaign.schedule import Schedule
 from fuzz.cli.config import Config
+from fuzz.cli.reporting import reporting
 from fuzz.cli.request import Request
 from fuzz.known.entries import read_known
 from fuzz.known.review import Review
 from fuzz.store.ledger import Ledger
-from reports.terminal import Terminal
+from fuzz.store.runs import changed_versions, report_in
 
 
-def launch(request: Request, config: Config | None, out: Path, resume: bool) -> Report:
+def launch(request: Request, config: Config | None, out: Path, resume: bool) -> None:
     config = config or (Config(request.config) if request.config else None)
     part, parts = request.part()
     if request.ray and not find_spec("ray"):
@@ -32,14 +33,15 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
     review = Review(known, [Path(each) for each in request.corpus])
     plan = request.plan(config)
     identity = request.identity(plan)
-    schedules = {target.label: Schedule(request.cases, part - 1, parts) for target in plan.targets}
-    ledger = Ledger(out, Report(plan.seed), config.published if config else ())
-    with ledger, Terminal() as terminal:
+    schedules = {target.label: Schedule.of_shard(request.cases, part - 1, parts) for target in plan.targets}
+    with reporting("run", out, config.published if config else ()) as (ledger, terminal):
         earlier = _take_up(ledger, identity, schedules, review) if resume else []
-        if not resume and (previous := ledger.previous()):
+        if not resume and (previous := report_in(out)):
             review.fixed_before = previous.fixed
         report = ledger.report
-        report.progress.run, report.progress.flags = identity, asdict(request)
+        given_seed = report.progress.flags.get("seed") if resume else request.seed
+        report.command, report.seed, report.generated_with = "run", plan.seed, library_versions()
+        report.progress.run, report.progress.flags = identity, asdict(request) | {"seed": given_seed}
         report.progress.fixed_before = list(review.fixed_before)
         terminal.say(f"Seed {plan.seed}, writing to {out}")
         for warning in review.warnings():
@@ -52,22 +54,14 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
         if plan.via:
             replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.known]
         coordinator = Coordinator(ledger, review, schedules, replays, request.budget, terminal, earlier)
-        _conduct(coordinator, request, plan)
-    terminal.summary(report, out)
-    return report
+        pool = _pool(request, plan)  # before our signal handlers are set, since Ray sets its own
+        with coordinator.noting_signals(), closing(pool):
+            coordinator.run(pool)
 
 
-def _conduct(coordinator: Coordinator, request: Request, plan: Plan) -> None:
-    pool = _pool(request, plan)  # before our signal handlers are set, since Ray sets its own
-    with coordinator.noting_signals():
-        try:
-            with closing(pool):
-                coordinator.run(pool)
-        except UserError:
-            with suppress(UserError):  # the original error is the one to report
-                coordinator.abort()
-            raise
-        coordinator.checkpoint(final=True)
+def library_versions() -> dict[str, str]:
+    """Another release of any of these may make other cases of the same seed."""
+    return {name: metadata.version(name) for name in ("hypothesis", "numpy", "onnx")}
 
 
 def _pool(request: Request, plan: Plan) -> Pool:
@@ -89,6 +83,11 @@ def _take_up(
             raise UserError(f"the run in {ledger.out} had another {changed[0]}; leave that or --resume off")
         for label, saved in report.progress.schedules.items():
             schedules[label].restore(saved)
+    for name, before, now in changed_versions(report.generated_with, library_versions()):
+        report.warnings.append(
+            f"The run began with {name} {before} and went on with {now}, "
+            "so its seed may not give its cases again."
+        )
     review.fixed_before = report.progress.fixed_before
     for entry in report.findings:
         entry.regression = False

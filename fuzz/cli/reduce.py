@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import is_case
 from corpus.finding import Finding
 from corpus.graph import Graph
-from corpus.report import Tally
 from fuzz.cli import flags
-from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, subject_of, uncapped
+from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, record, subject_of, uncapped
+from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.investigation import investigate
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge, Status
@@ -29,9 +29,8 @@ from fuzz.user_models.modules import is_module
 from fuzz.user_models.probe import Probe
 from fuzz.user_models.reducing import BEST, Reduction
 from fuzz.user_models.subject import Subject
-from reports.terminal import Terminal, counted
-
-_EXITS = {"passed": 0, "failed": 1}
+from reports.terminal import Terminal
+from reports.wording import counted
 
 
 def reduce(
@@ -64,7 +63,10 @@ def reduce(
     if saved and not inputs and not dims and (model / "inputs.npz").exists():
         inputs = model / "inputs.npz"
     target = _target(backend, command, saved)
-    with Ledger(out) as ledger, Terminal() as terminal, Judge.open(target, limit) as judge:
+    if saved and saved.finding and saved.finding.ordinary:
+        raise UserError(f"{model} is about a result that the spec leaves open, and is minimal already")
+    out = beside_run(out, "reduce")
+    with reporting("reduce", out) as (ledger, terminal), Judge.open(target, limit) as judge:
         reduction = Reduction(judge, out, lambda: ledger.seconds > budget, progress_on(terminal, ledger))
         status: Status = "undecided"
         try:
@@ -87,9 +89,7 @@ def reduce(
         except KeyboardInterrupt:
             reduction.interrupted = True
         ledger.report.interrupted = reduction.interrupted
-        ledger.report.backends.setdefault(target.label, Tally(judge.session.version)).count(status)
-        ledger.save(final=True)
-    raise Exit(130 if reduction.interrupted else _EXITS.get(status, 3))
+        record(ledger.report, target.label, judge.session.version, status, model)
 
 
 def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -> Target:

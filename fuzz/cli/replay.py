@@ -3,15 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument
 
 from corpus.files import BUNDLED
 from corpus.report import Fixed, Tally
 from fuzz.cli import flags
+from fuzz.cli.reporting import beside_run, reporting
+from fuzz.findings.doubts import keep_doubt
 from fuzz.findings.investigation import investigate, minimized
 from fuzz.judging.judge import Judge
 from fuzz.store.ledger import Ledger
-from fuzz.store.saved import Saved, case_folders, load, passes, refiled
+from fuzz.store.saved import Saved, case_folders, load, passes, reading_of, refiled
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -35,22 +37,16 @@ def replay(
     limit = flags.seconds(timeout, "--timeout")
     targets = flags.targets(backend or sorted({_home(saved) for saved in cases}), config)
     published = config.published if config else ()
-    with Ledger(out, published=published) as ledger, Terminal() as terminal:
-        try:
-            for target in targets:
-                with Judge.open(target, limit) as judge:
-                    judge.session.start()
-                    ledger.report.backends[target.label] = Tally(judge.session.version)
-                    terminal.started(target.label, judge.session.version)
-                    for saved in cases:
-                        if backend or _home(saved) == target.backend.name:
+    with reporting("replay", beside_run(out, "replay"), published) as (ledger, terminal):
+        for target in targets:
+            with Judge.open(target, limit) as judge:
+                judge.session.start()
+                ledger.report.backends[target.label] = Tally(judge.session.version)
+                terminal.started(target.label, judge.session.version)
+                for saved in cases:
+                    if backend or _home(saved) == target.backend.name:
+                        with reading_of(saved.finding):
                             _replay(saved, judge, ledger, terminal)
-        except KeyboardInterrupt:
-            ledger.report.interrupted = True
-        ledger.save(final=True)
-    report = ledger.report
-    terminal.summary(report, out)
-    raise Exit(130 if report.interrupted else int(any(tally.failed for tally in report.backends.values())))
 
 
 def _home(saved: Saved) -> str:
@@ -66,6 +62,8 @@ def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> N
         earlier = saved.stated and refiled(saved.stated, judge, saved.trace, verdict)
         finding = earlier or minimized(judge, saved.trace, verdict)
         investigate(finding, judge)
+        if saved.finding and (earlier or saved.finding.ordinary):
+            keep_doubt(saved.finding, finding)
         ledger.add(finding, label)
         ledger.count(finding.id, label)
     elif verdict and saved.finding and _home(saved) == judge.backend.name and passes(saved.finding, verdict):

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument
 
 from fuzz.cli import flags
+from fuzz.cli.reporting import reporting
 from fuzz.known.entries import read_known
 from fuzz.known.review import Review
-from fuzz.store.ledger import Ledger
 from fuzz.store.merging import Run, merge
-from fuzz.store.runs import run_folders
-from reports.terminal import Terminal, counted
+from fuzz.store.runs import report_in, run_folders
+from reports.wording import counted
 
 
 def report(
@@ -26,9 +26,9 @@ def report(
     folders = [each for each in run_folders(paths) if out_is_named or each.resolve() != out.resolve()]
     runs = [Run(folder) for folder in folders or [out]]
     review = Review(read_known(known) if known else ())
-    with Ledger(out) as ledger, Terminal() as terminal:
+    previous = report_in(out)
+    if previous and previous.is_run and [run.folder.resolve() for run in runs] != [out.resolve()]:
+        out /= "report"
+    with reporting("report", out) as (ledger, terminal):
         terminal.say(f"Merging {counted(len(runs), 'run')}")
-        review.review_all(merge(runs, ledger, terminal.warn), ledger.report)
-        ledger.save(final=True)
-    terminal.summary(ledger.report, out)
-    raise Exit(1 if ledger.report.statuses()["new"] else 0)
+        review.review_all(merge(runs, ledger), ledger.report)

@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from typer import Context, Exit, Option
+from typer import Context, Option
 
-from corpus.errors import UserError
-from corpus.report import Report
 from fuzz.cli import flags
 from fuzz.cli.launch import launch
 from fuzz.cli.request import Request
+from fuzz.store.runs import has_run
 from fuzz.strategies.options import MAX_NODES
 
 
@@ -61,20 +60,9 @@ def run(
     absolute["corpus"] = [str(each.absolute()) for each in corpus or ()]
     given = {name: None if value == () else value for name, value in context.params.items()}
     request = msgspec.convert(given | absolute, Request)
-    resumes = resume and (out / "report.json").exists()
+    resumes = resume and has_run(out)
     if resumes:
         origins = {name: context.get_parameter_source(name) for name in context.params}
         explicit = {name for name, origin in origins.items() if origin and origin.name != "DEFAULT"}
         request = request.continuing(out, explicit)
-    raise Exit(_status(launch(request, config, out, resumes)))
-
-
-def _status(report: Report) -> int:
-    if report.interrupted:
-        return 130
-    if report.statuses()["new"]:
-        return 1
-    for label, tally in report.backends.items():
-        if tally.cases and not (tally.passed or tally.failed):
-            raise UserError(f"{label} supported none of the {tally.cases} cases")
-    return 0
+    launch(request, config, out, resumes)

@@ -9,22 +9,21 @@ from oracles.compare import compare
 from oracles.evaluate import Trace
 
 
-def consult(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge]) -> None:
-    """If every independent backend gives this same result, the reference may be wrong."""
+def independent(judge: Judge, others: Sequence[Judge]) -> list[Judge]:
+    """Those that compute results themselves, with other kernels than the judge's compiler."""
 
     def family(each: Judge) -> str:
         return each.backend.family or each.backend.name
 
-    independent = []
+    return [each for each in others if family(each) != family(judge) and not each.backend.rewriter]
+
+
+def consult(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge]) -> None:
+    """If every independent backend gives this same result, the reference may be wrong."""
     for other in others:
-        opinion = finding.opinions[other.target.label] = _opinion(finding, other(trace))
-        if (
-            family(other) != family(judge)
-            and not other.backend.rewriter
-            and opinion in ("agrees", "same", "differs")
-        ):
-            independent.append(opinion)
-    finding.doubtful = set(independent) == {"same"}
+        finding.opinions[other.target.label] = _opinion(finding, other(trace))
+    opinions = {finding.opinions[each.target.label] for each in independent(judge, others)}
+    finding.doubtful = opinions & {"agrees", "same", "differs"} == {"same"}
 
 
 def _opinion(finding: Finding, verdict: Verdict) -> str:

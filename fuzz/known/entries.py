@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +11,15 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 import oracles.operators  # noqa: F401
-from corpus.errors import unknown
+from backends import registry
+from corpus.dtypes import dtype_named
+from corpus.errors import spelled, unknown
+from corpus.failure import WORDLESS, WRONG, Failure
 from corpus.finding import Finding
 from corpus.pattern import Pattern, op_of
 from fuzz.graphs.cut import Draft
 from fuzz.grouping.bugs import Bug
+from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.conditions import KINDS
 from fuzz.grouping.patterns import Matcher
 from fuzz.store.yaml_files import Item, parse, read_text
@@ -22,6 +27,14 @@ from oracles.registry import MEANINGS
 
 _KEYS = "id backend graph when symptom stage pass place reason link versions fixed case".split()
 _ON_THE_WHOLE = ("config", *dict.fromkeys(kind.name for kind in KINDS.values() if kind.shared))
+_STAGES = ("import", "compile", "run", "rewrite")
+# The kinds of a finding in `report.json`, and the words of its title, which people copy into `symptom`.
+_SYMPTOMS = {
+    **dict.fromkeys(("value", "shape", "dtype", "wrong value", "wrong values", "wrong results"), WRONG),
+    **dict.fromkeys(("wrong shape", "wrong type", "wrong dtype"), WRONG),
+    **{"crashes": "crash", "hang": "timeout", "hangs": "timeout"},
+}
+_COMMAND = "command"  # the backend of what `fuzz reduce --command` finds
 
 
 def is_older(version: str, other: str) -> bool:
@@ -59,13 +72,18 @@ class Known:
             return False
         if self.id == finding.id or bug.covers(Bug.of(finding)):
             return True
-        if (self.case and bug.signature) or bug.signature not in ("", finding.failure.signature):
+        if bug.signature and (self.case or _words(bug.signature) != _words(finding.failure.signature)):
             return False
         same_nodes = Counter(map(op_of, bug.pattern.labels)) == Counter(finding.case.graph.operators())
         trace = Draft(finding.case.graph, finding.case.inputs).traced()
         if trace and (same_nodes or bug.pattern.labels == pattern.labels or not finding.minimized):
             return bool(Matcher(trace).nodes(bug.pattern, finding.failure.config))
         return False
+
+
+def _words(symptom: str) -> str:
+    """An error's words without its particulars and capitals, so that one that a person typed compares."""
+    return (Failure("error", "", symptom).signature or symptom).lower()
 
 
 def read_known(path: Path) -> list[Known]:
@@ -79,7 +97,9 @@ def bug_list(root: Item) -> Item | None:
 
 def entries(root: Item) -> list[tuple[Known, Item]]:
     bugs = bug_list(root)
-    found = [(_known(item), item) for item in bugs.items()] if bugs else []
+    items = bugs.items() if bugs else []
+    absent = {_COMMAND, *filter(None, map(_vouched_for, items))}
+    found = [(_known(item, absent), item) for item in items]
     patterns: dict[str, Pattern] = {}
     for known, item in found:
         if patterns.setdefault(known.id, known.bug.pattern) != known.bug.pattern:
@@ -87,20 +107,42 @@ def entries(root: Item) -> list[tuple[Known, Item]]:
     return found
 
 
-def _known(item: Item) -> Known:
+def _vouched_for(item: Item) -> str | None:
+    """The entry's backend if its ID starts with that name, as every ID from `fuzz accept` does.
+
+    Such a name is no typing mistake, even if this machine lacks the plug-in. One file may serve several.
+    """
+    fields = item.fields(_KEYS)
+    backend, id = (fields[key].text() if key in fields else "" for key in ("backend", "id"))
+    return backend if id.startswith(re.sub(r"[^a-z0-9-]+", "-", f"{backend}-".lower())) else None
+
+
+def _backend(item: Item, absent: Collection[str]) -> str:
+    name = item.text()
+    if found := registry.proper_name(name) or spelled(name, absent):
+        return found
+    if re.search("==|@", name):
+        raise item.error("backend takes a name alone; put a version under 'versions'")
+    remedy = f"If it is a plug-in that is not installed here, start the entry's id with '{name.lower()}-'"
+    raise item.error(f"{unknown('backend', name, registry.names())}. {remedy}")
+
+
+def _known(item: Item, absent: Collection[str]) -> Known:
     fields = item.fields(_KEYS)
     texts = {key: value.text() for key, value in fields.items() if key != "when"}
     for key in ("backend", "graph"):
         if not texts.get(key):
             raise item.error(f"this entry has no {key}")
-    pattern = _pattern(fields)
+    pattern = _pattern(fields, _backend(fields["backend"], absent))
     id = texts.get("id") or pattern.id
     if not re.fullmatch(r"\w[\w.-]{0,199}", id):
         raise fields.get("id", item).error(f"an id has only letters, digits, '.', '_' and '-', unlike {id!r}")
     symptom = " ".join(texts.get("symptom", "").split())
+    symptom = spelled(symptom, WORDLESS, _SYMPTOMS) or symptom
+    stage = spelled(texts.get("stage", ""), _STAGES) or texts.get("stage")
     return Known(
         id,
-        Bug(pattern, symptom, texts.get("stage"), texts.get("pass"), texts.get("place")),
+        Bug(pattern, symptom, stage, texts.get("pass"), texts.get("place")),
         texts.get("reason", ""),
         texts.get("link", ""),
         _versions(fields["versions"]) if "versions" in fields else None,
@@ -109,22 +151,27 @@ def _known(item: Item) -> Known:
     )
 
 
-def _pattern(fields: dict[str, Item]) -> Pattern:
+def _pattern(fields: dict[str, Item], backend: str) -> Pattern:
     when = fields["when"].fields() if "when" in fields else {}
     for key, item in when.items():
         if "." not in key and key not in _ON_THE_WHOLE:
             raise item.error(unknown("condition", key, _ON_THE_WHOLE))
-    conditions = {key: [each.text() for each in item.items()] for key, item in when.items()}
+    conditions = {key: [_value(key, each.text()) for each in item.items()] for key, item in when.items()}
     try:
-        pattern = Pattern.from_dict(
-            {"backend": fields["backend"].text(), "graph": fields["graph"].text(), "when": conditions}
-        )
+        pattern = Pattern.from_dict({"backend": backend, "graph": fields["graph"].text(), "when": conditions})
     except ValueError as error:
         raise fields["graph"].error(error) from error
     for op in sorted(pattern.ops):
         if op not in MEANINGS and not onnx.defs.has(op) and "case" not in fields:
             raise fields["graph"].error(unknown("operator", op, MEANINGS))
     return pattern
+
+
+def _value(key: str, text: str) -> str:
+    """A condition's value as a pattern has it. Configurations and attributes keep their capitals."""
+    if key == "dtype" and (dtype := dtype_named(text)) is not None:
+        return type_class(dtype)
+    return text.lower() if key in _ON_THE_WHOLE and key != "config" else text
 
 
 def _versions(item: Item) -> SpecifierSet:

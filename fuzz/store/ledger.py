@@ -3,7 +3,6 @@
 import shutil
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -17,7 +16,8 @@ from corpus.report import Entry, Report
 from fuzz.findings.secrecy import withhold_secrets
 from fuzz.findings.titles import title
 from fuzz.grouping.bugs import Bug
-from fuzz.store.runs import check_id, read_run
+from fuzz.store.runs import read_run
+from reports.conclusion import conclude
 from reports.folder import folder_files, summary_files
 
 _PAGES = ("index.html", "summary.md", "junit.xml")
@@ -36,6 +36,7 @@ class Ledger:
         self._lock = FileLock(out / ".lock", timeout=0)
         self._began = time.monotonic()
         self._continues = False
+        self.saved = False
 
     def __enter__(self) -> Self:
         with writing(self.out):
@@ -60,16 +61,12 @@ class Ledger:
     def seconds(self, value: float) -> None:
         self._began = time.monotonic() - value
 
-    def previous(self) -> Report | None:
-        """The report that is in the folder, if it can be read."""
-        with suppress(UserError):
-            return Report.read(self.out / "report.json")
-        return None
-
     def resume(self) -> list[Finding]:
         """Take up the run in the folder, and return its findings."""
         self.report, findings = read_run(self.out)
-        self.seconds, self._continues, self.report.interrupted = self.report.seconds, True, False
+        self.seconds, self._continues = self.report.seconds, True
+        self.report.interrupted, self.report.error, self.report.incomplete = False, "", []
+        self.report.progress.shards = []
         self._entries = {entry.id: entry for entry in self.report.findings + self.report.gaps}
         self._bugs = {each.id: Bug.of(each) for each in findings}
         return findings
@@ -88,7 +85,7 @@ class Ledger:
             withhold_secrets(finding, self._published)
         entry = Entry.of(finding, title(finding))
         entry.seconds, entry.seen_on = round(self.seconds, 1), [label] if label else []
-        if not (self.out / check_id(entry).path).exists():
+        if not (self.out / entry.checked().path).exists():
             with writing(self.out):
                 write_folder(self.out / entry.path, files or folder_files(finding, entry.title), self.out)
         self._entries[finding.id] = entry
@@ -127,7 +124,7 @@ class Ledger:
             entry.count += times
             if label not in entry.seen_on:
                 entry.seen_on.append(label)
-            if label in self.report.backends and not entry.path.startswith("gaps/"):
+            if label in self.report.backends and not (entry.doubtful or entry.path.startswith("gaps/")):
                 for op in entry.ops:
                     self.report.backends[label].count_operator(op, "failed", times)
 
@@ -137,11 +134,11 @@ class Ledger:
         with writing(self.out):
             if not self._continues and path.exists():
                 self._set_aside()
-            self._continues, self.report.progress.finished = True, final
+            self._continues, self.saved, self.report.progress.finished = True, True, final
             if final:
                 for entry in self.report.findings:
                     entry.count = max(entry.count, 1)
-            write_file(path, self.report.to_json())
+            write_file(path, self.report.to_json(conclude(self.report)))
             for name, data in summary_files(self.report, self.out).items() if final else ():
                 write_file(self.out / name, data)
 

@@ -2,40 +2,71 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
+from typing import Any, TypeVar
 
 from corpus.files import Files, reading
 from corpus.finding import Finding
-from corpus.report import Entry, Report, Tally
+from corpus.report import Entry, Report, Shard, Tally
 from fuzz.grouping.bugs import Bug, broadest_first
 from fuzz.store.ledger import Ledger
-from fuzz.store.runs import read_run
-from fuzz.store.saved import load_finding
+from fuzz.store.runs import changed_versions, load_listed, read_run
+from reports.conclusion import Status, conclude, flaws
+
+Item = TypeVar("Item")
 
 
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.report, findings = read_run(folder)
-        gaps = [load_finding(folder / entry.path) for entry in self.report.gaps]
+        gaps = [load_listed(folder, entry) for entry in self.report.gaps]
         self.filed = list(zip(self.report.findings + self.report.gaps, findings + gaps))
-        identity = dict(self.report.progress.run)
-        self.shard = identity.pop("--shard", "1/1")
-        self.labels = identity.pop("--backend", [])
+        progress = self.report.progress
+        identity: dict[str, Any] = {**progress.run, "--via": None}
+        self.shard: str = identity.pop("--shard", "1/1")
+        labels = identity.pop("--backend", [])
         #: The same for runs that split the same cases between them, whatever their backends.
-        self.campaign = json.dumps({**identity, "--via": None} if self.labels else str(folder))
+        self.campaign = json.dumps(identity if labels else str(folder))
+        # Shards that each drew a seed of their own still belong together.
+        options = identity | ({} if progress.flags.get("seed") is not None else {"--seed": None})
+        campaign = sha256(json.dumps(options).encode()).hexdigest()[:12]
+        with reading(folder / "report.json"):
+            part, parts = map(int, self.shard.split("/"))
+        self.shards = [Shard(label, campaign, part, parts) for label in labels] or progress.shards
+
+    def problems(self) -> Iterator[str]:
+        """Why a report that holds this run is not that of a whole test."""
+        report = self.report
+        name = f"The run in {self.folder}" + f" (shard {self.shard})" * (self.shard != "1/1")
+        yield from report.incomplete
+        if report.error:
+            yield f"{name} was stopped by an error: {report.error}"
+        elif report.interrupted or not report.progress.finished:
+            yield f"{name} {'was interrupted' if report.interrupted else 'did not finish'}."
+        elif conclude(report).status == Status.NO_VERDICT:
+            yield f"{name} reached no verdict."
+        else:
+            yield from (f"{name} is incomplete. {flaw}" for flaw in flaws(report))
 
 
-def merge(runs: Sequence[Run], ledger: Ledger, warn: Callable[[str], None]) -> list[tuple[Entry, Finding]]:
+def merge(runs: Sequence[Run], ledger: Ledger) -> list[tuple[Entry, Finding]]:
     """Fill the ledger, and return each finding that it keeps with its entry."""
     report = ledger.report
-    _check(runs, warn)
     seeds = {run.report.seed for run in runs}
     report.seed = seeds.pop() if len(seeds) == 1 else None
     allowed = {op for run in runs for op in run.report.progress.run.get("--ops", ())}
     report.progress.run = {"--ops": sorted(allowed)}
+    if [run.folder.resolve() for run in runs] == [ledger.out.resolve()]:  # it can then still be resumed
+        report.progress, report.generated_with = copy(runs[0].report.progress), runs[0].report.generated_with
+    report.progress.shards = _distinct(shard for run in runs for shard in run.shards)
+    report.incomplete = _distinct(problem for run in runs for problem in run.problems())
+    report.failures = _distinct(failure for run in runs for failure in run.report.failures)
+    report.warnings = _distinct(_warnings(runs))
     _label_builds([run.report for run in runs])
     counted = Counter[tuple[str, str]]()
     for run in runs:
@@ -57,6 +88,10 @@ def merge(runs: Sequence[Run], ledger: Ledger, warn: Callable[[str], None]) -> l
     report.findings.sort(key=lambda entry: entry.seconds)
     ledger.seconds = max(run.report.seconds for run in runs)
     return [(entry, finding) for entry, finding in kept if entry in report.findings]
+
+
+def _distinct(items: Iterable[Item]) -> list[Item]:
+    return list(dict.fromkeys(items))
 
 
 def _enter(folder: Path, entry: Entry, finding: Finding, ledger: Ledger) -> Entry | None:
@@ -93,17 +128,18 @@ def _label_builds(reports: Sequence[Report]) -> None:
             entry.seen_on = [names[label] for label in entry.seen_on if label in names]
 
 
-def _check(runs: Sequence[Run], warn: Callable[[str], None]) -> None:
-    shards: dict[tuple[str, str, str], set[str]] = {}
+def _warnings(runs: Sequence[Run]) -> Iterator[str]:
+    seen: set[tuple[Shard, int | None]] = set()
+    first: dict[str, Run] = {}  # by campaign
     for run in runs:
-        if run.report.interrupted or not run.report.progress.finished:
-            warn(f"the run in {run.folder} did not finish")
-        part, _, parts = run.shard.partition("/")
-        for label in run.labels:
-            seen = shards.setdefault((label, parts, run.campaign), set())
-            if part in seen:
-                warn(f"{run.folder} has the same cases on {label} as another run, so they count twice")
-            seen.add(part)
-    for (label, parts, _), seen in shards.items():
-        if len(seen) < int(parts):
-            warn(f"only {len(seen)} of {parts} shards of {label} are here, with the same seed and options")
+        yield from run.report.warnings
+        for shard in run.shards:
+            if (shard, run.report.seed) in seen:
+                yield f"{run.folder} has the same cases on {shard.label} as another run, so they count twice."
+            seen.add((shard, run.report.seed))
+        other = first.setdefault(run.campaign, run)
+        for name, theirs, ours in changed_versions(other.report.generated_with, run.report.generated_with):
+            yield (
+                f"{run.folder} was generated with {name} {ours}, and {other.folder} with {theirs}, "
+                "so their seed may not give the same cases."
+            )

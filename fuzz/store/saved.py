@@ -1,22 +1,28 @@
 """Saved cases: find them, and judge them again."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from backends import registry
 from corpus.errors import UserError
-from corpus.failure import WORDLESS
+from corpus.failure import sort_of
 from corpus.files import is_case, read_case, read_finding, read_json, reading
 from corpus.finding import Finding
 from corpus.pattern import Pattern
 from corpus.proto import invalidity, to_model
+from corpus.report import Entry, Report
 from fuzz.findings.investigation import finding_for
 from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace, make_trace
+from oracles.readings import ordinary
 from oracles.value import NoVerdict
+
+# Where the other commands write if their --out holds a run.
+SIDE_FOLDERS = ("check", "reduce", "replay", "report")
 
 
 class Stated(NamedTuple):
@@ -43,6 +49,8 @@ class Saved:
 
 def load_finding(folder: Path) -> Finding:
     """Older findings lack the `cause` of an error, which only their backend can tell from the message."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is missing")
     finding = read_finding(folder)
     if not finding.failure.cause and finding.pattern.backend in registry.names():
         finding.failure = finding.failure.without(registry.find(finding.pattern.backend).noise)
@@ -50,17 +58,22 @@ def load_finding(folder: Path) -> Finding:
 
 
 def case_folders(paths: Sequence[Path]) -> list[Path]:
-    """Each path is a case, a finding, a file within one, a run folder, or a folder of any of these."""
+    """Each path is a case, a finding, a file within one, a run folder, or a folder of any of these.
+
+    A case that has lost some or all of its files is still listed, so that reading it names what is missing.
+    """
 
     def below(folder: Path) -> Iterator[Path]:
-        if is_case(folder):
+        if is_case(folder) or is_finding(folder):
             yield folder
             return
+        skipped: tuple[str, ...] = ("gaps",)
+        if (folder / "report.json").exists():
+            yield from (folder / entry.path for entry in _listed(folder))
+            skipped += SIDE_FOLDERS
         for child in sorted(folder.iterdir()):
-            skipped = child.name.startswith(".") or (
-                child.name == "gaps" and (folder / "report.json").exists()
-            )
-            if child.is_dir() and not child.is_symlink() and not skipped:
+            hidden = child.name.startswith(".") or child.name in skipped
+            if child.is_dir() and not child.is_symlink() and not hidden:
                 yield from below(child)
 
     found = []
@@ -76,16 +89,32 @@ def case_folders(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def _listed(run: Path) -> list[Entry]:
+    return [entry.checked() for entry in Report.read(run / "report.json").findings]
+
+
+def is_finding(folder: Path) -> bool:
+    """Whether a command wrote the folder as a finding."""
+    in_run = folder.parent.name == "findings" and (folder.parent.parent / "report.json").exists()
+    return in_run or (folder / "finding.json").exists()
+
+
+def reading_of(finding: Finding | None) -> AbstractContextManager[object]:
+    """The reading of the spec under which the finding was made."""
+    return ordinary() if finding and finding.ordinary else nullcontext()
+
+
 def load(folder: Path) -> Saved:
+    finding = load_finding(folder) if is_finding(folder) else None
     graph, feeds = read_case(folder)
-    finding = load_finding(folder) if (folder / "finding.json").exists() else None
     if missing := [name for name in graph.inputs if any(name not in feed for feed in feeds)]:
         raise UserError(f"{folder} has no value for the input {missing[0]!r}")
     if reason := invalidity(to_model(graph)):
         raise UserError(f"the model in {folder} is invalid: {reason.splitlines()[0]}")
     stated = Stated.of(finding) if finding else _stated_in(folder)
     try:
-        return Saved(folder, make_trace(graph, feeds), finding, stated)
+        with reading_of(finding):
+            return Saved(folder, make_trace(graph, feeds), finding, stated)
     except NoVerdict as error:
         return Saved(folder, None, finding, stated, str(error))
 
@@ -113,8 +142,9 @@ def refiled(stated: Stated, judge: Judge, trace: Trace, verdict: Verdict) -> Fin
     """
     bug, failure = stated.bug, verdict.failure
     assert failure
-    sorts = {each if each in WORDLESS else "error" for each in (bug.signature, failure.signature)}
-    if bug.pattern.backend != judge.backend.name or (bug.signature and len(sorts) > 1):
+    if bug.pattern.backend != judge.backend.name or (
+        bug.signature and sort_of(bug.signature) != failure.sort
+    ):
         return None
     finding = finding_for(judge, trace, verdict, bug.pattern)
     return replace(finding, id=stated.id, blame=bug.blame, minimized=not bug.rough)

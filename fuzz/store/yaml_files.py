@@ -1,5 +1,6 @@
 """Read YAML that people write. Each value stays the text that was typed, and knows its line for errors."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,32 @@ MOST_BYTES = 2_000_000
 MOST_DEPTH = 20
 MOST_VALUES = 200_000  # with aliases expanded
 _NULL = "tag:yaml.org,2002:null"
+_RANGE = re.compile(r"!=|>(?=\d)")
+_QUOTE = 'a value that starts with {} needs quotes, as in versions: ">=1.20"'
+# PyYAML's words for a mistake, whether it lies where the value began, and what a person should do about it.
+_REMEDIES = (
+    ("scanning a block scalar|scanning an? (alias|anchor|tag)|cannot start any token", True, _QUOTE),
+    ("undefined alias", True, "no anchor has this name; if the * is part of the value, put that in quotes"),
+    ("escape", False, "a backslash is special in double quotes; use single quotes"),
+    ("scanning a quoted scalar", True, "this quote is never closed"),
+    (
+        "parsing a flow (sequence|mapping)",
+        True,
+        "this {} is not closed, or a value in it needs a comma or quotes",
+    ),
+    (
+        "mapping values are not",
+        False,
+        "put a value that holds ': ' in quotes, or indent this key like the others",
+    ),
+    ("could not find expected ':'", True, "expected 'key: value', with a space after the colon"),
+    (
+        "parsing a block",
+        False,
+        "indent this line like the others of its level, and quote a value whole or not at all",
+    ),
+    ("a single document", False, "a file holds one document; remove this '---'"),
+)
 
 
 @dataclass(frozen=True)
@@ -94,21 +121,40 @@ def parse(path: Path, text: str) -> Item:
     except RecursionError as error:
         raise UserError(f"{path} is nested deeper than the limit of {MOST_DEPTH} levels") from error
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise UserError(f"{path}, line {mark.line + 1 if mark else 1}: {cause}") from error
+        line, cause = _explained(error, text)
+        raise UserError(f"{path}, line {line + 1}: {cause}") from error
     root = Item(path, node)
-    _check_limits(root)
+    _check_values(root, text)
     if root.is_mapping and (version := root.fields().get("format")):
         check_format(path, version.text())
     return root
 
 
-def _check_limits(root: Item) -> None:
+def _explained(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
+    """The line to look at, and what to do there. The line is not quoted, since it may hold a secret."""
+    words = ", ".join(filter(None, [error.context, error.problem]))
+    met = error.problem_mark or error.context_mark
+    assert met
+    began = error.context_mark or met
+    if text[met.index : met.index + 1] == "\t":
+        return met.line, "a tab is not allowed here; replace it with spaces"
+    for pattern, at_start, remedy in _REMEDIES:
+        if re.search(pattern, words):
+            mark = began if at_start else met
+            return mark.line, remedy.format(text[mark.index : mark.index + 1])
+    return met.line, words
+
+
+def _check_values(root: Item, text: str) -> None:
     left, values = [(root.node, 1)], 0
     while left:
         node, depth = left.pop()
         values += 1
+        # YAML reads the ranges `!=1.20` and `>1` without an error, but drops their signs.
+        if (not node.value or node.tag.startswith("!=")) and (
+            sign := _RANGE.match(text, node.start_mark.index)
+        ):
+            raise Item(root.path, node).error(_QUOTE.format(sign[0]))
         if depth > MOST_DEPTH:
             raise Item(root.path, node).error(f"nested deeper than the limit of {MOST_DEPTH} levels")
         if values > MOST_VALUES:

@@ -53,7 +53,19 @@ def opsets(options: Options) -> tuple[int, ...]:
     candidates = (options.opset,) if options.opset else _OPSETS + _EVERY_OPSET
     found = tuple(opset for opset in candidates if any(_usable(options, opset, op) for op in STRATEGIES))
     if not found:
-        raise UserError("nothing to generate: no chosen operator takes a chosen dtype at a chosen opset")
+        reasons = []
+        for op in sorted(options.ops & STRATEGIES.keys()):
+            specs = {opset: spec for opset in _EVERY_OPSET if (spec := schema(op, opset))}
+            chosen = [spec for opset, spec in specs.items() if opset in candidates]
+            taken = {
+                t.name for spec in chosen for types in spec.input_types + spec.output_types for t in types
+            }
+            at = f" at opset {options.opset}" if options.opset else ""
+            exists = f"{op} exists at opsets {min(specs)} to {max(specs)}, not{at}"
+            reasons.append(f"{op} takes only {', '.join(sorted(taken))}{at}" if chosen else exists)
+        more = [f"and {len(reasons) - 3} more operators do not fit either"] if len(reasons) > 3 else []
+        cause = "; ".join(reasons[:3] + more) or "the options leave no operator that computes anything"
+        raise UserError(f"nothing to generate: {cause}")
     return found
 
 

@@ -8,8 +8,7 @@ from corpus.graph import Node
 from fuzz.graphs.queries import working_nodes
 from fuzz.user_models.checking import Account
 from fuzz.user_models.subject import Subject
-from reports.terminal import counted
-from reports.wording import gist, graph_lines
+from reports.wording import counted, gist, graph_lines
 
 _BEFORE, _AFTER = 4, 2
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from fuzz.user_models.loading import MAX_BYTES, read_bytes
 _Shapes = dict[str, tuple[int, ...]]
 # The sizes to try for dimensions other than the batch. An image must be large enough to halve several times.
 _SIZES = (16, 64, 224, 1)
+_RANKS = (2, 1, 3, 4)  # to try for an input that declares no shape
 _KEEPS_VALUES = frozenset(
     "Cast Concat DequantizeLinear Expand Flatten Identity Reshape Slice Squeeze Transpose Unsqueeze".split()
 )
@@ -82,8 +84,8 @@ def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
     if wrong := sorted(dims.keys() - named):
         raise unknown("dimension", wrong[0], named)
     rows, seen = _table_rows(graph), list[object]()
-    for size in _SIZES:
-        shapes = _shapes(graph, dims, size)
+    for size, rank in product(_SIZES, _RANKS):
+        shapes = _shapes(graph, dims, size, rank)
         if shapes in seen:
             continue
         if sum(math.prod(shape) for shape in shapes.values()) * 8 > MAX_BYTES:
@@ -99,9 +101,11 @@ def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
             }
 
 
-def _shapes(graph: Graph, dims: Mapping[str, int], size: int) -> _Shapes:
+def _shapes(graph: Graph, dims: Mapping[str, int], size: int, rank: int) -> _Shapes:
     """Give every dimension a size. In a tensor of rank 2 or more, the first axis is taken to be the batch."""
-    shapes = {name: (None,) if kind.shape is None else kind.shape for name, kind in graph.inputs.items()}
+    shapes = {
+        name: (None,) * rank if kind.shape is None else kind.shape for name, kind in graph.inputs.items()
+    }
     batches = {shape[0] for shape in shapes.values() if len(shape) > 1}
 
     def sized(axis: int, dim: int | str | None) -> int:

@@ -26,7 +26,7 @@ from fuzz.user_models.probe import Probe, asking
 from fuzz.user_models.subject import ModelFault, Subject, evaluated
 from oracles.evaluate import Trace, make_trace
 from oracles.value import Value
-from reports.terminal import counted
+from reports.wording import counted
 
 BEST = "best-so-far"
 

@@ -10,6 +10,7 @@ from corpus.errors import UserError
 from corpus.report import Report
 from fuzz.cli import app, flags, run
 from fuzz.store.yaml_files import MOST_BYTES
+from fuzz.strategies.options import words
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def test_flags_win_and_paths_start_at_the_file(given, tmp_path):
 )
 def test_yaml_as_people_save_it(given, text):
     request, _ = given(text)
-    assert (request.max_nodes, flags.names(request.ops), request.budget) == (10, ["Add", "Mul"], 90)
+    assert (request.max_nodes, words(request.ops), request.budget) == (10, ["Add", "Mul"], 90)
 
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(9))
@@ -61,7 +62,21 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" f
         ("seed: 1\njobs: 0", "line 2: jobs"),
         ("seed: 1\ntime: soon", "line 2: --time takes a duration"),
         ("seed: [1, 2]", "line 1: seed takes one value"),
-        ("ops:\n\t- Add", "line 2"),
+        ("ops:\n\t- Add", "line 2: a tab is not allowed here; replace it with spaces"),
+        ("seed: 1\ntime:\t5s", "line 2: a tab"),
+        ("seed: 1\nversions: >=1.20\njobs: 1", "line 2: a value that starts with > needs quotes"),
+        ("seed: 1\nversions: >1\njobs: 1", "line 2: a value that starts with > needs quotes"),
+        ("seed: 1\nversions: !=1.20", "line 2: a value that starts with != needs quotes"),
+        ("seed: 1\nversions: !=1.20, <2", "line 2: a value that starts with != needs quotes"),
+        ("seed: 1\nversions: *", r"line 2: a value that starts with \* needs quotes"),
+        ("seed: 1\nreason: `x` is wrong", "line 2: a value that starts with ` needs quotes"),
+        ("seed: 1\nreason: see: this", "line 2: put a value that holds ': ' in quotes"),
+        ('out: "C:\\fuzz\\out"', "line 1: a backslash is special in double quotes"),
+        ("out: 'here\nseed: 1\n", "line 1: this quote is never closed"),
+        ("ops: [Add, Mul\nseed: 1\n", r"line 1: this \[ is not closed"),
+        ("seed: 1\njobs:2\ncases: 1\n", "line 2: expected 'key: value', with a space"),
+        ("ops:\n  - Add\n seed: 1\n", "line 3: indent this line"),
+        ("seed: 1\n---\njobs: 1", "line 2: a file holds one document"),
         ("backend: {spec: tvm, memory: lots}", "memory takes a size"),
         ("backend: {spec: tvm, configs: {a: {day: 2024-01-01}}}", "not a JSON value"),
         ("backend: [{spec: tvm}, {spec: tvm, memory: none}]", "give each a label"),
@@ -102,6 +117,48 @@ def test_a_backend_of_ones_own(given):
     assert (plain.label, mine.label, mine.memory) == ("onnx-reference", "mine", None)
     assert list(mine.configs) == ["unoptimized", "optimized", "basic"]
     assert mine.environment["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        ("", ["--backend", "ort, onnx_reference"]),
+        ("", ["--backend", "ONNXRuntime,ONNX-Reference,", "--backend", "ort"]),
+        ("backend: ONNX Runtime, onnx-reference", []),
+        ("backend: [{spec: ORT}, onnx-reference]", []),
+    ],
+)
+def test_backends_as_people_list_them(given, text, arguments):
+    request, config = given(text, *arguments)
+    found = [(each.label, each.spec) for each in flags.targets(request.backend, config)]
+    assert found == [("onnxruntime", "onnxruntime"), ("onnx-reference", "onnx-reference")]
+
+
+def test_another_spelling_picks_the_build_and_a_label_wins(given):
+    text = "backend:\n- {spec: onnxruntime, memory: none}\n- {spec: onnx-reference, label: 'ov, mine'}"
+    request, config = given(text, "--backend", "ORT", "--backend", "ov, mine")
+    first, second = flags.targets(request.backend, config)
+    assert (first.memory, second.label) == (None, "ov, mine")
+
+
+def test_each_path_in_a_list_of_backends_starts_at_the_file(given, tmp_path):
+    request, _ = given("backend: tvm@a,b/python, iree@c/python")
+    assert request.backend == [f"tvm@{tmp_path}/a,b/python", f"iree@{tmp_path}/c/python"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("{levle: ORT_ENABLE_BASIC}", "an unknown setting 'levle'; onnxruntime takes level, provider, "),
+        ("{provider: CPUExecutionProvider}", "no value for 'level'; onnxruntime takes level, provider, "),
+        ("{level: BASIC}", "correct the settings of 'mine'"),
+    ],
+)
+def test_a_wrong_setting_is_not_blamed_on_the_installation(tmp_path, settings, message):
+    (tmp_path / "fuzz.yaml").write_text(f"backend: {{spec: onnxruntime, configs: {{mine: {settings}}}}}")
+    done = fuzz("run", "--config", "fuzz.yaml", "--cases", 1, "--jobs", 1, cwd=tmp_path)
+    assert done.returncode == 2 and message in done.stderr
+    assert "TypeError" not in done.stderr and "backends install" not in done.stderr
 
 
 def test_secrets_stay_out_of_what_is_written(tmp_path):

@@ -1,6 +1,8 @@
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
+from commands import fuzz, report
 from made_up_models import deep, parsed, save
 from onnx import numpy_helper
 
@@ -9,6 +11,7 @@ from fuzz.user_models.inputs import given, made_up, parse_dims
 from fuzz.user_models.loading import load_model
 
 IDS = np.zeros((1, 3), np.int64)
+NEG = b"g (float[1] x) => (float[1] y) { y = Neg(x) }"
 
 
 def refusal(function, *arguments):
@@ -36,8 +39,28 @@ def graph(tmp_path):
             parsed("(float[2] x) => (float[3] y) { y = Neg(x) }").SerializeToString(),
             "itself is invalid",
         ),
+        (
+            "m.onnx",
+            parsed("(float[] x) => (int32[] y) { y = Neg(x) }").SerializeToString(),
+            "itself is invalid",
+        ),
+        (
+            "m.onnx",
+            parsed("(float[] x) => (float[] y) { y = Neg(z) }").SerializeToString(),
+            "itself is invalid",
+        ),
+        ("m.onnxtxt", b'<ir_version: 99, opset_import: ["": 18]> ' + NEG, "IR version 99, and onnx"),
+        (
+            "m.onnxtxt",
+            b'<ir_version: 8, opset_import: ["": 99]> ' + NEG.replace(b"Neg", b"New"),
+            "opset 99, and",
+        ),
+        ("m.textproto", b"graph { nod {", "not a model in textproto"),
+        ("m.textproto", b"graph {" + b"node { attribute { g {" * 5000, "not a model in textproto"),
+        ("m.json", b"{", "not a model in json"),
+        ("m.pt", b"PK\x03\x04" + bytes(30), "a zip archive"),
     ],
-    ids=range(6),
+    ids=range(14),
 )
 def test_a_bad_model_gets_one_line(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
@@ -47,6 +70,51 @@ def test_a_bad_model_gets_one_line(tmp_path, name, data, cause):
 def test_text_is_read(tmp_path):
     (tmp_path / "m.onnxtxt").write_text(onnx.printer.to_text(deep(1)))
     assert len(load_model(tmp_path / "m.onnxtxt").graph.nodes) == 7
+
+
+@pytest.mark.parametrize("name", ["m.textproto", "m.pbtxt", "m.json"])
+def test_the_text_forms_of_protobuf_are_read(tmp_path, name):
+    onnx.save(deep(1), tmp_path / name)
+    assert load_model(tmp_path / name).written == deep(1).SerializeToString()
+
+
+def test_onnx_runtimes_own_format_is_named(tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "m.ort")
+    onnxruntime.InferenceSession(deep(1).SerializeToString(), options)
+    assert "ONNX Runtime's own format" in refusal(load_model, tmp_path / "m.ort")
+
+
+@pytest.mark.parametrize("signature", ["(float[] x) => (float[] y)", "(float[1,4,16] x) => (y)"])
+def test_a_model_without_declared_shapes_is_checked_and_reduced(tmp_path, signature):
+    model = save(tmp_path, signature + "{ e = Erf(x)  t = Transpose<perm = [0,2,1]>(e)  y = Neg(t) }")
+    assert fuzz("check", model, "--out", "sound", cwd=tmp_path).returncode == 0
+    assert fuzz("reduce", model, cwd=tmp_path, faults="erf_off").returncode == 1
+    (finding,) = report(tmp_path / "fuzz-out")["findings"]
+    assert (finding["ops"], finding["minimized"]) == (["Erf"], True)
+    onnx.checker.check_model(tmp_path / "fuzz-out" / finding["path"] / "model.onnx")
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_model_in_hugging_faces_cache_opens(tmp_path, shared):
+    repository = tmp_path / "hub" / "models--a--b"
+    folder = repository / "snapshots" / "751bff" / "onnx"
+    for each in (folder, repository / "blobs", tmp_path / "hub" / "blobs" / "ab"):
+        each.mkdir(parents=True)
+    path = folder / save(folder, deep(1), save_as_external_data=True, location="weights")
+    expected = load_model(path).written
+    for file, digest in ((path, "ab01"), (folder / "weights", "ab02")):
+        blob = file.rename(repository / "blobs" / digest)
+        file.symlink_to(f"../../../blobs/{digest}")
+        if shared:
+            blob.rename(tmp_path / "hub" / "blobs" / "ab" / digest)
+            blob.symlink_to(f"../../blobs/ab/{digest}")
+    assert load_model(path).written == expected
+    blob.resolve().rename(tmp_path / "elsewhere")
+    blob.unlink(missing_ok=True)
+    assert "'weights' are missing" in refusal(load_model, path)
+    blob.symlink_to(tmp_path / "elsewhere")
+    assert "outside the model's folder" in refusal(load_model, path)
 
 
 def test_functions_that_multiply_are_refused_before_they_are_inlined(tmp_path):
