@@ -124,7 +124,8 @@ def parse(path: Path, text: str) -> Item:
         line, cause = _explained(error, text)
         raise UserError(f"{path}, line {line + 1}: {cause}") from error
     root = Item(path, node)
-    _check_values(root, text)
+    if node.start_mark:  # an empty file has no values
+        _check_values(root, text)
     if root.is_mapping and (version := root.fields().get("format")):
         check_format(path, version.text())
     return root
@@ -151,9 +152,8 @@ def _check_values(root: Item, text: str) -> None:
         node, depth = left.pop()
         values += 1
         # YAML reads the ranges `!=1.20` and `>1` without an error, but drops their signs.
-        if (not node.value or node.tag.startswith("!=")) and (
-            sign := _RANGE.match(text, node.start_mark.index)
-        ):
+        sign = _RANGE.match(text, node.start_mark.index)
+        if sign and (not node.value or node.tag.startswith("!=")):
             raise Item(root.path, node).error(_QUOTE.format(sign[0]))
         if depth > MOST_DEPTH:
             raise Item(root.path, node).error(f"nested deeper than the limit of {MOST_DEPTH} levels")

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 from backends.registry import find
 from corpus.errors import UserError
 from corpus.report import Report
-from fuzz.cli import app, flags, run
+from fuzz.cli import flags, run
+from fuzz.cli.app import app
 from fuzz.store.yaml_files import MOST_BYTES
 from fuzz.strategies.options import words
 
