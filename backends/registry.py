@@ -19,7 +19,7 @@ _OTHER_NAMES = {
 
 @cache
 def _bundled() -> dict[str, Backend]:
-    names = [each.name for each in iter_modules(backends.compilers.__path__)]
+    names = [each.name for each in iter_modules(backends.compilers.__path__) if each.ispkg]
     found = [import_module(f"backends.compilers.{name}").BACKEND for name in names]
     return {backend.name: backend for backend in found}
 
