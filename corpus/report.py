@@ -189,7 +189,7 @@ class Report:
     seed: int | None = None
     cases: int = 0
     seconds: float = 0.0
-    decided: float = 1.0
+    decided: float = 0.0
     interrupted: bool = False
     internal_errors: int = 0
     lost: int = 0

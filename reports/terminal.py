@@ -88,7 +88,7 @@ class Terminal:
                 self.say(f"{entry.count:>7,}  {entry.id}")
         for fixed in report.fixed:
             self.say(f"fixed in {fixed.version}: {fixed.id}", "green")
-        if report.seed is not None:
+        if report.seed is not None and report.cases:
             self.say(
                 f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
                 f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."

@@ -67,9 +67,8 @@ class Coordinator:
         def note(*_: object) -> None:
             self._report.interrupted = True
 
-        heeded = [
-            number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN
-        ]  # as under nohup
+        # A signal that is ignored, as under nohup, stays so.
+        heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
         previous = {number: signal.signal(number, note) for number in heeded}
         try:
             yield
@@ -226,6 +225,7 @@ class Coordinator:
             self._generated[done.label] += done.generated
             more = max(self._generated[done.label] - report.cases, 0)
             report.add_generated(more, done.decided / done.generated, done.operators)
+        report.warnings = list(dict.fromkeys(report.warnings + done.warnings))
         for text in done.errors:
             report.internal_errors += 1
             if report.internal_errors <= _MOST_LOGGED:

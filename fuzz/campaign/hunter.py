@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from corpus.finding import Finding
 from corpus.graph import Node
-from corpus.report import Tally
+from corpus.report import OWN_FAULT, Tally
 from fuzz.campaign.messages import Done, Event, Found
 from fuzz.campaign.triage import Triage, Unfiled
 from fuzz.findings.doubts import Doubts
@@ -138,11 +138,17 @@ class Hunter:
 
     def explain(self, trace: Trace, verdict: Verdict, is_case: bool = False) -> None:
         """Only a case that was counted as failed counts towards its finding, so that the counts add up."""
-        try:
-            self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
-        except Unfiled as reason:
-            if is_case:
-                self.tally.count_unfiled(str(reason))
+        reason = OWN_FAULT
+        with self.done.logging_faults(f"{self.label}, a failure of {trace.case}"):
+            try:
+                self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
+                return
+            except Unfiled as error:
+                reason = str(error)
+        if is_case:
+            self.tally.count_unfiled(reason)
+        else:
+            self.done.warnings.append(f"On {self.label}, a saved case or a pack gave no finding: {reason}.")
 
     def report(self, finding: Finding, replayed: bool = False) -> None:
         finding.notes |= self.notes

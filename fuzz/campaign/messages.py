@@ -1,12 +1,18 @@
 """What the coordinator and its workers say to each other. Workers touch no shared disk."""
 
 import copyreg
+import errno
+import traceback
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from backends.host.process import Stopped
 from backends.host.targets import Target
 from backends.protocol import Backend
 from backends.registry import find
+from corpus.errors import UserError
 from corpus.finding import Finding
 from corpus.report import Tally
 from fuzz.graphs.cut import Draft
@@ -84,6 +90,7 @@ class Done:
     decided: float = 0.0
     operators: dict[str, set[str]] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def tally(self, label: str) -> Tally:
         return self.tallies.setdefault(label, Tally())
@@ -97,6 +104,19 @@ class Done:
         self.generated += other.generated
         self.decided += other.decided
         self.errors += other.errors
+        self.warnings += other.warnings
+
+    @contextmanager
+    def logging_faults(self, subject: str) -> Iterator[None]:
+        """A fault of the fuzzer's own on one case is logged, and the run goes on. A full disk ends it."""
+        try:
+            yield
+        except (Stopped, UserError):
+            raise
+        except Exception as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self.errors.append(f"{subject}\n{traceback.format_exc()}")
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,14 @@
 """A worker: it takes tasks, generates their cases, and says what it found."""
 
-import errno
 import time
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import onnx
 
 from backends.host.process import Stopped
 from corpus.errors import UserError
 from corpus.proto import from_model
-from corpus.report import OWN_FAULT
 from corpus.schema import schema
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Broken, Done, Event, Plan, Started, Task
@@ -72,7 +69,7 @@ class Worker:
                     self._started.add(each.label)
                     self._tell(Started(each.label, each.judge.session.version))
             if task.replay:
-                with _logging_faults(done, f"{task.label}, a saved case"):
+                with done.logging_faults(f"{task.label}, a saved case"):
                     hunter.done = done
                     replay_case(task.replay, hunter)
             self._hunt(hunter, done)
@@ -107,35 +104,14 @@ class Worker:
     def _batch(self, hunter: Hunter, indices: range, ahead: dict[int, Trace], done: Done) -> None:
         tally, traces = hunter.tally, []
         try:
-            with _logging_faults(done, f"{hunter.label}, cases {indices.start} to {indices[-1]}"):
+            with done.logging_faults(f"{hunter.label}, cases {indices.start} to {indices[-1]}"):
                 traces = [ahead.get(index) or self._generator[index] for index in indices]
                 hunter.hunt(_through(self._via, hunter, traces) if self._via else traces)
             if done.errors:
                 tally.undecided += max(len(indices) - tally.cases, 0)
-                _note_unexamined(done)
         finally:
             _describe(traces[: tally.cases], done)
             done.generated = tally.cases
-
-
-@contextmanager
-def _logging_faults(done: Done, subject: str) -> Iterator[None]:
-    """A fault of the fuzzer's own on one case is logged, and does not end a night's run. A full disk does."""
-    try:
-        yield
-    except (Stopped, UserError):
-        raise
-    except Exception as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        done.errors.append(f"{subject}\n{traceback.format_exc()}")
-
-
-def _note_unexamined(done: Done) -> None:
-    for label, tally in done.tallies.items():
-        filed = sum(times for (each, id), times in done.hits.items() if each == label and "-gap-" not in id)
-        if (left := tally.failed - filed - sum(tally.unfiled.values())) > 0:
-            tally.count_unfiled(OWN_FAULT, left)
 
 
 def _through(via: Hunter, hunter: Hunter, traces: Sequence[Trace]) -> list[Trace]:

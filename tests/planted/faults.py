@@ -5,7 +5,7 @@ import signal
 import time
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 
 def constants(graph):
@@ -89,6 +89,7 @@ def hoard():
 
 floor_segfaults = on("Floor", lambda: os.kill(os.getpid(), signal.SIGSEGV))
 sin_aborts = on("Sin", os.abort)
+swish_aborts = on("Swish", os.abort)
 sqrt_hangs = on("Sqrt", lambda: time.sleep(3600))
 exp_hoards_memory = on("Exp", hoard)
 
@@ -97,3 +98,20 @@ def abs_is_slow(model, optimizes):
     """The longer, the more nodes there are."""
     ops = [node.op_type for node in model.graph.node]
     return (lambda: time.sleep(1.3 * len(ops))) if "Abs" in ops else None
+
+
+def optimized_sum_does_not_wrap(model, optimizes):
+    """A uint8 sum that overflows gives its first operand, which the spec does not forbid."""
+    types = {each.name: each.type.tensor_type.elem_type for each in model.graph.input}
+
+    def replacement(node):
+        if node.op_type != "Add" or types.get(node.input[0]) != TensorProto.UINT8:
+            return None
+        (a, b), (y,) = node.input, node.output
+        return [
+            helper.make_node("Add", [a, b], [f"{y}_wrapped"]),
+            helper.make_node("Max", [f"{y}_wrapped", a], [y]),
+        ]
+
+    if optimizes:
+        rewrite(model.graph, replacement)

@@ -8,7 +8,7 @@ from findings import HOSTILE, X, finding, mixed_run, run_of
 from markdown_it import MarkdownIt
 
 from corpus.case import Expected
-from corpus.report import Report, Tally
+from corpus.report import Progress, Report, Tally
 from reports.differences import grids
 from reports.drawing import draw
 from reports.folder import summary_files
@@ -16,7 +16,7 @@ from reports.folder import summary_files
 
 def test_junit_has_a_test_for_each_finding_and_fails_only_the_new(tmp_path):
     suite = ElementTree.fromstring(summary_files(mixed_run(tmp_path), tmp_path)["junit.xml"])[0]
-    results = {test.get("name"): test[0].tag for test in suite}
+    results = {test.get("name"): test[0].tag for test in suite.iter("testcase")}
     assert results == {
         "wrong": "failure",
         "hostile": "failure",
@@ -25,6 +25,8 @@ def test_junit_has_a_test_for_each_finding_and_fails_only_the_new(tmp_path):
         "mended": "system-out",
     }
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["5", "2", "2"]
+    failure = suite.find("*[@name='wrong']/failure")
+    assert failure.text.startswith(failure.get("message"))  # GitLab shows only the body
     text = suite.find("*[@name='hostile']/failure").text
     assert "]]>" in text and "\\x00" in text and "\\ud800" in text
 
@@ -46,7 +48,8 @@ def test_the_job_summary_fits_githubs_limit(tmp_path):
 
 
 def test_a_run_that_tested_nothing_does_not_look_like_a_pass(tmp_path):
-    files = summary_files(Report(cases=5, backends={"tvm": Tally(unsupported=5)}), tmp_path)
+    report = Report(cases=5, backends={"tvm": Tally(unsupported=5)}, progress=Progress(flags={"cases": 5}))
+    files = summary_files(report, tmp_path)
     assert all(b"Nothing was tested" in data for data in files.values())
 
 

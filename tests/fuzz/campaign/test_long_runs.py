@@ -4,12 +4,11 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from commands import FUZZ, environment, fuzz, processes_with, report
+from commands import FUZZ, agreed, environment, fuzz, processes_with, report, wait_for
 
 from corpus.errors import UserError
 from corpus.files import read_finding
@@ -24,14 +23,6 @@ from reports.terminal import Terminal
 
 RUN = ("run", "--ops", "CumSum", "--dtypes", "float32", "--max-nodes", "2", "--jobs", "1", "--seed", "1")
 FAULTS = "reverse_ignored,exclusive_ignored"
-
-
-def wait_for(condition):
-    for _ in range(2400):
-        if condition():
-            return
-        time.sleep(0.05)
-    pytest.fail("it never happened")
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +44,11 @@ def test_shards_merge_into_one_finding_for_each_bug(shards):
     assert "only 1 of 2 shards" in fuzz("report", "parts/2", "--out", "half", cwd=shards).stdout
 
 
-@pytest.mark.parametrize("limit", [1, 16, 100, 257])
-def test_shards_split_the_cases_with_no_overlap(limit):
+@pytest.mark.parametrize("limit", [1, 3, 16, 32, 33, 100, 257])
+def test_shards_split_the_cases_with_no_overlap_and_none_is_empty(limit):
     taken = []
-    for schedule in (Schedule(limit, part, 3) for part in range(3)):
+    for schedule in (Schedule.of_shard(limit, part, 3) for part in range(3)):
+        assert schedule.total or limit < 3
         while schedule.pending:
             taken += schedule.take()
     assert sorted(taken) == list(range(limit))
@@ -165,6 +157,19 @@ def test_the_cases_of_a_lost_worker_are_tried_once_more(tmp_path):
     with Ledger(tmp_path) as ledger:
         Coordinator(ledger, Review(), {"ort": Schedule(48)}, {}, None, Terminal()).run(pool)
     assert (pool.starts, ledger.report.cases, ledger.report.lost) == ([0, 0, 16, 16, 32], 32, 16)
+
+
+class DeadPool(DyingPool):
+    def events(self, timeout):
+        yield 0, Lost()
+
+
+def test_a_run_whose_workers_all_die_has_tested_nothing(tmp_path):
+    with Ledger(tmp_path) as ledger:
+        ledger.report.progress.flags = {"cases": 32}
+        Coordinator(ledger, Review(), {"ort": Schedule(32)}, {}, None, Terminal()).run(DeadPool())
+        ledger.save(final=True)
+    assert agreed(tmp_path, 2, "Nothing was tested")["lost"] == 32
 
 
 @pytest.mark.skipif(not find_spec("ray"), reason="needs the extra 'ray'")

@@ -96,8 +96,8 @@ def test_ctrl_c_keeps_the_findings_and_leaves_no_process(tmp_path):
     [
         (["--backend", "onnxruntim"], "the nearest is 'onnxruntime'"),
         (["--backend", "onnxruntime@no/such/python"], "there is no program"),
-        (["--ops", "matmul"], "the nearest is 'MatMul'"),
-        (["--dtypes", "float"], "the nearest is 'float"),
+        (["--ops", "matmull"], "the nearest is 'MatMul'"),
+        (["--dtypes", "flot32"], "the nearest is 'float"),
         (["--ops", "Add", "--exclude-ops", "Add"], "nothing to generate"),
         (["--time", "soon"], "--time takes a duration"),
         (["--out", "a-file/below"], "cannot write to a-file/below"),
