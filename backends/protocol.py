@@ -14,7 +14,7 @@ Settings = Mapping[str, Any]
 
 
 class Unsupported(Exception):
-    """Raised by an adapter's `translate` or `screen` for a case that the compiler cannot be held to."""
+    """Raised by an adapter's `translate` or screens for a case that the compiler cannot be held to."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +60,8 @@ class Backend:
     #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce. Such
     #: a case still runs, outside any pack, and counts as unsupported only if it fails.
     screen: Callable[[Case, Types], None] | None = None
+    #: As `screen`, for a limit that only costs accuracy. It excuses wrong values, and no other failure.
+    screen_values: Callable[[Case, Types], None] | None = None
     #: A backend that must get a case right before this one is blamed for it.
     control: str | None = None
     #: The backend with which a rewriter folds constants. What that gets wrong is not blamed on the rewriter.

@@ -8,6 +8,7 @@ import argparse
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import count, islice
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -15,7 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 from corpus.case import Case
-from corpus.dtypes import FLOAT32, DType, is_float
+from corpus.dtypes import FLOAT16, FLOAT32, DType, is_float
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, Schema, schema
 from fuzz.strategies.generator import BLOCK, CaseGenerator
@@ -23,7 +24,7 @@ from fuzz.strategies.options import Options
 from oracles.compare import compare
 from oracles.evaluate import evaluate
 from oracles.registry import MEANINGS
-from oracles.value import Invalid, NoVerdict, Value
+from oracles.value import Invalid, NoVerdict, Shuffled, Value
 
 LIMIT = 200
 RELATIVE = 1e-4
@@ -81,8 +82,16 @@ def cases_of(op: str, seed: int) -> Iterator[Case]:
     return (case for case in cases if any(node.op == op for node in case.graph.walk()))
 
 
+def _as_compared(value: Value) -> Value:
+    return value.members if isinstance(value, Shuffled) else value
+
+
 def _nudged(value: Value, rng: np.random.Generator) -> Value:
     """Any one element, be it zero or undecided."""
+    if isinstance(value, Shuffled):
+        nudged = copy(value)
+        nudged.members = _nudged(value.members, rng)
+        return nudged
     data, at = value.data.copy(), rng.integers(value.size)
     if value.is_float:
         data.flat[at] *= 1 + RELATIVE
@@ -117,10 +126,11 @@ def noticed(fault: Fault, case: Case, rng: np.random.Generator) -> bool:
             return isinstance(error, Invalid)
         outputs = []
         for name, (right, _) in expected.items():
-            array = scope[name].array()
+            value = _as_compared(scope[name])
+            array = value.array()
             # Where the faulty run has no answer, it gets the benefit of the doubt.
             alike = (array.shape, array.dtype) == (right.shape, right.dtype)
-            outputs.append(np.where(scope[name].undecided, right, array) if alike else array)
+            outputs.append(np.where(value.undecided, right, array) if alike else array)
         if compare(expected, outputs):
             return True
     return False
@@ -170,10 +180,14 @@ def alone(ops: Iterable[str], seed: int) -> Score:
 
 
 class Survey(NamedTuple):
-    """`by_operator` is the mean decided share of an operator's own results, outside subgraphs."""
+    """`by_operator` is the mean decided share of an operator's own results, outside subgraphs.
+
+    `decided_in_float16` is over the cases that have an output of that type.
+    """
 
     invalid: dict[int, str]
     decided: float
+    decided_in_float16: float
     by_operator: dict[str, float]
     score: Score
 
@@ -181,29 +195,31 @@ class Survey(NamedTuple):
 def survey(cases: int, seed: int) -> Survey:
     """Over default cases, in which later nodes may hide a fault."""
     source, score = CaseGenerator(Options.checked(), seed), Score(sorted(MEANINGS), seed)
-    invalid, decided, shares = {}, [], defaultdict(list)
+    invalid, decided, halves, shares = {}, [], [], defaultdict(list)
     for index in range(cases):
         trace = source[index]
         if reason := invalidity(trace.case.model):
             invalid[index] = reason
         decided.append(trace.case.decided)
+        if any(kind.dtype == FLOAT16 for kind in trace.graph.outputs.values()):
+            halves.append(trace.case.decided)
         for name, node in trace.graph.producers().items():
             if (value := trace.values[0][name]).size:
-                shares[node.op].append(1 - float(value.undecided.mean()))
+                shares[node.op].append(float(_as_compared(value).expected().sharp.mean()))
         for op in dict.fromkeys(node.op for node in trace.graph.walk()):
             score.add(op, trace.case)
     by_operator = {op: statistics.fmean(each) for op, each in shares.items()}
-    return Survey(invalid, statistics.fmean(decided), by_operator, score)
+    return Survey(invalid, statistics.fmean(decided), statistics.fmean(halves or [1]), by_operator, score)
 
 
 def _show_survey(cases: int, seed: int) -> None:
-    invalid, decided, by_operator, score = survey(cases, seed)
+    invalid, decided, in_float16, by_operator, score = survey(cases, seed)
     print(f"operators reached in {cases} cases: {len(score.cases)} of {len(MEANINGS)}")
     print(f"not reached: {', '.join(sorted(MEANINGS.keys() - score.cases)) or 'none'}")
     print(f"checker failures: {len(invalid)}")
     for index, reason in invalid.items():
         print(f"  case {index}: {' '.join(reason.split())[:200]}")
-    print(f"decided in the average case: {decided:.2%}")
+    print(f"decided in the average case: {decided:.2%}, and with a float16 output: {in_float16:.2%}")
     ranked = sorted(by_operator, key=by_operator.__getitem__)
     print(f"mostly undecided: {', '.join(op for op in ranked if by_operator[op] < 0.5) or 'none'}")
     print(f"least decided: {', '.join(f'{op} {by_operator[op]:.1%}' for op in ranked[:5])}")

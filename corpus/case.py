@@ -1,6 +1,6 @@
 """A model, its input sets, and what is expected of each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from corpus.dtypes import is_float
+from corpus.dtypes import is_float, limits
 from corpus.graph import Array, Feed, Graph
 from corpus.proto import to_model
+
+# A bound of up to this share of a value fixes its sign and its first digit. A lost sign, a factor of two, a
+# zero or an unrelated element in its place is then noticed.
+_SHARP = 0.1
 
 
 class Expected(NamedTuple):
@@ -21,7 +25,24 @@ class Expected(NamedTuple):
 
     @property
     def undecided(self) -> Array:
+        """The elements that are not compared at all."""
         return np.asarray(np.isinf(self.bound))
+
+    @property
+    def sharp(self) -> Array:
+        """The elements in which a wrong result would be noticed, as the bound is small beside the values.
+
+        An element near zero is measured by the median size of the tensor's normal numbers, since a wrong one
+        would be of that size. A few huge elements do not raise a median. All zeros are measured by 1.
+        """
+        if not is_float(self.value.dtype):
+            return np.asarray(self.bound == 0)
+        size = np.where(np.isfinite(self.value) & ~self.undecided, np.abs(self.value, dtype=np.float64), 0)
+        if (sharp := np.asarray(self.bound <= _SHARP * size)).all():
+            return sharp
+        normal = size[size >= limits(self.value.dtype).tiny]
+        typical = np.quantile(normal, 0.5, method="lower") if normal.size else size.max() or 1
+        return np.asarray(sharp | (self.bound <= _SHARP * typical))
 
     def wrong_elements(self, actual: Array) -> Array:
         """The sign of zero and the payload of a NaN are not compared."""
@@ -67,10 +88,19 @@ class Case:
 
     @cached_property
     def decided(self) -> float:
-        """The share of output elements that are compared. Empty outputs are wholly decided."""
-        bounds = [each.bound for expected in self.expected for each in expected.values()]
-        total = sum(bound.size for bound in bounds)
-        return float(sum(np.count_nonzero(bound < np.inf) for bound in bounds) / total) if total else 1.0
+        """The share of output elements in which a wrong result would be noticed."""
+        return self._share(lambda each: each.sharp)
+
+    @cached_property
+    def compared(self) -> float:
+        """The share of output elements that have a bound, however wide."""
+        return self._share(lambda each: ~each.undecided)
+
+    def _share(self, marks: Callable[[Expected], Array]) -> float:
+        """Outputs that are all empty leave nothing open, so their share is 1."""
+        masks = [marks(each) for expected in self.expected for each in expected.values()]
+        total = sum(mask.size for mask in masks)
+        return float(sum(map(np.count_nonzero, masks)) / total) if total else 1.0
 
     def __repr__(self) -> str:
         return f"<Case {' '.join(self.graph.operators())} at opset {self.graph.opset}>"

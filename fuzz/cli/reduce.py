@@ -140,7 +140,7 @@ def _first_case(
 
 
 def _finish(finding: Finding, judge: Judge, reduction: Reduction, ledger: Ledger, terminal: Terminal) -> None:
-    if not reduction.interrupted and finding.case.decided:
+    if not reduction.interrupted and finding.case.compared:
         investigate(finding, judge)
     folder = file_finding(finding, ledger, judge.target.label)
     reduction.discard()

@@ -27,11 +27,10 @@ class Draft(NamedTuple):
         """None if there is nothing to hold a compiler to."""
         graph = self.graph.pruned()
         try:
-            result = make_trace(graph, self.feeds) if graph.operators() else None
+            return make_trace(graph, self.feeds) if graph.operators() else None
         except (NoVerdict, TypeError, KeyError, AttributeError, ArithmeticError, MemoryError):
             # A blind edit may drop what the schema requires, which meanings do not check again.
             return None
-        return result if result and result.case.decided else None
 
 
 def draft_of(trace: Trace) -> Draft:

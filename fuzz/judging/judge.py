@@ -39,8 +39,21 @@ class Verdict:
     #: None unless the model ran to the end, so that all other outputs are known to be right.
     wrong_outputs: frozenset[str] | None = None
 
+    @property
+    def clean(self) -> bool:
+        """Whether the case ran and nothing was wrong, even if no bound was narrow enough to pass it."""
+        return self.status == "passed" or (self.status == "undecided" and "passed" in self.configs.values())
+
+    def on(self, case: Case) -> "Verdict":
+        """A case passes only if a wrong result would have been noticed in it."""
+        return replace(self, status="undecided") if self.status == "passed" and not case.decided else self
+
     def fails_like(self, other: Failure) -> bool:
         return self.status == "failed" and bool(self.failure and self.failure.signature == other.signature)
+
+
+def _has_wrong_values(failure: Failure | None) -> bool:
+    return failure is not None and failure.kind == "value"
 
 
 def _wrong_outputs(outcome: Outcome, case: Case) -> frozenset[str] | None:
@@ -145,8 +158,6 @@ class Judge:
         known: Mapping[str, Verdict] | None = None,
     ) -> Verdict:
         """Judge the case in every configuration, or `only` in some. `known` need not be run again."""
-        if not trace.case.decided:
-            return Verdict("undecided")
         try:
             encoded = self.encode(trace)
         except Unsupported as error:
@@ -158,21 +169,32 @@ class Judge:
                 failure = verdicts[config].failure
                 if failure and failure.kind == "timeout" and not self.backend.independent_configs:
                     break  # each further one would cost a time limit too
-        verdict = self.combined({each: verdicts[each] for each in self.target.configs if each in verdicts})
-        return (self.excuse(trace) or verdict) if verdict.status == "failed" else verdict
+        verdicts = {each: verdicts[each] for each in self.target.configs if each in verdicts}
+        verdict = self.combined(verdicts)
+        if verdict.status != "failed":
+            return verdict.on(trace.case)
+        if not (excuse := self.excuse(trace, verdict.failure)):
+            return verdict
+        # An excuse for wrong values in one configuration does not cover an error in another.
+        excused = {k: Verdict("undecided") for k, each in verdicts.items() if _has_wrong_values(each.failure)}
+        rest = self.combined(verdicts | excused)
+        stands = _has_wrong_values(verdict.failure) and rest.status == "failed"
+        return (self.excuse(trace, rest.failure) or rest) if stands else excuse
 
-    def excuse(self, trace: Trace) -> Verdict | None:
+    def excuse(self, trace: Trace, failure: Failure | None) -> Verdict | None:
         """The verdict on a case that failed through no fault of the compiler's, if it did."""
-        if limit := self.limit_met(trace):
+        if limit := self.limit_met(trace, failure):
             return Verdict("unsupported", Failure("error", "limit", limit))
-        wrong_before = self.control and self.control(trace).status != "passed"
+        wrong_before = self.control and not self.control(trace).clean
         return Verdict("undecided") if wrong_before or self._misfolds(trace) else None
 
-    def limit_met(self, trace: Trace) -> str | None:
-        """The documented limit of the compiler that the case goes beyond, if any."""
+    def limit_met(self, trace: Trace, failure: Failure | None = None) -> str | None:
+        """The documented limit of the compiler that the case goes beyond, or that explains the failure."""
         try:
             if self.backend.screen:
                 self.backend.screen(trace.case, trace.types)
+            if self.backend.screen_values and _has_wrong_values(failure):
+                self.backend.screen_values(trace.case, trace.types)
         except Unsupported as error:
             return str(error)
         return None

@@ -109,9 +109,9 @@ class _Sieve:
 
     def verdicts(self) -> Iterator[tuple[Trace, Verdict]]:
         """Those that pass come first."""
-        self._sift([each for each in self._traces if each.case.decided])
+        self._sift(self._traces)
         for each in filter(self._passed, self._known):
-            yield each, self._judge.combined(self._known[each])
+            yield each, self._judge.combined(self._known[each]).on(each.case)
         yield from self._others()
 
     def _passed(self, trace: Trace) -> bool:

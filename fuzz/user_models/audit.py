@@ -18,8 +18,6 @@ from fuzz.user_models.subject import Subject
 from oracles.compare import Mismatch, compare
 from oracles.value import NoVerdict, Value, format_of
 
-# An error bound above this fraction of the value would let real faults through, so it verifies nothing.
-_SHARP = 0.1
 # onnx.reference gives no error bounds. A larger relative difference is reported, but never as a failure.
 _SECOND_HAND_TOLERANCE = 1e-3
 
@@ -45,12 +43,7 @@ def _scale(value: Value) -> Array:
 
 
 def _sharp_share(value: Value) -> float:
-    if not value.err.any():
-        return 1.0
-    if not value.is_float:
-        return float(np.mean(value.err == 0))
-    limit = _SHARP * _scale(value) + 1000 * format_of(value.dtype).tiny * (value.dtype != FLOAT16)
-    return float(np.mean((value.err <= limit) & ~value.undecided))
+    return float(np.mean(value.expected().sharp)) if value.err.any() else 1.0
 
 
 def _restarted(array: Array) -> Value:
@@ -94,6 +87,7 @@ class _Stretch:
         self._values: dict[str, Any] = {}
         self._before_restart: dict[str, Any] = {}
         self.sharp: set[str] = set()  # the observed tensors whose error bounds were mostly tight
+        self.blunt: set[str] = set()  # the tensors, observed or not, whose error bounds were mostly wide
 
     def operands(self, node: Node) -> dict[str, Any]:
         leaves = {name: as_value(self._leaves[name]) for name in node.reads if name in self._leaves}
@@ -106,12 +100,13 @@ class _Stretch:
     def advance(self, node: Node, expected: Mapping[str, Any]) -> None:
         for name in node.outputs:
             value = expected.get(name)
+            self.blunt.update([name] if isinstance(value, Value) and _sharp_share(value) < 0.5 else ())
             if is_tensor(self._observed.get(name)):
                 self._values[name] = _restarted(self._observed[name])
                 if isinstance(value, Value):
                     self._before_restart[name] = value
-                    self.sharp.update([name] if _sharp_share(value) >= 0.5 else ())
-            elif not isinstance(value, Value) or _sharp_share(value):
+                    self.sharp.update({name} - self.blunt)
+            elif not isinstance(value, Value) or not value.size or not value.undecided.all():
                 self._values[name] = value
         for name in (name for name in node.reads if self._last_reader[name] is node):
             self._values.pop(name, None)
@@ -134,9 +129,10 @@ def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable
                 result.wrong = node, mismatch
                 break
         stretch.advance(node, expected)
-    # A node counts as judged if a fault in it would have reached a tensor with tight error bounds.
+    # A node counts as judged if a fault in it would have reached an observed tensor, with tight error bounds
+    # all the way. A large bias makes a wide bound look tight, and hides a fault before it just as well.
     for node in reversed(subject.nodes):
-        if not stretch.sharp.isdisjoint(node.outputs):
+        if stretch.sharp.intersection(node.outputs) - stretch.blunt:
             result.judged.add(node)
             stretch.sharp.update(n for n in node.reads if n not in observed and node.op not in SHAPE_READERS)
     return result

@@ -182,8 +182,9 @@ class Check:
         account = self._account
         if account.isolated or not account.culprit:
             return
-        alone = account.subject.part([account.culprit]).traced() if self._judge.backend.screen else None
-        if alone and (excuse := self._judge.excuse(alone)) and excuse.failure:
+        screens = self._judge.backend.screen or self._judge.backend.screen_values
+        alone = account.subject.part([account.culprit]).traced() if screens else None
+        if alone and (excuse := self._judge.excuse(alone, account.failure)) and excuse.failure:
             account.status = "undecided"
             account.notes.append(f"The node is beyond a limit of the compiler's: {excuse.failure.message}")
         elif self._judge.control:

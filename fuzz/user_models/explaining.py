@@ -11,6 +11,7 @@ from fuzz.user_models.subject import Subject
 from reports.wording import counted, gist, graph_lines
 
 _BEFORE, _AFTER = 4, 2
+_BLUNT = "most of the result is open, or its error bounds are too wide to show a fault"
 
 
 def named(node: Node) -> str:
@@ -51,7 +52,7 @@ def _coverage(account: Account) -> Iterator[str]:
     left = defaultdict(list)
     for node in nodes:
         if node not in judged and node not in account.disputed:
-            left[subject.unjudged.get(node, "the reference leaves most of the result undecided")].append(node)
+            left[subject.unjudged.get(node, _BLUNT)].append(node)
     for reason, each in left.items():
         yield f"Not judged ({reason}): {_by_operator(each)}."
 

@@ -95,7 +95,7 @@ class Reduction:
     def _verdict(self, trace: Trace, like: Failure) -> Verdict | None:
         """The verdict on the case, or None unless it fails in the same way as `like`."""
         judge, config = self._judge, like.config
-        if trace.case.decided:
+        if trace.case.compared:
             verdict = judge(trace, {config, judge.first_config})
         else:
             verdict = judge.one(judge.encode(trace), trace.case, config, judge.target.configs[config])
@@ -124,7 +124,7 @@ class Reduction:
         renamed = fails(tidy(trace))
         minimizer = minimizer_for(judge, trace, verdict, self._stop, lambda best: self._keep(best.case))
         finished = not self._stop()
-        if trace.case.decided:
+        if trace.case.compared:
             try:
                 finished = minimizer.run()
             except KeyboardInterrupt:

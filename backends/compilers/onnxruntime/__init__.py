@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from backends.processor import lacks_vnni
 from backends.protocol import Backend, Unsupported
 from corpus.case import Case
 from corpus.graph import TensorType
@@ -37,8 +38,10 @@ _FACTORS = {
 }
 
 
-def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+def _screen_values(case: Case, types: Mapping[str, TensorType]) -> None:
     """ONNX Runtime's guide says to keep int8 weights to 7 bits, as its x86 kernels may saturate otherwise."""
+    if not lacks_vnni():
+        return
     graph = case.graph
     producers = {name: node for node in graph.walk() for name in node.outputs}
     known = {**case.inputs[0], **graph.constants}
@@ -60,7 +63,7 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
             dequantized = [each for each in parents if each and each.op == "DequantizeLinear"]
             factors = [name for each in dequantized for name in each.inputs[parts] if name]
         if any(map(wide, factors)):
-            raise Unsupported("products with an int8 factor of more than 7 bits may saturate")
+            raise Unsupported("without VNNI, products with an int8 factor of more than 7 bits may saturate")
 
 
 BACKEND = Backend(
@@ -72,7 +75,7 @@ BACKEND = Backend(
     refusals="|".join(_REFUSALS),
     noise=_NOISE,
     environment={"ORT_DISABLE_TELEMETRY": "1"},
-    screen=_screen,
+    screen_values=_screen_values,
     issue_template="onnxruntime",
     home="https://github.com/microsoft/onnxruntime",
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
+from backends.processor import lacks_vnni
 from backends.protocol import Backend, Unsupported
 from corpus.case import Case
 from corpus.dtypes import DType, is_integer, limits
@@ -89,9 +90,12 @@ def _multiplies_int8(case: Case, types: Mapping[str, TensorType]) -> bool:
     return signed and "DequantizeLinear" in ops and multiplies
 
 
-def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
-    if _multiplies_int8(case, types):
+def _screen_values(case: Case, types: Mapping[str, TensorType]) -> None:
+    if _multiplies_int8(case, types) and lacks_vnni():
         raise Unsupported("without VNNI, oneDNN drops the last bit of the weights for an int8 input")
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
     if (
         any(kind.dtype == np.float64 for kind in types.values())
         or any(node.attrs.get("to") == TensorProto.DOUBLE for node in case.graph.walk())
@@ -109,6 +113,7 @@ BACKEND = Backend(
     refusals=rf"\A(?!(?s:.*)({_SELF_MADE}))(?s:.*)({'|'.join(_REFUSALS)})",
     environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
     screen=_screen,
+    screen_values=_screen_values,
     issue_template="openvino",
     home="https://github.com/openvinotoolkit/openvino",
 )

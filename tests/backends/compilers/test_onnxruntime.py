@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from real_compilers import program, session_of, traced
 
+from backends import processor
 from backends.protocol import Unsupported
 from backends.registry import find
+from corpus.failure import Failure
+from fuzz.judging.judge import Judge, Verdict
 
 X = [{"x": np.array([1e-40], np.float32), "z": np.array([1e-40], np.float32)}]
 # The rule turns (1 / x) * z into z / x. For a subnormal x, only the first overflows.
@@ -17,6 +20,17 @@ OPTIMIZED = {"level": "ORT_ENABLE_ALL"}
 def ort():
     with session_of("onnxruntime") as session:
         yield session
+
+
+@pytest.fixture
+def cpu(monkeypatch, tmp_path):
+    def pretend(flags, machine="x86_64"):
+        (tmp_path / "cpuinfo").write_text(f"flags : sse2 {flags}\n")
+        monkeypatch.setattr(processor, "_CPU_INFO", tmp_path / "cpuinfo")
+        monkeypatch.setattr(processor.platform, "machine", lambda: machine)
+
+    pretend("avx2")
+    return pretend
 
 
 def test_the_ir_is_the_optimized_model(ort):
@@ -33,20 +47,50 @@ def test_a_rule_and_then_its_transformer_switch_a_fusion_off(ort):
 
 
 @pytest.mark.parametrize(("weight", "screened"), [(-128, True), (3, False)])
-def test_wide_int8_weights_are_screened_within_a_subgraph(weight, screened):
+def test_wide_int8_weights_are_screened_within_a_subgraph(weight, screened, cpu):
     branch = f"g () => (int32 t) <int8[1] w = {{{weight}}}> {{ t = MatMulInteger(x, w) }}"
     text = (
         f"(uint8[1] x, bool c) => (int32 y) {{ y = If<then_branch = {branch}, else_branch = {branch}>(c) }}"
     )
     case = traced(text, {"x": np.array([255], np.uint8), "c": np.array(True)})
     with pytest.raises(Unsupported) if screened else nullcontext():
-        find("onnxruntime").screen(case.case, case.types)
+        find("onnxruntime").screen_values(case.case, case.types)
 
 
 @pytest.mark.parametrize(("zero", "screened"), [(-128, True), (-3, False)])
-def test_a_wide_zero_point_is_screened_since_a_convolution_pads_with_it(zero, screened):
+def test_a_wide_zero_point_is_screened_since_a_convolution_pads_with_it(zero, screened, cpu):
     text = f"(int8[1,1,1] x, uint8[1,1,1] w) => (int32[1,1,2] y) <int8 z = {{{zero}}}>"
     feed = {"x": np.ones((1, 1, 1), np.int8), "w": np.ones((1, 1, 1), np.uint8)}
     case = traced(text + "{ y = ConvInteger<pads = [1, 0]>(x, w, z) }", feed)
     with pytest.raises(Unsupported) if screened else nullcontext():
-        find("onnxruntime").screen(case.case, case.types)
+        find("onnxruntime").screen_values(case.case, case.types)
+
+
+def wide_product():
+    """The bug onnxruntime-matmulinteger-cast-mul-b13428e, with a weight of more than 7 bits."""
+    text = """(uint8[1] x, int8[1,1] w, double[1] a, double[1] b) => (double[1] y)
+        { t = MatMulInteger(x, w) c = Cast<to = 11>(t) s = Mul(a, b) y = Mul(c, s) }"""
+    return traced(text, {"x": np.uint8([1]), "w": np.int8([[100]]), "a": np.ones(1), "b": np.ones(1)})
+
+
+def test_saturation_does_not_excuse_a_model_that_fails_to_load(ort, cpu):
+    verdict = Judge(ort)(wide_product())
+    assert (verdict.status, verdict.failure.kind) == ("failed", "error")
+
+
+@pytest.mark.parametrize(
+    ("flags", "machine", "kinds", "outcome"),
+    [
+        ("avx2", "x86_64", ("value", "value"), ("unsupported", "limit")),
+        ("avx2", "x86_64", ("shape", "shape"), ("failed", "unoptimized")),
+        ("avx2", "x86_64", ("value", "crash"), ("failed", "optimized")),
+        ("avx512_vnni", "x86_64", ("value", "value"), ("failed", "unoptimized")),
+        ("avx_vnni", "x86_64", ("value", "value"), ("failed", "unoptimized")),
+        ("asimd", "aarch64", ("value", "value"), ("failed", "unoptimized")),
+    ],
+)
+def test_saturation_excuses_only_wrong_values_without_vnni(ort, cpu, flags, machine, kinds, outcome):
+    cpu(flags, machine)
+    known = {k: Verdict("failed", Failure(kind, "run", "", k)) for k, kind in zip(ort.target.configs, kinds)}
+    verdict = Judge(ort)(wide_product(), known=known)
+    assert (verdict.status, verdict.failure.config or verdict.failure.stage) == outcome

@@ -5,6 +5,7 @@ from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, 
 from backends.protocol import Unsupported
 from backends.registry import find
 from corpus.failure import Failure
+from fuzz.judging.judge import Judge
 
 X = {"x": np.eye(2, dtype=np.float32)}
 SQUARE = "(int64[1] x) => (int64[1] y) { t = Mul(x, x) y = Div(t, x) }"
@@ -14,6 +15,8 @@ TO_THE_END = (
 )
 FED_END = "(int64[1] x) => (float[2] y) <float[2] c={1, 2}, int64[1] a={0}> { y = Slice(c, a, x) }"
 SIGN = "(int64[1] x) => (int64[1] y) { y = Sign(x) }"
+INT8_CONV = """(float[1,1,2] x) => (float[1,1,1] y) <float s = {1}, int8 z = {0}, int8[1,1,2] c = {1, 2}>
+    { q = QuantizeLinear(x, s, z) t = DequantizeLinear(q, s) w = DequantizeLinear(c, s) y = Conv(t, w) }"""
 
 
 @pytest.fixture(scope="module")
@@ -83,10 +86,16 @@ def test_the_ir_names_the_layers_and_their_kernels(openvino):
 
 
 def test_the_halved_weights_of_an_int8_convolution_are_no_finding(openvino):
-    text = """(float[1,1,2] x) => (float[1,1,1] y) <float s = {1}, int8 z = {0}, int8[1,1,2] c = {1, 2}>
-        { q = QuantizeLinear(x, s, z) t = DequantizeLinear(q, s) w = DequantizeLinear(c, s)
-          y = Conv(t, w) }"""
-    assert verdict(openvino, text, {"x": np.float32([[[1, 2]]])}).status in ("passed", "unsupported")
+    assert verdict(openvino, INT8_CONV, {"x": np.float32([[[1, 2]]])}).status in ("passed", "unsupported")
+
+
+@pytest.mark.parametrize(
+    ("lacks", "kind", "excused"), [(True, "value", True), (True, "error", False), (False, "value", False)]
+)
+def test_halved_weights_excuse_only_wrong_values_without_vnni(openvino, monkeypatch, lacks, kind, excused):
+    monkeypatch.setattr("backends.compilers.openvino.lacks_vnni", lambda: lacks)
+    trace = traced(INT8_CONV, {"x": np.float32([[[1, 2]]])})
+    assert bool(Judge(openvino).excuse(trace, Failure(kind, "run", ""))) == excused
 
 
 def test_a_pair_that_becomes_a_fake_quantize_is_within_the_bound(openvino):
