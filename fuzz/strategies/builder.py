@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -13,15 +14,15 @@ import numpy as np
 from hypothesis import strategies as st
 from onnx import AttributeProto, helper
 
-from corpus.dtypes import FLOAT32, INT64, DType, kind_of
+from corpus.dtypes import FLOAT16, FLOAT32, INT64, DType, kind_of
 from corpus.graph import Array, Node
 from corpus.schema import Schema, schema
 from fuzz.graphs.queries import MAX_ELEMENTS
 from fuzz.strategies.choices import Choices
-from fuzz.strategies.contents import STYLES, between, contents
+from fuzz.strategies.contents import STYLES, between, contents, sparse
 from fuzz.strategies.options import Options
 from oracles.evaluate import apply
-from oracles.value import NoVerdict, Value
+from oracles.value import NoVerdict, Shuffled, Value
 
 MAX_RANK = 6
 ANY_KIND = "fiub"  # float, signed, unsigned and bool
@@ -31,6 +32,9 @@ EDGES = (17, 33, 65, 257, 8, 16, 9, 32)
 _SMALL = (1, 1, 2, 2, 2, 3, 3, 4, 5)
 _RANKS = (2, 2, 2, 1, 1, 3, 3, 4, 4, 0, 5)
 _MOST_UNDECIDED = 0.2
+# Operators that add up their float operands or the products of them, and are exact on small whole numbers.
+_SUMS = "Conv ConvTranspose CumSum Einsum Gemm MatMul ReduceL1 ReduceL2 ReduceSum ReduceSumSquare".split()
+_DENSITIES = (1, 0.4, 0.15, 0.05, 0.01)
 
 Shape = tuple[int, ...]
 Ranks = int | tuple[int, int]  # one rank, or the least and the greatest
@@ -44,6 +48,21 @@ class Skip(Exception):
 def skip_if(condition: Any, why: str) -> None:
     if condition:
         raise Skip(why)
+
+
+def _mostly(values: Iterable[Value], marks: Callable[[Value], Array]) -> bool:
+    """Whether nearly all elements are marked. A result whose order is open counts as it is compared."""
+    values = [each.members if isinstance(each, Shuffled) else each for each in values]
+    lacking = sum(np.count_nonzero(~marks(each)) for each in values if each.err.any())
+    return bool(lacking <= _MOST_UNDECIDED * sum(each.size for each in values))
+
+
+def _compared(values: Iterable[Value]) -> bool:
+    return _mostly(values, lambda each: ~each.undecided)
+
+
+def _sharp(values: Iterable[Value]) -> bool:
+    return _mostly(values, lambda each: each.expected().sharp)
 
 
 class Tensor:
@@ -240,12 +259,18 @@ class Builder(Choices):
         return self.add_many(op, 1, *inputs, **named)[0]
 
     def add_many(
-        self, op: str, outputs: int | Sequence[bool], *inputs: Tensor | None, **named: Any
+        self,
+        op: str,
+        outputs: int | Sequence[bool],
+        *inputs: Tensor | None,
+        shape_only: Any = False,
+        **named: Any,
     ) -> list[Tensor]:
         """Add a node, and return its outputs. `outputs` is their number, or says which ones are present.
 
         Each keyword becomes an attribute or an input, whichever the opset has by that name. One that is
         None, or that the opset lacks, is left out. Absent inputs at the end may be named "".
+        With `shape_only`, the node is kept even if the spec leaves all of its values open.
         """
         spec = self.spec(op)
         operands, attrs = self._arguments(spec, list(inputs), named)
@@ -257,20 +282,41 @@ class Builder(Choices):
         for index, tensor in enumerate(operands):
             allowed = spec.input_types[min(index, len(spec.inputs) - 1)]
             skip_if(tensor and tensor.dtype not in allowed, f"{op} does not take this dtype")
-        try:
-            results = apply(node, self.values, self.opset)
-        except NoVerdict as error:
-            raise Skip(str(error)) from error
-        values = results.values()
-        skip_if(any(value.size > MAX_ELEMENTS or value.rank > MAX_RANK for value in values), "too large")
-        undecided = sum(np.count_nonzero(value.undecided) for value in values)
-        skip_if(undecided > _MOST_UNDECIDED * sum(value.size for value in values), "too much is undecided")
+        results = self._results(node)
+        if not shape_only and not _sharp(results.values()):
+            node, results = self._sharpened(node, results)
         self.nodes.append(node)
         self.room -= 1
         self.values.update(results)
         tensors = [Tensor(name, value) for name, value in results.items()]
         self.pool += tensors[::-1]
         return tensors
+
+    def _results(self, node: Node) -> dict[str, Value]:
+        try:
+            results = apply(node, self.values, self.opset)
+        except NoVerdict as error:
+            raise Skip(str(error)) from error
+        skip_if(any(x.size > MAX_ELEMENTS or x.rank > MAX_RANK for x in results.values()), "too large")
+        return results
+
+    def _sharpened(self, node: Node, results: dict[str, Value]) -> tuple[Node, dict[str, Value]]:
+        """Deals with a node in which a wrong result would go unnoticed.
+
+        A sum keeps its shapes, and gets operands that make it exact. Another node in float16 is usually drawn
+        again. The rest are kept, since hard operands widen a bound, and a kernel may still fall outside it.
+        """
+        skip_if(not _compared(results.values()), "too much is undecided")
+        floats = {name: self.values[name] for name in node.inputs if name and self.values[name].is_float}
+        for density in _DENSITIES if node.op in _SUMS else ():
+            arrays = {name: sparse(self.rng, x.dtype, x.shape, density) for name, x in floats.items()}
+            exact = apply(node, self.values | {k: Value.of(array) for k, array in arrays.items()}, self.opset)
+            if _sharp(exact.values()) and all(each.data.any() for each in exact.values()):
+                new = {name: self.given(array, name in self.constants).name for name, array in arrays.items()}
+                return replace(node, inputs=tuple(new.get(name, name) for name in node.inputs)), exact
+        is_half = any(each.dtype == FLOAT16 for each in results.values())
+        skip_if(is_half and not self.tame and self.chance(0.75), "the bounds are too wide")
+        return node, results
 
     def _arguments(
         self, spec: Schema, operands: list[Tensor | None], named: dict[str, Any]

@@ -65,6 +65,11 @@ def _integers(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], st
     return np.asarray(rng.integers(low, high, shape, dtype, endpoint=True))
 
 
+def sparse(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], density: float) -> Array:
+    """Returns zeros, with this share of small whole numbers. With few enough, even a long sum is exact."""
+    return np.asarray(rng.choice([-2, -1, 1, 2], shape) * (rng.random(shape) < density), dtype)
+
+
 def between(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], low: float, high: float) -> Array:
     """Returns uniform random values from `low` to `high`, both included."""
     if is_float(dtype):

@@ -63,4 +63,4 @@ def _valid_at(static: Trace, feed: Feed) -> dict | None:
     if any((scope[name].size == 1) != (static.values[0][name].size == 1) for name in scales):
         return None
     case = make_trace(graph, [feed], [scope]).case
-    return scope if case.decided > 0.8 and not invalidity(case.model) else None
+    return scope if case.decided >= 0.8 * static.case.decided and not invalidity(case.model) else None

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from corpus.errors import UserError
 from corpus.graph import Graph, TensorType
+from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.strategies import fusions, operators  # noqa: F401  (they register their strategies)
 from fuzz.strategies.builder import Builder
@@ -90,7 +91,11 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
             grow(g, menu.operators)
     if g.room == options.max_nodes:
         reject()
-    return with_more_inputs(g, _finished(g))
+    static = _finished(g)
+    # Shape inference has faults of its own. In an Einsum, it broadcasts 1 against an unknown size to 1.
+    if invalidity(static.case.model):
+        reject()
+    return with_more_inputs(g, static)
 
 
 def _finished(g: Builder) -> Trace:

@@ -1,6 +1,8 @@
 """Transcendental functions and activations."""
 
-from fuzz.strategies.builder import Builder
+import numpy as np
+
+from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.registry import strategy
 
 _DOMAINS = {
@@ -13,6 +15,13 @@ _DOMAINS = {
     "Acosh": (1, 20),
 }
 _FACTORS = (0.5, 2.0, 0.1, 1.0, -0.5, 0.0, 1.5)
+
+
+def _with_nan(g: Builder, x: Tensor) -> Tensor:
+    """Sometimes a new operand with NaNs, which a kernel that is built from maxima loses."""
+    if g.tame or not x.value.is_float or not g.chance(0.15):
+        return x
+    return g.given(np.where(g.rng.random(x.shape) < 0.3, x.dtype.type(np.nan), g.array(x.dtype, x.shape)))
 
 
 @strategy("Relu", weight=3)
@@ -30,7 +39,7 @@ def function(g: Builder, op: str) -> None:
 @strategy("LeakyRelu", "ThresholdedRelu", "Elu", "Selu", "HardSigmoid", "Swish", weight=1)
 def scaled(g: Builder, op: str) -> None:
     second = g.maybe(*_FACTORS)
-    g.add(op, g.operand(op), alpha=g.maybe(*_FACTORS), beta=second, gamma=second)
+    g.add(op, _with_nan(g, g.operand(op)), alpha=g.maybe(*_FACTORS), beta=second, gamma=second)
 
 
 @strategy("Celu", weight=1)
@@ -40,17 +49,17 @@ def celu(g: Builder, op: str) -> None:
 
 @strategy("Gelu", weight=1)
 def gelu(g: Builder, op: str) -> None:
-    g.add(op, g.operand(op), approximate=g.maybe("none", "tanh", "tanh"))
+    g.add(op, _with_nan(g, g.operand(op)), approximate=g.maybe("none", "tanh", "tanh"))
 
 
 @strategy("PRelu")
 def prelu(g: Builder, op: str) -> None:
-    x = g.operand(op)
+    x = _with_nan(g, g.operand(op))
     g.add(op, x, g.like(x.dtype, g.narrower(x.shape)))
 
 
 @strategy("Shrink", weight=1)
 def shrink(g: Builder, op: str) -> None:
-    x = g.operand(op, kinds="fi")
+    x = _with_nan(g, g.operand(op, kinds="fi"))
     lambd = g.maybe(0, 1, 1.5) if x.value.is_float else g.pick((0, 1, 2))
     g.add(op, x, lambd=lambd, bias=g.maybe(1, 2, -0.5) if x.value.is_float else g.maybe(1, 2))

@@ -15,8 +15,7 @@ def top_k(g: Builder, op: str) -> None:
     axis = g.axis(x.rank) if g.chance(0.7) else None
     size = x.shape[-1 if axis is None else axis]
     k = g.pick((1, size, *[1 + g.below(max(size, 1))] * 3))
-    unsorted = (0, 0) if k == 1 else ()  # the spec gives no order for several unsorted results
-    g.add_many(op, 2, x, K=[k], axis=axis, largest=g.maybe(0, 0, 1), sorted=g.maybe(1, *unsorted))
+    g.add_many(op, 2, x, K=[k], axis=axis, largest=g.maybe(0, 0, 1), sorted=g.maybe(1, 0))
 
 
 @strategy("Unique", weight=3)
@@ -50,7 +49,7 @@ def non_max_suppression(g: Builder, op: str) -> None:
     parameters = (
         (g.pick((2, 1, 3, 100, 100, 2**63 - 1, 0, None)), INT64),
         (g.maybe(0.5, 0.1, 0.3, 0, 1), dtype),
-        (g.maybe(0.4321, -1, 0.8765), dtype),
+        (g.maybe(0.4321, -1, 0.8765, g.rng.choice(scores.data.ravel()) if scores.size else 0), dtype),
     )
     operands = (None if value is None else g.param(np.full(shape, value), kind) for value, kind in parameters)
     g.add(op, boxes, scores, *operands, center_point_box=centered)

@@ -45,7 +45,9 @@ def resize(g: Builder, op: str) -> None:
     axes = g.shuffled(changed) if g.has(op, "axes") and g.chance(0.4) else None
     listed = axes or range(x.rank)
 
-    scales, sizes = _lengths(g, x, changed, listed, any_scale=transformation == "half_pixel_symmetric")
+    # With other transformations, the spec gives a fractional length its shape and leaves the values open.
+    fractional = not g.tame and g.chance(0.15)
+    scales, sizes = _lengths(g, x, changed, listed, fractional or transformation == "half_pixel_symmetric")
     by_sizes = g.chance(0.9 if transformation == CROP else 0.45)
     policy = g.maybe("stretch", "not_larger", "not_smaller") if by_sizes and axes else None
     roi = _roi(g, transformation == CROP, x.rank, changed if by_sizes else [], listed)
@@ -66,4 +68,5 @@ def resize(g: Builder, op: str) -> None:
         antialias=antialias,
         axes=axes and g.signed(axes, x.rank),
         keep_aspect_ratio_policy=policy,
+        shape_only=fractional and not by_sizes,
     )

@@ -12,6 +12,7 @@ from corpus.proto import from_model, invalidity, to_model
 from fuzz.graphs.queries import constant_names
 from fuzz.strategies.generator import BLOCK, CaseGenerator
 from fuzz.strategies.options import Options
+from fuzz.strategies.registry import STRATEGIES
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
 
@@ -26,8 +27,59 @@ def default():
     return sample(700)
 
 
-def test_every_case_passes_the_checker(default):
-    assert [reason for each in default if (reason := invalidity(each.case.model))] == []
+def test_the_checker_seldom_has_a_case_to_turn_away(monkeypatch):
+    monkeypatch.setattr("fuzz.strategies.graphs.invalidity", lambda model: None)
+    assert len([reason for each in sample(700) if (reason := invalidity(each.case.model))]) <= 1
+
+
+def test_a_case_that_shape_inference_gets_wrong_is_not_generated(monkeypatch):
+    """The length of the Slice is unknown, and an Einsum's inference broadcasts 1 against that to 1."""
+
+    def einsum(g, op):
+        x = g.fresh(np.dtype("f"), (22,), constant=False)
+        part = g.add("Slice", x, starts=g.given(np.int64([0]), constant=g.chance(0.5)), ends=[22])
+        g.add(op, g.fresh(x.dtype, (1, 2, 4)), part, equation="...ij,...->...j")
+
+    monkeypatch.setitem(STRATEGIES, "Einsum", STRATEGIES["Einsum"]._replace(draw=einsum))
+    options = {"ops": ["Einsum", "Slice"], "max_nodes": 3, "opset": 15}  # no other test caches their menu
+    assert not any(invalidity(each.case.model) for each in sample(30, **options))
+    monkeypatch.setattr("fuzz.strategies.graphs.invalidity", lambda model: None)
+    assert any(invalidity(each.case.model) for each in sample(30, **options))
+
+
+def nodes_of(op, count, **options):
+    """Each node of this operator, with the values of its inputs and of its first output."""
+    for each in sample(count, ops=[op], max_nodes=1, **options):
+        (node,), scope = each.graph.nodes, each.values[0]
+        yield node, [scope.get(name) for name in node.inputs], scope[node.outputs[0]]
+
+
+@pytest.mark.parametrize("op", ["MatMul", "ReduceSum"])
+def test_long_float16_sums_are_generated_and_decided(op):
+    def terms(x, y):
+        return x[0].shape[-1] if op == "MatMul" else x[0].size // y.size
+
+    long = [y for _, x, y in nodes_of(op, 900, dtypes=["float16"]) if y.size and terms(x, y) > 250]
+    assert len(long) >= 5
+    assert np.mean([y.expected().sharp.mean() for y in long]) > 0.95
+
+
+@pytest.mark.parametrize("op", ["LeakyRelu", "PRelu", "Elu", "Selu", "ThresholdedRelu", "Shrink"])
+def test_nan_goes_into_an_activation(op):
+    assert sum((x[0].nan & ~y.undecided).any() for _, x, y in nodes_of(op, 100, dtypes=["float32"])) >= 5
+
+
+def test_resize_has_fractional_lengths_of_which_only_the_shape_is_decided():
+    assert 3 <= sum(y.size and y.undecided.all() for _, _, y in nodes_of("Resize", 200)) <= 20
+
+
+def test_top_k_leaves_several_results_unsorted():
+    assert any(node.attrs.get("sorted") == 0 and x[1].data > 1 for node, x, _ in nodes_of("TopK", 60))
+
+
+def test_a_score_equals_the_threshold_of_non_max_suppression():
+    inputs = [x for _, x, _ in nodes_of("NonMaxSuppression", 60) if x[4:] and x[4]]
+    assert any((x[1].data == x[4].data).any() for x in inputs)
 
 
 def test_a_model_survives_the_trip_through_protobuf(default):
