@@ -11,6 +11,7 @@ import oracles.operators  # noqa: F401
 from corpus.case import AnyOrder, Case, Expected, open_orders
 from corpus.graph import Array, Feed, Graph, Node, TensorType
 from corpus.schema import schema
+from oracles.readings import as_read
 from oracles.registry import MEANINGS
 from oracles.value import Invalid, NoReference, Shuffled, Value, require
 
@@ -52,12 +53,14 @@ def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None)
         keywords["opset"] = opset
     if "outputs" in context:
         keywords["outputs"] = len(node.outputs)
+    operands = [scope[name] if name else None for name in node.inputs]
     try:
         with np.errstate(all="ignore"):
-            results = function(*(scope[name] if name else None for name in node.inputs), **keywords)
+            found = function(*operands, **keywords)
+            results = [found] if isinstance(found, Value) else list(found)
+            results[:1] = (as_read(node.op, first, operands, keywords) for first in results[:1])
     except (ValueError, IndexError, OverflowError) as error:  # NumPy raises these for invalid operands
         raise Invalid(f"{node.op}: {error}") from error
-    results = (results,) if isinstance(results, Value) else results
     require(len(results) >= len(node.outputs), f"{node.op} has too many outputs")
     return {name: value for name, value in zip(node.outputs, results) if name}
 

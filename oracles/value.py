@@ -304,10 +304,10 @@ def rounded(
 
 
 def integer(function: Callable[..., Any], *operands: Value) -> Value:
-    """Elementwise integer arithmetic in Python's own integers. Overflow is undecided."""
+    """Elementwise integer arithmetic in Python's own integers. Overflow wraps, and is undecided."""
     dtype = operands[0].dtype
     result = np.asarray(function(*(x.data.astype(object) for x in operands)), object)
     info = limits(dtype)
     fits = np.asarray((result >= info.min) & (result <= info.max), bool)
     err = sum(x.err for x in operands) + np.where(fits, 0, np.inf)
-    return Value(np.where(fits, result, 0).astype(dtype), err, dtype)
+    return Value(np.asarray(result % 2**64, np.uint64).astype(dtype), err, dtype)

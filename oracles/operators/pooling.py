@@ -52,7 +52,8 @@ def max_pool(x: Value, storage_order: int = 0, *, opset: int, outputs: int, **at
     # Padding is never the maximum, so it can be replaced by another element of its window.
     index = np.where(padding, windows.index.max(0), windows.index)
     columns = _flat(x).map(lambda a: a.take(index, -1))
-    peak = largest(columns, _TAPS).unless(padding.all(0))
+    blank = padding.all(0)
+    peak = largest(columns, _TAPS).map(lambda a: np.where(blank, 0, a)).unless(blank)
     if outputs == 1:
         return [peak.reshape(shape)]
     places = np.broadcast_to(index, columns.shape)
