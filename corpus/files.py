@@ -19,7 +19,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from corpus.case import Case, Expected
+from corpus.case import AnyOrder, Case, Expected, open_orders
 from corpus.errors import UserError
 from corpus.finding import Finding
 from corpus.graph import Array, Feed, Graph
@@ -189,7 +189,9 @@ def read_finding(folder: Path) -> Finding:
         expected = []
         for index in range(len(feeds)):
             values, bounds = (read_npz(folder / _numbered(stem, index)) for stem in ("expected", "bounds"))
-            expected.append({name: Expected(values[name], bounds[name]) for name in graph.outputs})
+            outputs = {name: Expected(values[name], bounds[name]) for name in graph.outputs}
+            outputs |= {name: AnyOrder.along(at, outputs[name]) for name, at in open_orders(graph).items()}
+            expected.append(outputs)
         has_actual = data["failure"]["kind"] == "value" and data["failure"]["stage"] == "run"
         actual = read_npz(folder / "actual.npz") if has_actual or (folder / "actual.npz").exists() else {}
         data["failure"]["actual"] = actual.get(data["failure"]["output"])

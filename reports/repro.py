@@ -6,7 +6,7 @@ import textwrap
 
 import numpy as np
 
-from corpus.case import Expected
+from corpus.case import AnyOrder, Expected
 from corpus.files import Files, to_npz
 from corpus.finding import Finding
 from corpus.graph import Array, TensorType
@@ -31,11 +31,15 @@ def _short_bound(expected: Expected, slack: float, actual: Array | None) -> Arra
 
 
 def _checks(finding: Finding, index: int, writer: Writer) -> list[str]:
-    """One statement for each output of one input set."""
+    """The lines that check each output of one input set."""
     failure, checks = finding.failure, []
     slack = 2 if finding.setup.rewriter else 1  # the evaluator that runs a rewritten model rounds too
     for position, (name, expected) in enumerate(finding.case.expected[index].items()):
-        items = [f"outputs[{position}]", writer.array(expected.value)]
+        output = f"outputs[{position}]"
+        if isinstance(expected, AnyOrder):
+            checks.append("# With sorted=0, TopK may return its elements in any order.")
+            output = f"np.sort({output}, axis={expected.axis})"
+        items = [output, writer.array(expected.value)]
         if expected.bound.any():
             seen = (failure.kind, failure.input_set, failure.output) == ("value", index, name)
             bound = _short_bound(expected, slack, failure.actual if seen else None)

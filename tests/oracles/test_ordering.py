@@ -50,6 +50,19 @@ def test_only_a_contest_for_the_last_place_opens_the_indices_of_an_unsorted_top_
     assert decided(run("TopK", x, [2], sorted=0, outputs=2)[1].members) == [None, None]
 
 
+@pytest.mark.parametrize("largest", [0, 1])
+def test_an_unsorted_top_k_admits_every_operand_within_its_bounds(largest):
+    rng = np.random.default_rng(0)
+    x = Value(rng.integers(0, 12, (500, 5)), rng.choice([0, 0, 0.5, 1], (500, 5)), FLOAT32)
+    values, indices = (each.members for each in run("TopK", x, [3], largest=largest, sorted=0, outputs=2))
+    assert 0.1 < indices.undecided.mean() < 0.5
+    for _ in range(20):
+        real = np.float32(x.data + x.err * rng.integers(-1, 2, x.shape))
+        top = np.argsort(-real if largest else real, kind="stable")[:, :3]
+        assert not indices.expected().wrong_elements(np.sort(top)).any()
+        assert not values.expected().wrong_elements(np.sort(np.take_along_axis(real, top, 1))).any()
+
+
 def test_a_rewriter_may_fold_an_unsorted_top_k_in_any_order():
     case = unsorted_top_k(np.float32([3, 9, 1, 7]), 2)
 

@@ -11,6 +11,7 @@ from findings import DOUBLE, HOSTILE, X, finding, hostile_finding, parse
 from backends import registry
 from corpus.case import Expected
 from corpus.failure import Failure
+from corpus.files import finding_files, read_finding, write_folder
 from corpus.graph import Node
 from corpus.proto import from_model
 from fuzz.findings.titles import title
@@ -45,6 +46,29 @@ def test_it_fails_until_the_result_is_right(wrong):
     with pytest.raises(AssertionError):
         run(giving(found, wrong))
     run(giving(found, X + X))
+
+
+UNSORTED = """(float[3, 2] x) => (float[2, 2] v) <int64[1] k = {2}>
+    { v, i = TopK<axis = 0, sorted = 0>(x, k) }"""
+
+
+@pytest.mark.parametrize("rewriter", [False, True])
+def test_a_saved_finding_passes_an_unsorted_top_k_in_any_order(rewriter, tmp_path):
+    wrong = np.float32([[3, 4], [5, 2]])
+    made = finding(UNSORTED, [{"x": np.float32([[1, 6], [5, 2], [3, 4]])}], actual=wrong)
+    write_folder(tmp_path / "saved", finding_files(made), tmp_path)
+    found = read_finding(tmp_path / "saved")
+
+    def returning(rows):
+        numbers = ", ".join(map(str, np.ravel(rows)))
+        folded = f"() => (float[2, 2] v) {{ v = Constant<value = float[2, 2] {{{numbers}}}>() }}"
+        return rewriting_to(found, parse(folded)) if rewriter else giving(found, np.float32(rows))
+
+    for right in ([[3, 4], [5, 6]], [[5, 6], [3, 4]], [[5, 4], [3, 6]]):
+        run(returning(right))
+    for rows in (wrong, [[4, 3], [6, 5]]):
+        with pytest.raises(AssertionError):
+            run(returning(rows))
 
 
 def test_a_shortened_bound_does_not_hide_the_failure():
