@@ -115,8 +115,8 @@ def selu(
 def celu(x: Value, alpha: float = 1.0) -> Value:
     """The text takes a maximum of NaN, and it differs from the function body if alpha is negative."""
     defined(alpha != 0, "the formula divides by alpha")
-    result = _by_sign(x, (exp(x / alpha) - 1) * alpha, x)
-    return result.unless((alpha < 0) | np.isnan(x.data))
+    body = _by_sign(x, exp(x / alpha) - 1, x / alpha) * alpha
+    return body.unless((alpha < 0) | np.isnan(x.data))
 
 
 @meaning("HardSigmoid")

@@ -54,15 +54,20 @@ def total(x: Value, axes: Axes) -> Value:
     return bounds.summed(lambda a: a.sum(axes, keepdims=True), x, _count(x, axes))
 
 
-@_reduction("ReduceMean")
 def mean(x: Value, axes: Axes) -> Value:
     count, added = _count(x, axes), total(x, axes)
+    defined(count, "the mean of nothing")
     if x.is_float:
-        return added / count if count else added.unless(True)
-    defined(count, "the mean of no integers divides by zero")
+        return added / count
     # The spec does not say how an integer mean is rounded.
     defined(count <= limits(x.dtype).max, "the count overflows")
     return Value(added.data // count, added.err, x.dtype).unless(added.data % count != 0)
+
+
+@_reduction("ReduceMean")
+def _mean(x: Value, axes: Axes) -> Value:
+    """The mean of no floats has a shape. With integers, its division by zero may trap."""
+    return total(x, axes).unless(True) if x.is_float and not _count(x, axes) else mean(x, axes)
 
 
 def _extreme(pick: Any, x: Value, axes: Axes) -> Value:
@@ -93,8 +98,8 @@ def l2(x: Value, axes: Axes) -> Value:
 
 
 def _l2(opset: int, x: Value, axes: Axes) -> Value:
-    """On integers, only the function body of opset 18 says how the root is rounded."""
-    if x.is_float:
+    """From opset 18, the function body takes the root in float32, and truncates it for integers."""
+    if x.is_float and (opset < 18 or x.dtype != FLOAT64):
         return l2(x, axes)
     return bounds.cast(root(bounds.cast(total(x * x, axes), FLOAT32)), x.dtype).unless(opset < 18)
 
@@ -121,9 +126,8 @@ def _log_sum_exp(opset: int, x: Value, axes: Axes) -> Value:
     if opset < 18:
         return result
     result = bounds.select(Value(np.isinf(peak.data), 0, BOOL), peak, result)
-    # From opset 29, an infinite maximum is the result, and a maximum may pass over a NaN.
-    hidden = (opset >= 29) & (~np.isfinite(x.high) & ~x.nan).any(axes, keepdims=True)
-    return bounds.nan_where(x.nan.any(axes, keepdims=True) & ~hidden, result)
+    # From opset 29, the body starts with a maximum, which may pass over a NaN.
+    return bounds.nan_where(x.nan.any(axes, keepdims=True) & (opset < 29), result)
 
 
 def _by_opset(rule: Callable[[int, Value, Axes], Value], *inputs: Any, opset: int, **attrs: Any) -> Value:

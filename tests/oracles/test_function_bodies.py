@@ -226,16 +226,21 @@ def gaps(op, opset, example):
 
 
 @pytest.fixture
-def lazy_if(monkeypatch):
-    """Some bodies have a branch that is invalid unless it is taken, which would leave the whole case open."""
+def lenient(monkeypatch):
+    """Some bodies have a branch that is invalid unless it is taken, or give Range a vector for a scalar."""
+    strict = MEANINGS["Range"].function
+
+    def range_(*operands, **attrs):
+        return strict(*(each.reshape(()) for each in operands), **attrs)
 
     def taken(condition, then_branch, else_branch):
         return (then_branch if condition.exact().item() else else_branch)()
 
     monkeypatch.setitem(MEANINGS, "If", Meaning(taken, frozenset()))
+    monkeypatch.setitem(MEANINGS, "Range", Meaning(range_, frozenset()))
 
 
-@pytest.mark.usefixtures("lazy_if")
+@pytest.mark.usefixtures("lenient")
 @pytest.mark.parametrize(("op", "opsets"), sorted(versions().items()), ids=sorted(versions()))
 def test_what_a_function_body_decides_is_not_open(op, opsets):
     excuses, used = STILL_OPEN.get(op, {}), set()

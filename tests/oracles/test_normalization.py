@@ -35,8 +35,8 @@ def test_a_masked_score_is_decided(mask):
     check(run("Softmax", [1, mask, 1]), [0.5, 0, 0.5])
 
 
-def test_a_wholly_masked_row_is_undecided():
-    assert run("Softmax", [-np.inf, -np.inf]).undecided.all()
+def test_a_row_with_an_infinite_score_is_undecided():
+    assert run("Softmax", [np.inf, 1]).undecided.all()
 
 
 def test_log_softmax_is_open_where_the_probability_underflows():

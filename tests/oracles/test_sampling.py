@@ -34,8 +34,7 @@ def test_a_fractional_length_is_open_unless_the_formula_speaks_of_it():
     x, scales = floats([0, 10]), floats([1.25])
     symmetric = {"mode": "linear", "coordinate_transformation_mode": "half_pixel_symmetric"}
     assert decided(resize(x, None, scales, opset=19, **symmetric)) == pytest.approx([1, 9])
-    with pytest.raises(Undefined):
-        resize(x, None, scales, mode="linear", opset=19)
+    assert decided(resize(x, None, scales, mode="linear", opset=19)) == [None, None]
 
 
 def test_a_crop_that_keeps_the_length_still_crops():

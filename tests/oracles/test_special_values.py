@@ -5,7 +5,7 @@ import pytest
 from single_node import decided, run
 
 from corpus.dtypes import FLOAT32
-from oracles.value import Value
+from oracles.value import Undefined, Value
 
 NAN, INF = np.nan, np.inf
 
@@ -59,6 +59,20 @@ def test_the_range_of_log_sum_exp_grows_with_its_function_body():
 def test_the_function_body_truncates_an_integer_norm():
     assert decided(run("ReduceL2", np.int32([2, 3]), opset=18)) == [3]
     assert decided(run("ReduceL2", np.int32([2, 3]), opset=17)) == [None]
+
+
+def test_the_roundings_of_a_function_body_are_right():
+    x, alpha = np.float32(np.arange(1, 50) / 7), np.float32(0.3)
+    assert (x / alpha * alpha != x).any()
+    assert not run("Celu", x, alpha=float(alpha)).expected().wrong_elements(x / alpha * alpha).any()
+    narrow = np.float64(np.sqrt(np.float32([13])))
+    for opset, wrong in ((17, True), (18, False)):
+        assert run("ReduceL2", np.float64([2, 3]), opset=opset).expected().wrong_elements(narrow) == wrong
+
+
+def test_a_normalization_over_no_element_is_wholly_open():
+    with pytest.raises(Undefined):
+        run("LayerNormalization", np.zeros((2, 0), FLOAT32), np.zeros(0, FLOAT32))
 
 
 IMAGE = np.arange(25, dtype=np.float32).reshape(1, 1, 5, 5)
