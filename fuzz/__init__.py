@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fuzz import namesakes  # noqa: F401
+from fuzz import namesakes
 
 if TYPE_CHECKING:
     from backends.protocol import Backend, Unsupported
@@ -29,3 +29,6 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+namesakes.make_reachable()  # last, since it imports the project's packages, which may use the names above

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,9 @@ import yaml
 
 WORKFLOWS = Path(__file__).parent.parent / ".github" / "workflows"
 JOBS = yaml.safe_load((WORKFLOWS / "nightly.yml").read_text())["jobs"]
+MANUAL = (WORKFLOWS.parents[1] / "docs" / "ci.md").read_text()
+# The first release of each action whose action.yml says node24.
+NODE_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6, "download-artifact": 7}
 
 
 def step(job, id, folder, **variables):
@@ -26,6 +30,29 @@ def step(job, id, folder, **variables):
 def test_actionlint_passes():
     done = subprocess.run(["actionlint", *WORKFLOWS.glob("*.yml")], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_every_action_runs_on_node_24():
+    texts = [MANUAL, *(path.read_text() for path in WORKFLOWS.glob("*.yml"))]
+    used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", "".join(texts))
+    assert used and not [(name, major) for name, major in used if int(major) < NODE_24[name]]
+
+
+def test_pytorch_is_cached_only_as_its_cpu_build():
+    steps = JOBS["fuzz"]["steps"]
+    restore, save = (each for each in steps if each.get("uses", "").startswith("actions/cache/"))
+    assert "vars.TORCH_CPU_INDEX" in restore["with"]["key"]
+    assert "(!contains(matrix.backend, 'torch') || vars.TORCH_CPU_INDEX)" in restore["if"]
+    assert f"steps.{restore['id']}.outcome == 'success'" in save["if"]
+
+
+def test_the_manual_states_the_runner_minutes_of_a_night():
+    matrix, (minutes,) = (
+        JOBS["fuzz"]["strategy"]["matrix"],
+        re.findall(r"(\d+)m", JOBS["fuzz"]["env"]["TIME"]),
+    )
+    total = len(matrix["backend"]) * len(matrix["shard"]) * int(minutes)
+    assert f"over {total} runner minutes" in " ".join(MANUAL.split())
 
 
 def test_the_nightly_commands_give_a_merged_report(tmp_path):

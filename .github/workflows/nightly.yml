@@ -68,19 +68,20 @@ jobs:
           cache-dependency-path: pyproject.toml
       - run: pip install .
       # ONNX Runtime comes with fuzz. The week in the key brings in the others' new releases.
+      # PyTorch is cached only as its CPU build, since three copies with CUDA would fill GitHub's cache.
       - id: cache
-        if: matrix.backend != 'onnxruntime'
-        uses: actions/cache/restore@v4
+        if: matrix.backend != 'onnxruntime' && (!contains(matrix.backend, 'torch') || vars.TORCH_CPU_INDEX)
+        uses: actions/cache/restore@v5
         with:
           path: ~/.cache/fuzz/environments
-          key: ${{ matrix.backend }}-${{ needs.plan.outputs.week }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('backends/host/environments.py', 'backends/compilers/*/__init__.py', 'backends/rewriter.py') }}
+          key: ${{ matrix.backend }}-${{ needs.plan.outputs.week }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('backends/host/environments.py', 'backends/compilers/*/__init__.py', 'backends/rewriter.py') }}-${{ contains(matrix.backend, 'torch') && vars.TORCH_CPU_INDEX || '' }}
       - id: install
         if: matrix.backend != 'onnxruntime' && steps.cache.outputs.cache-hit != 'true'
         env:
           PIP_EXTRA_INDEX_URL: ${{ contains(matrix.backend, 'torch') && vars.TORCH_CPU_INDEX || '' }}
         run: fuzz backends install "$BACKEND"
-      - if: steps.install.outcome == 'success'
-        uses: actions/cache/save@v4
+      - if: steps.install.outcome == 'success' && steps.cache.outcome == 'success'
+        uses: actions/cache/save@v5
         with:
           path: ~/.cache/fuzz/environments
           key: ${{ steps.cache.outputs.cache-primary-key }}
@@ -91,7 +92,7 @@ jobs:
           fuzz run --backend "$BACKEND" --shard "$SHARD" --seed "$SEED" --time "$TIME" \
             --known known.yaml --out fuzz-out || { [ $? -eq 1 ] && [ -f fuzz-out/index.html ]; }
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: shard-${{ matrix.backend }}-${{ strategy.job-index }}
           path: fuzz-out
@@ -113,7 +114,7 @@ jobs:
           cache: pip
           cache-dependency-path: pyproject.toml
       - run: pip install .
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           path: shards
@@ -125,7 +126,7 @@ jobs:
         if: ${{ !cancelled() && hashFiles('report/summary.md') }}
         run: cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report
           path: report

@@ -85,8 +85,8 @@ class Session:
                 self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
             for config, settings in self.target.configs.items() if warm_up else ():
                 if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:
+                    self._check_settings(config, settings)
                     if settings not in backend.configs.values():
-                        self._check_settings(config, settings)
                         remedy = f"correct the settings of {config!r} under 'configs' in the config file"
                     break
         if failure:
@@ -105,7 +105,7 @@ class Session:
         return process
 
     def _check_settings(self, config: str, settings: Settings) -> None:
-        """Raise if a configuration from a config file does not fit the parameters of the runner's `build`."""
+        """Raise if a configuration does not fit the parameters of the runner's `build`."""
         request = {"do": "parameters", "loader": self.backend.front_end.loader}
         for reply, _ in self._exchange(request)[0] if self._process else ():
             strange = [f"an unknown setting {name!r}" for name in settings if name not in reply["names"]]

@@ -21,6 +21,8 @@ def main() -> None:
 
 def _run() -> None:
     """The imports are here because they take time and memory, so that they too can fail or be interrupted."""
+    from typer import Exit
+
     from corpus.errors import UserError
     from fuzz.cli.app import app
 
@@ -29,3 +31,7 @@ def _run() -> None:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as ending:  # Typer itself answers some exceptions, such as EOFError, with status 1
+        if ending.code == 1 and not isinstance(cause := ending.__context__, Exit):
+            raise RuntimeError(repr(cause)) from ending
+        raise

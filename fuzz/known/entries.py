@@ -12,15 +12,15 @@ from packaging.version import InvalidVersion, Version
 
 import oracles.operators  # noqa: F401
 from backends import registry
-from corpus.dtypes import dtype_named
+from corpus.dtypes import FLOAT32, dtype_named
 from corpus.errors import spelled, unknown
 from corpus.failure import WORDLESS, WRONG, Failure
 from corpus.finding import Finding
-from corpus.pattern import Pattern, op_of
+from corpus.pattern import Condition, Pattern, op_of
 from fuzz.graphs.cut import Draft
 from fuzz.grouping.bugs import Bug
-from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.conditions import KINDS
+from fuzz.grouping.case_conditions import TYPE_CLASSES, type_class
+from fuzz.grouping.conditions import ANY, KINDS
 from fuzz.grouping.patterns import Matcher
 from fuzz.store.yaml_files import Item, parse, read_text
 from oracles.registry import MEANINGS
@@ -34,7 +34,7 @@ _SYMPTOMS = {
     **dict.fromkeys(("wrong shape", "wrong type", "wrong dtype"), WRONG),
     **{"crashes": "crash", "hang": "timeout", "hangs": "timeout"},
 }
-_COMMAND = "command"  # the backend of what `fuzz reduce --command` finds
+COMMAND = "command"  # the backend of what `fuzz reduce --command` finds
 
 
 def is_older(version: str, other: str) -> bool:
@@ -72,7 +72,7 @@ class Known:
             return False
         if self.id == finding.id or bug.covers(Bug.of(finding)):
             return True
-        if bug.signature and (self.case or _words(bug.signature) != _words(finding.failure.signature)):
+        if bug.signature and (self.case or finding.failure.signature.lower() not in _readings(bug.signature)):
             return False
         same_nodes = Counter(map(op_of, bug.pattern.labels)) == Counter(finding.case.graph.operators())
         trace = Draft(finding.case.graph, finding.case.inputs).traced()
@@ -81,9 +81,9 @@ class Known:
         return False
 
 
-def _words(symptom: str) -> str:
-    """An error's words without its particulars and capitals, so that one that a person typed compares."""
-    return (Failure("error", "", symptom).signature or symptom).lower()
+def _readings(symptom: str) -> tuple[str, str]:
+    """A person may have copied an error's words from a report, or its whole message with the particulars."""
+    return symptom.lower(), (Failure("error", "", symptom).signature or symptom).lower()
 
 
 def read_known(path: Path) -> list[Known]:
@@ -98,7 +98,7 @@ def bug_list(root: Item) -> Item | None:
 def entries(root: Item) -> list[tuple[Known, Item]]:
     bugs = bug_list(root)
     items = bugs.items() if bugs else []
-    absent = {_COMMAND, *filter(None, map(_vouched_for, items))}
+    absent = {COMMAND, *filter(None, map(_vouched_for, items))}
     found = [(_known(item, absent), item) for item in items]
     patterns: dict[str, Pattern] = {}
     for known, item in found:
@@ -114,7 +114,9 @@ def _vouched_for(item: Item) -> str | None:
     """
     fields = item.fields(_KEYS)
     backend, id = (fields[key].text() if key in fields else "" for key in ("backend", "id"))
-    return backend if id.startswith(re.sub(r"[^a-z0-9-]+", "-", f"{backend}-".lower())) else None
+    names = [*registry.names(), backend]
+    starts = [each for each in names if id.startswith(re.sub(r"[^a-z0-9-]+", "-", f"{each}-".lower()))]
+    return backend if max(starts, key=len, default=None) == backend else None
 
 
 def _backend(item: Item, absent: Collection[str]) -> str:
@@ -156,22 +158,43 @@ def _pattern(fields: dict[str, Item], backend: str) -> Pattern:
     for key, item in when.items():
         if "." not in key and key not in _ON_THE_WHOLE:
             raise item.error(unknown("condition", key, _ON_THE_WHOLE))
-    conditions = {key: [_value(key, each.text()) for each in item.items()] for key, item in when.items()}
+    by_hand = "case" not in fields  # `fuzz accept` makes no typing mistakes, but may be of another release
+    conditions = {
+        key: [_value(key, each, backend) if by_hand else each.text() for each in item.items()]
+        for key, item in when.items()
+    }
     try:
         pattern = Pattern.from_dict({"backend": backend, "graph": fields["graph"].text(), "when": conditions})
     except ValueError as error:
         raise fields["graph"].error(error) from error
     for op in sorted(pattern.ops):
-        if op not in MEANINGS and not onnx.defs.has(op) and "case" not in fields:
+        if op not in MEANINGS and not onnx.defs.has(op) and by_hand:
             raise fields["graph"].error(unknown("operator", op, MEANINGS))
     return pattern
 
 
-def _value(key: str, text: str) -> str:
-    """A condition's value as a pattern has it. Configurations and attributes keep their capitals."""
-    if key == "dtype" and (dtype := dtype_named(text)) is not None:
-        return type_class(dtype)
-    return text.lower() if key in _ON_THE_WHOLE and key != "config" else text
+def _value(key: str, item: Item, backend: str) -> str:
+    """A condition's value as a pattern has it. A condition that could never hold is an error."""
+    name, text, label = Condition.parse(key, item.text())
+    if label:
+        schemas = [each for each in onnx.defs.get_all_schemas_with_history() if each.name == op_of(label)]
+        names = {n for each in schemas for n in (*each.attributes, *(formal.name for formal in each.inputs))}
+        names |= {kind.name for kind in KINDS.values() if not kind.shared and kind.name != ANY}
+        if schemas and name not in names:
+            raise item.error(unknown(f"condition on {label}", name, names))
+        return text
+    if name == "config":  # a config file may add others
+        return spelled(text, registry.find(backend).configs if backend in registry.names() else ()) or text
+    values = [kind.value for kind in KINDS.values() if kind.name == name]
+    if name == "dtype":
+        dtype, values = dtype_named(text), list(TYPE_CLASSES)
+        if dtype is FLOAT32:
+            raise item.error("float32 is the ordinary type and no condition; leave dtype out")
+        if dtype is not None:
+            return type_class(dtype)
+    if value := spelled(text, values):
+        return value
+    raise item.error(unknown(f"value of {name}", text, values))
 
 
 def _versions(item: Item) -> SpecifierSet:

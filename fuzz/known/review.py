@@ -6,11 +6,10 @@ from pathlib import Path
 
 from backends import registry
 from backends.host.targets import Target
-from corpus.errors import unknown
 from corpus.finding import Finding
 from corpus.report import Entry, Fixed, Report
 from fuzz.graphs.cut import Draft, draft_of
-from fuzz.known.entries import Known, is_older
+from fuzz.known.entries import COMMAND, Known, is_older
 from fuzz.store.saved import Stated, case_folders, load
 
 
@@ -56,10 +55,9 @@ class Review:
                 warn(f"{saved.folder} is not replayed: {saved.reason}")
 
     def warnings(self) -> list[str]:
-        """Not errors, since one file may serve machines that lack a backend's plug-in."""
-        names = registry.names()
-        strange = {known.bug.pattern.backend for known in self._known}.difference(names)
-        return [f"in the known bugs: {unknown('backend', name, names)}" for name in sorted(strange)]
+        """Entries that were accepted where a plug-in is installed are no error where it is not."""
+        absent = {known.bug.pattern.backend for known in self._known} - {COMMAND, *registry.names()}
+        return [f"the known bugs name {name!r}, which is no backend here" for name in sorted(absent)]
 
     def passed(self, label: str, id: str, backend: str, found_in: str, report: Report) -> None:
         """List a bug whose case passes as fixed, unless that is old news or this version predates the bug."""

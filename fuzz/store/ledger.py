@@ -23,6 +23,11 @@ from reports.folder import folder_files, summary_files
 _PAGES = ("index.html", "summary.md", "junit.xml")
 
 
+def _may_stand_for(entry: Entry, other: Entry) -> bool:
+    """A flaky or doubtful finding fails no run, so it must not stand for one that might."""
+    return entry.status in ("new", "known") or entry.status == other.status == "doubtful"
+
+
 class Ledger:
     """Holds the folder's lock while it is entered. It never overwrites or deletes a finding.
 
@@ -76,14 +81,15 @@ class Ledger:
 
     def add(self, finding: Finding, label: str, files: Files | None = None) -> Entry | None:
         """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
-        bug = Bug.of(finding)
-        same = (id for id, each in self._bugs.items() if not finding.gap and self._covers(id, each, bug))
+        bug, entry = Bug.of(finding), Entry.of(finding, "")
+        others = () if finding.gap else self._bugs.items()
+        same = (id for id, each in others if _may_stand_for(self._entries[id], entry) and each.covers(bug))
         if listed := self._entries.get(finding.id) or self._entries.get(next(same, "")):
             self._entries[finding.id] = listed
             return None
         if files is None:
             withhold_secrets(finding, self._published)
-        entry = Entry.of(finding, title(finding))
+        entry.title = title(finding)
         entry.seconds, entry.seen_on = round(self.seconds, 1), [label] if label else []
         if not (self.out / entry.checked().path).exists():
             with writing(self.out):
@@ -94,15 +100,11 @@ class Ledger:
             self._relate(entry, bug)
         return entry
 
-    def _covers(self, id: str, bug: Bug, other: Bug) -> bool:
-        """A flaky or doubtful finding fails no run, so it must not stand for another."""
-        return self._entries[id].status in ("new", "known") and bug.covers(other)
-
     def _relate(self, entry: Entry, bug: Bug) -> None:
         """Link the entry to related ones, and let it take the place of new findings that it covers."""
         for id, other in list(self._bugs.items()):
             listed = self._entries[id]
-            if self._covers(entry.id, bug, other) and not listed.known:
+            if _may_stand_for(entry, listed) and bug.covers(other) and not listed.known:
                 self._absorb(entry, listed)
             elif bug.is_related(other):
                 entry.related.append(id)

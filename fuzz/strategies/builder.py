@@ -22,6 +22,7 @@ from fuzz.strategies.choices import Choices
 from fuzz.strategies.contents import STYLES, between, contents, sparse
 from fuzz.strategies.options import Options
 from oracles.evaluate import apply
+from oracles.readings import ordinary
 from oracles.value import NoVerdict, Shuffled, Value
 
 MAX_RANK = 6
@@ -98,6 +99,10 @@ class Builder(Choices):
         self.style = self.pick((None,) * len(STYLES) + STYLES)
         self.sizes = self.pick((_SMALL,) * 12 + ((2,), (3,), (1, 1, 2), (0, 1, 2, 3), (0, 1, 2, 2, 3, 4)))
         self.large = self.chance(0.15)
+        self.keeps_open = self.chance(0.03)
+        if self.keeps_open:
+            self.style, self.dtype = "special", self.pick(options.dtypes)
+        self._ordinary: dict[str, Value] = {}  # the ordinary answers for tensors that have open elements
 
     # What the spec and the options allow
 
@@ -283,7 +288,7 @@ class Builder(Choices):
             allowed = spec.input_types[min(index, len(spec.inputs) - 1)]
             skip_if(tensor and tensor.dtype not in allowed, f"{op} does not take this dtype")
         results = self._results(node)
-        if not shape_only and not _sharp(results.values()):
+        if not (shape_only or self._has_ordinary_answer(node, results) or _sharp(results.values())):
             node, results = self._sharpened(node, results)
         self.nodes.append(node)
         self.room -= 1
@@ -292,13 +297,22 @@ class Builder(Choices):
         self.pool += tensors[::-1]
         return tensors
 
-    def _results(self, node: Node) -> dict[str, Value]:
+    def _results(self, node: Node, instead: dict[str, Value] | None = None) -> dict[str, Value]:
         try:
-            results = apply(node, self.values, self.opset)
+            results = apply(node, self.values | instead if instead else self.values, self.opset)
         except NoVerdict as error:
             raise Skip(str(error)) from error
         skip_if(any(x.size > MAX_ELEMENTS or x.rank > MAX_RANK for x in results.values()), "too large")
         return results
+
+    def _has_ordinary_answer(self, node: Node, results: dict[str, Value]) -> bool:
+        """Some cases keep results that are open but have an ordinary answer, such as integers that wrap."""
+        if not self.keeps_open or not any(each.undecided.any() for each in results.values()):
+            return False
+        with ordinary():
+            answers = self._results(node, self._ordinary)
+        self._ordinary.update(answers)
+        return _sharp(answers.values())
 
     def _sharpened(self, node: Node, results: dict[str, Value]) -> tuple[Node, dict[str, Value]]:
         """Deals with a node in which a wrong result would go unnoticed.
@@ -310,7 +324,7 @@ class Builder(Choices):
         floats = {name: self.values[name] for name in node.inputs if name and self.values[name].is_float}
         for density in _DENSITIES if node.op in _SUMS else ():
             arrays = {name: sparse(self.rng, x.dtype, x.shape, density) for name, x in floats.items()}
-            exact = apply(node, self.values | {k: Value.of(array) for k, array in arrays.items()}, self.opset)
+            exact = self._results(node, {name: Value.of(array) for name, array in arrays.items()})
             if _sharp(exact.values()) and all(each.data.any() for each in exact.values()):
                 new = {name: self.given(array, name in self.constants).name for name, array in arrays.items()}
                 return replace(node, inputs=tuple(new.get(name, name) for name in node.inputs)), exact

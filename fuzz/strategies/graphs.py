@@ -24,6 +24,9 @@ _OPSETS = (17, 18, 13, 17, 18, 13, 19, 20, 21, 14, 15, 16, 19, 20, 21, 11, 12, 1
 _EVERY_OPSET = tuple(range(OLDEST_OPSET, NEWEST_OPSET + 1))
 # Compilers fold these operators into their neighbours, so they are mixed into most cases.
 _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose Unsqueeze".split()
+# On special values, these operators often have a result that is open but has an ordinary answer.
+_OPEN = """Abs Add ArgMax ArgMin BitShift Clip CumSum MatMul Max MaxPool Min Mul Neg Pow ReduceMax ReduceMin
+    ReduceProd ReduceSum Relu Sign Sub""".split()
 FUSION_ODDS = 0.3
 _TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
@@ -81,6 +84,8 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
     if menu.glue:
         swarm += g.picks(menu.glue, g.pick((0, 1, 1, 2)))
     plan = [swarm] * g.pick(_STEPS)
+    if g.keeps_open and (opening := [each for each in menu.operators if each.name in _OPEN]):
+        plan = [opening, opening, *plan[:2]]
     if menu.fusions and g.chance(FUSION_ODDS):
         plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.fusions)], *plan[: g.pick((0, 0, 1, 2))]]
     for step in plan:

@@ -87,9 +87,8 @@ def _declare_outputs(model: onnx.ModelProto) -> None:
     """Give each output that lacks a type or a shape the inferred one, since some compilers insist on it."""
     bare = [each for each in model.graph.output if lacks_shape(each) or not each.type.WhichOneof("value")]
     if bare:
-        with suppress(
-            onnx.shape_inference.InferenceError, onnx.checker.ValidationError
-        ):  # the checker says it
+        # The checker names such a fault later.
+        with suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
             inferred = {each.name: each for each in onnx.shape_inference.infer_shapes(model).graph.output}
             for each in bare:
                 each.CopyFrom(inferred[each.name])
@@ -172,13 +171,15 @@ def _tensors(body: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.Tensor
 
 
 def _stores(path: Path) -> list[Path]:
-    """If the model is in Hugging Face's cache, the folders that hold the files that its links lead to.
+    """The folders that the weights' links may lead to: that of the model's real file, and its cache's.
 
-    A file in `REPOSITORY/snapshots` links into `REPOSITORY/blobs`, and may link on into the cache's `blobs`.
+    In Hugging Face's cache, a file in `REPOSITORY/snapshots` links into `REPOSITORY/blobs`, and may link on
+    into the cache's own `blobs`.
     """
+    real = path.resolve()
     repositories = [each.parent for each in path.parent.resolve().parents if each.name == "snapshots"]
     stores = [above / "blobs" for each in repositories for above in (each, each.parent)]
-    return stores if any(map(path.resolve().is_relative_to, stores)) else []
+    return stores if any(map(real.is_relative_to, stores)) else [real.parent]
 
 
 def _weights_file(path: Path, name: str) -> Path:

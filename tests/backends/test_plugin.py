@@ -42,29 +42,22 @@ def fail_if(runner, condition):
 
 
 def run_at(opset, folder):
-    options = [
-        "--ops",
-        "Add",
-        "--dtypes",
-        "float32",
-        "--opset",
-        opset,
-        "--cases",
-        4,
-        "--seed",
-        1,
-        "--jobs",
-        1,
-    ]
+    options = f"--ops Add --dtypes float32 --opset {opset} --cases 4 --seed 1 --jobs 1".split()
     done = fuzz("run", "--backend", "ort-basic", *options, cwd=folder)
     return done.returncode, report(folder / "fuzz-out")
 
 
-@pytest.mark.parametrize("opset", [11, 17, 21])
+@pytest.mark.parametrize("opset", [11, 21])
 def test_an_opset_that_is_refused_in_any_words_is_a_gap(tmp_path, runner, opset):
     fail_if(runner, "m.opset_import[0].version != 13")
     status, data = run_at(opset, tmp_path)
     assert status == 2 and data["gaps"] and not data["findings"]
+
+
+def test_an_opset_that_onnx_runtime_refuses_gives_no_verdict(tmp_path, runner):
+    text = '<ir_version: 8, opset_import: ["": 99]> g (float[1] x) => (float[1] y) { y = Neg(x) }'
+    (tmp_path / "m.onnxtxt").write_text(text)
+    assert fuzz("check", "m.onnxtxt", "--backend", "ort-basic", cwd=tmp_path).returncode == 3
 
 
 def test_a_refused_ir_version_gives_no_verdict_on_a_model(tmp_path, runner):

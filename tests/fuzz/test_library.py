@@ -11,6 +11,7 @@ from commands import fuzz as command
 from hypothesis import Phase, given, settings
 
 import fuzz
+from corpus.errors import UserError
 
 RUNNER = """
 import numpy as np
@@ -38,6 +39,8 @@ def test_a_backend_needs_no_entry_point_and_a_failing_case_is_shown_as_its_graph
     with pytest.raises(AssertionError, match="def build") as caught:
         check(replace(right, configs={"a": {"factor": 3}}))
     assert "= Neg (" in "".join(caught.value.__notes__)
+    with pytest.raises(UserError, match="an unknown setting 'facter'; mine takes factor"):
+        check(replace(right, configs={"a": {"facter": -1}}))
 
 
 def project(folder, *files):
@@ -52,13 +55,23 @@ def python(folder, code, *options):
 
 @pytest.mark.parametrize("imports", ["fuzz, backends.npu, reports", "backends.npu, reports, fuzz"])
 def test_a_project_may_have_packages_with_the_names_of_ours(tmp_path, imports):
-    project(tmp_path, "backends/__init__.py", "backends/npu.py", "corpus/__init__.py", "reports.py")
+    project(tmp_path, "backends/npu.py", "corpus/__init__.py", "reports.py")
+    (tmp_path / "backends" / "runner.py").write_text(RUNNER)
+    (tmp_path / "backends" / "__init__.py").write_text("""from pathlib import Path
+from fuzz import Backend
+WRONG = Backend(name="npu", package="npu", runner=Path("backends/runner.py"), configs={"a": {"factor": 3}})
+""")
     code = f"""import {imports}
-from hypothesis import find
-fuzz.assert_correct(find(fuzz.strategies.cases(ops=["Neg"], dtypes=["float32"], opset=17), lambda _: True))
-print(backends.MINE + backends.npu.MINE + reports.MINE)"""
+from hypothesis import find, settings
+print(backends.npu.MINE + reports.MINE)
+cases = fuzz.strategies.cases(ops=["Neg"], dtypes=["float32"], opset=17, max_nodes=1)
+quick = settings(phases=["generate"], derandomize=True)
+case = find(cases, lambda each: any(x.any() for x in each.inputs[0].values()), settings=quick)
+fuzz.assert_correct(case, backends.WRONG)"""
     done = python(tmp_path, code)
-    assert done.stdout == "3\n", done.stderr
+    assert done.stdout == "2\n" and "AssertionError" in done.stderr and "def build" in done.stderr, (
+        done.stderr
+    )
 
 
 def test_a_module_with_the_name_of_ours_is_named_with_the_way_round(tmp_path, monkeypatch):

@@ -87,3 +87,13 @@ def test_a_signal_ends_any_command_as_ctrl_c_does(tmp_path, arguments, number):
         130,
         "Interrupted",
     )
+
+
+@pytest.mark.parametrize("error", ["EOFError()", "BrokenPipeError(32, 'a pipe to a compiler')"])
+def test_an_exception_that_typer_would_answer_with_status_1_is_status_2(tmp_path, error):
+    script = f"""import fuzz.cli.run, fuzz.cli
+def fail(*_): raise {error}
+fuzz.cli.run.launch = fail
+fuzz.cli.main()"""
+    done = subprocess.run([sys.executable, "-c", script, "run"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "fuzz itself failed" in done.stderr

@@ -1,5 +1,6 @@
 """Values as people type them, in flags and in the known bugs."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -7,9 +8,11 @@ from commands import fuzz, report
 
 from backends.host.targets import parse
 from corpus.errors import UserError
+from corpus.files import BUGS
 from fuzz.cli import flags
 from fuzz.known.entries import read_known
-from fuzz.store.saved import load_finding
+from fuzz.known.review import Review
+from fuzz.store.saved import case_folders, load_finding
 from fuzz.strategies import cases
 from fuzz.strategies.options import Options
 
@@ -92,10 +95,12 @@ def test_a_known_bug_matches_whatever_its_capitals(tmp_path):
     assert entries and all(each["known"] for each in entries)
 
     finding = load_finding(tmp_path / "fuzz-out" / entries[0]["path"])
-    error = replace(finding, failure=replace(finding.failure, kind="error", cause="Bad axis 3 in node 'a'"))
+    error = replace(
+        finding, failure=replace(finding.failure, kind="error", cause="Bad axis 3 not in node 'a'")
+    )
     for symptom, expected in (
-        ("bad AXIS in node", True),
-        ("Bad axis 1 in node 'b'", True),
+        ("bad AXIS Not in node", True),
+        ("Bad axis 1 not in node 'b'", True),
         ("bad rank", False),
     ):
         (entry,) = known(tmp_path, f"- {{backend: ort, graph: CumSum, symptom: {symptom}}}")
@@ -109,6 +114,7 @@ def test_a_known_bug_matches_whatever_its_capitals(tmp_path):
         ("symptom: Hang", "symptom: timeout"),
         ("when: {dtype: Double, shape: Empty}", "when: {dtype: float64, shape: empty}"),
         ("when: {dtype: int64}", "when: {dtype: integer}"),
+        ("when: {values: NonFinite, config: Fused}", "when: {values: non-finite, config: fused}"),
     ],
 )
 def test_two_spellings_of_an_entry_are_the_same(tmp_path, typed, proper):
@@ -121,10 +127,17 @@ def test_two_spellings_of_an_entry_are_the_same(tmp_path, typed, proper):
     [
         ("backend: onnxruntim", "line 2: unknown backend 'onnxruntim'; the nearest is 'onnxruntime'"),
         ("backend: onnxruntim, id: onnxruntime-pad-a38f54, case: here", "unknown backend 'onnxruntim'"),
+        ("backend: torch, id: torch-compile-pad-a38f54", "unknown backend 'torch'"),
         ("backend: tvm==0.22", "put a version under 'versions'"),
+        (
+            "backend: tvm, when: {shape: emtpy}",
+            "line 2: unknown value of shape 'emtpy'; the nearest is 'empty'",
+        ),
+        ("backend: tvm, when: {Pad.mdoe: wrap}", "unknown condition on Pad 'mdoe'; the nearest is 'mode'"),
+        ("backend: tvm, when: {dtype: float32}", "leave dtype out"),
     ],
 )
-def test_an_unknown_backend_is_an_error(tmp_path, fields, message):
+def test_an_entry_that_could_match_nothing_is_an_error(tmp_path, fields, message):
     with pytest.raises(UserError, match=message):
         known(tmp_path, f"bugs:\n- {{graph: Pad, {fields}}}")
 
@@ -135,4 +148,13 @@ def test_entries_for_a_command_or_for_a_plug_in_that_is_absent_open(tmp_path):
     - {backend: My_NPU, graph: Pad, id: my-npu-pad-a38f54}
     - {backend: my-npu, graph: Abs}
     """
-    assert [each.bug.pattern.backend for each in known(tmp_path, text)] == ["command", "My_NPU", "My_NPU"]
+    entries = known(tmp_path, text)
+    assert [each.bug.pattern.backend for each in entries] == ["command", "My_NPU", "My_NPU"]
+    (warning,) = Review(entries).warnings()
+    assert "'My_NPU'" in warning
+
+
+def test_the_pattern_of_every_kept_bug_can_be_written_by_hand(tmp_path):
+    patterns = [load_finding(folder).pattern for folder in case_folders([BUGS])]
+    entries = known(tmp_path, json.dumps([each.to_dict() for each in patterns]))
+    assert patterns and [each.bug.pattern for each in entries] == patterns

@@ -13,6 +13,8 @@ from fuzz.graphs.queries import constant_names
 from fuzz.strategies.generator import BLOCK, CaseGenerator
 from fuzz.strategies.options import Options
 from fuzz.strategies.registry import STRATEGIES
+from oracles.evaluate import make_trace
+from oracles.readings import ordinary
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
 
@@ -93,6 +95,14 @@ def test_types_ranks_sizes_and_opsets_are_reached(default):
     assert {size for value in values for size in value.shape} >= {0, 1, 17, 33, 65, 257}
     assert {each.graph.opset for each in default} >= {11, 13, 17, 21, 23}
     assert np.mean([each.case.decided for each in default]) > 0.95
+
+
+def test_a_few_cases_are_open_but_have_an_ordinary_answer(default):
+    cases = [each.case for each in default if each.case.compared < 1]
+    with ordinary():
+        gains = [make_trace(case.graph, case.inputs).case.compared - case.compared for case in cases]
+    assert 0.01 < np.count_nonzero(gains) / len(default) < 0.04
+    assert max(gains) > 0.5
 
 
 def test_one_model_runs_at_several_sizes(default):

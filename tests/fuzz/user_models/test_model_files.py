@@ -117,6 +117,19 @@ def test_a_model_in_hugging_faces_cache_opens(tmp_path, shared):
     assert "outside the model's folder" in refusal(load_model, path)
 
 
+def test_links_to_a_model_and_to_the_weights_beside_it_open(tmp_path):
+    real, links = tmp_path / "real", tmp_path / "links"
+    real.mkdir()
+    links.mkdir()
+    name = save(real, deep(1), save_as_external_data=True, location="weights")
+    for each in (name, "weights"):
+        (links / each).symlink_to(real / each)
+    assert load_model(links / name).written == load_model(real / name).written
+    (links / name).unlink()
+    (links / name).write_bytes((real / name).read_bytes())
+    assert "outside the model's folder" in refusal(load_model, links / name)
+
+
 def test_functions_that_multiply_are_refused_before_they_are_inlined(tmp_path):
     def function(level):
         calls = " ".join(f"t{i + 1} = {f'local.F{level - 1}' if level else 'Neg'}(t{i})" for i in range(10))
