@@ -82,9 +82,9 @@ class Doubts:
         finding.id = self._ids[bug] = f"{bug.id}-open"
         finding.doubtful = finding.ordinary = True
         finding.notes["doubt"] = (
-            f"The spec leaves this result open. In its configuration {finding.failure.config}, "
-            f"{self._judge.target.label} says that {finding.failure.message}. NumPy's ordinary answer is the "
-            f"expected one, and it also comes from {listed(self._witnesses(trace, verdict))}."
+            f"In its configuration {finding.failure.config}, {self._judge.target.label} says that "
+            f"{finding.failure.message}. The spec allows that, but NumPy's ordinary answer also comes from "
+            f"{listed(self._witnesses(trace, verdict))}."
         )
         with suppress(Stopped):
             confirm(finding, self._judge)

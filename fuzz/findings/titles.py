@@ -81,7 +81,8 @@ def title(finding: Finding) -> str:
         return one_line(_gap_title(finding))
     failure = finding.failure
     with_, rest = _circumstances(finding) if finding.minimized else ([], [])
-    rest.append(_SYMPTOMS.get(failure.kind, f"fails to {failure.stage}"))
+    symptom = _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
+    rest.append("differs from NumPy" if finding.ordinary else symptom)
     if finding.blame:
         rest.append(f"in {finding.blame}")
     elif finding.pattern.config:

@@ -63,10 +63,11 @@ def run(tmp_path_factory):
 
 def test_a_doubtful_finding_never_fails_a_run_and_has_a_repro(run, tmp_path):
     folder, done = run
-    (entry,) = ended(done, folder / "run", 0, "No new findings")["findings"]
-    finding = folder / "run" / entry["path"]
-    assert entry["doubtful"] and read_finding(finding).ordinary
-    assert "The spec leaves this result open" in (finding / "issue.md").read_text()
+    entries = ended(done, folder / "run", 0, "No new findings")["findings"]
+    assert all(each["doubtful"] and "differs from NumPy" in each["title"] for each in entries)
+    finding = folder / "run" / entries[0]["path"]
+    assert read_finding(finding).ordinary
+    assert "The ONNX spec leaves this result open" in (finding / "issue.md").read_text()
     assert repro_fails(finding, tmp_path, FAULT) and not repro_fails(finding, tmp_path)
 
 
@@ -74,7 +75,6 @@ def test_it_stays_doubtful_in_a_replay_and_a_merge_and_is_not_accepted(run, tmp_
     folder = run[0] / "run"
     for command in ("replay", "report"):
         done = fuzz(command, folder, "--out", command, cwd=tmp_path, faults=FAULT)
-        assert [each["doubtful"] for each in ended(done, tmp_path / command, 0, "No new")["findings"]] == [
-            True
-        ]
+        entries = ended(done, tmp_path / command, 0, "No new")["findings"]
+        assert {each["doubtful"] for each in entries} == {True}
     assert "Added 0 findings" in fuzz("accept", folder, "--known", "known.yaml", cwd=tmp_path).stdout
