@@ -34,7 +34,7 @@ def test_help(command):
     [
         ("check", "Missing argument"),
         ("accept", "Missing argument"),
-        ("run --jobs 0", "'--jobs': 0 is not in the range"),
+        ("run --jobs 0", "Invalid value for '--jobs'"),
         ("run --nope", "No such option"),
     ],
 )

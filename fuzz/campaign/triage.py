@@ -1,5 +1,6 @@
 """Say which bug a failing case shows, and make a finding of one that is new."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -135,14 +136,16 @@ class Triage:
         timeout = judge.session.timeout
         minimizer = minimizer_for(judge, trace, verdict, self._stop, limit=min(timeout, 1 + 3 * judge.pace))
         finished, began = minimizer.run(), time.monotonic()
-        patience = min(_PATIENCE * timeout, max(timeout, _FAR_BEYOND_USUAL * judge.pace, 3))
+        # A case that is still large may be slow for that reason alone, so it gets all the patience.
+        enough = max(timeout, _FAR_BEYOND_USUAL * judge.pace, 3) if finished else math.inf
+        patience = min(_PATIENCE * timeout, enough)
         try:
             again = judge(minimizer.best, {minimizer.failure.config}, patience)
             if not again.fails_like(minimizer.failure):
                 raise Unfiled(MERELY_SLOW)
             failure = again.failure
         except Stopped:
-            if time.monotonic() < began + timeout:
+            if not finished or time.monotonic() < began + timeout:
                 raise
             failure = replace(minimizer.failure, message=f"no answer within {timeout:g} seconds")
         finding = finding_of(judge, minimizer, replace(verdict, failure=failure), finished)

@@ -19,11 +19,12 @@ def independent(judge: Judge, others: Sequence[Judge]) -> list[Judge]:
 
 
 def consult(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge]) -> None:
-    """If every independent backend gives this same result, the reference may be wrong."""
+    """The reference may be wrong if every independent backend gives this same result, and none gives ours."""
     for other in others:
         finding.opinions[other.target.label] = _opinion(finding, other(trace))
     opinions = {finding.opinions[each.target.label] for each in independent(judge, others)}
-    finding.doubtful = opinions & {"agrees", "same", "differs"} == {"same"}
+    seconded = any(finding.opinions[e.target.label] == "agrees" for e in others if not e.backend.rewriter)
+    finding.doubtful = opinions & {"same", "differs"} == {"same"} and not seconded
 
 
 def _opinion(finding: Finding, verdict: Verdict) -> str:

@@ -98,7 +98,7 @@ def test_two_builds_and_a_second_opinion_in_one_run(tmp_path):
     assert data["cases"] == 150 and data["backends"]["onnxruntime==1.20.1"]["version"] == "1.20.1"
     (finding,) = [each for each in data["findings"] if each["seen_on"] == ["onnxruntime==1.20.1"]]
     text = (tmp_path / "fuzz-out" / finding["path"] / "issue.md").read_text()
-    assert "onnxruntime and onnx-reference" in text and not finding["doubtful"]
+    assert "also comes from onnxruntime" in text and "onnx-reference" in text and not finding["doubtful"]
 
 
 def test_an_empty_vector_is_handed_over_in_a_form_that_the_compiler_takes(judge):

@@ -59,10 +59,10 @@ def test_a_failure_after_an_unknown_rank_is_a_gap_at_that_tensor(iree):
     feed = {**X, "shape": np.array([1, 2]), "w": np.eye(2, dtype=np.float32)}
     case = traced(text, feed)
     assert iree.tool("lacks", case.case.model.SerializeToString(), [{}], {})
-    excuse = Judge(iree).excuse(case)
+    excuse = Judge(iree).excuse(case, None)
     assert (excuse.status, excuse.failure.stage) == ("unsupported", "limit")
     assert suspects(case.graph, excuse.failure) == [case.graph.nodes[0]]
-    assert Judge(iree).excuse(traced(NEG, X)) is None
+    assert Judge(iree).excuse(traced(NEG, X), None) is None
 
 
 def test_a_dynamic_size_of_1_that_is_broadcast_is_a_stated_limit(iree):

@@ -83,7 +83,7 @@ def test_what_its_evaluator_folds_wrongly_is_not_the_rewriters_fault(x, excused)
     text = f"(float[1,2,1] x) => (float[1,2,1] y) <float[1,2,1] c = {{1, 4}}> {{ y = Softmax({x}) }}"
     case = real_compilers.traced(text, {"x": np.array([[[1], [4]]], np.float32)}, opset=11)
     with Judge.open(real_compilers.session_of("onnxscript").target, 60) as judge:
-        assert (judge.excuse(case) is not None) == excused
+        assert (judge.excuse(case, None) is not None) == excused
 
 
 @pytest.mark.parametrize(

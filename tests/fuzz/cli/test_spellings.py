@@ -12,7 +12,7 @@ from corpus.files import BUGS
 from fuzz.cli import flags
 from fuzz.known.entries import read_known
 from fuzz.known.review import Review
-from fuzz.store.saved import case_folders, load_finding
+from fuzz.store.saved import case_folders, load, load_finding
 from fuzz.strategies import cases
 from fuzz.strategies.options import Options
 
@@ -155,6 +155,6 @@ def test_entries_for_a_command_or_for_a_plug_in_that_is_absent_open(tmp_path):
 
 
 def test_the_pattern_of_every_kept_bug_can_be_written_by_hand(tmp_path):
-    patterns = [load_finding(folder).pattern for folder in case_folders([BUGS])]
+    patterns = [load(folder).stated.bug.pattern for folder in case_folders([BUGS])]
     entries = known(tmp_path, json.dumps([each.to_dict() for each in patterns]))
     assert patterns and [each.bug.pattern for each in entries] == patterns

@@ -180,7 +180,7 @@ def test_accepting_again_changes_nothing(accepted, project):
         ("- backend: tvm", "line 1: this entry has no graph"),
         ("- {backend: tvm, graph: Maxpool}", "the nearest is 'MaxPool'"),
         ("- {backend: tvm, graph: Pad, when: {dtpye: bool}}", "the nearest is 'dtype'"),
-        ("- {backend: tvm, graph: Pad, when: {Abs.x: set}}", "a node that the graph does not have"),
+        ("- {backend: tvm, graph: Pad, when: {Abs.X: set}}", "a node that the graph does not have"),
         ("- {backend: tvm, graph: Pad, versions: old}", "versions takes a range"),
         ("- {backend: tvm, graph: Pad, id: ../up}", "an id has only"),
         ("format: 2\nfindings: []", "has format 2"),

@@ -12,6 +12,8 @@ from backends.host.targets import resolve
 from corpus.failure import Failure
 from corpus.pattern import Condition, Pattern
 from corpus.proto import from_model, invalidity
+from corpus.report import MERELY_SLOW
+from fuzz.campaign.triage import Unfiled
 from fuzz.graphs.cut import cut
 from fuzz.grouping.patterns import Matcher, pattern_of
 from fuzz.judging.judge import Judge, Verdict
@@ -165,7 +167,8 @@ def test_a_compiler_that_is_only_slow_is_not_said_to_hang(out_of_time):
     with Judge.open(target, timeout=3.5) as judge:
         verdict = judge(case)
         assert verdict.failure.kind == "timeout"
-        assert findings_of(judge, case, verdict, lambda: out_of_time) == []
+        with pytest.raises(Unfiled, match=MERELY_SLOW):
+            findings_of(judge, case, verdict, lambda: out_of_time)
 
 
 @pytest.mark.parametrize("needed", [True, False])

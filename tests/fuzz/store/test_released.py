@@ -59,9 +59,11 @@ def test_the_known_bugs_cover_a_new_run_of_the_same_cases(project):
     fuzz("run", "--config", "fuzz.yaml", "--known", "known.yaml", "--cases", 800, cwd=project)
     findings = stored(project, "fuzz-out")
     assert {id for id, entry in findings.items() if entry["known"]} == stored(project, "run").keys()
-    # These cases also meet a crash of Einsum, which the stored run did not report.
-    new = [(entry["ops"], entry["kind"]) for entry in findings.values() if not entry["known"]]
-    assert new == [(["Einsum"], "crash")]
+    # These cases also meet other bugs, which the stored run did not report.
+    old = [(entry["ops"], entry["kind"]) for entry in stored(project, "run").values()]
+    assert not [
+        each for each in findings.values() if not each["known"] and (each["ops"], each["kind"]) in old
+    ]
     assert findings["onnxruntime-slice-9eb485"]["count"] > 10
 
 

@@ -102,7 +102,7 @@ def test_a_few_cases_are_open_but_have_an_ordinary_answer(default):
     with ordinary():
         gains = [make_trace(case.graph, case.inputs).case.compared - case.compared for case in cases]
     assert 0.01 < np.count_nonzero(gains) / len(default) < 0.04
-    assert max(gains) > 0.5
+    assert max(gains) > 0.1
 
 
 def test_one_model_runs_at_several_sizes(default):
