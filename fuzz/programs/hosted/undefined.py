@@ -1,0 +1,92 @@
+"""The calls whose result PyTorch does not define, although eager mode runs them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import torch
+
+_MOST_OFFSETS = 1 << 22
+
+
+class Undefined(Exception):
+    """The program has no one right result, for the reason in the message."""
+
+
+def storage(tensor: torch.Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def _offsets(tensor: torch.Tensor) -> np.ndarray:
+    """The place of each element in the storage, in bytes."""
+    places = np.array(tensor.storage_offset())
+    for size, stride in zip(tensor.shape, tensor.stride()):
+        places = places[..., None] + np.arange(size) * stride
+    return places.ravel() * tensor.element_size()
+
+
+def overlap(first: torch.Tensor, second: torch.Tensor) -> bool:
+    """Whether the two have a byte in common. Large tensors are taken to have if they share their storage."""
+    if not (first.numel() and second.numel()) or storage(first) != storage(second):
+        return False
+    if first.numel() + second.numel() > _MOST_OFFSETS:
+        return True
+    unit = max(first.element_size(), second.element_size())
+    return bool(np.isin(_offsets(first) // unit, _offsets(second) // unit).any())
+
+
+def _overlaps_itself(tensor: torch.Tensor) -> bool:
+    if tensor.is_contiguous() or tensor.numel() > _MOST_OFFSETS:
+        return False
+    return len(np.unique(_offsets(tensor))) < tensor.numel()
+
+
+def _same_view(first: torch.Tensor, second: torch.Tensor) -> bool:
+    return len({(t.dtype, t.shape, t.stride(), t.storage_offset()) for t in (first, second)}) == 1
+
+
+def check_writes(written: Sequence[torch.Tensor], read: Sequence[torch.Tensor], elementwise: bool) -> None:
+    if any(map(_overlaps_itself, written)) or any(overlap(*pair) for pair in combinations(written, 2)):
+        raise Undefined("it writes one element through several places of a view")
+    if any(overlap(a, b) and not (elementwise and _same_view(a, b)) for a in written for b in read):
+        raise Undefined("one operator reads elements that it also writes")
+
+
+def _hits(name: str, arguments: Mapping[str, Any]) -> torch.Tensor | None:
+    """How often a scatter without a reduction writes each element."""
+    if name in ("index_put", "_index_put_impl", "_unsafe_index_put") and not arguments.get("accumulate"):
+        if arguments["values"].numel() == 1:
+            return None
+        zeros = torch.zeros_like(arguments["self"], dtype=torch.int64)
+        return torch.ops.aten.index_put(zeros, arguments["indices"], zeros.new_ones(()), True)
+    if name == "scatter" and "src" in arguments and "reduce" not in arguments:
+        index, zeros = arguments["index"].long(), torch.zeros_like(arguments["self"], dtype=torch.int64)
+        return zeros.scatter_add(arguments["dim"], index, torch.ones_like(index))
+    if name == "index_copy" or (name == "put" and not arguments.get("accumulate")):
+        target = arguments["self"]
+        size = target.numel() if name == "put" or not target.ndim else target.shape[arguments["dim"]]
+        return (arguments["index"].flatten() % max(size, 1)).bincount()
+    if name.startswith("max_unpool"):
+        planes = arguments["indices"].flatten(-int(name[-2])).sort(-1).values
+        return (planes.diff() == 0) + 1
+    return None
+
+
+def check_call(name: str, arguments: Mapping[str, Any]) -> None:
+    hits = _hits(name, arguments)
+    if hits is not None and (hits > 1).any():
+        raise Undefined("a scatter writes one element twice")
+    if name == "topk" and not arguments.get("sorted", True):
+        raise Undefined("topk with sorted=False may give any order")
+    if name.strip("_").endswith("shift"):
+        value, count = torch.as_tensor(arguments["self"]), torch.as_tensor(arguments["other"])
+        if ((count < 0) | (count >= 8 * value.element_size())).any():
+            raise Undefined("it shifts by a negative count, or by the width of the type or more")
+
+
+def check_cast(value: torch.Tensor, dtype: torch.dtype) -> None:
+    if value.is_floating_point() and not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool):
+        limits, wide = torch.iinfo(dtype), value.double()
+        if not ((wide > limits.min - 1.0) & (wide < limits.max + 1.0)).all():
+            raise Undefined("it casts a float to an integer type that cannot hold it")
