@@ -64,6 +64,7 @@ FAMILIES = {
         "squeeze": "Squeeze Unsqueeze",
         "argmax": "ArgMax ArgMin",
         "loss": "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+        "subgraph": "If Loop Scan",
         "reduce": " ".join(INTERCHANGEABLE[0]),
     }.items()
     for op in ops.split()

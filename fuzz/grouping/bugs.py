@@ -21,6 +21,7 @@ _TELLING_WORDS = 24  # a long message often ends by printing its operands
 # The minimizer can be left with one of these on a node because the values that it tried were unlucky.
 # Every other condition, such as a type or a mode, selects other code in the compiler.
 _INCIDENTAL = ("set", "negative", "huge", "several", "constant")
+_LEVEL = re.compile(r"(?<=[a-z])L\d\b")  # as in ONNX Runtime's LayerNormFusionL1 and LayerNormFusionL2
 _SIGNAL = re.compile(r"\bSIG[A-Z]+\b")
 
 
@@ -65,21 +66,26 @@ class Bug:
         """Whether `other` is this bug: it has the same site, and needs all that this one needs.
 
         A bug without conditions covers only another without any, or it would hide its whole operator.
+        An error with the same words from the same pass is this bug even if it needs further operators.
         A rough bug is covered by any that its case could still be minimized to.
         """
         if other.rough and not self.rough:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
             return alike and self.needs <= other._conditions
-        details = zip((self.stage, self.blame, self.place), (other.stage, other.blame, other.place))
-        differ = any(mine and theirs and mine != theirs for mine, theirs in details)
-        if differ or (self.site, self.rough) != (other.site, other.rough):
+        differ = any(mine and theirs and mine != theirs for mine, theirs in zip(self._origin, other._origin))
+        if differ or self.rough != other.rough:
+            return False
+        if self.names_cause and self.blame and self.site[:3] == other.site[:3]:
+            return self.site.subjects <= other.site.subjects
+        if self.site != other.site:
             return False
         return self.needs == other.needs or bool(self.needs and self.needs < other.needs)
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""
         return self.pattern.backend == other.pattern.backend and bool(
-            (self.blame and self.blame == other.blame and self._families & other._families)
+            (self.blame and self._origin[1] == other._origin[1] and self._families & other._families)
+            or (self.signature == other.signature == "crash" and (self.rough or other.rough))
             or (self.names_cause and self.site.symptom == other.site.symptom)
             or self._families <= other._families
             or other._families <= self._families
@@ -91,10 +97,13 @@ class Bug:
         """A name that depends on nothing but what `covers` compares."""
         backend, symptom, config, subjects, context = self.site
         facts = [symptom, config, sorted(subjects), sorted(context), sorted(self.needs)]
-        digest = sha256(repr([*facts, self.stage, self.blame, self.place, self.rough]).encode()).hexdigest()[
-            :6
-        ]
+        digest = sha256(repr([*facts, *self._origin, self.rough]).encode()).hexdigest()[:6]
         return re.sub(r"[^a-z0-9-]+", "-", "-".join([backend, *sorted(subjects)[:3], digest]).lower())
+
+    @cached_property
+    def _origin(self) -> tuple[str | None, str | None, str | None]:
+        """The stage, the pass and the place. A pass is the same code at whichever level it runs."""
+        return self.stage, self.blame and _LEVEL.sub("", self.blame), self.place
 
     @property
     def names_cause(self) -> bool:
@@ -153,7 +162,7 @@ class Bug:
 
 def broadest_first(bug: Bug) -> tuple[object, ...]:
     """A sort key that puts each bug before those that it covers."""
-    return bug.rough, len(bug.needs), not bug.blame, bug.id
+    return bug.rough, len(bug.site.subjects), len(bug.needs), not bug.blame, bug.id
 
 
 def _family(label: str) -> str:

@@ -125,6 +125,7 @@ class Scalar(ConditionKind):
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
         firsts = {node.inputs[0] for node in at.graph.nodes if node.inputs} & data_leaves(at.draft).keys()
         yield mapped(at.draft, dict.fromkeys(sorted(firsts), np.atleast_1d))
+        yield map_data(at.draft, lambda array: array[None])  # a failure may need only that the ranks differ
 
 
 class DynamicDimension(ConditionKind):

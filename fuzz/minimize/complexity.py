@@ -29,6 +29,7 @@ def complexity(trace: Trace) -> Complexity:
         "odd_operators": sum(map(nodes.oddity, ops))
         + sum(len(nodes.plainer_attributes(node)) for node in graph.nodes),
         "conditions": len(conditions),
+        "late_run_time_parameters": nodes.run_time_positions(graph),
         "odd_types": sum(TYPE_CLASSES.index(name) for name in classes if name in TYPE_CLASSES),
         "narrow_or_unsigned_tensors": sum(map(shrinking.is_unusual, arrays)),
         "elements": elements(trace),

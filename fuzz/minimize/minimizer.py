@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import chain, cycle, islice
 
 import numpy as np
@@ -13,6 +14,7 @@ from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import data_leaves, map_data, resize_all
 from fuzz.graphs.queries import MAX_ELEMENTS
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Verdict
@@ -146,13 +148,30 @@ class Minimizer:
             self._accept(candidate)
 
     def _plainer(self) -> bool:
-        return self._exhaust(nodes.plainer, may_change=self.failure.stage in ("run", "rewrite"))
+        before = self.best
+        self._exhaust(nodes.plainer, may_change=self.failure.stage in ("run", "rewrite"))
+        self._exhaust(nodes.earlier_parameters)
+        # This comes last, so that a reader which only shows its producer's fault has become an idle one.
+        for draft in (
+            nodes.hidden_producers(self.best, self.failure) if self.failure.kind == "invalid-model" else ()
+        ):
+            candidate = self._valid(draft, self._complexity)
+            if (
+                candidate
+                and (failure := self._verdict(candidate).failure)
+                and failure.kind == "invalid-model"
+            ):
+                self._keep(candidate, failure)
+        return self.best is not before
 
     def _seek_wrong_result(self) -> None:
         """With a reader, or other sizes and values, the fault behind an error may give a wrong result."""
         draft, rng, conditions = draft_of(self.best), np.random.default_rng(0), conditions_of(self.best)
         variations = (varied(draft, rng) for _ in range(_VARIATIONS * (self.failure.stage == "run")))
-        for each in chain((with_readers(draft, op) for op in (*IDLE, "Shape")), variations):
+        # With long or equal dimensions, a size that is computed wrongly may still fit.
+        sizes = {size for array in data_leaves(draft).values() for size in array.shape} - {0}
+        grown = (map_data(draft, partial(resize_all, dict.fromkeys(sizes, size))) for size in (2, 6))
+        for each in chain((with_readers(draft, op) for op in (*IDLE, "Shape")), variations, grown):
             if (candidate := self._valid(each)) and conditions_of(candidate) <= conditions:
                 failure = self._verdict(candidate).failure
                 if failure and failure.signature == WRONG and self._accept(candidate, may_change=True):
@@ -208,9 +227,12 @@ class Minimizer:
         barer = barer or (nodes.has_unknown_input(candidate) and nodes.hides_sizes(self.best))
         if not (verdict.fails_like(self.failure) or (may_change and (failure.signature == WRONG or barer))):
             return False
+        self._keep(candidate, failure)
+        return True
+
+    def _keep(self, candidate: Trace, failure: Failure) -> None:
         self.best, self.failure, self._complexity = candidate, failure, complexity(candidate)
         self._improved(candidate)
-        return True
 
     # Ways to drive a pass
 

@@ -12,7 +12,7 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
-from fuzz.graphs.editing import only_set, with_node
+from fuzz.graphs.editing import as_inputs, only_set, with_node
 from fuzz.graphs.queries import constant_names, parameters, suspects, working_nodes
 from oracles.evaluate import Trace
 
@@ -20,7 +20,7 @@ _EARLIER = {op: group[:index] for group in INTERCHANGEABLE for index, op in enum
 
 
 def oddity(op: str) -> int:
-    plain = (*FILLERS, "Split", "Shape")
+    plain = (*IDLE, "Shape", *FILLERS[len(IDLE) :], "Split")
     return plain.index(op) if op in plain else len(plain) + len(_EARLIER.get(op, ()))
 
 
@@ -74,11 +74,23 @@ def unknown_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """The last node alone, on an input of unknown sizes. The nodes before it may only serve to hide those."""
     nodes = suspects(trace.graph, failure) or working_nodes(trace.graph)
     if len(trace.values) == 1 and nodes[-1].inputs:
-        graph, feeds = keep(trace, nodes[-1:])
-        for name in graph.inputs.keys() & nodes[-1].inputs[:1]:
-            shape = tuple(f"n{axis or ''}" for axis in range(feeds[0][name].ndim))
-            inputs = {key: TensorType.of(feeds[0][key]) for key in graph.inputs}
-            yield Draft(replace(graph, inputs={**inputs, name: inputs[name]._replace(shape=shape)}), feeds)
+        yield from _on_unknown_sizes(trace, nodes[-1], nodes[-1].inputs[0])
+
+
+def hidden_producers(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """The second of two nodes on unknown sizes, as the compiler may not infer the first one's shape."""
+    nodes = working_nodes(trace.graph)
+    if len(trace.values) == 1 and len(nodes) == 2 and nodes[1].op not in (*IDLE, "Shape"):
+        for name in [name for name in nodes[1].inputs if name and name in nodes[0].outputs]:
+            yield from _on_unknown_sizes(trace, nodes[1], name)
+
+
+def _on_unknown_sizes(trace: Trace, node: Node, name: str) -> Iterator[Draft]:
+    graph, feeds = keep(trace, [node])
+    if name in graph.inputs:
+        shape = tuple(f"n{axis or ''}" for axis in range(feeds[0][name].ndim))
+        inputs = {key: TensorType.of(feeds[0][key]) for key in graph.inputs}
+        yield Draft(replace(graph, inputs={**inputs, name: inputs[name]._replace(shape=shape)}), feeds)
 
 
 def has_unknown_input(trace: Trace) -> bool:
@@ -153,6 +165,26 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
             yield with_node(draft, node, Node("Shape", (operand,), node.outputs))
 
 
+def run_time_positions(graph: Graph) -> int:
+    return sum(map(sum, _run_time_parameters(graph).values()))
+
+
+def _run_time_parameters(graph: Graph) -> dict[Node, list[int]]:
+    """For each node, the positions of its parameters that are inputs of the graph."""
+    fed = parameters(graph) & graph.inputs.keys()
+    return {node: [i for i, name in enumerate(node.inputs) if name in fed] for node in graph.nodes if fed}
+
+
+def earlier_parameters(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """An earlier parameter is the one fed at run time. Often any will do, to prevent constant folding."""
+    draft, fixed = draft_of(trace), parameters(trace.graph) & trace.graph.constants.keys()
+    for node, positions in _run_time_parameters(trace.graph).items():
+        for position in positions:
+            name = node.inputs[position]
+            constant = with_leaves(draft, {name: [feed[name] for feed in draft.feeds]}, [name])
+            yield from (as_inputs(constant, [each]) for each in node.inputs[:position] if each in fixed)
+
+
 def _fed(trace: Trace, node: Node, op: str, output: str) -> Draft:
     """A filler takes the node's place, and reads what the node gave from a new input."""
     name, arrays = f"{output}_in", [scope[output].array() for scope in trace.values]
@@ -165,7 +197,7 @@ def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
     used = tuple(name for name in node.outputs if name in graph.outputs or name in _read(graph))
     operands = [name for name in node.inputs if name in graph.producers()]
     if len(used) == 1 and operands:
-        yield with_node(draft, node, Node("Identity", (operands[0],), used))
+        yield from (with_node(draft, node, Node(op, (operands[0],), used)) for op in (*IDLE, "Shape"))
     elif len(used) == 1:
         yield from (_fed(trace, node, op, used[0]) for op in IDLE)
     elif len(used) > 1 and not operands:

@@ -140,3 +140,23 @@ def test_a_report_is_the_same_in_whichever_order_its_findings_arrive(tmp_path):
                 ledger.count(each.id, "ort")
         entries = {entry.id: (entry.count, entry.related) for entry in ledger.report.findings}
         assert entries == {broad: (3, [other]), other: (1, [broad])}
+
+
+def test_one_error_from_one_pass_is_one_bug_whatever_further_operators_it_needs():
+    words = error("the output is not produced by any node")
+    plain, longer = bug("If", words, "dead_nodes"), bug("Transpose -> Loop", words, "dead_nodes")
+    assert plain.covers(longer) and not longer.covers(plain)
+    assert not plain.covers(bug("Dropout", words, "dead_nodes"))
+    assert not plain.covers(bug("Transpose -> Loop", words, "folding"))
+    assert not bug("If", words).covers(bug("Transpose -> Loop", words))
+
+
+def test_a_pass_is_the_same_at_each_level():
+    first, second = (bug("Sub -> Div", blame=f"LayerNormFusionL{level}") for level in (1, 2))
+    assert first.covers(second) and first.id == second.id
+
+
+def test_a_crash_that_did_not_repeat_is_related_to_other_crashes():
+    flaky, other = bug("Mul", crash("SIGABRT"), rough=True), bug("Gather", crash("SIGSEGV"))
+    assert flaky.is_related(other) and not other.covers(flaky)
+    assert not bug("Mul", crash("SIGABRT")).is_related(other)
