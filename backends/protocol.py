@@ -1,10 +1,10 @@
 """What an adapter tells the fuzzer about a compiler."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from corpus.case import Case
 from corpus.failure import Failure
@@ -15,6 +15,43 @@ Settings = Mapping[str, Any]
 
 class Unsupported(Exception):
     """Raised by an adapter's `translate` or screens for a case that the compiler cannot be held to."""
+
+
+class Stage(NamedTuple):
+    """The first steps of a compiler. `settings` end it there, and `passes` may be switched off in it."""
+
+    name: str
+    settings: Settings
+    passes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Programs:
+    """How a compiler takes PyTorch programs.
+
+    `source` turns the settings of a configuration into Python statements. They run in the child process, and
+    stand in every repro. They find `torch`, the module `model`, its `inputs` and its dynamic `shapes`, and
+    define the function `compiled`. An exporter defines `onnx_model` too. The settings `device` and `threads`
+    are applied for every compiler, and do not reach `source`.
+    """
+
+    source: Callable[..., str]
+    configs: Mapping[str, Settings] = field(default_factory=lambda: {"default": {}})
+    #: The compiler's words for what it refuses on purpose, besides those of its `Backend`.
+    refusals: str = "(?!)"
+    #: Whether it keeps writes to inputs, shared memory, strides and gradients. Otherwise it gets only what
+    #: can be exported, and returns a flat list of outputs.
+    effects: bool = False
+    #: In order, with the whole compiler last. A finding names the first that fails.
+    stages: Sequence[Stage] = ()
+    #: Settings that leave out the slowest stage. Most programs go only that far, unless they fail.
+    screen: Settings | None = None
+    #: Statements like those of `source`, for the steps before the compiler. If they fail, it is not blamed.
+    control: str | None = None
+    #: Whether a run without `--language` gives it programs.
+    by_default: bool = True
+    #: Further distributions that programs need. They get an environment of their own.
+    requirements: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +128,8 @@ class Backend:
     issue_template: str = "generic"
     #: The project's home page, with its bug tracker and build instructions.
     home: str = ""
+    #: For a compiler that takes PyTorch programs. This is not yet open to plug-ins.
+    programs: Programs | None = None
 
     @cached_property
     def front_end(self) -> FrontEnd:

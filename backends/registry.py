@@ -18,27 +18,27 @@ _OTHER_NAMES = {
 
 
 @cache
-def _bundled() -> dict[str, Backend]:
+def bundled() -> dict[str, Backend]:
     names = [each.name for each in iter_modules(backends.compilers.__path__) if each.ispkg]
     found = [import_module(f"backends.compilers.{name}").BACKEND for name in names]
     return {backend.name: backend for backend in found}
 
 
 def names() -> list[str]:
-    return sorted({*_bundled(), *metadata.entry_points(group="fuzz.backends").names})
+    return sorted({*bundled(), *metadata.entry_points(group="fuzz.backends").names})
 
 
 @cache
 def proper_name(name: str) -> str | None:
     """The name of the backend that a person means, as by ONNXRuntime or ort. None if there is none."""
-    return name if name in _bundled() else spelled(name, names(), _OTHER_NAMES)
+    return name if name in bundled() else spelled(name, names(), _OTHER_NAMES)
 
 
 @cache
 def find(name: str) -> Backend:
     name = proper_name(name) or name
-    if name in _bundled():
-        return _bundled()[name]
+    if name in bundled():
+        return bundled()[name]
     for entry in metadata.entry_points(group="fuzz.backends", name=name):
         try:
             backend = entry.load()

@@ -10,7 +10,15 @@ from onnx import defs
 from corpus.graph import Array
 
 WRONG = "wrong result"  # the signature of a wrong value, shape or type
-WORDLESS = (WRONG, "crash", "timeout")  # the signatures that say nothing of a cause
+# Only a program can be wrong in these further ways. A wrong value in an input or a buffer is a mutation.
+_OF_PROGRAMS = {
+    "mutation": WRONG,
+    "alias": "wrong aliasing",
+    "stride": "wrong strides",
+    "gradient": "wrong gradient",
+}
+# The signatures that say nothing of a cause.
+WORDLESS = tuple(dict.fromkeys((WRONG, "crash", "timeout", *_OF_PROGRAMS.values())))
 # What differs between two reports of one fault: paths, names, shapes, numbers and types.
 _PARTICULARS = re.compile(
     r"(/[\w.+-]+)+/|'[^'\n]*'|\"[^\"\n]*\"|\{[^{}\n]*\}|\[[^\[\]\n]*\]|<[^<>\n]*>|\([\d, ?-]*\)"
@@ -27,7 +35,10 @@ def sort_of(signature: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Failure:
-    """`kind` is value, shape, dtype, error, crash, timeout or invalid-model. `stage` is where it showed."""
+    """`stage` is where it showed. `kind` is value, shape, dtype, error, crash, timeout or invalid-model.
+
+    For a program it may also be mutation, alias, stride or gradient.
+    """
 
     kind: str
     stage: str
@@ -42,7 +53,7 @@ class Failure:
 
     @property
     def is_wrong_result(self) -> bool:
-        return self.kind in ("value", "shape", "dtype")
+        return self.kind in ("value", "shape", "dtype", *_OF_PROGRAMS)
 
     def without(self, noise: str | None) -> Self:
         """With its `cause` filled in."""
@@ -58,7 +69,7 @@ class Failure:
     def signature(self) -> str:
         """The same for two failures of the same sort: the words of an error, without its particulars."""
         if self.is_wrong_result or (self.kind == "invalid-model" and _MISTYPED.search(self.message)):
-            return WRONG
+            return _OF_PROGRAMS.get(self.kind, WRONG)
         if self.kind in ("crash", "timeout"):
             return self.kind
         text = self.cause or self.without(None).cause

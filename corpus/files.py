@@ -1,10 +1,13 @@
 """Cases and findings on disk."""
 
+import ast
 import io
 import json
 import os
+import re
 import shutil
 import tempfile
+import tokenize
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,13 +27,25 @@ from corpus.errors import UserError
 from corpus.finding import Finding
 from corpus.graph import Array, Feed, Graph
 from corpus.pattern import Pattern
+from corpus.program import PYTORCH, Program
 from corpus.proto import from_model
 
 FORMAT = 1
+PROGRAM = "program.py"
 BUNDLED = Path(__file__).parent / "cases"
 BUGS = Path(__file__).parent / "bugs"
 # What the readers of JSON, ONNX and .npz raise for a missing or damaged file.
-_UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, RecursionError, DecodeError, BadZipFile)
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    SyntaxError,
+    RecursionError,
+    DecodeError,
+    BadZipFile,
+)
 
 Files = dict[str, bytes]
 
@@ -112,7 +127,9 @@ def _numbered(stem: str, index: int) -> str:
     return f"{stem}.{index}.npz" if index else f"{stem}.npz"
 
 
-def case_files(case: Case) -> Files:
+def case_files(case: Case | Program) -> Files:
+    if isinstance(case, Program):
+        return {PROGRAM: case.source.encode()}
     model = onnx.ModelProto(producer_name="fuzz")
     model.MergeFrom(case.model)
     model.metadata_props.add(key="fuzz.format", value=str(FORMAT))
@@ -127,7 +144,17 @@ def case_files(case: Case) -> Files:
 
 def is_case(folder: Path) -> bool:
     """Whether the folder has any file that only a case has. The others may have been lost."""
-    return any((folder / name).is_file() for name in ("model.onnx", "model.onnxtxt", "expected.npz"))
+    return any((folder / name).is_file() for name in ("model.onnx", "model.onnxtxt", "expected.npz", PROGRAM))
+
+
+def read_program(path: Path) -> Program:
+    """The file is only parsed. One that is cut short has lost its function `build`, or its end."""
+    with reading(path), tokenize.open(path) as file:
+        program = Program(file.read())
+        ast.parse(program.source, path.name)
+        if path.name == PROGRAM and not re.search(r"(?s)def \w+\(.*return .*\n", program.source):
+            raise ValueError("it is empty or cut short")
+    return program
 
 
 def read_case(folder: Path) -> tuple[Graph, list[Feed]]:
@@ -175,7 +202,7 @@ def finding_files(finding: Finding) -> Files:
     del data["case"]
     files = {name: text.encode(errors="replace") for name, text in finding.attachments.items()}
     files |= {**case_files(case), "finding.json": to_json(data)}
-    for index, expected in enumerate(case.expected):
+    for index, expected in enumerate(() if finding.is_program else case.expected):
         files[_numbered("bounds", index)] = to_npz({name: each.bound for name, each in expected.items()})
     if failure.actual is not None:
         files["actual.npz"] = to_npz({failure.output: failure.actual})
@@ -184,22 +211,29 @@ def finding_files(finding: Finding) -> Files:
 
 def read_finding(folder: Path) -> Finding:
     data = read_json(folder / "finding.json")
-    graph, feeds = read_case(folder)
     with reading(folder / "finding.json"):
-        expected = []
-        for index in range(len(feeds)):
-            values, bounds = (read_npz(folder / _numbered(stem, index)) for stem in ("expected", "bounds"))
-            outputs = {name: Expected(values[name], bounds[name]) for name in graph.outputs}
-            outputs |= {name: AnyOrder.along(at, outputs[name]) for name, at in open_orders(graph).items()}
-            expected.append(outputs)
-        has_actual = data["failure"]["kind"] == "value" and data["failure"]["stage"] == "run"
-        actual = read_npz(folder / "actual.npz") if has_actual or (folder / "actual.npz").exists() else {}
-        data["failure"]["actual"] = actual.get(data["failure"]["output"])
-        data["pattern"] = Pattern.from_dict(data["pattern"])
-        data["case"] = Case(graph, tuple(feeds), tuple(expected))
+        pattern = data["pattern"] = Pattern.from_dict(data["pattern"])
+        if pattern.language == PYTORCH:
+            data["case"] = read_program(folder / PROGRAM)
+        else:
+            data["case"], data["failure"]["actual"] = _judged_case(folder, data["failure"])
         data["types"] = {name: (np.dtype(dtype), shape) for name, (dtype, shape) in data["types"].items()}
         data["attachments"] = {name: _read_text(folder / Path(name).name) for name in data["attachments"]}
-        return msgspec.convert(data, Finding)
+        return msgspec.convert(data, Finding[Any])
+
+
+def _judged_case(folder: Path, failure: Mapping[str, Any]) -> tuple[Case, Array | None]:
+    """The case with what was expected of it, and the wrong output."""
+    graph, feeds = read_case(folder)
+    expected = []
+    for index in range(len(feeds)):
+        values, bounds = (read_npz(folder / _numbered(stem, index)) for stem in ("expected", "bounds"))
+        outputs = {name: Expected(values[name], bounds[name]) for name in graph.outputs}
+        outputs |= {name: AnyOrder.along(at, outputs[name]) for name, at in open_orders(graph).items()}
+        expected.append(outputs)
+    has_actual = failure["kind"] == "value" and failure["stage"] == "run"
+    actual = read_npz(folder / "actual.npz") if has_actual or (folder / "actual.npz").exists() else {}
+    return Case(graph, tuple(feeds), tuple(expected)), actual.get(failure["output"])
 
 
 def _read_text(path: Path) -> str:

@@ -1,18 +1,24 @@
 """A minimized case with what went wrong, and all that its repro and its issue text need."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from corpus.case import Case
 from corpus.failure import Failure
 from corpus.front_ends import FrontEnd, OnnxModel, TorchModule
 from corpus.graph import TensorType
 from corpus.pattern import Pattern
+from corpus.program import Program
+
+CaseT = TypeVar("CaseT", Case, Program)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """How the compiler was called. `runner` is the text of the code that did it."""
+    """How the compiler was called. `runner` is the text of the code that did it.
+
+    For a program, that is the end of its repro, and holds the comparison too.
+    """
 
     spec: str
     versions: dict[str, str]
@@ -34,12 +40,12 @@ class Setup:
 
 
 @dataclass
-class Finding:
-    """`culprit` is the index of a node. `configs` has each configuration's status on this case."""
+class Finding(Generic[CaseT]):
+    """`culprit` is the index of a node or statement. `configs` has each configuration's status on this case."""
 
     id: str
     pattern: Pattern
-    case: Case
+    case: CaseT
     types: dict[str, TensorType]
     failure: Failure
     culprit: int
@@ -61,6 +67,10 @@ class Finding:
     notes: dict[str, str] = field(default_factory=dict)
     #: The compiler's own IR, by file name.
     attachments: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_program(self) -> bool:
+        return isinstance(self.case, Program)
 
     @property
     def fills_memory(self) -> bool:

@@ -8,6 +8,8 @@ from hashlib import sha256
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
+from corpus.program import ONNX
+
 _LABEL = re.compile(r"[\w.]+(#\d+)?")
 
 
@@ -42,6 +44,7 @@ class Pattern:
     labels: frozenset[str]
     edges: frozenset[tuple[str, str]]
     conditions: frozenset[Condition]
+    language: str = ONNX
 
     @cached_property
     def ops(self) -> frozenset[str]:
@@ -81,7 +84,8 @@ class Pattern:
         for key, value in self.when:
             when.setdefault(key, []).append(value)
         short = {key: values if len(values) > 1 else values[0] for key, values in when.items()}
-        return {"backend": self.backend, "graph": self.graph, "when": short}
+        language = {} if self.language == ONNX else {"language": self.language}
+        return {"backend": self.backend, **language, "graph": self.graph, "when": short}
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
@@ -101,4 +105,4 @@ class Pattern:
             if each.label and each.label not in labels:
                 raise ValueError(f"the condition {each.key} is on a node that the graph does not have")
         edges = frozenset(edge for chain in chains for edge in pairwise(chain))
-        return cls(fields["backend"], labels, edges, conditions)
+        return cls(fields["backend"], labels, edges, conditions, fields.get("language", ONNX))

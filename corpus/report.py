@@ -94,7 +94,8 @@ class Entry:
 
     @classmethod
     def of(cls, finding: Finding, title: str) -> Self:
-        ops, failure = finding.case.graph.operators(), finding.failure
+        case, failure = finding.case, finding.failure
+        ops = finding.pattern.ops if finding.is_program else case.graph.operators()
         return cls(
             finding.id,
             finding.pattern.backend,
@@ -102,7 +103,7 @@ class Entry:
             failure.kind,
             failure.stage,
             sorted(set(ops)),
-            len(ops),
+            len(case.statements if finding.is_program else ops),
             f"{'gaps' if finding.gap else 'findings'}/{finding.id}",
             minimized=finding.minimized,
             flaky=finding.flaky,

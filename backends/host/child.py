@@ -120,6 +120,13 @@ class _Server:
         arguments = getattr(self, request["loader"])(request, arrays)
         self.send({"result": function and function(self.runner, *arguments, **request["settings"])})
 
+    def call(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
+        """Call a function in a module of the runner, which is then a package. Arrays go both ways."""
+        module, _, name = request["name"].rpartition(".")
+        function = getattr(importlib.import_module(f"fuzz_runner.{module}"), name)
+        result = function(**request["arguments"], **({"arrays": arrays} if arrays else {}))
+        self.send({"result": result}, result.pop("arrays", ()))
+
     def script(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
         runpy.run_path(request["path"], run_name="__main__")
         self.send({})

@@ -42,12 +42,12 @@ def _in_this_environment(backend: Backend) -> bool:
     return all(next(iter(metadata.distributions(name=name)), None) for name in names)
 
 
-def interpreter(backend: Backend, version: str | None) -> str:
+def interpreter(backend: Backend, version: str | None, may_install: bool = False) -> str:
     folder = _folder(backend, version)
     if not version and _in_this_environment(backend):
         return sys.executable
     if not _ready(folder):
-        if not version:
+        if not (version or may_install):
             remedy = f"fuzz backends install {backend.name}"
             raise UserError(f"{backend.name} is not installed\nTo fix it: {remedy}")
         install(backend, version, again=False)

@@ -79,16 +79,7 @@ class Session:
         loaded, remedy = time.monotonic(), self.target.remedy
         if not failure:
             self.versions = replies[0][0]["versions"]
-            case, types = trivial_case(_USUAL_OPSET)
-            encoded = backend.front_end.encode(case, lambda: types)
-            if backend.program:
-                self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
-            for config, settings in self.target.configs.items() if warm_up else ():
-                if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:
-                    self._check_settings(config, settings)
-                    if settings not in backend.configs.values():
-                        remedy = f"correct the settings of {config!r} under 'configs' in the config file"
-                    break
+            failure, remedy = self._try_out(warm_up)
         if failure:
             self.close()
             reason = " ".join(f"{failure.message} {failure.log[-300:] * (failure.kind == 'crash')}".split())
@@ -104,6 +95,26 @@ class Session:
             self._starts_warm = not self.forks and time.monotonic() - loaded < self.timeout / 8
         return process
 
+    def _try_out(self, warm_up: bool) -> tuple[Failure | None, str]:
+        """The failure that shows the loaded compiler to be unusable, if there is one, and its remedy."""
+        backend, (case, types) = self.backend, trivial_case(_USUAL_OPSET)
+        encoded = backend.front_end.encode(case, lambda: types)
+        if backend.program:
+            self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
+        for config, settings in self.target.configs.items() if warm_up else ():
+            if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:
+                self._check_settings(config, settings)
+                ours = settings in backend.configs.values()
+                remedy = f"correct the settings of {config!r} under 'configs' in the config file"
+                return failure, self.target.remedy if ours else remedy
+        return None, self.target.remedy
+
+    def renew(self) -> Process:
+        """Go on in a fresh copy of the compiler, which no earlier case has damaged."""
+        if self._process and not self._process.renew():
+            self.close()
+        return self.start()
+
     def _check_settings(self, config: str, settings: Settings) -> None:
         """Raise if a configuration does not fit the parameters of the runner's `build`."""
         request = {"do": "parameters", "loader": self.backend.front_end.loader}
@@ -117,10 +128,7 @@ class Session:
 
     def script_failure(self, script: str, files: Mapping[str, bytes], limit: float) -> Failure | None:
         """Run `script`, one of the `files`, in a fresh copy of the compiler, and return its failure."""
-        process = self.start()
-        if not process.renew():
-            self.close()
-            process = self.start()
+        process = self.renew()
         for name, data in files.items():
             (process.folder / name).write_bytes(data)
         _, failure = self._exchange({"do": "script", "path": str(process.folder / script)}, limit=limit)
@@ -177,6 +185,10 @@ class Session:
         elif self.backend.rewriter:
             outcome.rewritten = replies[0][1][0].tobytes()
         return outcome
+
+    def log(self) -> str:
+        """What the compiler has printed since the last request began."""
+        return _printable(self._process.log()) if self._process else ""
 
     def refuses(self, failure: Failure) -> bool:
         """Whether the compiler said, in its own words, that it does not support the case."""

@@ -5,11 +5,11 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from backends.host import environments
 from backends.protocol import Backend, Settings
-from backends.registry import find, proper_name
+from backends.registry import bundled, find, proper_name
 from corpus.errors import UserError
 
 MEMORY_CAP = 4 << 30
@@ -28,6 +28,8 @@ class Target:
     configs: Mapping[str, Settings]
     remedy: str
     memory: int | None = MEMORY_CAP
+    #: Configurations for programs, besides the backend's own.
+    program_configs: Mapping[str, Settings] = field(default_factory=dict)
 
 
 def split(text: str) -> list[str]:
@@ -63,6 +65,24 @@ def of(backend: Backend) -> Target:
     """The build for a description. One that no entry point declares runs on this interpreter."""
     declared = proper_name(backend.name) == backend.name and find(backend.name) == backend
     return _target(backend.name, backend, None, None if declared or backend.program else sys.executable)
+
+
+def for_programs(target: Target) -> Target:
+    """The build with its configurations for programs, on an interpreter that has PyTorch."""
+    backend, programs = target.backend, target.backend.programs
+    if not programs:
+        raise UserError(f"{backend.name} takes no PyTorch programs; these do: {', '.join(taking_programs())}")
+    backend = replace(backend, requirements=backend.requirements + programs.requirements)
+    python, (_, version, path) = target.python, parse(target.spec)
+    if programs.requirements and not path:
+        python = environments.interpreter(replace(backend, name=f"{backend.name}+torch"), version, True)
+    return replace(
+        target, backend=backend, python=python, configs={**programs.configs, **target.program_configs}
+    )
+
+
+def taking_programs() -> list[str]:
+    return [name for name, backend in sorted(bundled().items()) if backend.programs]
 
 
 def _target(spec: str, backend: Backend, version: str | None, path: str | None) -> Target:

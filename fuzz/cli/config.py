@@ -30,6 +30,7 @@ class Build:
     publish: frozenset[str] = frozenset()
     configs: Mapping[str, Settings] = field(default_factory=dict)
     memory: int | None = MEMORY_CAP
+    program_configs: Mapping[str, Settings] = field(default_factory=dict)
 
     def target(self) -> Target:
         target = targets.resolve(self.spec)
@@ -39,6 +40,7 @@ class Build:
             environment={**target.environment, **self.environment},
             configs={**target.configs, **self.configs},
             memory=self.memory,
+            program_configs=self.program_configs,
         )
 
 
@@ -157,5 +159,6 @@ _READERS: dict[str, Callable[[Item], Any]] = {
     "environment": _environment,
     "publish": lambda item: frozenset(each.text() for each in item.items()),
     "configs": _configs,
+    "program_configs": _configs,
     "memory": _memory,
 }

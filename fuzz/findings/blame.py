@@ -32,14 +32,14 @@ def blame(finding: Finding, judge: Judge, trace: Trace) -> None:
         same = verdict.failure and verdict.failure.signature == finding.failure.signature
         return "cured" if verdict.status == "passed" else "same" if same else "broken"
 
-    culprits = _curing(names, status, budget=12 if judge.backend.slow else 200)
+    culprits = curing(names, status, budget=12 if judge.backend.slow else 200)
     # A read of stray memory comes and goes, and then any pass can seem to be the cause.
     repeats = range(1 if judge.backend.slow else 3)
     if culprits and all(status(()) == "same" and status(culprits) == "cured" for _ in repeats):
         finding.blame, finding.workaround = " and ".join(culprits), _without(settings, culprits)
 
 
-def _curing(names: Sequence[str], status: Callable[[Sequence[str]], str], budget: int) -> Sequence[str]:
+def curing(names: Sequence[str], status: Callable[[Sequence[str]], str], budget: int) -> Sequence[str]:
     """The first pass whose absence cures the failure. A group that holds a required pass is split too."""
     groups = [names] if names else []
     smallest: Sequence[str] = ()

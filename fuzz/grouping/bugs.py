@@ -15,6 +15,8 @@ from corpus.failure import WORDLESS, Failure
 from corpus.finding import Finding
 from corpus.operators import FAMILIES, IDLE
 from corpus.pattern import Condition, Pattern, op_of
+from corpus.program import PYTORCH
+from fuzz.grouping import program_patterns
 from fuzz.grouping.conditions import implied_by, kind_for
 
 _TELLING_WORDS = 24  # a long message often ends by printing its operands
@@ -69,13 +71,15 @@ class Bug:
         An error with the same words from the same pass is this bug even if it needs further operators.
         A rough bug is covered by any that its case could still be minimized to.
         """
+        if self.pattern.language != other.pattern.language:
+            return False
         if other.rough and not self.rough:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
             return alike and self.needs <= other._conditions
         differ = any(mine and theirs and mine != theirs for mine, theirs in zip(self._origin, other._origin))
         if differ or self.rough != other.rough:
             return False
-        if self.names_cause and self.blame and self.site[:3] == other.site[:3]:
+        if self.names_cause and self.blame and self.site[:3] == other.site[:3] and self.site.subjects:
             return self.site.subjects <= other.site.subjects
         if self.site != other.site:
             return False
@@ -98,7 +102,9 @@ class Bug:
         backend, symptom, config, subjects, context = self.site
         facts = [symptom, config, sorted(subjects), sorted(context), sorted(self.needs)]
         digest = sha256(repr([*facts, *self._origin, self.rough]).encode()).hexdigest()[:6]
-        return re.sub(r"[^a-z0-9-]+", "-", "-".join([backend, *sorted(subjects)[:3], digest]).lower())
+        return re.sub(
+            r"[^a-z0-9]+", "-", "-".join([backend, *sorted(subjects or ["error"])[:3], digest]).lower()
+        )
 
     @cached_property
     def _origin(self) -> tuple[str | None, str | None, str | None]:
@@ -114,6 +120,8 @@ class Bug:
     def site(self) -> Site:
         pattern = self.pattern
         symptom = " ".join([word for word, _ in groupby(self.signature.split())][:_TELLING_WORDS])
+        if pattern.language == PYTORCH:
+            return self._program_site(symptom)
         if self.names_cause:
             return Site(
                 pattern.backend, symptom, pattern.config, self._features or self._families, frozenset()
@@ -126,6 +134,15 @@ class Bug:
         }
         subjects = frozenset(map(name, self._labels))
         return Site(pattern.backend, symptom, pattern.config, subjects, frozenset(edges | firm))
+
+    def _program_site(self, symptom: str) -> Site:
+        """An error that takes several operators comes from code that they share, so its place identifies it."""
+        pattern, subjects = self.pattern, program_patterns.subjects(self.pattern.labels)
+        shared = self.names_cause and self.place and len(subjects) > 1
+        firm = {(each.key, each.value) for each in self.needs if not each.label} | {("language", PYTORCH)}
+        return Site(
+            pattern.backend, symptom, pattern.config, frozenset() if shared else subjects, frozenset(firm)
+        )
 
     @cached_property
     def needs(self) -> frozenset[Condition]:
@@ -153,7 +170,10 @@ class Bug:
 
     @cached_property
     def _families(self) -> frozenset[str]:
-        return frozenset(map(_family, self._labels))
+        is_program = self.pattern.language == PYTORCH
+        return (
+            program_patterns.subjects(self._labels) if is_program else frozenset(map(_family, self._labels))
+        )
 
     @cached_property
     def _features(self) -> frozenset[str]:

@@ -13,6 +13,16 @@ _SYMBOLS = {
 }
 _BLOCKS = {ast.If: "if", ast.IfExp: "if", ast.For: "for", ast.While: "while"}
 _VIEW_PROPERTIES = ("T", "mT", "data")
+#: The operators that are written as syntax, and not as a call.
+SYNTAX = {
+    *_SYMBOLS.values(),
+    *_BLOCKS.values(),
+    *_VIEW_PROPERTIES,
+    "getitem",
+    "setitem",
+    "index",
+    "view_dtype",
+}
 _NO_OPERATORS = {"range", "slice", "len", "tuple", "list", "zip", "enumerate"}
 
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from backends.protocol import Backend
+from backends.protocol import Backend, Programs
+from backends.pytorch.exporting import DECOMPOSED, EXPORT
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
 from corpus.failure import Failure
@@ -73,6 +74,21 @@ def explain(message: str, log: str) -> str | None:
     return " ".join(words)
 
 
+def _source(xnnpack: bool) -> str:
+    partitioner = "from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner\n"
+    return f"""{partitioner * xnnpack}from executorch.exir import to_edge_transform_and_lower
+from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
+from executorch.runtime import Runtime
+{EXPORT}
+lowered = to_edge_transform_and_lower(exported{", partitioner=[XnnpackPartitioner()]" * xnnpack}).to_executorch()
+_unsafe_reset_threadpool(1)
+program = Runtime.get().load_program(lowered.buffer)
+method = program.load_method("forward")
+compiled = lambda *inputs: method.execute([each.contiguous() for each in inputs])"""
+
+
+_CONFIGS = {"portable": {"xnnpack": False}, "xnnpack": {"xnnpack": True}}
+
 BACKEND = Backend(
     name="executorch",
     package="executorch",
@@ -81,7 +97,8 @@ BACKEND = Backend(
     tools=Path(__file__).with_name("tools.py"),
     translate=translate,
     slow=True,
-    configs={"portable": {"xnnpack": False}, "xnnpack": {"xnnpack": True}},
+    configs=_CONFIGS,
+    programs=Programs(source=_source, configs=_CONFIGS, control=DECOMPOSED),
     refusals="|".join((*EAGER, *TRACING, *_REFUSALS)),
     packs=True,
     screen=screen_traced,

@@ -8,7 +8,8 @@ import numpy as np
 from onnx import TensorProto
 
 from backends.processor import lacks_vnni
-from backends.protocol import Backend, Unsupported
+from backends.protocol import Backend, Programs, Unsupported
+from backends.pytorch.exporting import DECOMPOSED, EXPORT
 from corpus.case import Case
 from corpus.dtypes import DType, is_integer, limits
 from corpus.graph import Array, TensorType
@@ -105,6 +106,12 @@ def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
         raise Unsupported(_LIMIT)
 
 
+_SOURCE = f"""import openvino as ov
+{EXPORT}
+config = {{"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}}
+converted = ov.compile_model(ov.convert_model(exported), "CPU", config)
+compiled = lambda *inputs: list(converted([each.numpy() for each in inputs]).to_tuple())"""
+
 BACKEND = Backend(
     name="openvino",
     package="openvino",
@@ -114,6 +121,7 @@ BACKEND = Backend(
     environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
     screen=_screen,
     screen_values=_screen_values,
+    programs=Programs(source=lambda: _SOURCE, control=DECOMPOSED, by_default=False, requirements=("torch",)),
     issue_template="openvino",
     home="https://github.com/openvinotoolkit/openvino",
 )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from backends.compilers import torch_eager
+from backends.compilers.torch_compile.programs import PROGRAMS
 from backends.pytorch.refusals import EAGER, TRACING, screen_traced
 
 BACKEND = replace(
@@ -22,4 +23,5 @@ BACKEND = replace(
     recompiles=True,
     screen=screen_traced,
     control="torch-eager",
+    programs=PROGRAMS,
 )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from backends.protocol import Backend
+from backends.protocol import Backend, Programs
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER
 
@@ -16,6 +16,8 @@ BACKEND = Backend(
     translate=translate,
     refusals="|".join((*EAGER, _EMPTY_NORM)),
     family="pytorch",
+    # Eager mode is itself the reference for programs, so only a result that changes between runs can fail.
+    programs=Programs(source=lambda: "compiled = model", effects=True, by_default=False),
     issue_template="pytorch",
     home="https://github.com/pytorch/pytorch",
 )

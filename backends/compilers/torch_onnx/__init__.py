@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from backends.compilers import torch_eager
-from backends.protocol import Unsupported
+from backends.protocol import Programs, Unsupported
+from backends.pytorch.exporting import DECOMPOSED, EXPORT
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
 from corpus.case import Case
@@ -18,6 +19,13 @@ _EXPORTERS = (
     r"No ONNX function found for",
     r"NotImplementedError",
 )
+# The fuzzer evaluates `onnx_model` on its own reference. Only a repro calls `compiled`.
+_SOURCE = f"""from onnx.reference import ReferenceEvaluator
+{EXPORT}
+onnx_model = torch.onnx.export(exported, verbose=False).model_proto
+def compiled(*inputs):
+    feed = {{info.name: each.numpy() for info, each in zip(onnx_model.graph.input, inputs)}}
+    return ReferenceEvaluator(onnx_model).run(None, feed)"""
 
 
 def _with_names(case: Case, types: Types) -> str:
@@ -43,4 +51,5 @@ BACKEND = replace(
     packs=True,
     screen=screen_traced,
     control="torch-eager",
+    programs=Programs(source=lambda: _SOURCE, configs={"dynamo": {}}, control=DECOMPOSED),
 )

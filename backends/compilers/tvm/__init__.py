@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from backends.protocol import Backend
+from backends.protocol import Backend, Programs
+from backends.pytorch.exporting import DECOMPOSED, EXPORT
 
 _REFUSALS = (
     r"OpNotImplemented|NotImplementedError",
@@ -20,6 +21,12 @@ _REFUSALS = (
     r"Reshape (requires the input new shape to be Shape|expects the input tensor to have known shape)",
     r"symbolic extent that cannot be proven|Cannot broadcast symbolic dimension",
 )
+_SOURCE = f"""import tvm
+from tvm.relax.frontend.torch import from_exported_program
+{EXPORT}
+module = from_exported_program(exported)
+machine = tvm.relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
+compiled = lambda *inputs: [t.numpy() for t in machine["main"](*(tvm.runtime.tensor(x.numpy()) for x in inputs))]"""
 
 BACKEND = Backend(
     name="tvm",
@@ -30,6 +37,7 @@ BACKEND = Backend(
     configs={"unfused": {"fuse": False}, "fused": {"fuse": True}},
     refusals="|".join(_REFUSALS),
     environment={"TVM_NUM_THREADS": "1"},
+    programs=Programs(source=lambda: _SOURCE, control=DECOMPOSED, by_default=False, requirements=("torch",)),
     issue_template="tvm",
     home="https://github.com/apache/tvm",
 )

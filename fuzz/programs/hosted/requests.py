@@ -22,7 +22,7 @@ _trials: list[Trial] = []
 
 
 def version() -> Reply:
-    return {"version": str(torch.__version__)}
+    return {"torch": str(torch.__version__)}
 
 
 def catalog() -> Reply:

@@ -1,0 +1,164 @@
+"""One backend within one worker, for PyTorch programs: judge each, count it, and say which bug it shows."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from backends.host.process import Stopped
+from corpus.failure import sort_of
+from corpus.finding import Finding
+from corpus.program import PYTORCH, Program
+from corpus.report import MERELY_SLOW, NO_TIME, OWN_FAULT
+from fuzz.campaign.messages import Done, Event, Found, Replayed
+from fuzz.campaign.triage import Unfiled
+from fuzz.findings import programs
+from fuzz.grouping.bugs import Bug, broadest_first
+from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
+from fuzz.known.review import Replay
+from fuzz.strategies.program_generator import ProgramGenerator, ProgramOptions
+
+_PATIENCE = 3  # time limits that a program must outlast to be a hang
+
+
+class ProgramHunter:
+    def __init__(
+        self,
+        judge: ProgramJudge,
+        baseline: ProgramJudge | None,
+        options: ProgramOptions,
+        seed: int,
+        stop: Callable[[], bool],
+        tell: Callable[[Event], None],
+    ) -> None:
+        self.judge, self.label = judge, judge.target.label
+        self._generator = ProgramGenerator(judge.session, options, seed)
+        self._baseline, self._stop, self._tell = baseline, stop, tell
+        self._bugs: dict[Bug, str] = {}  # with their IDs
+
+    def learn(self, id: str, bug: Bug) -> None:
+        if (bug.pattern.backend, bug.pattern.language) == (self.judge.backend.name, PYTORCH):
+            self._bugs.setdefault(bug, id)
+
+    def hunt(self, index: int, done: Done) -> None:
+        """Nothing is counted if the run ends before the program has a verdict."""
+        judge, tally, drawn = self.judge, done.tally(self.label), self._generator[index]
+        program, config = drawn.program, drawn.config
+        if config not in judge.configs or judge.target.program_configs or not judge.programs.effects:
+            config = list(judge.configs)[index % len(judge.configs)]
+        screened = (
+            None
+            if drawn.thorough or not judge.programs.screen
+            else judge(program, config, judge.programs.screen)
+        )
+        verdict = (
+            screened
+            if screened and screened.status != "failed"
+            else judge.excused(program, judge(program, config))
+        )
+        tally.count(verdict.status)
+        done.generated += 1
+        done.decided += 1 if verdict.status in ("failed", "unsupported") else verdict.decided
+        for op, dtypes in drawn.operators.items():
+            done.operators.setdefault(op, set()).update(dtypes)
+            if verdict.status == "passed":
+                tally.count_operator(op, "passed")
+        if verdict.status == "failed":
+            reason = OWN_FAULT
+            with done.logging_faults(f"{self.label}, a failure of this program:\n{program}"):
+                try:
+                    done.hits[self.label, self._explain(program, verdict, screened)] += 1
+                    return
+                except Unfiled as error:
+                    reason = str(error)
+            tally.count_unfiled(reason)
+
+    def _explain(
+        self, program: Program, verdict: ProgramVerdict, screened: ProgramVerdict | None = None
+    ) -> str:
+        """The ID of the bug that the program shows. Raises `Unfiled` if it shows none."""
+        judge, failure = self.judge, verdict.failure
+        assert failure
+        try:
+            if failure.kind == "timeout":
+                verdict = judge(program, failure.config, limit=_PATIENCE * judge.session.timeout)
+                if verdict.status != "failed":
+                    raise Unfiled(MERELY_SLOW)
+            return self._file(
+                programs.minimized(judge, program, verdict, self._stop, self._covering, screened)
+            )
+        except programs.Known as known:
+            return self._bugs[known.bug]
+        except Stopped as error:
+            if failure.kind == "timeout":
+                raise Unfiled(NO_TIME) from error
+            return self._file(programs.as_it_is(judge, program, verdict))
+
+    def _covering(self, seen: Bug, proved: bool = True) -> Bug | None:
+        """Before its conditions are proved, a program is a known bug only if it has all that this one needs."""
+
+        def covers(bug: Bug) -> bool:
+            if proved or bug.rough:
+                return bug.covers(seen)
+            needed = bug.pattern.conditions
+            same = replace(seen, pattern=replace(seen.pattern, conditions=needed))
+            return (
+                (bool(needed) or bug.names_cause) and needed <= seen.pattern.conditions and bug.covers(same)
+            )
+
+        return min(filter(covers, self._bugs), key=broadest_first, default=None)
+
+    def _file(self, finding: Finding[Program], replayed: bool = False) -> str:
+        if not replayed and (known := self._covering(Bug.of(finding))):
+            return self._bugs[known]
+        shared = self._baseline_shares(finding)
+        programs.investigate(finding, self.judge)
+        self.learn(finding.id, Bug.of(finding))
+        self._tell(Found(self.label, finding, shared, replayed))
+        return finding.id
+
+    def _baseline_shares(self, finding: Finding[Program]) -> bool:
+        if not self._baseline:
+            return False
+        name, words = (
+            f"The baseline, {self._baseline.target.spec},",
+            "could not be asked before the run ended.",
+        )
+        with suppress(Stopped):
+            verdict = self._baseline(finding.case, finding.failure.config)
+            if verdict.status == "passed" or (
+                verdict.failure
+                and verdict.status == "failed"
+                and verdict.failure.sort == finding.failure.sort
+            ):
+                return verdict.status == "failed"
+            words = (
+                "fails on this case in another way."
+                if verdict.status == "failed"
+                else "gave no verdict on it."
+            )
+        finding.notes["baseline"] = f"{name} {words}"
+        return False
+
+    def replay(self, replay: Replay, done: Done) -> None:
+        """A known bug or an earlier finding keeps its ID. Any other failure is triaged like a generated one."""
+        judge, program, stated, earlier = self.judge, replay.draft, replay.stated, replay.finding
+        assert isinstance(program, Program)
+        stated = stated if stated and stated.bug.pattern.backend == judge.backend.name else None
+        verdict = judge(program, stated.bug.pattern.config) if stated else judge.everywhere(program)
+        failure = verdict.failure if verdict.status == "failed" else None
+        if stated and verdict.status == "passed" and not (earlier and earlier.flaky):
+            self._tell(
+                Replayed(self.label, stated.id, judge.backend.name, earlier.setup.version if earlier else "")
+            )
+        elif stated and failure and sort_of(stated.bug.signature or failure.sort) == failure.sort:
+            finding = programs.finding_for(judge, program, verdict, stated.bug.pattern)
+            finding = replace(finding, id=stated.id, blame=stated.bug.blame, minimized=not stated.bug.rough)
+            if replay.known and replay.known.covers(judge.session.version):
+                self._tell(Found(self.label, finding, replayed=True))
+            else:
+                self._file(finding, replayed=True)
+        elif failure:
+            try:
+                done.hits[self.label, self._explain(program, verdict)] += 0
+            except Unfiled as error:
+                done.warnings.append(f"On {self.label}, a saved case gave no finding: {error}.")

@@ -1,0 +1,194 @@
+"""Put a PyTorch program to a compiler, and say what came of it."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import onnx
+
+from backends.host.targets import Target
+from backends.protocol import Settings
+from corpus.errors import UserError
+from corpus.failure import Failure
+from corpus.graph import Array
+from corpus.program import Program
+from corpus.proto import from_model, invalidity
+from fuzz.judging.judge import Status
+from fuzz.programs.session import START_LIMIT, ProgramSession, Reply
+from oracles.evaluate import evaluate
+from oracles.value import Invalid, NoVerdict
+
+_RENEW_EVERY = 60  # compiles, since each leaves some memory behind
+# This meets what is loaded only on first use: the patterns, the gradients and the C++ headers.
+_TRIVIAL = Program("""import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return (x @ x).relu() + x
+def build():
+    return Model(), (torch.ones(2, 2, requires_grad={}),)
+""")
+
+
+@dataclass(frozen=True)
+class ProgramVerdict:
+    """`failure` is also set for a refusal. `reason` says why there is no verdict, and `invalid` that eager
+    mode itself fails. `driver` is the end of a repro, and `decided` a share of the elements.
+    """
+
+    status: Status
+    failure: Failure | None = None
+    driver: str = ""
+    decided: float = 0.0
+    reason: str = ""
+    invalid: bool = False
+
+    def fails_like(self, other: Failure) -> bool:
+        return self.status == "failed" and bool(self.failure and self.failure.signature == other.signature)
+
+
+class ProgramJudge:
+    """Gives verdicts on one build of one compiler. `configs` are those that it has for programs."""
+
+    def __init__(self, target: Target, timeout: float, stop: Callable[[], bool] = lambda: False) -> None:
+        self.session = ProgramSession(target, timeout, stop, self._warm_up)
+        assert target.backend.programs
+        self.target, self.backend, self.programs = target, target.backend, target.backend.programs
+        self.configs = self.session.target.configs
+        self.first_config = next(iter(self.configs))
+        self.runs = 0
+        takes = {"device", "threads", *inspect.signature(self.programs.source).parameters}
+        for config, settings in self.configs.items():
+            if strange := sorted(settings.keys() - takes):
+                problem = f"the configuration {config!r} under 'program_configs' has an unknown setting"
+                raise UserError(
+                    f"{problem} {strange[0]!r}; {self.backend.name} takes {', '.join(sorted(takes))}"
+                )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.session.close()
+
+    def _warm_up(self) -> Failure | None:
+        trials = [(False, {})] + [(True, self.programs.screen)] * bool(self.programs.screen)
+        for gradient, more in trials:
+            program = Program(_TRIVIAL.source.format(gradient))
+            verdict = self._judge(
+                program, self._how({**self.configs[self.first_config], **(more or {})}), START_LIMIT
+            )
+            if verdict.status != "passed":
+                return verdict.failure or Failure("error", "run", verdict.reason)
+        return None
+
+    def _how(self, settings: Settings, source: str | None = None) -> dict[str, Any]:
+        own = dict(settings)
+        how = {"device": own.pop("device", "cpu"), "threads": own.pop("threads", 1)}
+        return {**how, "effects": self.programs.effects, "source": source or self.programs.source(**own)}
+
+    def __call__(
+        self,
+        program: Program,
+        config: str | None = None,
+        more: Settings | None = None,
+        limit: float | None = None,
+        nodes: int = 0,
+    ) -> ProgramVerdict:
+        """Judge one configuration, with `more` settings. With `nodes`, only that many of the exported graph run."""
+        config = config if config in self.configs else self.first_config
+        self.runs += 1
+        if self.session.forks and not self.runs % _RENEW_EVERY:
+            self.session.renew()
+            self.session.ask("forget_kernels")
+        verdict = self._judge(program, self._how({**self.configs[config], **(more or {})}), limit, nodes)
+        return replace(verdict, failure=verdict.failure and replace(verdict.failure, config=config))
+
+    def everywhere(self, program: Program, first: str | None = None) -> ProgramVerdict:
+        """The first failure in any configuration, or else the verdict that says the most."""
+        verdicts = []
+        for config in sorted(self.configs, key=lambda each: each != first):
+            verdicts.append(verdict := self.excused(program, self(program, config)))
+            if verdict.status == "failed" or verdict.reason:
+                return verdict
+        return min(verdicts, key=lambda each: each.status != "passed")
+
+    def excused(self, program: Program, verdict: ProgramVerdict) -> ProgramVerdict:
+        """A failure is not the compiler's if the steps before it fail too."""
+        if verdict.status == "failed" and self.programs.control:
+            before = self._judge(program, self._how({}, self.programs.control), None)
+            if before.status != "passed":
+                return ProgramVerdict("undecided", reason="PyTorch's own decompositions fail on it")
+        return verdict
+
+    def is_defined(self, program: Program) -> ProgramVerdict:
+        """Only eager mode runs."""
+        how = self._how({}, "compiled = model")
+        return self._prepared(program, how, None, 0)
+
+    def _prepared(
+        self, program: Program, how: dict[str, Any], limit: float | None, nodes: int
+    ) -> ProgramVerdict:
+        reply = self.session.ask("prepare", limit, program=asdict(program), how=how, nodes=nodes)
+        if reply.failure or "open" in reply.result:
+            reason = reply.failure.message if reply.failure else reply.result["open"]
+            return ProgramVerdict("undecided", reason=reason, invalid=bool(reply.failure))
+        return ProgramVerdict("passed", driver=reply.result["driver"])
+
+    def _judge(
+        self, program: Program, how: dict[str, Any], limit: float | None, nodes: int = 0
+    ) -> ProgramVerdict:
+        prepared = self._prepared(program, how, limit, nodes)
+        if prepared.status != "passed":
+            return prepared
+        reply = self.session.ask("run", limit)
+        if reply.arrays:
+            reply = self._on_reference(reply.result["calls"], *reply.arrays)
+        result = reply.result
+        if reply.failure and reply.failure.kind == "error":
+            raise RuntimeError(f"the oracle for programs failed: {reply.failure.message}\n{program.source}")
+        if failure := reply.failure or ("failure" in result and Failure(**result["failure"])):
+            return self._failed(
+                replace(failure, log=failure.log + reply.log), result.get("driver", prepared.driver)
+            )
+        if "open" in result or not result["decided"]:
+            return ProgramVerdict("undecided", reason=result.get("open", "rounding could give any result"))
+        if self.programs.stages and not result["graphs"]:
+            return ProgramVerdict("unsupported", Failure("error", "import", "it all ran in eager mode"))
+        return ProgramVerdict("passed", decided=result["decided"])
+
+    def _failed(self, failure: Failure, driver: str) -> ProgramVerdict:
+        failure = self.backend.amend(failure) if self.backend.amend else failure
+        first_line = replace(failure, message=failure.message.partition("\n")[0]).without(self.backend.noise)
+        failure = replace(failure, cause=first_line.cause)
+        refused = failure.stage == "import" or self.session.refuses(failure)
+        refused |= failure.kind == "error" and bool(
+            re.search(f"(?m){self.programs.refusals}", f"{failure.message}\n{failure.log}")
+        )
+        return ProgramVerdict("unsupported" if refused else "failed", failure, driver)
+
+    def _on_reference(self, calls: int, data: Array, *inputs: Array) -> Reply:
+        """Evaluate an exported model on our reference, so that no runtime's bug is blamed on the exporter."""
+        model, count, outputs = onnx.load_from_string(data.tobytes()), len(inputs) // calls, list[Array]()
+        try:
+            if reason := invalidity(model):
+                raise Invalid(reason)
+            graph = from_model(model)
+            for feed in _chunks(inputs, count, calls):
+                values = evaluate(graph, dict(zip(graph.inputs, feed)))
+                if any(values[name].undecided.any() for name in graph.outputs):
+                    raise NoVerdict("the ONNX spec leaves some of its results open")
+                outputs += [values[name].array() for name in graph.outputs]
+        except Invalid as error:
+            return Reply({"failure": {"kind": "invalid-model", "stage": "run", "message": str(error)}})
+        except (NoVerdict, UserError) as error:
+            return Reply({"open": f"the reference cannot judge the exported model: {error}"})
+        return self.session.ask("evaluated", arrays=outputs)
+
+
+def _chunks(items: Sequence[Array], size: int, count: int) -> list[Sequence[Array]]:
+    return [items[index * size : (index + 1) * size] for index in range(count)]

@@ -1,0 +1,79 @@
+"""Programs as a pure function of seed, index, options and the release of PyTorch."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import shake_128
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from corpus.errors import UserError, unknown
+from corpus.program import Program
+from fuzz import programs
+from fuzz.programs.session import ProgramSession
+from fuzz.programs.syntax import SYNTAX
+from fuzz.strategies.options import MAX_NODES
+
+BYTES = 16
+_ATTEMPTS = 60
+
+
+@dataclass(frozen=True)
+class ProgramOptions:
+    """Operators go by their last name, as `relu` for `torch.nn.functional.relu`. None allows all."""
+
+    ops: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] | None = None
+    statements: int = MAX_NODES
+
+    @classmethod
+    def of(
+        cls, ops: Iterable[str] | None, excluded: Iterable[str], dtypes: Iterable[str] | None, statements: int
+    ) -> Self:
+        def last(names: Iterable[str]) -> tuple[str, ...]:
+            return tuple(sorted({each.rpartition(".")[2] for each in names}))
+
+        return cls(
+            None if ops is None else last(ops), last(excluded), (dtypes and last(dtypes)) or None, statements
+        )
+
+    def check(self, session: ProgramSession, others: Iterable[str] = ()) -> None:
+        """Raise for a name that no program can hold, unless it is among the `others`."""
+        known = {name.rpartition(".")[2] for name in json.loads(session.catalog.read_bytes())} | SYNTAX
+        for file in Path(programs.__file__).parent.glob("hosted/generator/*.py"):
+            known.update(re.findall(r"\w+", file.read_text("utf-8")))
+        for name in sorted({*(self.ops or ()), *self.excluded} - set(others)):
+            if not {name, name.removesuffix("_"), re.sub(r"[123]d$", "", name)} & known:
+                raise unknown("PyTorch operator", name, known)
+
+
+class Drawn(NamedTuple):
+    """`thorough` says that the program skips the screen. `operators` has the types that each one got."""
+
+    program: Program
+    config: str
+    thorough: bool
+    operators: Mapping[str, Sequence[str]]
+
+
+class ProgramGenerator:
+    def __init__(self, session: ProgramSession, options: ProgramOptions, seed: int = 0) -> None:
+        assert session.backend.programs
+        self._session, self._seed = session, seed
+        self._limits = {**vars(options), "portable": not session.backend.programs.effects}
+
+    def draw(self, data: bytes) -> Drawn | None:
+        """None if the bytes make no program, as when eager mode itself crashes on a statement."""
+        catalog = str(self._session.catalog)
+        found = self._session.ask("generate", data=data.hex(), limits=self._limits, catalog=catalog)
+        if found.failure and found.failure.kind == "error":
+            raise RuntimeError(f"the generator of programs failed: {found.failure.message}")
+        return Drawn(Program(found.result.pop("source")), **found.result) if found.result else None
+
+    def __getitem__(self, index: int) -> Drawn:
+        for attempt in range(_ATTEMPTS):
+            if drawn := self.draw(shake_128(f"{self._seed} {index} {attempt}".encode()).digest(BYTES)):
+                return drawn
+        raise UserError("nothing to generate: the chosen operators make no program with these dtypes")
