@@ -1,4 +1,4 @@
-"""A differential fuzzer for ML compilers. These names and `fuzz.strategies.cases` are its public surface."""
+"""A differential fuzzer for ML compilers. These names and those of `fuzz.strategies` are its public surface."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -34,6 +34,9 @@ def facts(finding: Finding) -> Iterator[str]:
     # A built-in error such as KeyError says little without its location, unlike a compiler's own message.
     if finding.failure.place and re.match(_ACCIDENTS, finding.failure.message):
         yield f"It is raised at {finding.failure.place}."
+    if finding.is_program:
+        yield from finding.notes.values()
+        return
     if len(feeds := finding.case.inputs) > 1 and not finding.setup.rewriter:
         types = [", ".join(str(TensorType.of(each)) for each in feed.values()) for feed in feeds]
         calls = "; then ".join(types)
@@ -91,22 +94,28 @@ def _against_pytorch_rules(finding: Finding) -> str | None:
 
 def issue_text(finding: Finding, title: str, repro: str, attachments: list[str]) -> str:
     text = render(
-        f"issues/{finding.setup.issue_template}.md",
+        f"issues/{'program' if finding.is_program else finding.setup.issue_template}.md",
         finding=finding,
         setup=finding.setup,
         failure=finding.failure,
         title=title,
-        graph=wording.graph_text(finding),
-        inputs=wording.inputs_text(finding),
-        expected=wording.expected_text(finding),
         actual=wording.actual_text(finding),
-        side_by_side=wording.side_by_side(finding),
         facts=[plain(line) for line in facts(finding)],
-        specified=_specified(finding),
-        open_elements=_open_elements(finding),
         log=_further_log(finding.failure),
         against_pytorch_rules=_against_pytorch_rules(finding),
         repro=repro,
         attachments=attachments,
+        **({"specified": [], "open_elements": 0} if finding.is_program else _of_graph(finding)),
     )
     return text.rstrip() + "\n"
+
+
+def _of_graph(finding: Finding) -> dict[str, object]:
+    return {
+        "graph": wording.graph_text(finding),
+        "inputs": wording.inputs_text(finding),
+        "expected": wording.expected_text(finding),
+        "side_by_side": wording.side_by_side(finding),
+        "specified": _specified(finding),
+        "open_elements": _open_elements(finding),
+    }

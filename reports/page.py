@@ -41,6 +41,9 @@ def _operators(report: Report) -> list[str]:
 
 def _details(finding: Finding) -> dict[str, Any]:
     failure, actual = finding.failure, finding.failure.actual
+    if finding.is_program:
+        texts = {"message": failure.message[:3000], "expected": "What eager mode gives.", "inputs": ""}
+        return {**texts, "listing": wording.graph_text(finding), "grids": None, "facts": list(facts(finding))}
     expected = finding.case.expected[failure.input_set]
     return {
         "drawing": draw(finding),

@@ -11,6 +11,7 @@ from corpus.files import Files, to_npz
 from corpus.finding import Finding
 from corpus.graph import Array, TensorType
 from corpus.python_source import Writer, block, import_groups, literal, number, split_imports
+from reports import programs
 from reports.rendering import arguments, render
 
 # Messages, ours and those of ONNX's checker, for faults that show in a rewritten model without running it.
@@ -72,6 +73,8 @@ def _evaluators(finding: Finding) -> list[str]:
 
 
 def repro_files(finding: Finding, title: str) -> Files:
+    if finding.is_program:
+        return programs.repro_files(finding, title)
     case, setup, writer = finding.case, finding.setup, Writer()
     evaluators = _evaluators(finding)
     subject = setup.front_end.repro_parts(case, writer)

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper
 from corpus.finding import Finding
 from corpus.graph import Array, Graph, TensorType
 from corpus.python_source import literal
+from reports import programs
 from reports.rendering import one_line, printable
 
 _SHOWN, _LISTED = 64, 8
@@ -99,6 +100,8 @@ def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | No
 
 
 def graph_text(finding: Finding) -> str:
+    if finding.is_program:
+        return programs.listing(finding)
     lines = graph_lines(finding.case.graph, finding.types, finding.culprit)
     return "\n".join(printable(line).replace("\n", "\\n") for line in lines)
 
@@ -141,6 +144,8 @@ def actual_text(finding: Finding) -> str:
 
 def side_by_side(finding: Finding) -> str:
     """The expected and the actual result in two columns if they fit, or else one above the other."""
+    if finding.is_program:
+        return actual_text(finding)
     left = ["expected", *expected_text(finding).splitlines()]
     right = ["actual", *actual_text(finding).splitlines()]
     width = max(map(len, left))

@@ -28,6 +28,10 @@ _MOST_LOSSES = 8  # in a row, after which the workers are taken to be unable to 
 _MOST_IDLE = 300.0  # seconds without any worker
 
 
+def _example(finding: Finding) -> Draft | None:
+    return None if finding.is_program else Draft(finding.case.graph, finding.case.inputs)
+
+
 class Coordinator:
     """`schedules` and `replays` are by backend label, and the backends get equal shares of `budget` seconds.
 
@@ -52,7 +56,7 @@ class Coordinator:
         self._grace = 0.75 * max(self._budget / 10, 15)
         self._tasks: dict[int, tuple[Task, float]] = {}
         self._news: list[tuple[str, Bug, Draft | None]] = [
-            (each.id, Bug.of(each), Draft(each.case.graph, each.case.inputs)) for each in earlier
+            (each.id, Bug.of(each), _example(each)) for each in earlier
         ]
         self._told: dict[int, int] = {}  # how much of the news each worker has had
         self._generated = {
@@ -186,7 +190,7 @@ class Coordinator:
         entry = self._ledger.entry(finding.id)
         if entry and not finding.gap:
             entry.known |= bool(added) and found.in_baseline
-            example = Draft(finding.case.graph, finding.case.inputs) if found.replayed else None
+            example = _example(finding) if found.replayed else None
             self._news.append((entry.id, Bug.of(finding), example))
             self._review.match(entry, finding)
             self._review.judge(entry, label, self._report)

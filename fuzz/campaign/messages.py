@@ -4,7 +4,7 @@ import copyreg
 import errno
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -14,11 +14,14 @@ from backends.protocol import Backend
 from backends.registry import find
 from corpus.errors import UserError
 from corpus.finding import Finding
+from corpus.program import ONNX, PYTORCH
 from corpus.report import Tally
 from fuzz.graphs.cut import Draft
 from fuzz.grouping.bugs import Bug
 from fuzz.known.review import Replay
+from fuzz.strategies.generator import BLOCK
 from fuzz.strategies.options import Options
+from fuzz.strategies.program_generator import ProgramOptions
 
 # A backend travels as its name: it may hold lambdas, and the paths of its files differ between machines.
 copyreg.pickle(Backend, lambda backend: (find, (backend.name,)))
@@ -35,6 +38,14 @@ class Plan:
     via: Target | None = None
     baseline: Target | None = None
     pack: bool = True
+    #: For each backend's label, the languages of its cases. One that is not listed gets graphs.
+    languages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    program_options: ProgramOptions = field(default_factory=ProgramOptions)
+
+    def language(self, label: str, index: int) -> str:
+        """Of a backend that gets both, one block in seven has graphs, since they find far fewer of its bugs."""
+        languages = self.languages.get(label, (ONNX,))
+        return languages[0] if len(languages) == 1 else ONNX if index // BLOCK % 7 == 1 else PYTORCH
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backends.host.process import Stopped
-from corpus.failure import sort_of
 from corpus.finding import Finding
 from corpus.program import PYTORCH, Program
 from corpus.report import MERELY_SLOW, NO_TIME, OWN_FAULT
@@ -15,6 +14,7 @@ from fuzz.findings import programs
 from fuzz.grouping.bugs import Bug, broadest_first
 from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from fuzz.known.review import Replay
+from fuzz.store.saved import refiled_program
 from fuzz.strategies.program_generator import ProgramGenerator, ProgramOptions
 
 _PATIENCE = 3  # time limits that a program must outlast to be a hang
@@ -150,9 +150,7 @@ class ProgramHunter:
             self._tell(
                 Replayed(self.label, stated.id, judge.backend.name, earlier.setup.version if earlier else "")
             )
-        elif stated and failure and sort_of(stated.bug.signature or failure.sort) == failure.sort:
-            finding = programs.finding_for(judge, program, verdict, stated.bug.pattern)
-            finding = replace(finding, id=stated.id, blame=stated.bug.blame, minimized=not stated.bug.rough)
+        elif finding := stated and failure and refiled_program(stated, judge, program, verdict):
             if replay.known and replay.known.covers(judge.session.version):
                 self._tell(Found(self.label, finding, replayed=True))
             else:

@@ -3,6 +3,7 @@
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Replayed
 from fuzz.findings.investigation import investigate
+from fuzz.graphs.cut import Draft
 from fuzz.known.review import Replay
 from fuzz.store.saved import passes, refiled
 from oracles.evaluate import make_trace
@@ -10,6 +11,7 @@ from oracles.evaluate import make_trace
 
 def replay_case(replay: Replay, hunter: Hunter) -> None:
     """A known bug or an earlier finding keeps its ID. Any other failure is triaged like a generated case."""
+    assert isinstance(replay.draft, Draft)
     judge, trace, stated = hunter.judge, make_trace(*replay.draft), replay.stated
     earlier = replay.finding
     if stated and (stated.bug.pattern.backend != judge.backend.name or (earlier and earlier.ordinary)):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from backends.host.process import Stopped
 from corpus.finding import Finding
 from corpus.graph import Node
+from corpus.program import ONNX
 from corpus.report import MERELY_SLOW, NO_TIME
 from fuzz.findings.baseline import baseline_shares
 from fuzz.findings.blame import blame, verdict_without
@@ -64,7 +65,10 @@ class Triage:
 
     def learn(self, id: str, bug: Bug, example: Draft | None = None) -> None:
         """A bug from an earlier run comes with its `example`."""
-        if bug.pattern.backend == self._judge.backend.name and bug not in self._bugs:
+        if (bug.pattern.backend, bug.pattern.language) == (
+            self._judge.backend.name,
+            ONNX,
+        ) and bug not in self._bugs:
             self._bugs[bug] = id
             self._avoid(bug)
             if example:

@@ -3,19 +3,24 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import onnx
 
 from backends.host.process import Stopped
 from corpus.errors import UserError
+from corpus.program import PYTORCH, Program
 from corpus.proto import from_model
 from corpus.schema import schema
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Broken, Done, Event, Plan, Started, Task
+from fuzz.campaign.program_hunter import ProgramHunter
 from fuzz.campaign.replaying import replay_case
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import main_input
+from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge
+from fuzz.judging.program_judge import ProgramJudge
 from fuzz.strategies.generator import CaseGenerator
 from oracles.evaluate import Trace
 
@@ -32,7 +37,7 @@ class Worker:
         judges = [Judge.open(target, plan.timeout, lambda: self._over(1)) for target in targets]
         baseline = Judge.open(plan.baseline, plan.timeout, lambda: self._over(1)) if plan.baseline else None
         self._baseline = baseline
-        self._judges = [*judges, *filter(None, [baseline])]
+        self._judges: list[Judge | ProgramJudge] = [*judges, *filter(None, [baseline])]
         self._hunters = {
             judge.target.label: Hunter(
                 judge,
@@ -45,6 +50,8 @@ class Worker:
             for judge in judges
         }
         self._via = self._hunters[plan.via.label] if plan.via else None
+        self._plan, self._program_hunters = plan, dict[str, ProgramHunter]()
+        self._news: list[tuple[str, Bug, Draft | None]] = []
 
     def close(self) -> None:
         for judge in self._judges:
@@ -56,23 +63,13 @@ class Worker:
     def work(self, task: Task) -> Done | Broken:
         began = time.monotonic()
         self._deadline, self._grace = began + task.seconds, task.grace
-        hunter, done = self._hunters[task.label], Done(task.label, task.indices)
+        done = Done(task.label, task.indices)
         for each in self._hunters.values():
             for news in task.news:
                 each.triage.learn(*news)
+        self._news += task.news
         try:
-            if self._baseline:  # so that a broken one is told at once, not at the first finding
-                self._baseline.session.start()
-            for each in filter(None, (self._via, hunter)):
-                if each.label not in self._started:
-                    each.judge.session.start()
-                    self._started.add(each.label)
-                    self._tell(Started(each.label, each.judge.session.version))
-            if task.replay:
-                with done.logging_faults(f"{task.label}, a saved case"):
-                    hunter.done = done
-                    replay_case(task.replay, hunter)
-            self._hunt(hunter, done)
+            (self._work_on_programs if self._is_for_programs(task) else self._work_on_graphs)(task, done)
         except Stopped:
             pass
         except UserError as error:
@@ -81,6 +78,60 @@ class Worker:
             return Broken(f"cannot run {task.label}: {error}")
         done.tally(task.label).seconds += time.monotonic() - began
         return done
+
+    def _work_on_graphs(self, task: Task, done: Done) -> None:
+        hunter = self._hunters[task.label]
+        if self._baseline:  # so that a broken one is told at once, not at the first finding
+            self._baseline.session.start()
+        for each in filter(None, (self._via, hunter)):
+            if each.label not in self._started:
+                each.judge.session.start()
+                self._started.add(each.label)
+                self._tell(Started(each.label, each.judge.session.version))
+        if task.replay:
+            with done.logging_faults(f"{task.label}, a saved case"):
+                hunter.done = done
+                replay_case(task.replay, hunter)
+        self._hunt(hunter, done)
+
+    def _is_for_programs(self, task: Task) -> bool:
+        if task.replay:
+            return isinstance(task.replay.draft, Program)
+        return self._plan.language(task.label, task.indices.start) == PYTORCH
+
+    def _program_hunter(self, label: str) -> ProgramHunter:
+        """Made on first use, since a run may have saved programs although it generates none."""
+        if label not in self._program_hunters:
+            plan, stop = self._plan, partial(self._over, 1)
+            judge = ProgramJudge(self._hunters[label].judge.target, plan.timeout, stop)
+            has_baseline = plan.baseline and plan.baseline.backend.programs
+            baseline = (
+                ProgramJudge(plan.baseline, plan.timeout, stop) if plan.baseline and has_baseline else None
+            )
+            self._judges += filter(None, [judge, baseline])
+            options = plan.program_options
+            self._program_hunters[label] = ProgramHunter(
+                judge, baseline, options, plan.seed, partial(self._over, 0.6), self._tell
+            )
+        return self._program_hunters[label]
+
+    def _work_on_programs(self, task: Task, done: Done) -> None:
+        hunter = self._program_hunter(task.label)
+        for id, bug, _ in self._news:
+            hunter.learn(id, bug)
+        hunter.judge.session.start()
+        self._tell(Started(task.label, hunter.judge.session.version))
+        if task.replay:
+            with done.logging_faults(f"{task.label}, a saved program"):
+                hunter.replay(task.replay, done)
+        while done.left and not self._over(0):
+            counted = done.generated
+            with done.logging_faults(f"{task.label}, program {done.left[0]}"):
+                hunter.hunt(done.left[0], done)
+            if done.generated == counted:  # the fuzzer itself failed on it
+                done.tally(task.label).undecided += 1
+                done.generated += 1
+            done.left = done.left[1:]
 
     def _hunt(self, hunter: Hunter, done: Done) -> None:
         """No case is both counted and left, or a resumed run would count it twice."""

@@ -13,9 +13,11 @@ from backends.registry import find
 from corpus.errors import UserError
 from corpus.files import write_file, writing
 from corpus.finding import Finding
+from corpus.program import Program
 from fuzz.cli import flags
 from fuzz.findings.titles import title
-from fuzz.judging.judge import Judge
+from fuzz.judging.judge import Judge, Verdict
+from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from fuzz.store.saved import load
 from fuzz.user_models.releases import history, published, sentence
 from oracles.evaluate import Trace
@@ -34,7 +36,7 @@ def bisect(
     if not (folder / "finding.json").is_file():
         raise UserError(f"{folder} is not a finding: it has no finding.json")
     saved = load(folder)
-    finding, trace = saved.finding, saved.trace
+    finding, trace = saved.finding, saved.trace or saved.program
     if not finding or not trace:
         raise UserError(f"the reference has no verdict on {folder}: {saved.reason}")
     name, found_on = finding.pattern.backend, finding.setup.version
@@ -72,12 +74,18 @@ def _version(text: str) -> Version:
         raise UserError(f"{text!r} is not a version") from error
 
 
-def _attempt(finding: Finding, trace: Trace, version: Version, limit: float) -> tuple[bool | None, str]:
+def _attempt(
+    finding: Finding, trace: Trace | Program, version: Version, limit: float
+) -> tuple[bool | None, str]:
     """A release that fails in another way, as by not loading the model, says nothing about this bug."""
     try:
         target = resolve(f"{finding.pattern.backend}=={version}")
-        with Judge.open(target, limit) as judge:
-            verdict = judge(trace, {finding.failure.config, next(iter(target.configs))})
+        if isinstance(trace, Program):
+            with ProgramJudge(target, limit) as program_judge:
+                verdict: Verdict | ProgramVerdict = program_judge(trace, finding.failure.config)
+        else:
+            with Judge.open(target, limit) as judge:
+                verdict = judge(trace, {finding.failure.config, next(iter(target.configs))})
     except UserError as error:
         return None, f"skipped: {gist(str(error), 120)}"
     if verdict.status == "passed":

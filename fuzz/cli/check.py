@@ -10,19 +10,21 @@ from typer import Argument, Option
 from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.graph import TensorType
+from corpus.program import Program
 from corpus.report import Report, Tally
 from fuzz.cli import flags
 from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.blame import blame
 from fuzz.findings.investigation import finding_of, last_verdict, minimizer_for
 from fuzz.judging.judge import Judge, Status
+from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
 from fuzz.user_models import explaining
 from fuzz.user_models.checking import Account, Check
 from fuzz.user_models.filing import file_finding
 from fuzz.user_models.inputs import given, made_up, parse_dims
 from fuzz.user_models.loading import Model, load_model
-from fuzz.user_models.modules import ModuleCheck, is_module, module_session
+from fuzz.user_models.modules import ModuleCheck, checked, is_module, user_program
 from fuzz.user_models.probe import asking
 from fuzz.user_models.subject import ModelFault, Subject, first_sound
 from reports.terminal import Terminal
@@ -57,8 +59,9 @@ def check(
                 with Judge.open(target, limit) as judge:
                     session, status = judge.session, _check(loaded, inputs, dims, judge, ledger, terminal)
             else:
-                with module_session(target, limit) as session:
-                    status = ModuleCheck(model, session, terminal).run(dims)
+                with ProgramJudge(target, limit) as program_judge:
+                    session = program_judge.session
+                    status = _check_module(user_program(model), dims, program_judge, ledger, terminal)
             record(ledger.report, target.label, session.version, status, model)
 
 
@@ -100,6 +103,19 @@ def subject_of(
         shapes = ", ".join(f"{name}: {TensorType.of(array)}" for name, array in subject.feed.items())
         terminal.say(f"Made-up inputs: {shapes}")
     return subject
+
+
+def _check_module(
+    program: Program, dims: dict[str, int], judge: ProgramJudge, ledger: Ledger, terminal: Terminal
+) -> Status:
+    checker = ModuleCheck(program, judge, terminal)
+    status = checker.run(dims)
+    if checker.failed:
+        finding = checked(judge, *checker.failed)
+        terminal.say(" ".join(note for topic, note in finding.notes.items() if topic != "origin"))
+        folder = file_finding(finding, ledger, judge.target.label)
+        terminal.say(f"Written to {folder}, with your file. fuzz reduce shrinks it.")
+    return status
 
 
 def _check(

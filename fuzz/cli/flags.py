@@ -71,8 +71,15 @@ ExcludeOps = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these
 Dtypes = Annotated[
     list[str] | None, Option(metavar="A,B", help="Generate only these types, such as float32,int64.")
 ]
+Language = Annotated[
+    list[str] | None,
+    Option(
+        metavar="onnx,pytorch",
+        help="Graphs, PyTorch programs, or both. [default: both for PyTorch's compilers]",
+    ),
+]
 Opset = Annotated[int | None, Option(help="Generate only this opset.")]
-MaxNodes = Annotated[int, Option(help="The most nodes in a graph.")]
+MaxNodes = Annotated[int, Option(help="The most nodes in a graph, or statements in a program.")]
 
 
 def seconds(text: str, flag: str) -> float:

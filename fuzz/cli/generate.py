@@ -1,14 +1,22 @@
 """`fuzz generate`."""
 
+from collections.abc import Generator
+from contextlib import closing
+from itertools import count
 from typing import Annotated
 
 from typer import Option
 
+from corpus.case import Case
 from corpus.errors import UserError
 from corpus.files import case_files, write_folder, writing
+from corpus.program import ONNX, Program
 from fuzz.cli import flags
+from fuzz.cli.languages import Selection
+from fuzz.programs.session import ProgramSession
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import MAX_NODES
+from fuzz.strategies.program_generator import ProgramGenerator
 from reports.wording import counted
 
 
@@ -16,6 +24,12 @@ def generate(
     cases: Annotated[int, Option(min=1, help="How many to write.")] = 100,
     seed: flags.Seed = None,
     out: flags.Out = flags.OUT,
+    language: Annotated[
+        str, Option(metavar="onnx|pytorch", help="Graphs, or programs for --backend.")
+    ] = ONNX,
+    backend: Annotated[
+        str, Option(metavar="SPEC", help="Whose PyTorch makes the programs.")
+    ] = "torch-compile",
     ops: flags.Ops = None,
     exclude_ops: flags.ExcludeOps = None,
     dtypes: flags.Dtypes = None,
@@ -27,11 +41,25 @@ def generate(
 ) -> None:
     """Write cases, one folder each, without running a compiler."""
     seed = flags.seed_or_random(seed)
-    generator = CaseGenerator(flags.options(ops, exclude_ops, dtypes, opset, max_nodes), seed)
+    chosen = Selection([language], ops, exclude_ops, dtypes, opset, max_nodes)
     folders = [out / f"case-{seed}-{index:06}" for index in range(cases)]
     if taken := next((folder for folder in folders if folder.exists()), None):
         raise UserError(f"{taken} exists already; choose another --out or --seed")
-    with writing(out):
-        for index, folder in enumerate(folders):
-            write_folder(folder, case_files(generator[index].case), scratch=out)
+    with closing(_cases(chosen, backend, seed)) as made:
+        for folder, case in zip(folders, made):
+            with writing(out):
+                write_folder(folder, case_files(case), scratch=out)
     print(f"Wrote {counted(cases, 'case')} with seed {seed} to {out}")
+
+
+def _cases(chosen: Selection, backend: str, seed: int) -> Generator[Case | Program, None, None]:
+    asked = chosen.asked()
+    if len(asked) > 1:
+        raise UserError("fuzz generate takes one --language")
+    if asked == {ONNX}:
+        graphs = CaseGenerator(chosen.graph_options(asked), seed)
+        yield from (graphs[index].case for index in count())
+    target = flags.target(backend)
+    with ProgramSession(target, flags.seconds(flags.TIMEOUT, "--timeout")) as session:
+        programs = ProgramGenerator(session, chosen.program_options([target]), seed)
+        yield from (programs[index].program for index in count())

@@ -79,7 +79,11 @@ def _take_up(
     findings = ledger.resume()
     report = ledger.report
     with reading(ledger.out / "report.json"):
-        if changed := [flag for flag in identity if identity[flag] != report.progress.run[flag]]:
+        if changed := [
+            flag
+            for flag in {**report.progress.run, **identity}
+            if identity.get(flag) != report.progress.run.get(flag)
+        ]:
             raise UserError(f"the run in {ledger.out} had another {changed[0]}; leave that or --resume off")
         for label, saved in report.progress.schedules.items():
             schedules[label].restore(saved)

@@ -7,15 +7,17 @@ from typer import Argument, Option
 
 from backends.host.targets import Target
 from corpus.errors import UserError
-from corpus.files import is_case
+from corpus.files import PROGRAM, is_case
 from corpus.finding import Finding
 from corpus.graph import Graph
+from corpus.program import Program
 from fuzz.cli import flags
 from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, record, subject_of, uncapped
 from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.investigation import investigate
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge, Status
+from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import Saved, load
 from fuzz.user_models import command as commands
@@ -25,7 +27,7 @@ from fuzz.user_models.filing import file_finding
 from fuzz.user_models.inputs import parse_dims
 from fuzz.user_models.loading import Model, load_model
 from fuzz.user_models.locating import FailingCase
-from fuzz.user_models.modules import is_module
+from fuzz.user_models.modules import ModuleCheck, is_module, reduced, user_program
 from fuzz.user_models.probe import Probe
 from fuzz.user_models.reducing import BEST, Reduction
 from fuzz.user_models.subject import Subject
@@ -34,7 +36,7 @@ from reports.wording import counted
 
 
 def reduce(
-    model: Annotated[Path, Argument(help="An .onnx or .onnxtxt file, or the folder of a finding.")],
+    model: Annotated[Path, Argument(help="An ONNX file, FILE.py:FUNCTION, or the folder of a finding.")],
     backend: flags.Backends = None,
     command: Annotated[
         str | None,
@@ -53,11 +55,15 @@ def reduce(
     """Shrink a failing model to a finding of a few nodes, without its weights and names."""
     limit, dims = flags.seconds(timeout, "--timeout"), parse_dims(dim or ())
     budget = flags.seconds(time, "--time") if time else float("inf")
-    if is_module(str(model)):
-        raise UserError("fuzz reduce takes ONNX; export the module with torch.onnx.export first")
     if model.is_dir() and not is_case(model):
         raise UserError(f"{model} is not a finding: it has no model.onnx")
     saved = load(model) if model.is_dir() else None
+    if is_module(str(model)) or (saved and saved.program):
+        if command is not None or inputs:
+            raise UserError("--command and --inputs are for ONNX models, and this is a PyTorch module")
+        program = user_program(str(model / PROGRAM if saved else model))
+        target = _target(backend or (None if saved and saved.finding else ["torch-compile"]), None, saved)
+        return _reduce_module(program, ProgramJudge(target, limit), dims, budget, beside_run(out, "reduce"))
     files = (model / "model.onnxtxt", model / "model.onnx") if saved else ()
     loaded = load_model(next((each for each in files if each.exists()), model))
     if saved and not inputs and not dims and (model / "inputs.npz").exists():
@@ -90,6 +96,26 @@ def reduce(
             reduction.interrupted = True
         ledger.report.interrupted = reduction.interrupted
         record(ledger.report, target.label, judge.session.version, status, model)
+
+
+def _reduce_module(
+    program: Program, judge: ProgramJudge, dims: dict[str, int], budget: float, out: Path
+) -> None:
+    with reporting("reduce", out) as (ledger, terminal), judge:
+        judge.session.start()
+        checker = ModuleCheck(program, judge, terminal)
+        status = checker.run(dims, until_failure=True)
+        if checker.failed:
+            finding = reduced(judge, *checker.failed, lambda: ledger.seconds > budget)
+            folder = file_finding(finding, ledger, judge.target.label)
+            terminal.finding(ledger.report.findings[-1], finding, ledger.out)
+            result = (
+                f"{counted(len(finding.case.statements), 'statement')}, after {counted(judge.runs, 'run')}"
+            )
+            terminal.say(
+                f"{'Reduced to' if finding.minimized else 'Not yet minimal:'} {result}: {folder}", "bold"
+            )
+        record(ledger.report, judge.target.label, judge.session.version, status, program.path)
 
 
 def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -> Target:

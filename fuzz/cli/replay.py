@@ -9,11 +9,13 @@ from corpus.files import BUNDLED
 from corpus.report import Fixed, Tally
 from fuzz.cli import flags
 from fuzz.cli.reporting import beside_run, reporting
+from fuzz.findings import programs as findings
 from fuzz.findings.doubts import keep_doubt
 from fuzz.findings.investigation import investigate, minimized
 from fuzz.judging.judge import Judge
+from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
-from fuzz.store.saved import Saved, case_folders, load, passes, reading_of, refiled
+from fuzz.store.saved import Saved, case_folders, load, passes, reading_of, refiled, refiled_program
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -39,18 +41,37 @@ def replay(
     published = config.published if config else ()
     with reporting("replay", beside_run(out, "replay"), published) as (ledger, terminal):
         for target in targets:
-            with Judge.open(target, limit) as judge:
-                judge.session.start()
-                ledger.report.backends[target.label] = Tally(judge.session.version)
-                terminal.started(target.label, judge.session.version)
-                for saved in cases:
-                    if backend or _home(saved) == target.backend.name:
+            own = [saved for saved in cases if backend or _home(saved) == target.backend.name]
+            programs = [saved for saved in own if saved.program and target.backend.programs]
+            graphs = [saved for saved in own if not saved.program]
+            if graphs or not programs:
+                with Judge.open(target, limit) as judge:
+                    _start(judge, ledger, terminal)
+                    for saved in graphs:
                         with reading_of(saved.finding):
                             _replay(saved, judge, ledger, terminal)
+            if programs:
+                with ProgramJudge(target, limit) as program_judge:
+                    _start(program_judge, ledger, terminal)
+                    for saved in programs:
+                        _replay_program(saved, program_judge, ledger, terminal)
+
+
+def _start(judge: Judge | ProgramJudge, ledger: Ledger, terminal: Terminal) -> None:
+    judge.session.start()
+    if judge.target.label not in ledger.report.backends:
+        ledger.report.backends[judge.target.label] = Tally(judge.session.version)
+        terminal.started(judge.target.label, judge.session.version)
 
 
 def _home(saved: Saved) -> str:
-    return saved.stated.bug.pattern.backend if saved.stated else "onnxruntime"
+    return (
+        saved.stated.bug.pattern.backend
+        if saved.stated
+        else "torch-compile"
+        if saved.program
+        else "onnxruntime"
+    )
 
 
 def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
@@ -69,6 +90,35 @@ def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> N
     elif verdict and saved.finding and _home(saved) == judge.backend.name and passes(saved.finding, verdict):
         ledger.report.fixed.append(Fixed(saved.finding.id, _home(saved), judge.session.version, label=label))
         status = "fixed"
-    detail = gist(verdict.failure.message) if verdict and verdict.failure else saved.reason
+    _say(
+        saved,
+        status,
+        gist(verdict.failure.message) if verdict and verdict.failure else saved.reason,
+        terminal,
+    )
+
+
+def _replay_program(saved: Saved, judge: ProgramJudge, ledger: Ledger, terminal: Terminal) -> None:
+    assert saved.program
+    label, program = judge.target.label, saved.program
+    stated = saved.stated if _home(saved) == judge.backend.name else None
+    judge.session.renew()
+    verdict = judge(program, stated.bug.pattern.config) if stated else judge.everywhere(program)
+    status: str = verdict.status
+    ledger.report.backends[label].count(status)
+    if status == "failed":
+        finding = (stated and refiled_program(stated, judge, program, verdict)) or findings.minimized(
+            judge, program, verdict
+        )
+        findings.investigate(finding, judge)
+        ledger.add(finding, label)
+        ledger.count(finding.id, label)
+    elif status == "passed" and stated and not (saved.finding and saved.finding.flaky):
+        ledger.report.fixed.append(Fixed(stated.id, judge.backend.name, judge.session.version, label=label))
+        status = "fixed"
+    _say(saved, status, gist(verdict.failure.message if verdict.failure else verdict.reason), terminal)
+
+
+def _say(saved: Saved, status: str, detail: str, terminal: Terminal) -> None:
     line = f"  {status:12}{saved.folder.name}"
     terminal.say(f"{line}: {detail}" if detail else line, _STYLES.get(status, ""))

@@ -5,14 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import reading
+from corpus.program import ONNX, PYTORCH
 from corpus.report import Report
 from fuzz.campaign.messages import Plan
 from fuzz.cli import flags
 from fuzz.cli.config import Config
+from fuzz.cli.languages import Selection
 from fuzz.strategies.generator import CaseGenerator
+from fuzz.strategies.program_generator import ProgramOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +43,7 @@ class Request:
     shard: str
     ray: str | None
     pack: bool
+    language: list[str] | None = None
 
     def continuing(self, out: Path, given: set[str]) -> Self:
         """Take over the options of the run in `out`, except for those that the user has `given` again."""
@@ -48,7 +54,7 @@ class Request:
         limits = {"time", "cases"}
         given = given | limits if given & limits else given
         with reading(path):
-            saved = {**report.progress.flags, "seed": report.seed}
+            saved = {"language": [ONNX], **report.progress.flags, "seed": report.seed}
             return replace(self, **{name: value for name, value in saved.items() if name not in given})
 
     @property
@@ -62,23 +68,37 @@ class Request:
         return int(match[1]), int(match[2])
 
     def plan(self, config: Config | None) -> Plan:
-        options = flags.options(self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
+        chosen = Selection(self.language, self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
         targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
+        languages = {each.label: chosen.languages(each, graphs_only=bool(self.via)) for each in targets}
+        options = chosen.graph_options({language for each in languages.values() for language in each})
+        taking = [each for each in targets if PYTORCH in languages[each.label]]
+        if self.via and taking:
+            raise UserError("--via passes on graphs, so it does not go with --language pytorch")
         CaseGenerator(options, seed)[0]  # raises now if the options allow no graph
         timeout = flags.seconds(self.timeout, "--timeout")
         via = _rewriter(self.via, targets, config) if self.via else None
         baseline = flags.target(self.baseline, config) if self.baseline else None
-        return Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack)
+        for_programs = chosen.program_options(taking) if taking else ProgramOptions()
+        return Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack, languages, for_programs)
 
     def identity(self, plan: Plan) -> dict[str, Any]:
         """The options that determine the cases, which a resumed run must therefore keep."""
-        options = plan.options
+        options, used = (
+            plan.options,
+            sorted({language for each in plan.languages.values() for language in each}),
+        )
+        programs = {
+            "--language": used,
+            "options for programs": msgspec.json.encode(plan.program_options).decode(),
+        }
         return {
+            **(programs if PYTORCH in used else {}),
             "--seed": plan.seed,
             "--backend": sorted(target.label for target in plan.targets),
             "--via": plan.via and plan.via.label,
             "--shard": "{}/{}".format(*self.part()),
-            "--ops": sorted(options.ops),
+            "--ops": sorted(options.ops) if ONNX in used else [],
             "--dtypes": [dtype.name for dtype in options.dtypes],
             "--opset": options.opset,
             "--max-nodes": options.max_nodes,

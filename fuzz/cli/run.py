@@ -32,6 +32,7 @@ def run(
     timeout: flags.Timeout = flags.TIMEOUT,
     out: flags.Out = flags.OUT,
     config: flags.ConfigFile = None,
+    language: flags.Language = None,
     ops: flags.Ops = None,
     exclude_ops: flags.ExcludeOps = None,
     dtypes: flags.Dtypes = None,

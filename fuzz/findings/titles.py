@@ -4,6 +4,7 @@ import re
 
 from corpus.finding import Finding
 from fuzz.grouping.conditions import kind_for
+from fuzz.grouping.program_patterns import PHRASES
 from reports.rendering import one_line
 from reports.wording import gist, listed, shortened
 
@@ -11,6 +12,10 @@ _SYMPTOMS = {
     "value": "gives wrong values",
     "shape": "gives the wrong shape",
     "dtype": "gives the wrong type",
+    "mutation": "leaves wrong values in an input",
+    "alias": "shares memory wrongly",
+    "stride": "gives wrong strides",
+    "gradient": "gives a wrong gradient",
     "crash": "crashes the process",
     "timeout": "hangs",
     "invalid-model": "becomes an invalid model",
@@ -32,6 +37,9 @@ def _circumstances(finding: Finding) -> tuple[list[str], list[str]]:
             each,
         ),
     )
+    if finding.is_program:
+        keywords = [f"{each.name} set" for each in conditions if each.label]
+        return keywords, [PHRASES[each.name, each.value] for each in conditions if not each.label]
     phrases = list(dict.fromkeys(kind_for(each).words(each, finding) for each in conditions))
     others = [each for each in phrases if each and not each.startswith("with ")]
     if "It passes with" in finding.notes.get("opset", ""):
@@ -50,7 +58,8 @@ def _calls(source: str) -> list[str]:
 
 
 def _subject(finding: Finding) -> str:
-    if calls := not finding.gap and _calls(finding.setup.source or ""):
+    ordered = sorted(finding.pattern.labels, key=finding.case.source.find) if finding.is_program else None
+    if calls := ordered or (not finding.gap and _calls(finding.setup.source or "")):
         return listed(calls) if len(calls) <= 4 else f"{calls[0]}, ..., {calls[-1]}"
     ops, chains = finding.case.graph.operators(), re.sub(r"#\d+", "", finding.pattern.graph)
     if len(chains) <= 48 and "," not in chains:
@@ -85,7 +94,7 @@ def title(finding: Finding) -> str:
     rest.append("differs from NumPy" if finding.ordinary else symptom)
     if finding.blame:
         rest.append(f"in {finding.blame}")
-    elif finding.pattern.config:
+    if finding.pattern.config and (finding.is_program or not finding.blame):
         rest.append(f"({failure.config})")
     cause = gist(failure.message) if failure.kind in ("error", "invalid-model") else ""
     for kept in range(min(len(with_), 3), -1, -1):

@@ -17,15 +17,17 @@ from corpus.errors import spelled, unknown
 from corpus.failure import WORDLESS, WRONG, Failure
 from corpus.finding import Finding
 from corpus.pattern import Condition, Pattern, op_of
+from corpus.program import LANGUAGES, ONNX, PYTORCH
 from fuzz.graphs.cut import Draft
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.case_conditions import TYPE_CLASSES, type_class
 from fuzz.grouping.conditions import ANY, KINDS
 from fuzz.grouping.patterns import Matcher
+from fuzz.grouping.program_patterns import PHRASES
 from fuzz.store.yaml_files import Item, parse, read_text
 from oracles.registry import MEANINGS
 
-_KEYS = "id backend graph when symptom stage pass place reason link versions fixed case".split()
+_KEYS = "id backend language graph when symptom stage pass place reason link versions fixed case".split()
 _ON_THE_WHOLE = ("config", *dict.fromkeys(kind.name for kind in KINDS.values() if kind.shared))
 _STAGES = ("import", "compile", "run", "rewrite")
 # The kinds of a finding in `report.json`, and the words of its title, which people copy into `symptom`.
@@ -68,12 +70,14 @@ class Known:
     def describes(self, finding: Finding) -> bool:
         """An entry without a symptom or a case was written by hand, and covers all that matches it."""
         bug, pattern = self.bug, finding.pattern
-        if bug.pattern.backend != pattern.backend:
+        if (bug.pattern.backend, bug.pattern.language) != (pattern.backend, pattern.language):
             return False
         if self.id == finding.id or bug.covers(Bug.of(finding)):
             return True
         if bug.signature and (self.case or finding.failure.signature.lower() not in _readings(bug.signature)):
             return False
+        if finding.is_program:
+            return bug.pattern.labels == pattern.labels and bug.pattern.conditions <= pattern.conditions
         same_nodes = Counter(map(op_of, bug.pattern.labels)) == Counter(finding.case.graph.operators())
         trace = Draft(finding.case.graph, finding.case.inputs).traced()
         if trace and (same_nodes or bug.pattern.labels == pattern.labels or not finding.minimized):
@@ -155,6 +159,11 @@ def _known(item: Item, absent: Collection[str]) -> Known:
 
 def _pattern(fields: dict[str, Item], backend: str) -> Pattern:
     when = fields["when"].fields() if "when" in fields else {}
+    language = fields["language"].text() if "language" in fields else ONNX
+    if (language := spelled(language, LANGUAGES) or language) not in LANGUAGES:
+        raise fields["language"].error(unknown("language", language, LANGUAGES))
+    if language == PYTORCH:
+        return _program_pattern(fields["graph"], when, backend)
     for key, item in when.items():
         if "." not in key and key not in _ON_THE_WHOLE:
             raise item.error(unknown("condition", key, _ON_THE_WHOLE))
@@ -171,6 +180,22 @@ def _pattern(fields: dict[str, Item], backend: str) -> Pattern:
         if op not in MEANINGS and not onnx.defs.has(op) and by_hand:
             raise fields["graph"].error(unknown("operator", op, MEANINGS))
     return pattern
+
+
+def _program_pattern(graph: Item, when: dict[str, Item], backend: str) -> Pattern:
+    conditions = {key: [each.text() for each in item.items()] for key, item in when.items()}
+    for key, values in conditions.items():
+        known = {f"{name}: {value}" for name, value in PHRASES}
+        for text in (
+            {f"{key}: {value}" for value in values} - known if "." not in key and key != "config" else ()
+        ):
+            raise when[key].error(unknown("condition", text, known))
+    try:
+        return Pattern.from_dict(
+            {"backend": backend, "language": PYTORCH, "graph": graph.text(), "when": conditions}
+        )
+    except ValueError as error:
+        raise graph.error(error) from error
 
 
 def _value(key: str, item: Item, backend: str) -> str:

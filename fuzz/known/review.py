@@ -7,17 +7,18 @@ from pathlib import Path
 from backends import registry
 from backends.host.targets import Target
 from corpus.finding import Finding
+from corpus.program import Program
 from corpus.report import Entry, Fixed, Report
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.known.entries import COMMAND, Known, is_older
-from fuzz.store.saved import Stated, case_folders, load
+from fuzz.store.saved import Saved, Stated, case_folders, load
 
 
 @dataclass(frozen=True)
 class Replay:
     """A saved case, with its finding if it has one, and the entry of the known bugs that it stands for."""
 
-    draft: Draft
+    draft: Draft | Program
     finding: Finding | None
     known: Known | None = None
 
@@ -27,6 +28,10 @@ class Replay:
             rough = bool(self.finding and not self.finding.minimized)
             return Stated(self.known.id, replace(self.known.bug, rough=rough))
         return Stated.of(self.finding) if self.finding else None
+
+
+def _draft(saved: Saved) -> Draft | Program | None:
+    return draft_of(saved.trace) if saved.trace else saved.program
 
 
 class Review:
@@ -43,14 +48,16 @@ class Review:
             if known.bug.pattern.backend != target.backend.name or not known.case:
                 continue
             saved = load(known.case) if known.case.exists() else None
-            if saved and saved.trace:
+            if saved and (draft := _draft(saved)):
                 fixed = next((each.version for each in self.fixed_before if each.id == known.id), known.fixed)
-                yield Replay(draft_of(saved.trace), saved.finding, replace(known, fixed=fixed))
+                yield Replay(draft, saved.finding, replace(known, fixed=fixed))
             else:
                 warn(f"{known.case} is not replayed: {saved.reason if saved else 'it is missing'}")
         for saved in self._corpus:
-            if saved.trace:
-                yield Replay(draft_of(saved.trace), saved.finding)
+            if saved.program and not target.backend.programs:
+                continue
+            if draft := _draft(saved):
+                yield Replay(draft, saved.finding)
             else:
                 warn(f"{saved.folder} is not replayed: {saved.reason}")
 

@@ -8,15 +8,18 @@ from typing import NamedTuple, Self
 
 from backends import registry
 from corpus.errors import UserError
-from corpus.failure import sort_of
-from corpus.files import is_case, read_case, read_finding, read_json, reading
+from corpus.failure import Failure, sort_of
+from corpus.files import PROGRAM, is_case, read_case, read_finding, read_json, read_program, reading
 from corpus.finding import Finding
 from corpus.pattern import Pattern
+from corpus.program import Program
 from corpus.proto import invalidity, to_model
 from corpus.report import Entry, Report
+from fuzz.findings import programs
 from fuzz.findings.investigation import finding_for
 from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge, Verdict
+from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from oracles.evaluate import Trace, make_trace
 from oracles.readings import ordinary
 from oracles.value import NoVerdict
@@ -38,13 +41,14 @@ class Stated(NamedTuple):
 
 @dataclass(frozen=True)
 class Saved:
-    """`trace` is None if the reference has no verdict on the case, and `reason` then says why."""
+    """`trace` is None for a `program`, and if the reference has no verdict. `reason` then says why."""
 
     folder: Path
     trace: Trace | None
     finding: Finding | None
     stated: Stated | None
     reason: str = ""
+    program: Program | None = None
 
 
 def load_finding(folder: Path) -> Finding:
@@ -84,7 +88,9 @@ def case_folders(paths: Sequence[Path]) -> list[Path]:
         is_run = (folder / "report.json").exists()
         folders = list(below(folder)) if path.is_dir() or is_run or is_case(folder) else []
         if not folders and not is_run:
-            raise UserError(f"{path} holds no saved case: a case is a folder with model.onnx and inputs.npz")
+            raise UserError(
+                f"{path} holds no saved case: a case is a folder with model.onnx and inputs.npz, or program.py"
+            )
         found += folders
     return list(dict.fromkeys(found))
 
@@ -106,12 +112,14 @@ def reading_of(finding: Finding | None) -> AbstractContextManager[object]:
 
 def load(folder: Path) -> Saved:
     finding = load_finding(folder) if is_finding(folder) else None
+    stated = Stated.of(finding) if finding else _stated_in(folder)
+    if (folder / PROGRAM).exists():
+        return Saved(folder, None, finding, stated, program=read_program(folder / PROGRAM))
     graph, feeds = read_case(folder)
     if missing := [name for name in graph.inputs if any(name not in feed for feed in feeds)]:
         raise UserError(f"{folder} has no value for the input {missing[0]!r}")
     if reason := invalidity(to_model(graph)):
         raise UserError(f"the model in {folder} is invalid: {reason.splitlines()[0]}")
-    stated = Stated.of(finding) if finding else _stated_in(folder)
     try:
         with reading_of(finding):
             return Saved(folder, make_trace(graph, feeds), finding, stated)
@@ -122,7 +130,7 @@ def load(folder: Path) -> Saved:
 def _stated_in(folder: Path) -> Stated | None:
     """The cases of `corpus/bugs` have no finding.json, and state their bug in case.json."""
     path = folder / "case.json"
-    fields = read_json(path).get("bug") if (folder / "model.onnxtxt").exists() else None
+    fields = read_json(path).get("bug") if path.exists() else None
     if not fields:
         return None
     with reading(path):
@@ -140,11 +148,24 @@ def refiled(stated: Stated, judge: Judge, trace: Trace, verdict: Verdict) -> Fin
 
     The words of an error may change between releases. A wrong result that becomes a crash is news.
     """
-    bug, failure = stated.bug, verdict.failure
-    assert failure
-    if bug.pattern.backend != judge.backend.name or (
-        bug.signature and sort_of(bug.signature) != failure.sort
-    ):
+    assert verdict.failure
+    if not _fails_alike(stated.bug, judge.backend.name, verdict.failure):
         return None
-    finding = finding_for(judge, trace, verdict, bug.pattern)
-    return replace(finding, id=stated.id, blame=bug.blame, minimized=not bug.rough)
+    return _under_old_id(stated, finding_for(judge, trace, verdict, stated.bug.pattern))
+
+
+def refiled_program(
+    stated: Stated, judge: ProgramJudge, program: Program, verdict: ProgramVerdict
+) -> Finding | None:
+    assert verdict.failure
+    if not _fails_alike(stated.bug, judge.backend.name, verdict.failure):
+        return None
+    return _under_old_id(stated, programs.finding_for(judge, program, verdict, stated.bug.pattern))
+
+
+def _fails_alike(bug: Bug, backend: str, failure: Failure) -> bool:
+    return bug.pattern.backend == backend and (not bug.signature or sort_of(bug.signature) == failure.sort)
+
+
+def _under_old_id(stated: Stated, finding: Finding) -> Finding:
+    return replace(finding, id=stated.id, blame=stated.bug.blame, minimized=not stated.bug.rough)

@@ -1,14 +1,19 @@
-"""Hypothesis strategies for ONNX graphs."""
+"""Hypothesis strategies for ONNX graphs and for PyTorch programs."""
 
+import atexit
 from collections.abc import Iterable
 
-from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies import SearchStrategy, binary
 
+from backends.host.targets import resolve
 from corpus.case import Case
+from corpus.program import Program
+from fuzz.programs.session import ProgramSession
 from fuzz.strategies.graphs import opsets, traces
-from fuzz.strategies.options import MAX_NODES, Options
+from fuzz.strategies.options import MAX_NODES, Options, words
+from fuzz.strategies.program_generator import BYTES, ProgramGenerator, ProgramOptions
 
-__all__ = ["cases"]
+__all__ = ["cases", "programs"]
 
 
 def cases(
@@ -23,3 +28,20 @@ def cases(
     options = Options.checked(ops, exclude_ops, dtypes, opset, max_nodes)
     opsets(options)
     return traces(options).map(lambda drawn: drawn.case)
+
+
+def programs(
+    *,
+    backend: str = "torch-compile",
+    ops: Iterable[str] | None = None,
+    exclude_ops: Iterable[str] = (),
+    dtypes: Iterable[str] | None = None,
+    max_nodes: int = MAX_NODES,
+) -> SearchStrategy[Program]:
+    """Programs that eager mode runs, each with its `source`. They are made by the PyTorch of `backend`."""
+    session = ProgramSession(resolve(backend), timeout=20)
+    atexit.register(session.close)
+    options = ProgramOptions.of(ops and words(ops), words(exclude_ops), dtypes and words(dtypes), max_nodes)
+    options.check(session)
+    drawn = binary(min_size=BYTES, max_size=BYTES).map(ProgramGenerator(session, options).draw)
+    return drawn.map(lambda each: each and each.program).filter(bool)  # type: ignore[arg-type]

@@ -12,9 +12,9 @@ from fuzz.store.ledger import Ledger
 def file_finding(finding: Finding, ledger: Ledger, label: str) -> Path:
     """Return the finding's folder. Its ID gets a number if a folder with that ID holds another model."""
     stem = finding.id = finding.id or Bug.of(finding).id
-    model = case_files(finding.case)["model.onnx"]
+    name, model = next(iter(case_files(finding.case).items()))
     for number in count(2):
-        earlier = ledger.out / "findings" / finding.id / "model.onnx"
+        earlier = ledger.out / "findings" / finding.id / name
         if not earlier.exists() or earlier.read_bytes() == model:
             break
         finding.id = f"{stem}-{number}"

@@ -1,38 +1,27 @@
-"""Compare a PyTorch backend with eager mode on a user's own module, at several input sizes."""
+"""Check or reduce a user's own PyTorch module, at several input sizes."""
 
-import json
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import onnx
-
-from backends import pytorch
-from backends.host.session import Outcome, Session
-from backends.host.targets import Target
-from backends.protocol import Settings
-from corpus.dtypes import is_float
 from corpus.errors import UserError, unknown
 from corpus.failure import Failure
-from corpus.graph import Array
-from corpus.proto import from_model
+from corpus.files import read_program
+from corpus.finding import Finding
+from corpus.program import Program
+from fuzz.findings import programs
 from fuzz.judging.judge import Status
-from fuzz.user_models.audit import excess
-from fuzz.user_models.explaining import named
-from fuzz.user_models.subject import ModelFault, evaluated
+from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
+from fuzz.programs.outline import Outline
 from reports.terminal import Terminal
 from reports.wording import gist
 
-BACKENDS = ("executorch", "torch-compile", "torch-eager", "torch-onnx")
 Sizes = dict[str, int]
 _LARGEST = 4096
-# The limit for `excess`. Kernels that approximate on purpose give some tens, and a 0.1% error thousands.
-_WRONG = 300
 _STAGES = {"import": "in export", "compile": "in compilation", "run": "when run"}
 
 
@@ -40,51 +29,56 @@ def is_module(text: str) -> bool:
     return bool(re.search(r"\.py(:\w*)?$", text))
 
 
-def module_session(target: Target, timeout: float) -> Session:
-    """A session with the backend's interpreter and refusal messages, but with the runner for modules."""
-    if target.backend.name not in BACKENDS:
-        raise UserError(f"{target.backend.name} takes no PyTorch module; these do: {', '.join(BACKENDS)}")
-    runner = Path(pytorch.__file__).with_name("module_runner.py")
-    backend = replace(target.backend, runner=runner, translate=None, rewriter=False)
-    configs = {"dynamo": {}} if backend.name == "torch-onnx" else target.configs
-    return Session(replace(target, backend=backend, configs=configs), timeout)
+def user_program(text: str) -> Program:
+    """The program that FILE.py or FILE.py:FUNCTION names."""
+    stem, _, function = text.rpartition(".py:") if ".py:" in text else (text.removesuffix(".py"), "", "")
+    path = Path(f"{stem}.py")
+    if not path.is_file():
+        raise UserError(f"{path} does not exist")
+    source = read_program(path).source.rstrip() + "\n"
+    if function not in ("", "build"):
+        if not re.search(rf"\b{function}\b", source):
+            raise UserError(f"cannot use {path}: it has no function {function}")
+        # The function may itself call one that is named `build`.
+        renamed = re.sub(r"(?<![\w.])build(?=\()", "other_build", source)
+        source = f"{renamed}\n\nbuild = {function}\n"
+    return Program(source, str(path.absolute()), os.getcwd())
 
 
 class ModuleCheck:
-    def __init__(self, text: str, session: Session, terminal: Terminal) -> None:
-        path, _, function = text.partition(".py:") if ".py:" in text else (text.removesuffix(".py"), "", "")
-        self._path, self._function = Path(f"{path}.py"), function or "build"
-        if not self._path.is_file():
-            raise UserError(f"{self._path} does not exist")
-        self._session, self._say = session, terminal.say
+    """After `run`, `failed` has the program with its calls, and the verdict on its first failure."""
+
+    def __init__(self, program: Program, judge: ProgramJudge, terminal: Terminal) -> None:
+        self._program, self._judge, self._say = program, judge, terminal.say
         self._dimensions: dict[str, dict[str, Any]] = {}
-        self._inputs: dict[str, list[int]] = {}
-        session.start(warm_up=False)
-        terminal.started(session.target.label, session.version)
+        self.failed: tuple[Program, ProgramVerdict] | None = None
+        judge.session.start(warm_up=False)
+        terminal.started(judge.target.label, judge.session.version)
 
-    def _run(
-        self, backend: str, sizes: Sequence[Sizes], settings: Settings | None = None, nodes: int = 0
-    ) -> Outcome:
-        self._session.start(warm_up=False)
-        where = {"path": str(self._path.absolute()), "function": self._function, "folder": os.getcwd()}
-        request = json.dumps({**where, "backend": backend, "nodes": nodes}).encode()
-        feeds = [{"sizes": np.array(list(each.values()), np.int64)} for each in sizes]
-        # A static compiler compiles anew for each size.
-        outcome = self._session.run(request, feeds, settings or {}, self._session.timeout * len(sizes))
-        return _on_reference(outcome) if backend == "torch-onnx" else outcome
+    def _ask(self, request: str, **arguments: Any) -> Any:
+        reply = self._judge.session.ask(request, program=asdict(self._program), **arguments)
+        if reply.failure:
+            raise UserError(f"cannot use {Path(self._program.path).name}: {gist(reply.failure.message, 300)}")
+        return next(iter(reply.result.values()))
 
-    def run(self, dims: Mapping[str, int]) -> Status:
-        described = self._run("describe", [{}])
-        if described.failure:
-            raise UserError(f"cannot use {self._path}: {gist(described.failure.message, 300)}")
-        facts = json.loads(described.outputs[0][0].tobytes())
-        self._dimensions, self._inputs = facts["dimensions"], facts["inputs"]
-        sizes = self._sizes(dims)
-        once, twice = (self._run("torch-eager", sizes[:1]).outputs[0] for _ in range(2))
-        if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(once, twice)):
-            self._say("No verdict: eager mode gives another result each time.", "bold yellow")
+    def _at_sizes(self, sizes: Sequence[Sizes]) -> Program:
+        if not self._dimensions:
+            return self._program
+        calls = [{"sizes": each} for each in self._ask("resizing", sizes=list(sizes))]
+        return replace(self._program, source=f"{self._program.source}\n\nCALLS = {calls!r}\n")
+
+    def run(self, dims: Mapping[str, int], until_failure: bool = False) -> Status:
+        self._dimensions = self._ask("dimensions")
+        eager = self._judge.is_defined(self._program)
+        if eager.invalid:
+            raise UserError(f"the module itself fails on its example: {gist(eager.reason, 300)}")
+        if eager.reason:
+            self._say(f"No verdict: PyTorch does not define the result, since {eager.reason}.", "bold yellow")
             return "undecided"
-        statuses = [self._config(name, each, sizes) for name, each in self._session.target.configs.items()]
+        sizes, statuses = self._sizes(dims), list[Status]()
+        for config in self._judge.configs:
+            if not (until_failure and self.failed):
+                statuses.append(self._config(config, sizes))
         if "failed" in statuses:
             self._say("FAILED.", "bold red")
             return "failed"
@@ -99,50 +93,49 @@ class ModuleCheck:
         if wrong := sorted(dims.keys() - self._dimensions.keys()):
             raise unknown("dimension", wrong[0], self._dimensions)
         example = {name: each["size"] for name, each in self._dimensions.items()}
-        wanted = [example, {**example, **dims}]
+        wanted = [{**example, **dims}]
         for name, each in self._dimensions.items():
             # torch.export specializes on the sizes 0 and 1, unless the dimension's range includes them.
             size, least, most = each["size"], each["min"] or 2, each["max"]
             others = (size - 1, least, size + 1, 2 * size + 1, min(most or 0, _LARGEST))
             wanted += [{**example, name: n} for n in others if least <= n <= (most or n)]
-        sizes: list[Sizes] = []
+        sizes = [example]
         for each in wanted:
             if each in sizes:
                 continue
-            if not (failure := self._run("torch-eager", [each]).failure):
-                sizes.append(each)
-            elif not sizes:
-                raise UserError(f"the module itself fails on its example: {gist(failure.message, 300)}")
+            if reason := self._judge.is_defined(self._at_sizes([each])).reason:
+                self._say(f"Eager mode fails {self._at(each)}, so that is left out: {gist(reason)}")
             else:
-                self._say(f"Eager mode fails {self._at(each)}, so that is left out: {gist(failure.message)}")
+                sizes.append(each)
         return sizes
 
     def _at(self, sizes: Sizes) -> str:
         return f"at {', '.join(f'{k}={v}' for k, v in sizes.items())}" if sizes else "on the example"
 
-    def _config(self, config: str, settings: Settings, sizes: list[Sizes]) -> Status:
-        outcome = self._run(self._session.backend.name, sizes, settings)
-        failure = self._failure(outcome, sizes)
-        if not failure:
-            self._say(f"{config}: agrees with eager mode {'; '.join(map(self._at, sizes))}.")
-            return "passed"
-        at = sizes[failure.input_set]
+    def _config(self, config: str, sizes: list[Sizes]) -> Status:
+        program = self._at_sizes(sizes)
+        # A static compiler compiles anew for each size.
+        verdict = self._judge(program, config, limit=self._judge.session.timeout * len(sizes))
+        if not (failure := verdict.failure):
+            agrees = f"agrees with eager mode {'; '.join(map(self._at, sizes))}"
+            self._say(f"{config}: {f'no verdict, since {verdict.reason}' if verdict.reason else agrees}.")
+            return verdict.status
+        at = sizes[min(failure.input_set, len(sizes) - 1)]
         when = f" {self._at(at)}" if failure.stage == "run" else ""
-        verb = "refuses the module" if outcome.refused and not failure.is_wrong_result else "fails"
+        verb = "fails" if verdict.status == "failed" else "refuses the module"
         self._say(f"{config}: {verb} {_STAGES[failure.stage]}{when}: {gist(failure.message, 400)}")
-        explain = self._session.backend.explain
+        explain = self._judge.backend.explain
         if words := explain and explain(failure.message, failure.log):
             self._say(f"    {words}")
         if overflow := self._overflow(failure, at):
             self._say(f"    {overflow}")
-        elif node := self._locate(failure, settings, at):
+        elif node := not self.failed and self._locate(failure, self._at_sizes([at])):
             self._say(f"    The first node that goes wrong: {node}")
-        if failure.stage == "import" and not outcome.refused:
-            self._say(
-                "    The module does not export with these dynamic shapes, so the compiler was not tried."
-            )
-            return "undecided"
-        return "failed" if verb == "fails" else "unsupported"
+        if failure.stage == "import":
+            self._say("    The module does not export as it is, so the compiler was not tried.")
+        if verdict.status == "failed":
+            self.failed = self.failed or (program, verdict)
+        return verdict.status
 
     def _overflow(self, failure: Failure, sizes: Sizes) -> str | None:
         """Explain an overflow: ExecuTorch plans memory for the example's size if a dimension has no `max`."""
@@ -151,79 +144,47 @@ class ModuleCheck:
         for name, each in self._dimensions.items():
             if each["max"] is None and sizes[name] > each["size"]:
                 return (
-                    f"The input {each['input']!r} has room for {self._inputs[each['input']]}, the size of "
+                    f"The input {each['input']!r} has room for {each['shape']}, the size of "
                     f"the example, because its dimension {name!r} (axis {each['axis']}) has no max. To cure "
                     f"it, export with torch.export.Dim({name.replace('.', '_')!r}, max=N), where N is the "
                     f"largest size that you need: at least {sizes[name]} here."
                 )
         return None
 
-    def _failure(self, outcome: Outcome, sizes: Sequence[Sizes], nodes: int = 0) -> Failure | None:
-        for index, (at, actual) in enumerate(zip(sizes, outcome.outputs)):
-            eager = self._run("torch-eager", [at], nodes=nodes).outputs
-            others = [self._run(mode, [at], nodes=nodes).outputs for mode in ("float64", "nudged")]
-            if eager and (wrong := _difference(eager[0], [each[0] for each in others if each], actual)):
-                return Failure(wrong[0], "run", wrong[1], input_set=index)
-        return outcome.failure
-
-    def _locate(self, failure: Failure, settings: Settings, at: Sizes) -> str | None:
+    def _locate(self, failure: Failure, program: Program) -> str | None:
         """Bisect the exported graph for the first wrong node. None if that graph does not fail alike."""
         if failure.stage == "import" or failure.kind == "timeout":
             return None
-        listed = self._run("steps", [{}])
-        nodes = json.loads(listed.outputs[0][0].tobytes()) if listed.outputs else []
+        nodes = self._judge.session.ask("steps", program=asdict(program)).result.get("steps")
 
         def fails(count: int) -> bool:
-            found = self._failure(self._run(self._session.backend.name, [at], settings, count), [at], count)
-            return found is not None and found.signature == failure.signature
+            return self._judge(program, failure.config, nodes=count).fails_like(failure)
 
         if not nodes or not fails(len(nodes)):
             return None
         return str(nodes[bisect_left(range(1, len(nodes)), True, key=fails)])
 
 
-def _on_reference(exported: Outcome) -> Outcome:
-    """Evaluate the exported model on our reference, so that no runtime's bug is blamed on the exporter."""
-    result = replace(exported, outputs=[])
-    for index, (data, *inputs) in enumerate(exported.outputs):
-        graph = from_model(onnx.load_from_string(data.tobytes()))
-        try:
-            values = evaluated(graph, dict(zip(graph.inputs, inputs)), lambda node, operands: None).values
-        except ModelFault as fault:
-            message = f"the exported model is invalid at {named(fault.node)}: {fault}"
-            return replace(result, failure=Failure("invalid-model", "run", message, input_set=index))
-        if not values.keys() >= graph.outputs.keys():
-            message = "no reference can evaluate the exported model"
-            return replace(result, failure=Failure("error", "import", message), refused=True)
-        result.outputs.append([values[name] for name in graph.outputs])
-    return result
+def checked(judge: ProgramJudge, program: Program, verdict: ProgramVerdict) -> Finding[Program]:
+    """The finding that holds the user's file as it is."""
+    finding = programs.as_it_is(judge, program, verdict)
+    programs.investigate(finding, judge, program)
+    finding.notes["origin"] = "This is the file that was checked, with its own names."
+    return finding
 
 
-def _difference(
-    eager: Sequence[Array], others: Sequence[Sequence[Array]], actual: Sequence[Array]
-) -> tuple[str, str] | None:
-    """`others` are eager mode's results in float64 and on nudged inputs, which show what rounding can do."""
-    if len(actual) != len(eager):
-        return "shape", f"{len(actual)} outputs instead of {len(eager)}"
-    for index, (right, got) in enumerate(zip(eager, actual)):
-        variants = [each[index] for each in others if len(each) == len(eager)]
-        if any(each.shape != right.shape for each in variants):
-            continue
-        if got.dtype != right.dtype and right.ndim:  # a plain number has no type to keep
-            return "dtype", f"output {index} is {got.dtype}, and {right.dtype} in eager mode"
-        if got.shape != right.shape:
-            message = f"output {index} has shape {list(got.shape)}, and {list(right.shape)} in eager mode"
-            return "shape", message
-        got = got.astype(right.dtype)
-        if is_float(right.dtype):
-            sounds = [each.astype(right.dtype) for each in variants] or [right]
-            wrong = min(excess(right, sound, got) for sound in sounds) > _WRONG
-        else:
-            wrong = bool(np.any(np.logical_and.reduce([got != right, *(each == right for each in variants)])))
-        if wrong:
-            with np.errstate(all="ignore"):
-                gap = np.where(got == right, 0, np.abs(got.astype(np.float64) - right))
-            at = np.unravel_index(np.argmax(np.where(np.isnan(got) & np.isnan(right), 0, gap)), right.shape)
-            place = f"output {index}{list(map(int, at)) or ''}"
-            return "value", f"{place} is {got[at]!s}, and {right[at]!s} in eager mode"
-    return None
+def reduced(
+    judge: ProgramJudge, program: Program, verdict: ProgramVerdict, stop: Callable[[], bool]
+) -> Finding[Program]:
+    """Minimize the file's own statements if it is that plain, and else the operators that it exports to."""
+    failure = verdict.failure
+    assert failure
+    sources = [outline.source] if (outline := Outline.parse(program.source)) else []
+    flat = judge.session.ask("flattened", program=asdict(program), call=failure.input_set)
+    for source in sources + list(flat.result.values()):
+        again = judge(Program(source), failure.config)
+        if again.fails_like(failure):
+            finding = programs.minimized(judge, Program(source), again, stop)
+            programs.investigate(finding, judge)
+            return finding
+    return checked(judge, program, verdict)

@@ -1,0 +1,43 @@
+"""A program's finding as text: its statements with a cursor, and its repro."""
+
+import re
+import textwrap
+
+from corpus.files import Files
+from corpus.finding import Finding
+from corpus.program import Program
+from reports.rendering import printable
+
+_MOST_LINES = 40
+
+
+def listing(finding: Finding[Program]) -> str:
+    """The inputs and layers, and then `forward` with `-->` at the statement that goes wrong."""
+    source, statements = finding.case.source, finding.case.statements
+    lines = printable(source).splitlines()
+    if not statements or len(lines) > 2 * _MOST_LINES:
+        return "\n".join(f"    {each}" for each in lines[:_MOST_LINES])
+    setup = re.findall(r"(?m)^ +(\w+ = .*)", source.partition("def build(")[2]) + re.findall(
+        r"(?m)^ +(self\.\w+ = torch.*)", source
+    )
+    indent = len(lines[statements[0].start]) - len(lines[statements[0].start].lstrip())
+    cursor = statements[finding.culprit].start if finding.minimized else None
+    body = range(statements[0].start, min(statements[-1].stop + 1, len(lines)))
+    rows = [f"    {each}" for each in setup] + [
+        f"{'-->' if n == cursor else '   '} {lines[n][indent:]}" for n in body
+    ]
+    return "\n".join([*rows, *(f"    {each}" for each in lines if each.startswith("CALLS"))]).rstrip()
+
+
+def repro_files(finding: Finding[Program], title: str) -> Files:
+    setup = finding.setup
+    head = [f"# {each}" for each in textwrap.wrap(f"Exits with 0 once this is fixed: {title}", 100)]
+    if setup.environment:
+        head += ["import os", *(f"os.environ.setdefault({k!r}, {v!r})" for k, v in setup.environment.items())]
+    if finding.failure.kind == "timeout":
+        head += [
+            "import faulthandler",
+            f"faulthandler.dump_traceback_later({60 + 3 * setup.timeout:g}, exit=True)",
+        ]
+    program = re.sub(r"(?m)^CALLS = .*\n?", "", finding.case.source).strip()
+    return {"repro.py": "\n".join([*head, program, "", "", setup.runner, ""]).encode(errors="replace")}
