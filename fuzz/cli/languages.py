@@ -62,7 +62,7 @@ class Selection:
             )
         dtypes = self.dtypes and [each for each in words(self.dtypes) if not (shared and each in _BFLOAT)]
         return flags.options(
-            (ops and list(ops)) or None,
+            list(ops or ()) or None,
             list(excluded or ()),
             list(dtypes or ()) or None,
             self.opset,

@@ -76,7 +76,8 @@ class ProgramJudge:
         self.session.close()
 
     def _warm_up(self) -> Failure | None:
-        trials = [(False, {})] + [(True, self.programs.screen)] * bool(self.programs.screen)
+        trials: list[tuple[bool, Settings | None]] = [(False, None)]
+        trials += [(True, self.programs.screen)] * bool(self.programs.screen)
         for gradient, more in trials:
             program = Program(_TRIVIAL.source.format(gradient))
             verdict = self._judge(
@@ -100,7 +101,7 @@ class ProgramJudge:
         nodes: int = 0,
     ) -> ProgramVerdict:
         """Judge one configuration, with `more` settings. With `nodes`, only that many of the exported graph run."""
-        config = config if config in self.configs else self.first_config
+        config = config if config and config in self.configs else self.first_config
         self.runs += 1
         if self.session.forks and not self.runs % _RENEW_EVERY:
             self.session.renew()

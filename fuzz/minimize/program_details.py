@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from fuzz.grouping.program_patterns import TYPE_CLASSES
 from fuzz.minimize.program_statements import fresh, renamed
@@ -91,55 +92,44 @@ def fillers(case: Described) -> Iterator[Outline]:
             yield replace(outline, body=(*outline.body[:index], option, *outline.body[index + 1 :])).pruned()
 
 
+def _instead(node: ast.AST) -> Iterator[Any]:
+    """What may stand in the place of one node: a block's statements, a call without a keyword, or an operand."""
+    match node:
+        case ast.If(body=body, orelse=orelse):
+            yield from filter(None, (body, orelse))
+        case ast.With(body=body) | ast.For(body=body):
+            yield body
+        case ast.Call(function, arguments, keywords):
+            yield from (
+                ast.Call(function, arguments, [k for k in keywords if k is not each]) for each in keywords
+            )
+    match node:
+        case ast.BinOp(left=inner) | ast.Call(ast.Name(), [inner, *_]) | ast.Call(ast.Attribute(value=inner)):
+            if not isinstance(inner, ast.Constant) and ast.unparse(inner).partition(".")[0] not in (
+                "torch",
+                "F",
+                "self",
+            ):
+                yield inner
+
+
+class _Swap(ast.NodeTransformer):
+    def __init__(self, old: ast.AST, new: Any) -> None:
+        self._old, self._new = old, new
+
+    def visit(self, node: ast.AST) -> Any:
+        return self._new if node is self._old else self.generic_visit(node)
+
+
 def _smaller(text: str) -> Iterator[str]:
-    """The statement with one block unwrapped, one keyword less, or one operand in the place of its operation."""
-    for position in range(len(list(ast.walk(ast.parse(text))))):
-        for choice in range(4):
-            tree = ast.parse(text)
-            node = list(ast.walk(tree))[position]
-            if isinstance(node, ast.Call) and choice < len(node.keywords):
-                del node.keywords[choice]
-            elif isinstance(node, ast.If | ast.With | ast.For) and (
-                block := [node.body, getattr(node, "orelse", []), [], []][choice]
+    """A statement's own operation stays, since to remove that is the work of other passes."""
+    for position, node in enumerate(ast.walk(first := ast.parse(text))):
+        for choice, new in enumerate(_instead(node)):
+            if node is not getattr(first.body[0], "value", None) or getattr(new, "func", 0) is getattr(
+                node, "func", 1
             ):
-                tree.body = block
-            elif not (
-                isinstance(node, ast.Call | ast.BinOp | ast.Lambda | ast.UnaryOp | ast.Attribute)
-                and _hoist(node, choice)
-            ):
-                continue
-            yield ast.unparse(tree)
-
-
-def _hoist(parent: ast.AST, choice: int) -> bool:
-    """Replace one operation below `parent` by its first operand."""
-    slots = [
-        (parent, name, None)
-        for name in ("left", "right", "body", "operand", "value")
-        if hasattr(parent, name)
-    ]
-    slots += (
-        [(parent, "args", index) for index in range(len(parent.args))] if isinstance(parent, ast.Call) else []
-    )  # type: ignore[misc]
-    for _, field, index in slots[choice : choice + 1]:
-        child = getattr(parent, field) if index is None else getattr(parent, field)[index]
-        match child:
-            case (
-                ast.BinOp(left=inner)
-                | ast.Call(ast.Name(), [inner, *_])
-                | ast.Call(ast.Attribute(value=inner))
-            ):
-                if isinstance(inner, ast.Constant) or ast.unparse(inner).partition(".")[0] in (
-                    "torch",
-                    "F",
-                    "self",
-                ):
-                    return False
-                setattr(parent, field, inner) if index is None else getattr(parent, field).__setitem__(
-                    index, inner
-                )
-                return True
-    return False
+                old = list(ast.walk(tree := ast.parse(text)))[position]
+                yield ast.unparse(_Swap(old, list(_instead(old))[choice]).visit(tree))
 
 
 def expressions(case: Described) -> Iterator[Outline]:

@@ -44,4 +44,4 @@ def programs(
     options = ProgramOptions.of(ops and words(ops), words(exclude_ops), dtypes and words(dtypes), max_nodes)
     options.check(session)
     drawn = binary(min_size=BYTES, max_size=BYTES).map(ProgramGenerator(session, options).draw)
-    return drawn.map(lambda each: each and each.program).filter(bool)  # type: ignore[arg-type]
+    return drawn.map(lambda each: each and each.program).filter(bool)  # type: ignore[return-value]

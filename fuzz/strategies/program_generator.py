@@ -35,9 +35,7 @@ class ProgramOptions:
         def last(names: Iterable[str]) -> tuple[str, ...]:
             return tuple(sorted({each.rpartition(".")[2] for each in names}))
 
-        return cls(
-            None if ops is None else last(ops), last(excluded), (dtypes and last(dtypes)) or None, statements
-        )
+        return cls(None if ops is None else last(ops), last(excluded), last(dtypes or ()) or None, statements)
 
     def check(self, session: ProgramSession, others: Iterable[str] = ()) -> None:
         """Raise for a name that no program can hold, unless it is among the `others`."""

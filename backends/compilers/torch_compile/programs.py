@@ -36,7 +36,7 @@ def _source(
     named = ",".join(each for each in disabled if each in _NAMED_PASSES)
     options = {**(options or {}), **switches, **({"disabled_passes": named} if named else {})}
     if mode and (options or backend != "inductor"):  # `torch.compile` takes a mode or options, and not both
-        mode, options = None, {**options, "max_autotune": mode.startswith("max-autotune")}
+        options, mode = {**options, "max_autotune": mode.startswith("max-autotune")}, None
     arguments = {"dynamic": dynamic, "mode": mode, "options": options or None}
     if backend not in ("inductor", "screen"):
         arguments = {"dynamic": dynamic, "backend": backend}
