@@ -7,7 +7,8 @@ from pathlib import Path
 
 import onnx
 
-from corpus.files import BUGS, read_case, read_json, to_json
+from corpus.case import Case
+from corpus.files import BUGS, PROGRAM, read_case, read_json, to_json
 from corpus.proto import to_model
 from fuzz.grouping.bugs import Bug
 from fuzz.store.saved import load_finding
@@ -16,28 +17,34 @@ PAGE = BUGS / "README.md"
 _FIRST_TABLE = "\n| compiler |"
 
 
-def keep(folder: Path, summary: str, upstream: str = "") -> None:
-    finding = load_finding(folder)
+def _inputs(case: Case) -> dict[str, object]:
     first, *more = (
         {
             name: {"dtype": each.dtype.name, "shape": each.shape, "data": each.ravel().tolist()}
             for name, each in feed.items()
         }
-        for feed in finding.case.inputs
+        for feed in case.inputs
     )
+    return {"inputs": first, "more_inputs": more}
+
+
+def keep(folder: Path, summary: str, upstream: str = "") -> None:
+    finding = load_finding(folder)
     bug = {key: getattr(Bug.of(finding), key) for key in ("signature", "blame", "stage", "place")}
     facts = {
         "version": finding.setup.version,
         "summary": summary,
         "upstream": upstream,
         "bug": {"id": finding.id, **bug, "pattern": finding.pattern.to_dict()},
-        "inputs": first,
-        "more_inputs": more,
+        **({"kind": finding.failure.kind} if finding.is_program else _inputs(finding.case)),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in json.loads(to_json(facts)).items())
     place = BUGS / finding.pattern.backend / finding.id
     place.mkdir(parents=True, exist_ok=True)
     (place / "case.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    if finding.is_program:
+        (place / PROGRAM).write_text(finding.case.source)
+        return
     (place / "model.onnxtxt").write_text(onnx.printer.to_text(finding.case.model) + "\n")
     if to_model(read_case(place)[0]) != finding.case.model:
         print(f"{place}: the text is not quite the model, so see that `fuzz replay` still fails it")

@@ -41,7 +41,7 @@ class Setup:
 
 @dataclass
 class Finding(Generic[CaseT]):
-    """`culprit` is the index of a node or statement. `configs` has each configuration's status on this case."""
+    """`culprit` is the index of a node or statement. `configs` has each configuration's status."""
 
     id: str
     pattern: Pattern

@@ -1,4 +1,4 @@
-"""A differential fuzzer for ML compilers. These names and those of `fuzz.strategies` are its public surface."""
+"""A differential fuzzer for ML compilers. Only these names and those in `fuzz.strategies` are public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -43,7 +43,7 @@ class Plan:
     program_options: ProgramOptions = field(default_factory=ProgramOptions)
 
     def language(self, label: str, index: int) -> str:
-        """Of a backend that gets both, one block in seven has graphs, since they find far fewer of its bugs."""
+        """If a backend gets both, one block in seven has graphs, since they find far fewer bugs there."""
         languages = self.languages.get(label, (ONNX,))
         return languages[0] if len(languages) == 1 else ONNX if index // BLOCK % 7 == 1 else PYTORCH
 

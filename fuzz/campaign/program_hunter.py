@@ -94,7 +94,7 @@ class ProgramHunter:
             return self._file(programs.as_it_is(judge, program, verdict))
 
     def _covering(self, seen: Bug, proved: bool = True) -> Bug | None:
-        """Before its conditions are proved, a program is a known bug only if it has all that this one needs."""
+        """Before its conditions are proved, a program matches only a bug whose conditions it all has."""
 
         def covers(bug: Bug) -> bool:
             if proved or bug.rough:
@@ -140,7 +140,7 @@ class ProgramHunter:
         return False
 
     def replay(self, replay: Replay, done: Done) -> None:
-        """A known bug or an earlier finding keeps its ID. Any other failure is triaged like a generated one."""
+        """A known bug or an earlier finding keeps its ID. Any other failure is triaged as usual."""
         judge, program, stated, earlier = self.judge, replay.draft, replay.stated, replay.finding
         assert isinstance(program, Program)
         stated = stated if stated and stated.bug.pattern.backend == judge.backend.name else None

@@ -57,9 +57,7 @@ class Selection:
             for names in (self.ops, self.exclude_ops)
         )
         if self.ops and not ops:
-            raise UserError(
-                "--ops names no ONNX operator, so give --language pytorch and only backends that take programs"
-            )
+            raise UserError("--ops names no ONNX operator, but some backend is to get graphs")
         dtypes = self.dtypes and [each for each in words(self.dtypes) if not (shared and each in _BFLOAT)]
         return flags.options(
             list(ops or ()) or None,

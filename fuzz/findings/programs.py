@@ -69,7 +69,7 @@ def minimized(
     covering: Callable[[Bug, bool], Bug | None] = lambda bug, proved: None,
     screened: ProgramVerdict | None = None,
 ) -> Finding[Program]:
-    """Raises `Known` once `covering` gives a bug. It is told whether the conditions have been proved necessary.
+    """Raises `Known` once `covering` gives a bug. It is told whether the conditions are proved yet.
 
     If the screen fails too, it stands in for the compiler, which then confirms the result.
     """
@@ -89,7 +89,7 @@ def minimized(
 
 
 class _Search:
-    """One attempt to minimize a program, on the compiler with further `settings`. It fails there as in `start`."""
+    """One attempt to minimize a program. With the further `settings`, it fails as in `start`."""
 
     def __init__(
         self,

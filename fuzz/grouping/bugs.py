@@ -136,7 +136,7 @@ class Bug:
         return Site(pattern.backend, symptom, pattern.config, subjects, frozenset(edges | firm))
 
     def _program_site(self, symptom: str) -> Site:
-        """An error that takes several operators comes from code that they share, so its place identifies it."""
+        """An error that takes several operators comes from shared code, so its place identifies it."""
         pattern, subjects = self.pattern, program_patterns.subjects(self.pattern.labels)
         shared = self.names_cause and self.place and len(subjects) > 1
         firm = {(each.key, each.value) for each in self.needs if not each.label} | {("language", PYTORCH)}

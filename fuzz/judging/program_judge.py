@@ -76,13 +76,13 @@ class ProgramJudge:
         self.session.close()
 
     def _warm_up(self) -> Failure | None:
-        trials: list[tuple[bool, Settings | None]] = [(False, None)]
-        trials += [(True, self.programs.screen)] * bool(self.programs.screen)
-        for gradient, more in trials:
-            program = Program(_TRIVIAL.source.format(gradient))
-            verdict = self._judge(
-                program, self._how({**self.configs[self.first_config], **(more or {})}), START_LIMIT
-            )
+        screen, first = self.programs.screen, self.configs[self.first_config]
+        trials = [(False, first)]
+        if screen:  # without a second thread, since that would prevent forks
+            own = [each for each in self.programs.configs.values() if "threads" not in each]
+            trials += [(True, {**first, **screen}), *((False, {**each, **screen}) for each in own)]
+        for gradient, settings in trials:
+            verdict = self._judge(Program(_TRIVIAL.source.format(gradient)), self._how(settings), START_LIMIT)
             if verdict.status != "passed":
                 return verdict.failure or Failure("error", "run", verdict.reason)
         return None
@@ -100,7 +100,7 @@ class ProgramJudge:
         limit: float | None = None,
         nodes: int = 0,
     ) -> ProgramVerdict:
-        """Judge one configuration, with `more` settings. With `nodes`, only that many of the exported graph run."""
+        """Judge one configuration, with `more` settings. `nodes` cuts the exported graph short."""
         config = config if config and config in self.configs else self.first_config
         self.runs += 1
         if self.session.forks and not self.runs % _RENEW_EVERY:

@@ -93,7 +93,7 @@ def fillers(case: Described) -> Iterator[Outline]:
 
 
 def _instead(node: ast.AST) -> Iterator[Any]:
-    """What may stand in the place of one node: a block's statements, a call without a keyword, or an operand."""
+    """What may replace one node: a block's statements, a call without a keyword, or an operand."""
     match node:
         case ast.If(body=body, orelse=orelse):
             yield from filter(None, (body, orelse))

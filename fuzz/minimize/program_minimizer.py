@@ -1,4 +1,4 @@
-"""The minimizer for programs: its passes, its order of simplicity, and the gate that keeps the best so far."""
+"""The minimizer for programs: its passes, its order of simplicity, and the gate that keeps the best."""
 
 import ast
 import re

@@ -88,7 +88,7 @@ def results_of(case: Described, index: int) -> list[str]:
 
 
 def slices(case: Described, wrong: Collection[str]) -> Iterator[Outline]:
-    """What the `wrong` variables need. If none is known, what each output or write needs, the smallest first."""
+    """What the `wrong` variables need. If none is known, what each output or write needs."""
     outline = case.outline
     if wrong:
         yield only(case, needed_for(case, wrong), [each for each in outline.outputs if each in wrong])

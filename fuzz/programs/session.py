@@ -34,7 +34,7 @@ class Reply(NamedTuple):
 
 
 class ProgramSession(Session):
-    """`warm_up` runs once in the child, before that is forked. It returns the failure that stops it, if any."""
+    """`warm_up` runs once in the child, before that is forked. It returns its failure, if any."""
 
     def __init__(
         self,

@@ -88,9 +88,7 @@ def case_folders(paths: Sequence[Path]) -> list[Path]:
         is_run = (folder / "report.json").exists()
         folders = list(below(folder)) if path.is_dir() or is_run or is_case(folder) else []
         if not folders and not is_run:
-            raise UserError(
-                f"{path} holds no saved case: a case is a folder with model.onnx and inputs.npz, or program.py"
-            )
+            raise UserError(f"{path} holds no saved case: a case is a folder with model.onnx or program.py")
         found += folders
     return list(dict.fromkeys(found))
 

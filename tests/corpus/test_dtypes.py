@@ -32,4 +32,4 @@ def test_no_other_source_asks_numpy_about_a_type():
     packages = ("fuzz", "oracles", "backends", "corpus", "reports")
     paths = [path for name in packages for path in (ROOT / name).rglob("*.py")]
     asking = {path.name for path in paths if re.search(r"dtype\.kind|[fi]info\(", path.read_text())}
-    assert asking - {"runner.py", "module_runner.py", "tools.py"} == {"dtypes.py"}
+    assert asking - {"runner.py", "tools.py"} == {"dtypes.py"}

@@ -76,11 +76,12 @@ def explain(message: str, log: str) -> str | None:
 
 def _source(xnnpack: bool) -> str:
     partitioner = "from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner\n"
+    delegate = ", partitioner=[XnnpackPartitioner()]" * xnnpack
     return f"""{partitioner * xnnpack}from executorch.exir import to_edge_transform_and_lower
 from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
 from executorch.runtime import Runtime
 {EXPORT}
-lowered = to_edge_transform_and_lower(exported{", partitioner=[XnnpackPartitioner()]" * xnnpack}).to_executorch()
+lowered = to_edge_transform_and_lower(exported{delegate}).to_executorch()
 _unsafe_reset_threadpool(1)
 program = Runtime.get().load_program(lowered.buffer)
 method = program.load_method("forward")

@@ -26,7 +26,9 @@ from tvm.relax.frontend.torch import from_exported_program
 {EXPORT}
 module = from_exported_program(exported)
 machine = tvm.relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
-compiled = lambda *inputs: [t.numpy() for t in machine["main"](*(tvm.runtime.tensor(x.numpy()) for x in inputs))]"""
+def compiled(*inputs):
+    results = machine["main"](*(tvm.runtime.tensor(each.numpy()) for each in inputs))
+    return [each.numpy() for each in results]"""
 
 BACKEND = Backend(
     name="tvm",

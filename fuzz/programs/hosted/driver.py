@@ -72,7 +72,7 @@ def _check(wrong: Mismatch, effects: bool) -> str:
         return actual, item.path.format(**_EAGER)
 
     if not wrong.expected:
-        return "assert len(torch.utils._pytree.tree_leaves(actual)) == len(torch.utils._pytree.tree_leaves(expected))"
+        return "leaves = torch.utils._pytree.tree_leaves\nassert len(leaves(actual)) == len(leaves(expected))"
     actual, expected = sides(wrong.expected)
     if wrong.other:
         pairs = zip((actual, expected), sides(wrong.other))

@@ -17,7 +17,7 @@ _NUMBERS = count()
 
 
 class Example(NamedTuple):
-    """`inputs` has the arguments of each call, and `shapes` is `dynamic_shapes` as `torch.export` takes it."""
+    """`inputs` has the arguments of each call, and `shapes` is the `dynamic_shapes` of `torch.export`."""
 
     module: torch.nn.Module
     first: tuple

@@ -18,7 +18,7 @@ Reply = dict[str, Any]
 
 
 class Trial:
-    """One program, ready to be compiled once. `how` has the compiler's `source` and the settings around it."""
+    """One program, ready to be compiled once. `how` has the compiler's `source` and its settings."""
 
     def __init__(self, text: str, given: Example, how: Mapping[str, Any]) -> None:
         self.given, self.reference = given, Reference(given, how["effects"])
@@ -26,7 +26,7 @@ class Trial:
         self._seeded = "manual_seed" in text or not ("rand" in text or given.module.state_dict())
 
     def run(self) -> Reply:
-        """The reply has a `failure`, or says why the program is `open`, or holds an ONNX model to evaluate."""
+        """The reply has a `failure`, or says why the program is `open`, or holds an ONNX model."""
         given, how = self.given, self._how
         names = {"torch": torch, "model": given.module, "inputs": given.first, "shapes": given.shapes}
         torch.compiler.reset()

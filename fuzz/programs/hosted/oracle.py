@@ -88,7 +88,7 @@ class Reference:
         return _MARGIN * self._spreads[call][position] + usual
 
     def decided(self) -> float:
-        """The share of the elements of the outputs and of changed inputs in which a wrong value would show."""
+        """The share of the outputs' elements in which a wrong value would show."""
         sharp = total = 0
         for index, call in enumerate(self.calls):
             for position, item in enumerate(call.outputs or call.items):

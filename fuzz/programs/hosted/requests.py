@@ -1,5 +1,6 @@
 """The functions that the fuzzer calls in the child process. Each takes and returns JSON values."""
 
+import gc
 import json
 import shutil
 import warnings
@@ -18,6 +19,7 @@ from .judging import Reply, Trial
 from .undefined import Undefined
 
 warnings.simplefilter("ignore")
+gc.set_threshold(100_000)  # tracing makes many short-lived objects
 _trials: list[Trial] = []
 
 
@@ -55,7 +57,7 @@ def _example(source: str, path: str = "", folder: str = "") -> Example:
 
 
 def prepare(program: Mapping[str, str], how: Mapping[str, Any], nodes: int = 0) -> Reply:
-    """Run the program in eager mode. This is a request of its own, so that a crash here is not the compiler's."""
+    """Run the program in eager mode. As a request of its own, a crash here is not the compiler's."""
     _trials.clear()
     torch.set_num_threads(how["threads"])
     torch.set_default_device(None if how["device"] == "cpu" else how["device"])

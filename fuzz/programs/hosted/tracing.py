@@ -68,7 +68,7 @@ def step_names(given: Example) -> list[str]:
 
 
 def truncated(given: Example, count: int) -> Example:
-    """With a module of the first `count` nodes, which returns the tensors that later nodes would have read."""
+    """With a module of the first `count` nodes, which returns what later nodes would have read."""
     module, nodes = steps(given)
     graph, kept, copies = torch.fx.Graph(), nodes[:count], dict[Any, Any]()
     for node in module.graph.nodes:
@@ -89,7 +89,7 @@ def _random_like(tensor: torch.Tensor) -> str:
 
 
 def flattened(given: Example, call: int) -> Outline:
-    """The ATen operators of one call, with random tensors for its inputs and weights, and none of its names."""
+    """The ATen operators of one call, with random inputs and weights, and none of the module's names."""
     exported = torch.export.export(given.module, given.inputs[call])
     module, names = exported.module(check_guards=False), dict[Any, str]()
     passed = iter(torch.utils._pytree.tree_leaves(given.inputs[call]))

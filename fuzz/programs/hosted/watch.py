@@ -18,15 +18,16 @@ from .undefined import Undefined, check_call, check_cast, check_writes, storage
 PLAIN, WIDE = 0, 1  # the variant that changes nothing, and the one in float64. Each later one is random.
 # These only move, pick or compare elements, unless they also convert them to another type.
 _MOVES = set(
-    """_local_scalar_dense _to_copy _unsafe_index _unsafe_view abs all amax amin aminmax any argmax argmin
-    as_strided_scatter cat ceil clamp clamp_max clamp_min clone constant_pad_nd copy count_nonzero cummax cummin
-    diag_embed diagonal_scatter embedding eq equal eye fill flip floor fmax fmin full full_like gather ge gt
-    hardtanh index index_copy index_fill index_select isinf isnan kthvalue le lift_fresh_copy logical_and
-    logical_not logical_or logical_xor lt masked_fill masked_scatter masked_select max max_pool2d_with_indices
-    max_pool3d_with_indices maximum median min minimum ne neg new_full new_ones new_zeros nonzero ones ones_like
-    reflection_pad1d reflection_pad2d relu repeat replication_pad1d replication_pad2d roll round scalar_tensor
-    select_backward select_scatter sgn sign slice_backward slice_scatter sort stack take threshold_backward topk
-    tril triu trunc where zero zeros zeros_like""".split()
+    """_local_scalar_dense _to_copy _unsafe_index _unsafe_view abs all amax amin aminmax any argmax
+    argmin as_strided_scatter cat ceil clamp clamp_max clamp_min clone constant_pad_nd copy
+    count_nonzero cummax cummin diag_embed diagonal_scatter embedding eq equal eye fill flip floor
+    fmax fmin full full_like gather ge gt hardtanh index index_copy index_fill index_select isinf
+    isnan kthvalue le lift_fresh_copy logical_and logical_not logical_or logical_xor lt masked_fill
+    masked_scatter masked_select max max_pool2d_with_indices max_pool3d_with_indices maximum median
+    min minimum ne neg new_full new_ones new_zeros nonzero ones ones_like reflection_pad1d
+    reflection_pad2d relu repeat replication_pad1d replication_pad2d roll round scalar_tensor
+    select_backward select_scatter sgn sign slice_backward slice_scatter sort stack take
+    threshold_backward topk tril triu trunc where zero zeros zeros_like""".split()
 )
 # These add and multiply, so they are exact on whole numbers, and their error is relative to their operands.
 _RING = set(

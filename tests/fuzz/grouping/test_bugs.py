@@ -13,6 +13,7 @@ from corpus.files import BUGS
 from corpus.pattern import Pattern
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import Matcher
+from fuzz.programs.outline import Outline
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import case_folders, load
 
@@ -48,7 +49,11 @@ def test_with_any_one_kept_bug_accepted_every_other_is_still_new():
 def test_each_kept_bug_is_decided_holds_its_pattern_and_is_on_the_page():
     page = (BUGS / "README.md").read_text()
     for id, saved in KEPT.items():
-        assert saved.trace and Matcher(saved.trace).nodes(saved.stated.bug.pattern), id
+        pattern = saved.stated.bug.pattern
+        if saved.program:
+            assert set(Outline.parse(saved.program.source).operators()) == pattern.labels, id
+        else:
+            assert saved.trace and Matcher(saved.trace).nodes(pattern), id
         assert f"/{id})" in page
 
 

@@ -21,7 +21,9 @@ class LongErfOff(TorchDispatchMode):
         result = function(*args, **kwargs or {})
         return result * 1.001 if function is torch.ops.aten.erf.default and len(result) > 5 else result
 
-def compile_wrongly(module, dynamic):
+def compile_wrongly(module, dynamic=None, **options):
+    torch._dynamo.utils.counters["stats"]["unique_graphs"] += 1
+
     def run(*inputs):
         with LongErfOff():
             return module(*inputs)
@@ -45,7 +47,7 @@ def test_the_size_and_the_node_that_fail_are_named(tmp_path):
     spec = f"torch-compile@{python_of('torch-eager')}"
     done = fuzz("check", "model.py:faulty", "--backend", spec, cwd=tmp_path)
     assert done.returncode == 1
-    assert "static: agrees with eager mode at length=3; at length=2; at length=4; at length=7" in done.stdout
+    assert "default: agrees with eager mode at length=3; at length=2; at length=4; at length=7" in done.stdout
     assert "dynamic: fails when run at length=7: output 0[" in done.stdout
     assert "The first node that goes wrong: erf = aten.erf.default" in done.stdout
 

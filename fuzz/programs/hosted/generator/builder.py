@@ -278,7 +278,7 @@ class Builder:
         return bool(ordinary == 1 or (ordinary >= 0.5 and not (self.portable or self.differentiates)))
 
     def let(self, expression: str) -> Var:
-        """Add `t1 = expression`. An operator with several results gets a name for each, and this is the first."""
+        """Add `t1 = expression`. Several results each get a name, and the first is returned."""
         result = self._run(expression, eval)
         several = isinstance(result, tuple | list)
         values = list(result) if several else [result]

@@ -1,4 +1,4 @@
-"""Forms for the chains that Inductor's passes match. Each detail is usual most of the time, and else is off."""
+"""Forms for the chains that Inductor's passes match. Now and then, a detail differs from the usual."""
 
 from typing import TypeVar
 

@@ -41,7 +41,7 @@ _NARROW = ("float32",) * 5 + (
 )
 # Just short of and just past the vector widths of AVX2 and AVX-512, for types of each size.
 _LONG = (2, 3, 7, 8, 9, 12, 15, 16, 17, 20, 31, 33, 34, 37, 48, 65, 70, 130)
-_USUAL = ("default",) * 5 + ("dynamic",)
+_USUAL = ("default",) * 7 + ("dynamic",)
 _LOOPS = {"elementwise": 5, "reduction": 4, "movement": 3, "view": 2, "write": 2, "constant": 1}
 _MEMORY = {"write": 6, "view": 3, "constant": 3, "elementwise": 3, "reduction": 1}
 
@@ -53,7 +53,7 @@ THEMES = (
         (*_NARROW, "float64", "bool"),
         _LONG,
         (6, 12),
-        (*_USUAL, "two-threads", "max-autotune"),
+        (*_USUAL, "two-threads"),
         thorough=1,
         strided=0.4,
     ),
@@ -83,7 +83,8 @@ THEMES = (
         (*_FLOATS, "int32"),
         (2, 3, 4, 4, 5, 6, 8, 9, 16, 17),
         (5, 9),
-        (*_USUAL, "freezing", "freezing", "max-autotune"),
+        (*_USUAL, *_USUAL, *["freezing"] * 4, "max-autotune"),
+        thorough=0.35,
         whole=0.3,
         strided=0.15,
         gradient=0.15,
@@ -138,8 +139,11 @@ class Limits:
         return [*self.types, "int64", "bool"]
 
 
-def _grow(g: Builder) -> None:
-    length = min(g.integer(*g.theme.statements), g.limits.statements)
+def _grow(g: Builder, thorough: bool) -> None:
+    """The C++ compiler takes about a second whatever the program, so one that gets that far is longer."""
+    length = min(
+        g.integer(*g.theme.statements) * (2 if thorough and not g.portable else 1), g.limits.statements
+    )
     with suppress(Skip):
         if g.chance(g.theme.aliased):
             g.input(g.shape())
@@ -158,7 +162,7 @@ def _grow(g: Builder) -> None:
 
 
 def _outputs(g: Builder) -> tuple[str, ...]:
-    """Whatever no statement reads, and a few others, since being an output changes how a tensor is compiled."""
+    """Whatever no statement reads, and a few others, since an output is compiled in another way."""
     used = set(reads("\n".join(each for each in g.outline.body if " = " in each and each[0] in "ts")))
     made = [each.name for each in g.pool if each.name.startswith("t")]
     chosen = [name for name in made if name not in used or g.chance(0.12)] or made[-1:]
@@ -197,7 +201,7 @@ def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[st
     g = Builder(rng, theme, limits, catalog)
     config, thorough = g.pick(theme.configs), g.chance(theme.thorough)
     g.differentiates &= config != "freezing"
-    _grow(g)
+    _grow(g, thorough)
     whole = replace(g.outline, outputs=_outputs(g), parameters=g.parameters, calls=_calls(g, config))
     for calls in (whole.calls, ()) if whole.body else ():
         outline = replace(whole, calls=calls).pruned()
