@@ -41,6 +41,7 @@ _FAMILIES = {
         "unflatten split chunk unbind diagonal expand",
         "copy_": "setitem copy_",
         "full": "full ones zeros full_like ones_like zeros_like new_ones new_zeros new_full",
+        "arithmetic": "add sub mul div",
         "softmax": "softmax log_softmax",
         "matmul": "matmul mm bmm",
     }.items()
