@@ -176,14 +176,14 @@ class ProgramJudge:
         """Evaluate an exported model on our reference, so that no runtime's bug is blamed on the exporter."""
         model, count, outputs = onnx.load_from_string(data.tobytes()), len(inputs) // calls, list[Array]()
         try:
-            if reason := invalidity(model):
-                raise Invalid(reason)
             graph = from_model(model)
             for feed in _chunks(inputs, count, calls):
                 values = evaluate(graph, dict(zip(graph.inputs, feed)))
                 if any(values[name].undecided.any() for name in graph.outputs):
                     raise NoVerdict("the ONNX spec leaves some of its results open")
                 outputs += [values[name].array() for name in graph.outputs]
+            if reason := invalidity(model):  # last, since the checker may object to what the spec leaves open
+                raise Invalid(reason)
         except Invalid as error:
             return Reply({"failure": {"kind": "invalid-model", "stage": "run", "message": str(error)}})
         except (NoVerdict, UserError) as error:

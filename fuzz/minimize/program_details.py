@@ -103,14 +103,16 @@ def _instead(node: ast.AST) -> Iterator[Any]:
             yield from (
                 ast.Call(function, arguments, [k for k in keywords if k is not each]) for each in keywords
             )
-    match node:
-        case ast.BinOp(left=inner) | ast.Call(ast.Name(), [inner, *_]) | ast.Call(ast.Attribute(value=inner)):
-            if not isinstance(inner, ast.Constant) and ast.unparse(inner).partition(".")[0] not in (
-                "torch",
-                "F",
-                "self",
-            ):
-                yield inner
+    operands = [getattr(node, "left", None)]
+    if isinstance(node, ast.Call):
+        operands = [getattr(node.func, "value", None), *node.args[:1]]
+    for each in operands:
+        if (
+            each
+            and not isinstance(each, ast.Constant)
+            and not re.fullmatch(r"(torch|F|self)[\w.]*", ast.unparse(each))
+        ):
+            yield each
 
 
 class _Swap(ast.NodeTransformer):

@@ -54,6 +54,8 @@ class ProgramMinimizer:
     ) -> None:
         self.best, self.failure, self.judge = case, failure, judge
         self._session, self._stop = session, stop
+        programs = session.backend.programs
+        self._portable = bool(programs and not programs.effects and case.is_portable)
         self._tried: set[str] = set()
 
     def fewer_statements(self, known: Callable[[], bool] = lambda: False) -> None:
@@ -118,6 +120,8 @@ class ProgramMinimizer:
         self._tried.add(source)
         case = Described.of(outline, self._session)
         if not case or (simpler and _complexity(case) >= _complexity(self.best)):
+            return False
+        if self._portable and not case.is_portable:
             return False
         verdict = self.judge(Program(source))
         if not (verdict.failure and verdict.fails_like(self.failure)):

@@ -168,7 +168,8 @@ def one_call_each(outline: Outline) -> Outline:
 
     def lower(node: ast.AST) -> None:
         if isinstance(node, ast.Call):
-            lower(node.func)
+            if isinstance(node.func, ast.Attribute):
+                lower(node.func)
             node.args = [lift(each) for each in node.args]
         elif isinstance(node, ast.BinOp):
             node.left, node.right = lift(node.left), lift(node.right)

@@ -26,5 +26,12 @@ class Described:
         return {name: self.variables[name] for name in names if "shape" in self.variables.get(name, ())}
 
     @property
+    def is_portable(self) -> bool:
+        """Whether its inputs are as an exporter needs them: contiguous, apart, and never written to."""
+        storages = [each["storage"] for each in self.inputs.values() if each["plain"]]
+        written = {storage for each in self.writes for storage in each}
+        return len(set(storages) - written) == len(self.inputs)
+
+    @property
     def inputs(self) -> dict[str, Mapping[str, Any]]:
         return self.tensors([each.name for each in self.outline.inputs])

@@ -20,12 +20,13 @@ _EXPORTERS = (
     r"NotImplementedError",
 )
 # The fuzzer evaluates `onnx_model` on its own reference. Only a repro calls `compiled`.
-_SOURCE = f"""from onnx.reference import ReferenceEvaluator
+_SOURCE = f"""import onnx.reference
 {EXPORT}
 onnx_model = torch.onnx.export(exported, verbose=False).model_proto
 def compiled(*inputs):
+    onnx.checker.check_model(onnx_model, full_check=True)
     feed = {{info.name: each.numpy() for info, each in zip(onnx_model.graph.input, inputs)}}
-    return ReferenceEvaluator(onnx_model).run(None, feed)"""
+    return onnx.reference.ReferenceEvaluator(onnx_model).run(None, feed)"""
 
 
 def _with_names(case: Case, types: Types) -> str:
