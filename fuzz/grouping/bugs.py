@@ -149,7 +149,9 @@ class Bug:
     @cached_property
     def _labels(self) -> frozenset[str]:
         """Without the nodes that are there only to give another one an operand or a reader."""
-        return frozenset(e for e in self.pattern.labels if op_of(e) not in IDLE) or self.pattern.labels
+        labels, producers = self.pattern.labels, {first for first, _ in self.pattern.edges}
+        readers = {each for each in labels - producers if op_of(each) == "Shape" and len(labels) > 1}
+        return frozenset(each for each in labels - readers if op_of(each) not in IDLE) or labels
 
     @cached_property
     def _families(self) -> frozenset[str]:

@@ -21,6 +21,7 @@ from fuzz.graphs.editing import (
     leaves,
     mapped,
     trimmed,
+    turn_all,
     turned,
     with_node,
     without_attribute,
@@ -52,7 +53,9 @@ class Setting(ConditionKind):
             yield from retypings(at.trace, condition.value)
         draft = _for_every_axis(at) if name == "axes" else at.draft
         if name in node.attrs:
-            yield with_node(draft, node, without_attribute(node, name))
+            yield (plain := with_node(draft, node, without_attribute(node, name)))
+            if name == "allowzero":  # without it, a size of 0 must be inferred
+                yield turn_all(plain, lambda knob: [each or -1 for each in knob.values])
         else:
             inputs = ("" if at.spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
             yield with_node(draft, node, replace(node, inputs=trimmed(tuple(inputs))))

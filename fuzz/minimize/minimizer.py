@@ -218,9 +218,11 @@ class Minimizer:
         failure = verdict.failure
         if verdict.status != "failed" or failure is None:
             return False
-        is_replaced = not set(candidate.graph.operators()) <= set(self.best.graph.operators())
-        if is_replaced and (self.failure.kind, failure.kind) == ("value", "shape"):
+        new = set(candidate.graph.operators()) - set(self.best.graph.operators())
+        if new - {"Split"} and (self.failure.kind, failure.kind) == ("value", "shape"):
             return False  # the new operator has a bug of its own
+        # Split stands for any node with several outputs. To mix those up can show in any way.
+        may_change = may_change or new == {"Split"}
         # An error within a subgraph is worded as its container's, and a misread constant as its reader's.
         # A node that fails on unknown sizes may fail in another way once those are an input's.
         barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
