@@ -86,6 +86,7 @@ class Bug:
         return self.pattern.backend == other.pattern.backend and bool(
             (self.blame and self._origin[1] == other._origin[1] and self._families & other._families)
             or (self.signature == other.signature == "crash" and (self.rough or other.rough))
+            or (self.signature == other.signature and self.rough and other.rough)
             or (self.names_cause and self.site.symptom == other.site.symptom)
             or self._families <= other._families
             or other._families <= self._families

@@ -160,3 +160,5 @@ def test_a_crash_that_did_not_repeat_is_related_to_other_crashes():
     flaky, other = bug("Mul", crash("SIGABRT"), rough=True), bug("Gather", crash("SIGSEGV"))
     assert flaky.is_related(other) and not other.covers(flaky)
     assert not bug("Mul", crash("SIGABRT")).is_related(other)
+    assert bug("Add", rough=True).is_related(bug("Less", rough=True))
+    assert not bug("Add", rough=True).is_related(bug("Less"))
