@@ -83,10 +83,15 @@ class Bug:
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""
+        unexplained = [self.rough, other.rough]
+        one_symptom = self.signature == other.signature and (
+            all(unexplained)
+            or (any(unexplained) and self.signature == "crash")
+            or (len(self.needs) > 1 and self.needs == other.needs)
+        )
         return self.pattern.backend == other.pattern.backend and bool(
-            (self.blame and self._origin[1] == other._origin[1] and self._families & other._families)
-            or (self.signature == other.signature == "crash" and (self.rough or other.rough))
-            or (self.signature == other.signature and self.rough and other.rough)
+            one_symptom
+            or (self.blame and self._origin[1] == other._origin[1] and self._families & other._families)
             or (self.names_cause and self.site.symptom == other.site.symptom)
             or self._families <= other._families
             or other._families <= self._families

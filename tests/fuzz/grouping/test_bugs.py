@@ -162,3 +162,9 @@ def test_a_crash_that_did_not_repeat_is_related_to_other_crashes():
     assert not bug("Mul", crash("SIGABRT")).is_related(other)
     assert bug("Add", rough=True).is_related(bug("Less", rough=True))
     assert not bug("Add", rough=True).is_related(bug("Less"))
+
+
+def test_two_operators_that_fail_under_the_same_unusual_conditions_are_related():
+    odd = {"dtype": "float64", "values": "non-finite"}
+    assert bug("LogSoftmax", **odd).is_related(bug("SoftmaxCrossEntropyLoss", **odd))
+    assert not bug("LogSoftmax", dtype="float64").is_related(bug("Shrink", dtype="float64"))
