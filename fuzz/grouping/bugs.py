@@ -87,9 +87,15 @@ class Bug:
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""
+        unexplained = [self.rough, other.rough]
+        one_symptom = self.signature == other.signature and (
+            all(unexplained)
+            or (any(unexplained) and self.signature == "crash")
+            or (len(self.needs) > 1 and self.needs == other.needs)
+        )
         return self.pattern.backend == other.pattern.backend and bool(
-            (self.blame and self._origin[1] == other._origin[1] and self._families & other._families)
-            or (self.signature == other.signature == "crash" and (self.rough or other.rough))
+            one_symptom
+            or (self.blame and self._origin[1] == other._origin[1] and self._families & other._families)
             or (self.names_cause and self.site.symptom == other.site.symptom)
             or self._families <= other._families
             or other._families <= self._families
@@ -166,7 +172,9 @@ class Bug:
     @cached_property
     def _labels(self) -> frozenset[str]:
         """Without the nodes that are there only to give another one an operand or a reader."""
-        return frozenset(e for e in self.pattern.labels if op_of(e) not in IDLE) or self.pattern.labels
+        labels, producers = self.pattern.labels, {first for first, _ in self.pattern.edges}
+        readers = {each for each in labels - producers if op_of(each) == "Shape" and len(labels) > 1}
+        return frozenset(each for each in labels - readers if op_of(each) not in IDLE) or labels
 
     @cached_property
     def _families(self) -> frozenset[str]:
