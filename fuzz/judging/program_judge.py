@@ -164,8 +164,10 @@ class ProgramJudge:
 
     def _failed(self, failure: Failure, driver: str) -> ProgramVerdict:
         failure = self.backend.amend(failure) if self.backend.amend else failure
-        first_line = replace(failure, message=failure.message.partition("\n")[0]).without(self.backend.noise)
-        failure = replace(failure, cause=first_line.cause)
+        first_sentence = replace(failure, message=re.split(r"\n|\. (?=[A-Z])", failure.message)[0]).without(
+            self.backend.noise
+        )
+        failure = replace(failure, cause=first_sentence.cause)
         refused = failure.stage == "import" or self.session.refuses(failure)
         refused |= failure.kind == "error" and bool(
             re.search(f"(?m){self.programs.refusals}", f"{failure.message}\n{failure.log}")
