@@ -8,10 +8,16 @@ from typing import Any
 _GO_BETWEENS = re.compile(r"/(torch/(__init__|_ops|_dynamo/exc|utils/_stats|_library/\w+)|sympy/.*)\.py$")
 
 
+def _inner(error: BaseException) -> BaseException | None:
+    """Dynamo raises a TorchRuntimeError while it handles the error of an operator on fake tensors."""
+    handled = error.__context__ if type(error).__name__ == "TorchRuntimeError" else None
+    return getattr(error, "inner_exception", None) or error.__cause__ or handled
+
+
 def described(error: BaseException, stage: str) -> dict[str, Any]:
     """The fields of a failure. `log` has the words of the outer layers too."""
     layers = [error]
-    while (inner := getattr(layers[-1], "inner_exception", None) or layers[-1].__cause__) and len(layers) < 8:
+    while (inner := _inner(layers[-1])) and len(layers) < 8:
         layers.append(inner)
     root, text = layers[-1], str(layers[-1]).partition("Set TORCHDYNAMO_VERBOSE")[0].strip()
     if found := re.search(r"(?m)^\S+:\d+:\d+: (error: .*)", text):  # from the C++ compiler

@@ -107,7 +107,14 @@ def _backward(results: list[Any]) -> None:
 
 
 def _cond(predicate: Any, if_true: Callable, if_false: Callable, operands: tuple = ()) -> Any:
-    return (if_true if predicate else if_false)(*operands)
+    """As PyTorch documents it, with its restrictions. Both branches run, since neither may have an effect."""
+    results = if_true(*operands), if_false(*operands)
+    first, second = ([e for _, e in observed(each) if isinstance(e, torch.Tensor)] for each in results)
+    layouts = [[(each.dtype, each.shape, each.stride()) for each in side] for side in (first, second)]
+    is_view = any(overlap(a, b) for a in first + second for b in operands if isinstance(b, torch.Tensor))
+    if layouts[0] != layouts[1] or is_view or torch.as_tensor(predicate).dtype != torch.bool:
+        raise Undefined("torch.cond needs a boolean, and two branches that make new tensors of one layout")
+    return results[0] if predicate else results[1]
 
 
 @contextmanager

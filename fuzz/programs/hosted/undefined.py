@@ -36,20 +36,21 @@ def overlap(first: torch.Tensor, second: torch.Tensor) -> bool:
     return bool(np.isin(_offsets(first) // unit, _offsets(second) // unit).any())
 
 
-def _overlaps_itself(tensor: torch.Tensor) -> bool:
+def overlaps_itself(tensor: torch.Tensor) -> bool:
     if tensor.is_contiguous() or tensor.numel() > _MOST_OFFSETS:
         return False
     return len(np.unique(_offsets(tensor))) < tensor.numel()
 
 
-def _same_view(first: torch.Tensor, second: torch.Tensor) -> bool:
-    return len({(t.dtype, t.shape, t.stride(), t.storage_offset()) for t in (first, second)}) == 1
+def view_of(tensor: torch.Tensor) -> tuple[object, ...]:
+    """Equal for two tensors that are the same elements in the same order."""
+    return storage(tensor), tensor.dtype, tensor.shape, tensor.stride(), tensor.storage_offset()
 
 
 def check_writes(written: Sequence[torch.Tensor], read: Sequence[torch.Tensor], elementwise: bool) -> None:
-    if any(map(_overlaps_itself, written)) or any(overlap(*pair) for pair in combinations(written, 2)):
+    if any(map(overlaps_itself, written)) or any(overlap(*pair) for pair in combinations(written, 2)):
         raise Undefined("it writes one element through several places of a view")
-    if any(overlap(a, b) and not (elementwise and _same_view(a, b)) for a in written for b in read):
+    if any(overlap(a, b) and not (elementwise and view_of(a) == view_of(b)) for a in written for b in read):
         raise Undefined("one operator reads elements that it also writes")
 
 

@@ -13,7 +13,7 @@ import torch
 from torch.utils import _pytree as tree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .undefined import Undefined, check_call, check_cast, check_writes, storage
+from .undefined import Undefined, check_call, check_cast, check_writes, overlaps_itself, storage, view_of
 
 PLAIN, WIDE = 0, 1  # the variant that changes nothing, and the one in float64. Each later one is random.
 # These only move, pick or compare elements, unless they also convert them to another type.
@@ -70,13 +70,14 @@ class Watch(TorchDispatchMode):
     def __init__(self, variant: int = PLAIN, untouched: Sequence[torch.Tensor] = ()) -> None:
         super().__init__()
         self._untouched = set(map(storage, untouched))
+        self._of_overlapping: dict[object, torch.Tensor] = {}  # kept, so that no address is used twice
         self.rounds = False
         self._variant, self._random = variant, np.random.default_rng(variant)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__.removeprefix("_foreach_").removesuffix("_")
         if func.is_view or torch.Tag.inplace_view in func.tags:
-            return func(*args, **kwargs)
+            return self._view(func, args, kwargs)
         formals = func._schema.arguments
         named = {**{formal.name: value for formal, value in zip(formals, args)}, **kwargs}
         # Batch norm updates its running statistics, although its schema does not say so.
@@ -87,6 +88,8 @@ class Watch(TorchDispatchMode):
         read = _tensors([value for key, value in named.items() if key not in targets])
         check_writes(written, read, torch.Tag.pointwise in func.tags or name == "copy")
         check_call(name, named)
+        if any(view_of(each) in self._of_overlapping for each in written):
+            raise Undefined("it writes to a part of a view that overlaps itself")
         if self._untouched.intersection(map(storage, written)):
             raise Undefined("it writes to an input")
         if dtype := named["self"].dtype if func.__name__.startswith("copy_.") else named.get("dtype"):
@@ -103,6 +106,12 @@ class Watch(TorchDispatchMode):
             self._disturb(
                 name, func, operands, [before.get(id(e), e) for e in written], written, made, finite
             )
+        return result
+
+    def _view(self, func: Callable, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        result = func(*args, **kwargs)
+        if overlaps_itself(args[0]) or view_of(args[0]) in self._of_overlapping:
+            self._of_overlapping.update((view_of(each), each) for each in _tensors(result))
         return result
 
     def _disturb(

@@ -80,6 +80,8 @@ def test_a_small_error_in_inexact_arithmetic_is_seen(judge):
         ("t = x.index_put((torch.tensor([1, 1]),), x[:2] * 2)", "twice"),
         ("t = (x * 1000).to(torch.int8)", "cannot hold"),
         ("t = (x * 60000).half() * 60000", "overflows"),
+        ("t = x[0].expand(2, 3)[0].add_(1)", "overlaps itself"),
+        ("t = torch.cond(x.sum() > 0, lambda v: v, lambda v: v + 1, (x,))", "torch.cond"),
         ("t = torch.rand_like(x)", "random"),
         ("s = x[0].clone(); t = F.batch_norm(x, s, s, training=True)", "several places"),
     ],
