@@ -14,6 +14,7 @@ from fuzz.strategies.program_generator import ProgramOptions
 from oracles.registry import MEANINGS
 
 _OTHER_NAMES = {"torch": PYTORCH, "programs": PYTORCH, "graphs": ONNX}
+_ONLY_GRAPHS = ("uint16", "uint32", "uint64")
 _BFLOAT = ("bfloat16", "bf16")
 
 
@@ -35,7 +36,7 @@ class Selection:
         return names
 
     def languages(self, target: Target, graphs_only: bool = False) -> tuple[str, ...]:
-        """Without `--language`, an opset or the names of the operators may show which language is meant."""
+        """Without `--language`, an opset, the operators or the types may show which language is meant."""
         programs = target.backend.programs
         if asked := self.asked():
             if asked == {PYTORCH}:
@@ -45,7 +46,10 @@ class Selection:
             return (ONNX,)
         if self.ops:
             return (PYTORCH,) if _not_onnx(self.ops) else (ONNX,)
-        return (PYTORCH,) if self.dtypes and set(words(self.dtypes)) <= set(_BFLOAT) else LANGUAGES
+        types = words(self.dtypes or ())
+        if types and set(types) <= set(_BFLOAT):
+            return (PYTORCH,)
+        return (ONNX,) if any(str(dtype_named(each)) in _ONLY_GRAPHS for each in types) else LANGUAGES
 
     def graph_options(self, used: set[str]) -> Options:
         """Beside programs, a name that only they know is no mistake."""
@@ -86,6 +90,6 @@ def _dtype(name: str) -> str:
     name = name.removeprefix("torch.")
     if name.lower() in _BFLOAT:
         return _BFLOAT[0]
-    if (dtype := dtype_named(name)) is None or dtype.name in ("uint16", "uint32", "uint64"):
+    if (dtype := dtype_named(name)) is None or dtype.name in _ONLY_GRAPHS:
         raise UserError(f"programs have no dtype {name!r}; give --language onnx, or another dtype")
     return dtype.name

@@ -84,10 +84,8 @@ class Request:
 
     def identity(self, plan: Plan) -> dict[str, Any]:
         """The options that determine the cases, which a resumed run must therefore keep."""
-        options, used = (
-            plan.options,
-            sorted({language for each in plan.languages.values() for language in each}),
-        )
+        options = plan.options
+        used = sorted({language for each in plan.languages.values() for language in each})
         programs = {
             "--language": used,
             "options for programs": msgspec.json.encode(plan.program_options).decode(),

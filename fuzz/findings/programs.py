@@ -34,6 +34,7 @@ def finding_for(
 ) -> Finding[Program]:
     failure, backend, session = verdict.failure, judge.backend, judge.session
     assert failure
+    only_for_speed = [name for name in backend.environment if name.startswith("TORCHINDUCTOR_")]
     setup = Setup(
         spec=judge.target.spec,
         versions={
@@ -43,7 +44,7 @@ def finding_for(
         platform=platform.platform(),
         runner=verdict.driver,
         settings=dict(judge.configs[failure.config]),
-        environment={k: v for k, v in judge.target.environment.items() if not k.startswith("TORCHINDUCTOR_")},
+        environment={k: v for k, v in judge.target.environment.items() if k not in only_for_speed},
         timeout=session.timeout,
         issue_template=backend.issue_template,
         home=backend.home,

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -12,13 +12,13 @@ from backends.host.targets import Target
 from backends.protocol import Settings
 from corpus.errors import UserError
 from corpus.failure import Failure
-from corpus.graph import Array
+from corpus.graph import Array, Feed, Graph
 from corpus.program import Program
 from corpus.proto import from_model, invalidity
 from fuzz.judging.judge import Status
 from fuzz.programs.session import START_LIMIT, ProgramSession, Reply
-from oracles.evaluate import evaluate
-from oracles.value import Invalid, NoVerdict
+from oracles.evaluate import apply
+from oracles.value import Invalid, NoVerdict, Value
 
 _RENEW_EVERY = 60  # compiles, since each leaves some memory behind
 # This meets what is loaded only on first use: the patterns, the gradients and the C++ headers.
@@ -58,6 +58,8 @@ class ProgramJudge:
         self.configs = self.session.target.configs
         self.first_config = next(iter(self.configs))
         self.runs = 0
+        #: What runs the model that an exporter returns.
+        self.evaluator: Callable[[Graph, Feed], tuple[list[Array], bool]] = _node_by_node
         takes = {"device", "threads", *inspect.signature(self.programs.source).parameters}
         for config, settings in self.configs.items():
             if strange := sorted(settings.keys() - takes):
@@ -176,22 +178,28 @@ class ProgramJudge:
 
     def _on_reference(self, calls: int, data: Array, *inputs: Array) -> Reply:
         """Evaluate an exported model on our reference, so that no runtime's bug is blamed on the exporter."""
-        model, count, outputs = onnx.load_from_string(data.tobytes()), len(inputs) // calls, list[Array]()
+        model, count = onnx.load_from_string(data.tobytes()), len(inputs) // calls
         try:
             graph = from_model(model)
-            for feed in _chunks(inputs, count, calls):
-                values = evaluate(graph, dict(zip(graph.inputs, feed)))
-                if any(values[name].undecided.any() for name in graph.outputs):
-                    raise NoVerdict("the ONNX spec leaves some of its results open")
-                outputs += [values[name].array() for name in graph.outputs]
+            feeds = (dict(zip(graph.inputs, inputs[index * count :])) for index in range(calls))
+            outputs, are_open = zip(*(self.evaluator(graph, feed) for feed in feeds))
             if reason := invalidity(model):  # last, since the checker may object to what the spec leaves open
                 raise Invalid(reason)
         except Invalid as error:
             return Reply({"failure": {"kind": "invalid-model", "stage": "run", "message": str(error)}})
         except (NoVerdict, UserError) as error:
             return Reply({"open": f"the reference cannot judge the exported model: {error}"})
-        return self.session.ask("evaluated", arrays=outputs)
+        reply = self.session.ask("evaluated", arrays=[each for call in outputs for each in call])
+        excused = "failure" in reply.result and any(are_open)
+        return (
+            Reply({"open": "the ONNX spec leaves a result of the exported model open"}) if excused else reply
+        )
 
 
-def _chunks(items: Sequence[Array], size: int, count: int) -> list[Sequence[Array]]:
-    return [items[index * size : (index + 1) * size] for index in range(count)]
+def _node_by_node(graph: Graph, feed: Feed) -> tuple[list[Array], bool]:
+    """The outputs, and whether any element on the way was open. The bounds are eager mode's, and not ours."""
+    values, is_open = {name: Value.of(each) for name, each in {**graph.constants, **feed}.items()}, False
+    for node in graph.nodes:
+        for name, value in apply(node, values, graph.opset).items():
+            values[name], is_open = Value.of(value.array()), is_open or bool(value.undecided.any())
+    return [values[name].array() for name in graph.outputs], is_open

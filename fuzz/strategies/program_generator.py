@@ -40,6 +40,7 @@ class ProgramOptions:
     def check(self, session: ProgramSession, others: Iterable[str] = ()) -> None:
         """Raise for a name that no program can hold, unless it is among the `others`."""
         known = {name.rpartition(".")[2] for name in json.loads(session.catalog.read_bytes())} | SYNTAX
+        # The forms call some functions and layers that the database lacks.
         for file in Path(programs.__file__).parent.glob("hosted/generator/*.py"):
             known.update(re.findall(r"\w+", file.read_text("utf-8")))
         for name in sorted({*(self.ops or ()), *self.excluded} - set(others)):

@@ -12,11 +12,15 @@ from corpus.errors import UserError, unknown
 from corpus.failure import Failure
 from corpus.files import read_program
 from corpus.finding import Finding
+from corpus.graph import Array, Feed, Graph
 from corpus.program import Program
 from fuzz.findings import programs
 from fuzz.judging.judge import Status
 from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from fuzz.programs.outline import Outline
+from fuzz.user_models.explaining import named
+from fuzz.user_models.subject import ModelFault, evaluated
+from oracles.value import Invalid, NoVerdict
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -45,6 +49,18 @@ def user_program(text: str) -> Program:
     return Program(source, str(path.absolute()), os.getcwd())
 
 
+def _outputs_of(graph: Graph, feed: Feed) -> tuple[list[Array], bool]:
+    """A real model may have operators that only `onnx.reference` knows."""
+    try:
+        values = evaluated(graph, feed, lambda node, operands: None).values
+    except ModelFault as fault:
+        sort = Invalid if fault.invalid else NoVerdict
+        raise sort(f"the exported model is at fault in {named(fault.node)}: {fault}") from fault
+    if not values.keys() >= graph.outputs.keys():
+        raise NoVerdict("it has an unknown operator")
+    return [values[name] for name in graph.outputs], False
+
+
 class ModuleCheck:
     """After `run`, `failed` has the program with its calls, and the verdict on its first failure."""
 
@@ -52,6 +68,7 @@ class ModuleCheck:
         self._program, self._judge, self._say = program, judge, terminal.say
         self._dimensions: dict[str, dict[str, Any]] = {}
         self.failed: tuple[Program, ProgramVerdict] | None = None
+        judge.evaluator = _outputs_of
         judge.session.start(warm_up=False)
         terminal.started(judge.target.label, judge.session.version)
 

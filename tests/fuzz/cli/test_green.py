@@ -160,7 +160,7 @@ def test_a_check_that_fails_without_a_finding_fails_in_every_file(tmp_path):
         fuzz("check", "net.py:build", "--backend", "torch-onnx", cwd=tmp_path),
         tmp_path / "fuzz-out",
         1,
-        "Failed",
+        "1 new finding",
     )
 
 

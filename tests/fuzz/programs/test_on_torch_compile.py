@@ -39,7 +39,7 @@ def test_two_programs_with_one_bug_become_one_small_finding_with_its_pass(judge)
         program(
             "a = y.sin(); o = torch.ones_like(x); t = x * o; u = a + 2",
             "u t",
-            x="torch.randn(5, 6).t()",
+            x="torch.randn(5, 6)",
             y="torch.randn(3)",
         ),
         program(
