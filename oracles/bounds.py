@@ -21,7 +21,10 @@ Contraction = Callable[[Array, Array], Any]
 def moved(move: Callable[..., Any], *operands: Value) -> Value:
     """Applies a function that only moves, copies or drops the elements of its operands, or adds zeros."""
     dtype = same_type(*operands)
-    return Value(move(*(x.data for x in operands)), move(*(x.err for x in operands)), dtype)
+    latent = None
+    if any(x.latent is not None for x in operands):
+        latent = move(*(np.zeros(x.shape) if x.latent is None else x.latent for x in operands))
+    return Value(move(*(x.data for x in operands)), move(*(x.err for x in operands)), dtype, latent)
 
 
 def kernel_ulps(dtype: DType, ulps: float = KERNEL_ULPS) -> float:

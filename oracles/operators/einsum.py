@@ -65,7 +65,7 @@ def einsum(*operands: Value, equation: str) -> Value:
     peaks = sorted(np.abs(x.data).max(initial=1, where=np.isfinite(x.data)) for x in operands)
     reach = count * math.prod(peaks[1:])
     flushed = np.where(result.err > 0, tiny * reach, 0)
-    return Value(result.data, result.err + flushed, dtype).unless(reach > largest)
+    return Value(result.data, result.err + flushed, dtype, result.latent).unless(reach > largest)
 
 
 @meaning("Det")

@@ -54,7 +54,7 @@ def gemm(
 
 def widest(one: Value, other: Value) -> Value:
     """Returns the first value with the larger of the two bounds, since a kernel may use either formula."""
-    return Value(one.data, np.maximum(one.err, other.err), one.dtype)
+    return Value(one.data, np.maximum(one.err, other.err), one.dtype, other.latent)
 
 
 def with_bias(total: Value, bias: Value, terms: int) -> Value:
@@ -62,5 +62,6 @@ def with_bias(total: Value, bias: Value, terms: int) -> Value:
     result = total + bias
     if not result.is_float:
         return result
-    again = np.abs(bias.data) * terms * limits(result.dtype).eps / 2
-    return Value(result.data, np.where(result.err > 0, result.err + np.nan_to_num(again), 0), result.dtype)
+    again = np.nan_to_num(np.abs(bias.data) * terms * limits(result.dtype).eps / 2)
+    latent = None if result.latent is None else result.latent + np.where(result.err > 0, 0, again)
+    return Value(result.data, np.where(result.err > 0, result.err + again, 0), result.dtype, latent)

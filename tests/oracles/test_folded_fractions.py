@@ -1,0 +1,24 @@
+"""An exact sum gets its bound back when a fraction follows, since a compiler may fold that into its bias."""
+
+import numpy as np
+import pytest
+from real_compilers import traced
+
+HALF = np.float16
+SUMS = {
+    "Conv": "t = Conv(x, w, b)",
+    "Gemm": "p = Flatten(x) q = Flatten(w) t = Gemm<transB = 1, alpha = 2.0>(p, q, b)",
+    "Concat": "c = Conv(x, w, b) t = Concat<axis = 0>(c, c)",
+}
+
+
+@pytest.mark.parametrize("name", SUMS)
+def test_a_fraction_may_be_rounded_together_with_the_bias(name):
+    bias = HALF([-8 if name == "Gemm" else -4])
+    feed = {"x": HALF([[[2, 2]]]), "w": HALF([[[1, 1]]]), "b": bias, "f": HALF([0.6123])}
+    text = f"""(float16[1,1,2] x, float16[1,1,2] w, float16[1] b, float16[1] f) => (float16[] t, float16[] y)
+        {{ {SUMS[name]} y = Add(t, f) }}"""
+    expected = traced(text, feed).case.expected[0]
+    assert not expected["t"].value.any() and not expected["t"].bound.any()
+    folded = (bias + feed["f"]) - bias
+    assert folded != feed["f"] and not expected["y"].wrong_elements(folded).any()
