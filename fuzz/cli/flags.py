@@ -40,11 +40,11 @@ def duration(param: CallbackParam, text: str | None) -> str | None:
     return text
 
 
-def _listed(context: Context, values: list[str] | None) -> list[str] | None:
+def _listed(context: Context, values: list[str] | None) -> list[str]:
     """Split each value of `--backend` at its commas, unless it is the name of a build in the config file."""
     config = context.params.get("config")
     builds = config.builds if config else ()
-    return [spec for each in values or () for spec in ([each] if each in builds else split(each))] or None
+    return [spec for each in values or () for spec in ([each] if each in builds else split(each))]
 
 
 Backends = Annotated[
