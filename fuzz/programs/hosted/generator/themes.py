@@ -139,11 +139,8 @@ class Limits:
         return [*self.types, "int64", "bool"]
 
 
-def _grow(g: Builder, thorough: bool) -> None:
-    """The C++ compiler takes about a second whatever the program, so one that gets that far is longer."""
-    length = min(
-        g.integer(*g.theme.statements) * (2 if thorough and not g.portable else 1), g.limits.statements
-    )
+def _grow(g: Builder) -> None:
+    length = min(g.integer(*g.theme.statements), g.limits.statements)
     with suppress(Skip):
         if g.chance(g.theme.aliased):
             g.input(g.shape())
@@ -201,7 +198,7 @@ def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[st
     g = Builder(rng, theme, limits, catalog)
     config, thorough = g.pick(theme.configs), g.chance(theme.thorough)
     g.differentiates &= config != "freezing"
-    _grow(g, thorough)
+    _grow(g)
     whole = replace(g.outline, outputs=_outputs(g), parameters=g.parameters, calls=_calls(g, config))
     for calls in (whole.calls, ()) if whole.body else ():
         outline = replace(whole, calls=calls).pruned()
