@@ -78,6 +78,8 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
     hits = _hits(name, arguments)
     if hits is not None and (hits > 1).any():
         raise Undefined("a scatter writes one element twice")
+    if name in ("linspace", "logspace") and not (arguments.get("dtype") or torch.float32).is_floating_point:
+        raise Undefined("it rounds the steps of a range to integers, which may not even hold them")
     if name == "topk" and not arguments.get("sorted", True):
         raise Undefined("topk with sorted=False may give any order")
     if name.strip("_").endswith("shift"):
