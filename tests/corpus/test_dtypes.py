@@ -28,8 +28,9 @@ def test_a_type_has_its_own_kind_and_limits_whatever_numpy_calls_it(dtype, kind,
 
 
 def test_no_other_source_asks_numpy_about_a_type():
-    """Runners and tools cannot import the table, since they run in the compiler's own environment."""
+    """Runners, tools and hosted code cannot import the table, since they run in the compiler's environment."""
     packages = ("fuzz", "oracles", "backends", "corpus", "reports")
     paths = [path for name in packages for path in (ROOT / name).rglob("*.py")]
+    paths = [path for path in paths if "hosted" not in path.parts]
     asking = {path.name for path in paths if re.search(r"dtype\.kind|[fi]info\(", path.read_text())}
     assert asking - {"runner.py", "tools.py"} == {"dtypes.py"}
