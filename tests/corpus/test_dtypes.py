@@ -28,7 +28,7 @@ def test_a_type_has_its_own_kind_and_limits_whatever_numpy_calls_it(dtype, kind,
 
 
 def test_no_other_source_asks_numpy_about_a_type():
-    """Runners, tools and hosted code cannot import the table, since they run in the compiler's environment."""
+    """Runners, tools and hosted code cannot import the table, as they run in the compiler's environment."""
     packages = ("fuzz", "oracles", "backends", "corpus", "reports")
     paths = [path for name in packages for path in (ROOT / name).rglob("*.py")]
     paths = [path for path in paths if "hosted" not in path.parts]
