@@ -110,6 +110,8 @@ class Watch(TorchDispatchMode):
 
     def _view(self, func: Callable, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         result = func(*args, **kwargs)
+        if func is torch.ops.aten.view.dtype and args[0].isnan().any():
+            raise Undefined("it reads the bits of a NaN, whose sign and payload are open")
         if overlaps_itself(args[0]) or view_of(args[0]) in self._of_overlapping:
             self._of_overlapping.update((view_of(each), each) for each in _tensors(result))
         return result

@@ -83,6 +83,7 @@ def test_a_small_error_in_inexact_arithmetic_is_seen(judge):
         ("t = x[0].expand(2, 3)[0].add_(1)", "overlaps itself"),
         ("t = torch.cond(x.sum() > 0, lambda v: v, lambda v: v + 1, (x,))", "torch.cond"),
         ("t = torch.linspace(0, -3, 5, dtype=torch.uint8)", "steps of a range"),
+        ("t = x.fmod(0).view(torch.uint8)", "bits of a NaN"),
         ("t = torch.rand_like(x)", "random"),
         ("s = x[0].clone(); t = F.batch_norm(x, s, s, training=True)", "several places"),
     ],
