@@ -9,15 +9,13 @@ from corpus.finding import Finding
 from corpus.program import PYTORCH, Program
 from corpus.report import MERELY_SLOW, NO_TIME, OWN_FAULT
 from fuzz.campaign.messages import Done, Event, Found, Replayed
-from fuzz.campaign.triage import Unfiled
+from fuzz.campaign.triage import PATIENCE, Unfiled
 from fuzz.findings import programs
 from fuzz.grouping.bugs import Bug, broadest_first
 from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from fuzz.known.review import Replay
 from fuzz.store.saved import refiled_program
 from fuzz.strategies.program_generator import ProgramGenerator, ProgramOptions
-
-_PATIENCE = 3  # time limits that a program must outlast to be a hang
 
 
 class ProgramHunter:
@@ -80,7 +78,7 @@ class ProgramHunter:
         assert failure
         try:
             if failure.kind == "timeout":
-                verdict = judge(program, failure.config, limit=_PATIENCE * judge.session.timeout)
+                verdict = judge(program, failure.config, limit=PATIENCE * judge.session.timeout)
                 if verdict.status != "failed":
                     raise Unfiled(MERELY_SLOW)
             return self._file(
@@ -119,23 +117,16 @@ class ProgramHunter:
     def _baseline_shares(self, finding: Finding[Program]) -> bool:
         if not self._baseline:
             return False
-        name, words = (
-            f"The baseline, {self._baseline.target.spec},",
-            "could not be asked before the run ended.",
-        )
+        name = f"The baseline, {self._baseline.target.spec},"
+        words = "could not be asked before the run ended."
         with suppress(Stopped):
             verdict = self._baseline(finding.case, finding.failure.config)
-            if verdict.status == "passed" or (
-                verdict.failure
-                and verdict.status == "failed"
-                and verdict.failure.sort == finding.failure.sort
-            ):
-                return verdict.status == "failed"
-            words = (
-                "fails on this case in another way."
-                if verdict.status == "failed"
-                else "gave no verdict on it."
-            )
+            if verdict.status == "passed":
+                return False
+            failure = verdict.failure if verdict.status == "failed" else None
+            if failure and failure.sort == finding.failure.sort:
+                return True
+            words = "fails on this case in another way." if failure else "gave no verdict on it."
         finding.notes["baseline"] = f"{name} {words}"
         return False
 

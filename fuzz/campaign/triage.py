@@ -32,7 +32,7 @@ from oracles.evaluate import Trace, make_trace
 
 # A compiler is said to hang if a minimized case outlasts this many time limits. One limit is enough if it
 # is this many times what the compiler usually takes, or if the run ends after it.
-_PATIENCE, _FAR_BEYOND_USUAL = 3, 2000
+PATIENCE, _FAR_BEYOND_USUAL = 3, 2000
 # After a case has met a costly bug, this many further cases have the nodes of its pattern cut out.
 _AVOID_HANG, _AVOID_ON_SLOW = 64, 8
 
@@ -142,7 +142,7 @@ class Triage:
         finished, began = minimizer.run(), time.monotonic()
         # A case that is still large may be slow for that reason alone, so it gets all the patience.
         enough = max(timeout, _FAR_BEYOND_USUAL * judge.pace, 3) if finished else math.inf
-        patience = min(_PATIENCE * timeout, enough)
+        patience = min(PATIENCE * timeout, enough)
         try:
             again = judge(minimizer.best, {minimizer.failure.config}, patience)
             if not again.fails_like(minimizer.failure):

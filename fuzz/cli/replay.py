@@ -65,13 +65,9 @@ def _start(judge: Judge | ProgramJudge, ledger: Ledger, terminal: Terminal) -> N
 
 
 def _home(saved: Saved) -> str:
-    return (
-        saved.stated.bug.pattern.backend
-        if saved.stated
-        else "torch-compile"
-        if saved.program
-        else "onnxruntime"
-    )
+    if saved.stated:
+        return saved.stated.bug.pattern.backend
+    return "torch-compile" if saved.program else "onnxruntime"
 
 
 def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:

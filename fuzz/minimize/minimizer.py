@@ -221,7 +221,8 @@ class Minimizer:
         new = set(candidate.graph.operators()) - set(self.best.graph.operators())
         if new - {"Split"} and (self.failure.kind, failure.kind) == ("value", "shape"):
             return False  # the new operator has a bug of its own
-        # Split stands for any node with several outputs. To mix those up can show in any way.
+        # Split stands for any node with several outputs. A compiler that mixes up such outputs may raise
+        # an error for one operator, and give a wrong value or shape for another.
         may_change = may_change or new == {"Split"}
         # An error within a subgraph is worded as its container's, and a misread constant as its reader's.
         # A node that fails on unknown sizes may fail in another way once those are an input's.

@@ -68,7 +68,7 @@ class Outline:
     def pruned(self) -> Self:
         """Without the inputs, layers, definitions and parameters that nothing reads."""
         code = "\n".join((*self.body, *self.outputs))
-        members = tuple(e for e in self.members if all(_mentions(code, m) for m in _members(e)[:1]))
+        members = tuple(e for e in self.members if set(_members(e)[:1]) <= set(_members(code)))
         needed, inputs = set(reads(code)), list[Input]()
         for each in reversed(self.inputs):
             if each.name in needed:
@@ -117,10 +117,6 @@ def _block(head: str, statements: Iterable[str]) -> str:
 
 def _members(text: str) -> list[str]:
     return re.findall(r"\bself\.\w+", text)
-
-
-def _mentions(code: str, member: str) -> bool:
-    return member in _members(code)
 
 
 def _defined(text: str) -> str | None:
