@@ -46,6 +46,8 @@ class Programs:
     stages: Sequence[Stage] = ()
     #: Settings that leave out the slowest stage. Most programs go only that far, unless they fail.
     screen: Settings | None = None
+    #: Settings that also write the code, but neither build nor run it. They show the errors of that stage.
+    dry_run: Settings | None = None
     #: Statements like those of `source`, for the steps before the compiler. If they fail, it is not blamed.
     control: str | None = None
     #: Whether a run without `--language` gives it programs.

@@ -17,8 +17,8 @@ def speed(judge: ProgramJudge, generator: ProgramGenerator, count: int) -> None:
     for index in range(count):
         began = cpu_seconds()
         drawn = generator[index]
-        way = "compiled" if drawn.thorough else "screened"
-        judge(drawn.program, drawn.config, None if drawn.thorough else judge.programs.screen)
+        way = ("screened", "dry run", "compiled")[drawn.depth]
+        judge(drawn.program, drawn.config, judge.shortcut(drawn.depth))
         seconds[way] += cpu_seconds() - began  # type: ignore[assignment]
         programs[way] += 1
         statements[way] += len(drawn.program.statements)

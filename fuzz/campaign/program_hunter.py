@@ -43,16 +43,17 @@ class ProgramHunter:
         program, config = drawn.program, drawn.config
         if config not in judge.configs or judge.target.program_configs or not judge.programs.effects:
             config = list(judge.configs)[index % len(judge.configs)]
-        screened = (
-            None
-            if drawn.thorough or not judge.programs.screen
-            else judge(program, config, judge.programs.screen)
-        )
-        verdict = (
-            screened
-            if screened and screened.status != "failed"
-            else judge.excused(program, judge(program, config))
-        )
+        shortcut, known = judge.shortcut(drawn.depth), None
+        verdict = judge(program, config, shortcut)
+        if shortcut and verdict.status == "failed":
+            try:
+                program, verdict = programs.confirmed(
+                    judge, program, verdict, shortcut, self._stop, self._covering
+                )
+            except programs.Known as error:
+                known = self._bugs[error.bug]
+        else:
+            verdict = judge.excused(program, verdict)
         tally.count(verdict.status)
         done.generated += 1
         done.decided += 1 if verdict.status in ("failed", "unsupported") else verdict.decided
@@ -64,15 +65,13 @@ class ProgramHunter:
             reason = OWN_FAULT
             with done.logging_faults(f"{self.label}, a failure of this program:\n{program}"):
                 try:
-                    done.hits[self.label, self._explain(program, verdict, screened)] += 1
+                    done.hits[self.label, known or self._explain(program, verdict)] += 1
                     return
                 except Unfiled as error:
                     reason = str(error)
             tally.count_unfiled(reason)
 
-    def _explain(
-        self, program: Program, verdict: ProgramVerdict, screened: ProgramVerdict | None = None
-    ) -> str:
+    def _explain(self, program: Program, verdict: ProgramVerdict) -> str:
         """The ID of the bug that the program shows. Raises `Unfiled` if it shows none."""
         judge, failure = self.judge, verdict.failure
         assert failure
@@ -81,9 +80,7 @@ class ProgramHunter:
                 verdict = judge(program, failure.config, limit=PATIENCE * judge.session.timeout)
                 if verdict.status != "failed":
                     raise Unfiled(MERELY_SLOW)
-            return self._file(
-                programs.minimized(judge, program, verdict, self._stop, self._covering, screened)
-            )
+            return self._file(programs.minimized(judge, program, verdict, self._stop, self._covering))
         except programs.Known as known:
             return self._bugs[known.bug]
         except Stopped as error:

@@ -62,30 +62,61 @@ def as_it_is(judge: ProgramJudge, program: Program, verdict: ProgramVerdict) -> 
     return finding_for(judge, Program(program.source), verdict, pattern)
 
 
+Covering = Callable[[Bug, bool], Bug | None]
+
+
+def _described(judge: ProgramJudge, program: Program, verdict: ProgramVerdict) -> Described | None:
+    """None if the program cannot be minimized."""
+    outline = verdict.failure and verdict.failure.kind != "timeout" and Outline.parse(program.source)
+    return Described.of(outline, judge.session) if outline else None
+
+
+def confirmed(
+    judge: ProgramJudge,
+    program: Program,
+    verdict: ProgramVerdict,
+    shortcut: Settings,
+    stop: Callable[[], bool],
+    covering: Covering,
+) -> tuple[Program, ProgramVerdict]:
+    """The whole compiler's verdict on a program that fails with a shortcut, or on the part that fails.
+
+    Most such programs show a bug that is known, so this looks for one first, and raises `Known`.
+    """
+    assert verdict.failure
+    config, smaller = verdict.failure.config, []
+    if case := _described(judge, program, verdict):
+        search = _Search(judge, case, verdict, verdict, shortcut, stop, covering)
+        with suppress(Stopped):
+            search.simplify()
+        smaller = [search.program]
+    for each in (*smaller, program):
+        if (verdict := judge.excused(each, judge(each, config))).status == "failed":
+            break
+    return each, verdict
+
+
 def minimized(
     judge: ProgramJudge,
     program: Program,
     verdict: ProgramVerdict,
     stop: Callable[[], bool] = lambda: False,
-    covering: Callable[[Bug, bool], Bug | None] = lambda bug, proved: None,
-    screened: ProgramVerdict | None = None,
+    covering: Covering = lambda bug, proved: None,
 ) -> Finding[Program]:
     """Raises `Known` once `covering` gives a bug. It is told whether the conditions are proved yet.
 
-    If the screen fails too, it stands in for the compiler, which then confirms the result.
+    A shortcut that fails too stands in for the compiler, which then confirms the result.
     """
-    failure, outline = verdict.failure, Outline.parse(program.source)
+    failure, case = verdict.failure, _described(judge, program, verdict)
     assert failure
-    case = outline and Described.of(outline, judge.session)
-    if not case or failure.kind == "timeout":
+    if not case:
         return as_it_is(judge, program, verdict)
-    screen = judge.programs.screen
-    screened = screened or (judge(program, failure.config, screen) if screen else None)
-    for settings, start in [(screen, screened), (None, verdict)]:
-        if start and start.status == "failed":
-            search = _Search(judge, case, verdict, start, settings, stop, covering)
-            if finding := search.run():
-                return finding
+    # Only an error can tell a dry run from the screen.
+    for settings in (*judge.shortcuts[: 1 if failure.is_wrong_result else None], None):
+        start = judge(program, failure.config, settings) if settings else verdict
+        search = start.status == "failed" and _Search(judge, case, verdict, start, settings, stop, covering)
+        if search and (finding := search.run()):
+            return finding
     return replace(as_it_is(judge, program, verdict), flaky=True)
 
 
@@ -100,20 +131,19 @@ class _Search:
         start: ProgramVerdict,
         settings: Settings | None,
         stop: Callable[[], bool],
-        covering: Callable[[Bug, bool], Bug | None],
+        covering: Covering,
     ) -> None:
         assert verdict.failure and start.failure
-        self._judge, self._failure, self._covering, self._settings = (
-            judge,
-            verdict.failure,
-            covering,
-            settings,
-        )
-        self._config = verdict.failure.config
+        self._judge, self._settings, self._covering = judge, settings, covering
+        self._failure, self._config = verdict.failure, verdict.failure.config
         self._minimizer = ProgramMinimizer(case, start.failure, self._try, judge.session, stop)
 
     def _try(self, program: Program) -> ProgramVerdict:
         return self._judge(program, self._config, self._settings)
+
+    @property
+    def program(self) -> Program:
+        return Program(self._minimizer.best.outline.source)
 
     @property
     def _pattern(self) -> Pattern:
@@ -125,25 +155,33 @@ class _Search:
             raise Known(known)
         return False
 
+    def _try_first_config(self) -> None:
+        first = self._judge.first_config
+        if self._config != first and self._judge(self.program, first, self._settings).fails_like(
+            self._minimizer.failure
+        ):
+            self._config = first
+
+    def simplify(self) -> None:
+        """Remove all that the bug does not need. Only sizes and names are left as they were."""
+        self._minimizer.fewer_statements(self._check)
+        self._try_first_config()
+        self._check()
+        self._minimizer.fewer_conditions()
+        self._check(proved=True)
+
     def run(self) -> Finding[Program] | None:
         """None if the result does not fail on the compiler itself."""
-        judge, minimizer, finished = self._judge, self._minimizer, False
+        judge, finished = self._judge, False
         with suppress(Stopped):
-            minimizer.fewer_statements(self._check)
-            if self._config != judge.first_config:
-                plain = judge(Program(minimizer.best.outline.source), judge.first_config, self._settings)
-                self._config = judge.first_config if plain.fails_like(minimizer.failure) else self._config
-            self._check()
-            minimizer.fewer_conditions()
-            self._check(proved=True)
-            minimizer.shrink()
+            self.simplify()
+            self._minimizer.shrink()
             finished = True
-        program = Program(minimizer.best.outline.source)
         judge.session.renew()
-        verdict = judge.excused(program, judge(program, self._config))
+        verdict = judge.excused(self.program, judge(self.program, self._config))
         if verdict.status != "failed":
             return None
-        return replace(finding_for(judge, program, verdict, self._pattern), minimized=finished)
+        return replace(finding_for(judge, self.program, verdict, self._pattern), minimized=finished)
 
 
 def investigate(finding: Finding[Program], judge: ProgramJudge, program: Program | None = None) -> None:

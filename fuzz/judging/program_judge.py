@@ -57,6 +57,8 @@ class ProgramJudge:
         self.target, self.backend, self.programs = target, target.backend, target.backend.programs
         self.configs = self.session.target.configs
         self.first_config = next(iter(self.configs))
+        #: Further settings that leave out the slowest steps, with the quickest first.
+        self.shortcuts = list(filter(None, (self.programs.screen, self.programs.dry_run)))
         self.runs = 0
         #: What runs the model that an exporter returns.
         self.evaluator: Callable[[Graph, Feed], tuple[list[Array], bool]] = _node_by_node
@@ -110,6 +112,10 @@ class ProgramJudge:
             self.session.ask("forget_kernels")
         verdict = self._judge(program, self._how({**self.configs[config], **(more or {})}), limit, nodes)
         return replace(verdict, failure=verdict.failure and replace(verdict.failure, config=config))
+
+    def shortcut(self, depth: int) -> Settings | None:
+        """None stands for the whole compiler."""
+        return next(iter(self.shortcuts[depth:]), None)
 
     def everywhere(self, program: Program, first: str | None = None) -> ProgramVerdict:
         """The first failure in any configuration, or else the verdict that says the most."""

@@ -110,7 +110,7 @@ def _instead(node: ast.AST) -> Iterator[Any]:
         if (
             each
             and not isinstance(each, ast.Constant)
-            and not re.fullmatch(r"(torch|F|self)[\w.]*", ast.unparse(each))
+            and not re.fullmatch(r"(torch|F|math|self)[\w.]*", ast.unparse(each))
         ):
             yield each
 

@@ -161,7 +161,11 @@ def one_call_each(outline: Outline) -> Outline:
 
     def lift(node: ast.expr) -> ast.expr:
         lower(node)
-        if not isinstance(node, ast.Call | ast.BinOp) or not set(reads(ast.unparse(node))) - {"float", "int"}:
+        if not isinstance(node, ast.Call | ast.BinOp) or not set(reads(ast.unparse(node))) - {
+            "float",
+            "int",
+            "math",
+        }:
             return node
         body.append(f"v{len(body)}_ = {ast.unparse(node)}")
         return ast.Name(f"v{len(body) - 1}_")

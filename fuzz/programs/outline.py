@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from .syntax import operators, reads, tuple_source
 
-_IMPORTS = ("import torch", "import torch.nn.functional as F")
+_IMPORTS = {"math": "import math", "torch": "import torch", "F": "import torch.nn.functional as F"}
 
 
 class Input(NamedTuple):
@@ -56,7 +56,7 @@ class Outline:
             _block(f"def build({defaults}):", [*setup, f"return Model(), {tuple_source(names)}"]),
             *[f"CALLS = {list(self.calls)!r}"] * bool(self.calls),
         ]
-        imports = _IMPORTS[: 1 + any(re.search(r"\bF\.", each) for each in parts)]
+        imports = [line for name, line in _IMPORTS.items() if re.search(rf"\b{name}\.", "\n".join(parts))]
         return "\n\n\n".join(["\n".join(imports), *parts]) + "\n"
 
     def operators(self, statements: Iterable[str] | None = None) -> list[str]:
@@ -106,7 +106,7 @@ class Outline:
         returned = last.value.elts if isinstance(last.value, ast.Tuple) else filter(None, [last.value])
         members = [text for text in _texts(setup.body if setup else ()) if not text.startswith("super(")]
         rest = _texts(each for each in tree.body if each not in (build, model) and not _is_calls(each))
-        definitions = tuple(each for each in rest if each not in _IMPORTS)
+        definitions = tuple(each for each in rest if each not in _IMPORTS.values())
         texts = tuple(_texts(body)), tuple(_texts(returned)), tuple(members), definitions
         return cls(made, *texts, parameters, tuple(calls[-1] if calls else ()))
 

@@ -27,10 +27,10 @@ class Described:
 
     @property
     def is_portable(self) -> bool:
-        """Whether its inputs are as an exporter needs them: contiguous, apart, and never written to."""
+        """An exporter needs outputs, and inputs that are contiguous, apart and never written to."""
         storages = [each["storage"] for each in self.inputs.values() if each["plain"]]
         written = {storage for each in self.writes for storage in each}
-        return len(set(storages) - written) == len(self.inputs)
+        return bool(self.outline.outputs) and len(set(storages) - written) == len(self.inputs)
 
     @property
     def inputs(self) -> dict[str, Mapping[str, Any]]:

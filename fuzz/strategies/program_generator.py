@@ -49,11 +49,11 @@ class ProgramOptions:
 
 
 class Drawn(NamedTuple):
-    """`thorough` says that the program skips the screen. `operators` has the types that each one got."""
+    """`depth` is 0 for the screen, 1 for a dry run and 2 for a full compile. `operators` has their types."""
 
     program: Program
     config: str
-    thorough: bool
+    depth: int
     operators: Mapping[str, Sequence[str]]
 
 

@@ -17,7 +17,8 @@ _CODE_OPTIONS = {
     ),
     **{"cpp.enable_loop_tail_vec": False, "cpp.simdlen": 1, "max_fusion_size": 0},
 }
-_SCREEN = {"backend": "screen"}
+_SHORTCUTS = ("screen", "dry_run")
+_SCREEN, _DRY_RUN = ({"backend": each} for each in _SHORTCUTS)
 _REFUSALS = (
     r"^(Unsupported|UncapturedHigherOrderOpError|NotImplementedError|UserError)\b",
     r"aot_autograd\(\) does not yet handle|is not (yet |currently )?supported|does not (currently )?support",
@@ -39,12 +40,12 @@ def _source(
     if mode and (options or backend != "inductor"):  # `torch.compile` takes a mode or options, and not both
         options, mode = {**options, "max_autotune": mode.startswith("max-autotune")}, None
     arguments = {"dynamic": dynamic, "mode": mode, "options": options or None}
-    if backend not in ("inductor", "screen"):
+    if backend not in ("inductor", *_SHORTCUTS):
         arguments = {"dynamic": dynamic, "backend": backend}
     words = "".join(f", {key}={value!r}" for key, value in arguments.items() if value is not None)
-    if backend == "screen":
+    if backend in _SHORTCUTS:
         screen = Path(__file__).with_name("screen.py").read_text("utf-8")
-        return f"{screen}\ncompiled = torch.compile(model, backend=screen{words})"
+        return f"{screen}\ncompiled = torch.compile(model, backend={backend}{words})"
     return f"compiled = torch.compile(model{words})"
 
 
@@ -67,4 +68,5 @@ PROGRAMS = Programs(
         Stage("Inductor's lowering or code generation", {}, (*_CODE_OPTIONS, *_NAMED_PASSES, *_FX_OPTIONS)),
     ),
     screen=_SCREEN,
+    dry_run=_DRY_RUN,
 )

@@ -1,14 +1,22 @@
-"""A backend for `torch.compile` that runs all of Inductor's passes, and then the graph without making code.
+"""Two backends for `torch.compile` that run Inductor's passes, and then the graph as it is.
 
-Nobody ships this, so a failure here counts only if it shows on plain `torch.compile` too.
+`screen` stops after the passes. `dry_run` also lowers the graph and writes its C++, but does not build that.
+Nobody ships these, so a failure here counts only if it shows on plain `torch.compile` too.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+from unittest import mock
 
 import torch
+from torch._dynamo import guards
 from torch._inductor import compile_fx as inductor
+from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.virtualized import V
+
+# Dynamo times its guards for a log, and first flushes the processor's caches. That is a sixth of a screening.
+guards.profile_guard_manager = lambda *_: 0.0
 
 
 def _with_strides(result: Any, traced: Any) -> Any:
@@ -20,13 +28,22 @@ def _with_strides(result: Any, traced: Any) -> Any:
     return result.new_empty_strided(result.shape, traced.stride()).copy_(result)
 
 
-def _without_code(graph: Any, inputs: list, is_inference: bool = False, **_: Any) -> Callable:
+def _passes(graph: Any, inputs: list, is_inference: bool = False, **_: Any) -> None:
     inductor.view_to_reshape(graph)
-    traced = [getattr(each, "meta", {}).get("val") for each in graph.graph.output_node().args[0]]
     with torch.no_grad():
         fake_mode = inductor.fake_tensor_prop(graph, inputs)
     with V.set_fake_mode(fake_mode):
         inductor._recursive_post_grad_passes(graph, is_inference=is_inference)
+
+
+def _all_but_building(graph: Any, inputs: list, **settings: Any) -> None:
+    with mock.patch.object(AsyncCompile, "cpp_pybinding"):
+        inductor.compile_fx_inner(graph, inputs, **settings)
+
+
+def _interpreted(change: Callable, graph: Any, inputs: list, **settings: Any) -> Callable:
+    traced = [getattr(each, "meta", {}).get("val") for each in graph.graph.output_node().args[0]]
+    change(graph, inputs, **settings)
 
     def run(arguments: list) -> list:
         with torch.no_grad():
@@ -36,5 +53,8 @@ def _without_code(graph: Any, inputs: list, is_inference: bool = False, **_: Any
     return run
 
 
-def screen(graph: Any, inputs: list, options: dict | None = None) -> Any:
-    return inductor.compile_fx(graph, inputs, inner_compile=_without_code, config_patches=options)
+def _backend(change: Callable, graph: Any, inputs: list, options: dict | None = None) -> Any:
+    return inductor.compile_fx(graph, inputs, partial(_interpreted, change), config_patches=options)
+
+
+screen, dry_run = partial(_backend, _passes), partial(_backend, _all_but_building)

@@ -2,12 +2,11 @@
 
 from ...syntax import tuple_source
 from .builder import Builder, Var, form
-from .memory import partner, positions
+from .memory import constant_like, partner, positions
 
 SMOOTH = ("sin", "cos", "tanh", "sigmoid", "exp", "erf", "relu", "abs", "neg", "square")
 _EXACT = ("neg", "abs", "relu", "sign", "square", "floor", "round", "logical_not")
 _SYMBOLS = "+ + + - - * * * / // % < >= == != & | ^ ** << >>".split()
-_BINARY = "maximum minimum fmod copysign atan2 logical_and logical_or fmax heaviside xlogy hypot".split()
 _REDUCTIONS = "sum sum amax amin amax amin mean prod any all argmax argmin var std logsumexp nansum".split()
 
 
@@ -20,8 +19,10 @@ def unary(g: Builder) -> Var:
 @form("elementwise", 6)
 def binary(g: Builder) -> Var:
     x = g.tensor()
-    if g.chance(0.2):
-        return g.let(f"torch.{g.pick(_BINARY)}({x}, {partner(g, x, False)})")
+    if g.chance(0.1):
+        return g.let(f"torch.{g.pick(('maximum', 'minimum'))}({x}, {partner(g, x, False)})")
+    if g.chance(0.06):
+        return g.let(f"torch.div({x}, {partner(g, x)}, rounding_mode={g.pick(('trunc', 'floor'))!r})")
     operands = [x, partner(g, x)]
     first, second = operands if g.chance(0.75) else operands[::-1]
     return g.let(f"{f'({first})' if str(first)[0] == '-' else first} {g.pick(_SYMBOLS)} {second}")
@@ -101,6 +102,7 @@ def join(g: Builder) -> Var:
         x,
         *(g.exactly(x.shape, x.dtype if g.chance(0.85) else g.other_type()) for _ in range(g.integer(1, 2))),
     ]
+    parts += [constant_like(g, x)] if g.chance(0.15) else []
     g.random.shuffle(parts)
     return g.let(f"torch.{g.pick(('cat', 'cat', 'stack'))}([{', '.join(map(str, parts))}], {g.axis(x)})")
 

@@ -15,7 +15,13 @@ from ..watch import Watch
 
 T = TypeVar("T")
 _MOST_ELEMENTS, _LARGEST = 80_000, 1e7
-_RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-30000, 30000)}
+# The narrow types are used in full. The range of int64 is past what int32 and float32 can hold.
+_RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-30000, 30000), "int64": (-(2**34), 2**34)}
+_ODD_FLOATS = (0.1, 0.25, -0.5, 1e-3, 3.7, 100, -7)
+
+
+def _span_of(dtype: str) -> tuple[int, int]:
+    return _RANGES.get(dtype, (-1000, 1000))
 
 
 class Skip(Exception):
@@ -26,19 +32,23 @@ class Skip(Exception):
 class Theme:
     """What one sort of program is made of. `forms` has weights by group, and the floats are odds."""
 
-    weight: int
+    weight: float
     forms: Mapping[str, int]
     types: Sequence[str]
     sizes: Sequence[int] = (2, 3, 3, 4, 4, 5, 6, 7, 8)
     statements: tuple[int, int] = (4, 10)
     configs: Sequence[str] = ("default",)
-    #: That the program goes through code generation even if the screen passes it.
-    thorough: float = 0.25
+    #: That the program is compiled in full, and that it gets a dry run. Otherwise it is only screened.
+    compiled: float = 0.08
+    dry: float = 0.25
     whole: float = 0.5
     strided: float = 0.3
     aliased: float = 0.05
     gradient: float = 0.0
     varying: float = 0.0
+    #: That a number among an operator's arguments becomes an input, which changes between calls.
+    scalars: float = 0.0
+    non_finite: float = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +90,7 @@ class Builder:
         self.scope: dict[str, Any] = {
             "torch": torch,
             "F": torch.nn.functional,
+            "math": math,
             "self": torch.nn.Module().eval(),
         }
         self.differentiates = not self.portable and self.chance(theme.gradient)
@@ -93,6 +104,7 @@ class Builder:
         self.n = self.sizes[0] if not self.portable and self.chance(theme.varying) else None
         self.parameters: dict[str, Any] = {"n": self.n} if self.n else {}
         self._count = 0
+        self._subject: Var | None = None
 
     # Choices
 
@@ -136,7 +148,9 @@ class Builder:
             return "k"
         if x.dtype == "bool":
             return self.pick(("True", "False"))
-        numbers: list[float] = [0, 1, 1, 2, 2, 3, 5, *(-1, -2) * (x.dtype != "uint8")]
+        if self.chance(0.12):
+            return repr(self.pick(_ODD_FLOATS if x.is_float else (0.5, 2.0, *_span_of(x.dtype))))
+        numbers: list[float] = [0, 1, 1, 2, 2, 3, 5, *(-1, -2, -3) * (x.dtype != "uint8")]
         return repr(self.pick(numbers + [0.0, 1.0, 2.0, 0.5, -1.5] * x.is_float))
 
     def other_type(self) -> str:
@@ -144,8 +158,27 @@ class Builder:
 
     # Operands
 
+    def about(self, x: Var, *groups: str) -> Var:
+        """Add a form of one of the groups, with `x` as its first operand if that fits.
+
+        The result is the form's, or `x` if it has none.
+        """
+        self._subject = x
+        try:
+            result = self.pick(FORMS[self.pick(groups)])(self)
+        finally:
+            self._subject = None
+        return result if isinstance(result, Var) else x
+
+    def subject(self, fits: Callable[[Var], object]) -> Var | None:
+        """The operand that `about` asks for. It is given only once."""
+        x, self._subject = self._subject, None
+        return x if x and fits(x) else None
+
     def tensor(self, fits: Callable[[Var], object] = lambda x: True, rank: int | None = None) -> Var:
         """Usually a recent variable, so that statements form chains, and otherwise a new input."""
+        if given := self.subject(lambda x: rank in (None, x.rank) and fits(x)):
+            return given
         fitting = [each for each in self.pool if rank in (None, each.rank) and fits(each)]
         if fitting and self.chance(0.88):
             return self.pick(fitting[-2:] if self.chance(0.55) else fitting)
@@ -157,9 +190,12 @@ class Builder:
         return self.tensor(lambda x: x.rank >= least and x.value.numel())
 
     def floats(self, rank: int | None = None) -> Var:
-        fitting = [
-            e for e in self.pool if e.is_float and e.value.numel() and e.rank == (rank or max(e.rank, 1))
-        ]
+        def fits(x: Var) -> bool:
+            return bool(x.is_float and x.value.numel() and x.rank == (rank or max(x.rank, 1)))
+
+        if given := self.subject(fits):
+            return given
+        fitting = list(filter(fits, self.pool))
         if fitting and self.chance(0.7):
             return self.pick(fitting[-2:])
         return self.input(self.shape(rank), self.float_type())
@@ -174,11 +210,16 @@ class Builder:
         return self.pick(fitting) if fitting and self.chance(0.6) else self.input(shape, dtype)
 
     def input(
-        self, shape: Sequence[int], dtype: str | None = None, span: tuple[float, float] | None = None
+        self,
+        shape: Sequence[int],
+        dtype: str | None = None,
+        span: tuple[float, float] | None = None,
+        strided: bool | None = None,
     ) -> Var:
         dtype = dtype or (self.pick(self.types) if self.chance(0.1) else self.dtype)
         sizes: list[Any] = ["n" if each == self.n else each for each in shape]
-        made, view = self._layout(sizes) if shape and not self.portable else (sizes, "")
+        strided = self.chance(self.theme.strided) if strided is None else strided
+        made, view = self._layout(sizes) if shape and strided and not self.portable else (sizes, "")
         source = self._values(made, dtype, span) + view
         wanted = self.differentiates and "float" in dtype and self.chance(0.85)
         return self.passed(source + ".requires_grad_()" * wanted)
@@ -204,21 +245,19 @@ class Builder:
         is_float = "float" in dtype
         if dtype == "bool" or span:
             return tensor_source(shape, dtype, span if span and dtype != "bool" else (0, 1), not is_float)
-        if is_float and self.chance(0.03) and not (self.portable or self.differentiates):
+        if is_float and self.chance(self.theme.non_finite) and not (self.portable or self.differentiates):
             special = f"torch.tensor([{self.pick(('torch.nan', 'torch.inf', '-torch.inf'))}, 1, -2, 0]"
             return f"{special}, dtype=torch.{dtype})[torch.randint(4, {tuple_source(shape)})]"
         if is_float and not self.whole:
             return tensor_source(shape, dtype, None, False)
         spans = [(-6, 6), (-6, 6), (1, 9), (-9, -1)]
-        spans += [] if is_float or self.portable else [(1, 100), _RANGES.get(dtype, (-1000, 1000))]
+        spans += [] if is_float or self.portable else [(1, 100), _span_of(dtype)]
         return tensor_source(
             shape, dtype, self.pick([e for e in spans if e[0] >= 0 or dtype != "uint8"]), True
         )
 
     def _layout(self, shape: list[Any]) -> tuple[list[Any], str]:
         """The shape of a tensor to make, and the view of it that has the shape that is wanted."""
-        if not self.chance(self.theme.strided):
-            return shape, ""
 
         def longer(size: Any, times: int, more: int) -> Any:
             return size * times + more if isinstance(size, int) else f"{times} * n + {more}"

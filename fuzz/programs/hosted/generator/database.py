@@ -30,8 +30,9 @@ class _Arguments:
         if sample["values"] is not None and not first:
             return g.passed(f"torch.tensor({sample['values']}, dtype=torch.{sample['dtype']})")
         fitting = [each for each in g.pool if each.rank == len(sample["shape"]) and each.dtype == dtype]
-        if first and fitting and g.chance(2 * self._boldness):
-            chosen = g.pick(fitting)
+        given = g.subject(lambda each: each in fitting) if first else None
+        if given or (first and fitting and g.chance(2 * self._boldness)):
+            chosen = given or g.pick(fitting)
             self._sizes.update(zip(sample["shape"], chosen.shape))
             return chosen
         shape = [self._size(each) for each in sample["shape"]]
@@ -50,6 +51,10 @@ class _Arguments:
             return f"torch.{g.other_type()}" if is_type and changes else str(value["source"])
         if isinstance(value, bool):
             return repr(value != g.chance(self._boldness))
+        is_free = isinstance(value, int | float) and "k" not in g.parameters and not g.portable
+        if is_free and g.chance(g.theme.scalars):
+            g.scalar_input(float(f"{value:.4g}") if isinstance(value, float) else value)
+            return "k"
         if isinstance(value, int) and changes:
             return repr(g.pick((value + 1, value - 1, self._sizes.get(value, value), -1, 1, 2)))
         if isinstance(value, float):
@@ -57,7 +62,7 @@ class _Arguments:
         return repr(self._sizes.get(value, value) if isinstance(value, int) and value > 3 else value)
 
 
-def _call(g: Builder, name: str, entry: Mapping[str, Any], boldness: float) -> None:
+def _call(g: Builder, name: str, entry: Mapping[str, Any], boldness: float) -> Var | None:
     sample, writer = g.pick(entry["samples"]), _Arguments(g, entry, boldness)
     head, *rest = sample["args"]
     if entry["elementwise"] and boldness:
@@ -72,15 +77,17 @@ def _call(g: Builder, name: str, entry: Mapping[str, Any], boldness: float) -> N
         others = [writer.source(each) for each in rest]
     others += [f"{k}={writer.source(v)}" for k, v in sample["kwargs"].items() if not g.chance(boldness / 3)]
     if entry["in_place"] and g.chance(0.2):
-        return g.do(f"{first}.{name}_({', '.join(others)})")
+        g.do(f"{first}.{name}_({', '.join(others)})")
+        return None
     call = f"{entry['call']}({', '.join([str(first), *others])}" if entry["call"] else ""
     result = g.let(f"{call})" if call else f"{first}.{name}({', '.join(others)})")
     if entry["out"] and g.chance(0.06):
         g.do(f"{call}, out={g.input(result.shape, result.dtype)})")
+    return result
 
 
 @form("database")
-def any_operator(g: Builder) -> None:
+def any_operator(g: Builder) -> Var | None:
     """If eager mode refuses the changed arguments, the next attempt stays closer to a sample."""
     names = [
         name
@@ -95,3 +102,24 @@ def any_operator(g: Builder) -> None:
             return _call(g, name, g.catalog[name], attempt / (2 * _ATTEMPTS - 2))
         except Skip:
             del g.pool[count:]
+    raise Skip
+
+
+def _binary(g: Builder, x: Var) -> str:
+    """The function of an elementwise operator that takes `x` and one more tensor."""
+    entries = (e for e in g.catalog.values() if e["elementwise"] and e["call"] and x.dtype in e["types"])
+    return str(g.pick([each["call"] for each in entries if len(each["samples"][0]["args"]) == 2]))
+
+
+@form("elementwise")
+def any_binary(g: Builder) -> Var:
+    x = g.tensor()
+    return g.let(f"{_binary(g, x)}({x}, {partner(g, x, False)})")
+
+
+@form("layout")
+def two_layouts(g: Builder) -> Var:
+    """The layout of the result follows rules that each operator's decomposition must keep."""
+    shape = g.shape(g.pick((2, 2, 3, 4)))
+    operands = [g.input(shape, g.dtype, strided=each) for each in g.pick(((True, False), (False, True)))]
+    return g.let(f"{_binary(g, operands[0])}({operands[0]}, {operands[1]})")

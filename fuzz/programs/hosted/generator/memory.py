@@ -247,6 +247,16 @@ def out_argument(g: Builder) -> None:
 
 
 @form("write", 1)
+def new_layout(g: Builder) -> None:
+    """The shape or the strides change in place, and the elements stay."""
+    x = g.array()
+    if g.portable and x.name.startswith("x"):
+        raise Skip
+    changes = (f"transpose_({g.axis(x)}, {g.axis(x)})", f"unsqueeze_({g.axis(x)})", "squeeze_()", "detach_()")
+    g.do(f"{x}.{g.pick(changes)}")
+
+
+@form("write", 1)
 def foreach(g: Builder) -> None:
     x, y = _target(g), g.array()
     others = g.number(x) if g.chance(0.4) else f"[{partner(g, x, False)}, {partner(g, y, False)}]"

@@ -2,10 +2,10 @@
 
 from typing import TypeVar
 
-from .arithmetic import SMOOTH, normalization, padded, product, reduced, scan
+from .arithmetic import SMOOTH, normalization, padded, product
 from .builder import Builder, Var, form
 from .layers import activated, batch_norm, convolution, linear_of
-from .memory import constant_like, partner
+from .memory import partner
 
 T = TypeVar("T")
 
@@ -107,13 +107,22 @@ def there_and_back(g: Builder) -> Var:
     return g.let(f"{g.let(f'{x}.{there}')}.{again}")
 
 
-@form("pattern", 3)
-def of_constant(g: Builder) -> Var:
-    """An operator on a constant, which may be computed ahead."""
-    x = g.array()
-    constant = constant_like(g, x)
-    result = g.pick((scan, scan, lambda _: reduced(g, constant)))(g)
-    return g.let(f"{x} {g.pick('+*')} {result}") if g.chance(0.5) else result
+@form("pattern", 1)
+def one_hot(g: Builder) -> Var:
+    """A scatter of one number into a constant becomes a comparison."""
+    x = g.array(2)
+    axis, base = g.axis(x), g.let(f"torch.full({g.extents(x)}, {g.number(x)}, dtype=torch.{x.dtype})")
+    shape = [_usually(g, each, max(each - 1, 1)) for each in x.shape]
+    shape[axis] = _usually(g, 1, 2)
+    return g.let(f"{base}.scatter({axis}, {g.input(shape, 'int64', (0, x.shape[axis] - 1))}, {g.number(x)})")
+
+
+@form("pattern", 1)
+def two_reductions(g: Builder) -> Var:
+    """A reduction over all axes may reuse one over some of them."""
+    x, name = g.array(2), g.pick(("amax", "amin"))
+    g.let(f"{x}.{name}({g.axis(x)}{g.maybe(keepdim=[True])})")
+    return g.let(f"{x}.{_usually(g, g.pick((name, name[1:])), 'amax', 'min', 'sum')}()")
 
 
 @form("pattern")

@@ -9,6 +9,9 @@ _ON_SIZES = (
     *("min({}, {k})", "max({}, {k})", "abs({} - {k})", "int({} / {k})", "int({} * 0.7)", "int({} > {k})"),
     *("round({} / {k})", "round({}, {digits})", "round({} / {k}, {digits})", "divmod({}, {k})[{bit}]"),
     *("{} / {k}", "{} ** 0.5", "float({})", "{} * 0.5 // 1", "{} * 1.5 % {k}", "int(bool({} % {k}))"),
+    *("math.floor({} / {k})", "math.ceil({} / {k})", "math.trunc(-{} / {k})", "math.sqrt({})", "{k} ** {}"),
+    *("math.log2({})", "{k} / {}", "{k} // {}", "{k} % {}", "{} ** -1", "({} > {k}) + 1", "{} * 0.1", "-{}"),
+    *("{} - {other}", "{} // {other}", "{} % {other}", "{} / {other}", "max({}, {other})", "{} * {other}"),
 )
 _FUNCTION = """class {name}(torch.autograd.Function):
     generate_vmap_rule = True
@@ -30,9 +33,11 @@ def _size(g: Builder) -> str:
     """A new variable, computed from the length of an axis."""
     x = g.array()
     text, name = f"{x}.size({x.shape.index(g.n) if g.n in x.shape else g.axis(x)})", g.name("s")
+    text = "k" if "k" in g.parameters and g.chance(0.4) else text
     for step in range(g.pick((1, 1, 2, 3))):
         numbers = {"k": g.pick((2, 3, 4, 7, 10)), "digits": g.pick((-1, 0, 1)), "bit": g.integer(0, 1)}
-        text = g.pick(_ON_SIZES).format(f"({text})" if step else text, **numbers)
+        other = f"{x}.size({g.axis(x)})"
+        text = g.pick(_ON_SIZES).format(f"({text})" if step else text, other=other, **numbers)
     g.do(f"{name} = {text}")
     return name
 
@@ -41,6 +46,9 @@ def _size(g: Builder) -> str:
 def use_of_size(g: Builder) -> Var:
     size, x = _size(g), g.array()
     uses = [f"{x} {g.pick('+*-')} {size}", f"torch.full_like({x}, {size})"]
+    uses += [
+        g.pick((f"{x} {g.pick(('/', '//', '%', '>'))} {size}", f"torch.tensor({size})", f"{size} - {x}"))
+    ]
     if isinstance(g.scope[size], int) and abs(g.scope[size]) < 500:
         uses += [f"{x}[:{size}]", f"{x}[..., {size}:]", f"{x}.roll({size}, 0)", f"F.pad({x}, (0, {size}))"]
         uses += [f"{x}.new_ones({size})", f"torch.arange({size})"] * (g.scope[size] >= 0)
@@ -135,5 +143,7 @@ def transform(g: Builder) -> Var:
         f"torch.func.{g.pick(('jacfwd', 'jacrev'))}({whole})({x})",
         f"torch.func.jvp({whole}, ({x},), (torch.ones_like({x}),))",
         f"torch.func.vjp({whole}, {x})[1](torch.ones_like({x}))",
+        f"torch.func.hessian({scalar})({x})",
+        f"torch.utils.checkpoint.checkpoint({whole}, {x}, use_reentrant=False)",
     ]
     return g.let(g.pick(options))

@@ -13,7 +13,7 @@ from ...syntax import reads
 from ..examples import example, load
 from ..observing import in_eager_mode
 from ..watch import Watch
-from . import arithmetic, database, layers, memory, patterns, python  # noqa: F401
+from . import arithmetic, database, layers, memory, patterns, python, scenes  # noqa: F401
 from .builder import FORMS, Builder, Skip, Theme
 
 _FLOATS = ("float32",) * 8 + ("float64", "bfloat16", "float16")
@@ -41,61 +41,77 @@ _NARROW = ("float32",) * 5 + (
 )
 # Just short of and just past the vector widths of AVX2 and AVX-512, for types of each size.
 _LONG = (2, 3, 7, 8, 9, 12, 15, 16, 17, 20, 31, 33, 34, 37, 48, 65, 70, 130)
+# Past the sizes at which a sum is split into chunks, or among threads.
+_VERY_LONG = (2, 3, 5, 257, 1030, 4099, 9001)
 _USUAL = ("default",) * 7 + ("dynamic",)
-_LOOPS = {"elementwise": 5, "reduction": 4, "movement": 3, "view": 2, "write": 2, "constant": 1}
-_MEMORY = {"write": 6, "view": 3, "constant": 3, "elementwise": 3, "reduction": 1}
+_LOOPS = {"elementwise": 6, "reduction": 4, "movement": 3, "view": 2, "write": 2, "constant": 1, "scene": 1}
+_MEMORY = {"write": 6, "scene": 5, "view": 3, "constant": 2, "elementwise": 2, "reduction": 1}
+_DATABASE = {"database": 10, "view": 1, "constant": 1, "write": 1, "layout": 1}
 
 THEMES = (
-    Theme(6, _MEMORY, _MIXED, statements=(3, 8), configs=_USUAL, thorough=0.3, whole=0.9, aliased=0.35),
     Theme(
-        3,
-        _LOOPS,
-        (*_NARROW, "float64", "bool"),
-        _LONG,
-        (6, 12),
-        (*_USUAL, "two-threads"),
-        thorough=1,
-        strided=0.4,
-    ),
-    Theme(
-        4, {"database": 10, "view": 1, "constant": 1, "write": 1}, _MIXED, statements=(3, 6), configs=_USUAL
-    ),
-    Theme(
-        2,
-        {"database": 4, "transform": 2, "elementwise": 1, "view": 1},
-        _FLOATS,
-        statements=(2, 5),
-        gradient=0.8,
-    ),
-    Theme(
-        2,
-        {"size": 6, "control": 3, "movement": 1, "view": 1, "write": 1, "reduction": 1},
+        10,
+        _MEMORY,
         _MIXED,
-        (4, 5, 6, 7, 9, 12, 17, 26),
-        (4, 8),
-        ("dynamic", "dynamic", "default"),
-        thorough=0.12,
-        varying=0.6,
+        statements=(3, 7),
+        configs=_USUAL,
+        dry=0.15,
+        whole=0.9,
+        aliased=0.25,
+        gradient=0.1,
     ),
     Theme(
         4,
+        _LOOPS,
+        (*_NARROW, "float64", "bool"),
+        _LONG,
+        (5, 8),
+        (*_USUAL, "two-threads"),
+        compiled=0.6,
+        dry=0.4,
+        strided=0.4,
+        non_finite=0.15,
+    ),
+    Theme(0.3, _LOOPS, _NARROW, _VERY_LONG, (4, 6), ("default", "two-threads"), compiled=1, whole=0.8),
+    Theme(7, _DATABASE, _MIXED, statements=(2, 5), configs=_USUAL, compiled=0.12, scalars=0.04),
+    Theme(2, {"folding": 1}, _MIXED, (3, 4, 5, 6, 9, 17), (4, 8), _USUAL, compiled=0.2, whole=0.9),
+    Theme(
+        3,
+        {"database": 4, "transform": 2, "elementwise": 1, "view": 1},
+        _FLOATS,
+        statements=(2, 4),
+        gradient=0.8,
+    ),
+    Theme(
+        3,
+        {"size": 6, "control": 3, "movement": 1, "view": 1, "write": 1, "reduction": 1},
+        _MIXED,
+        (4, 5, 6, 7, 9, 12, 17, 26),
+        (4, 7),
+        ("dynamic", "dynamic", "default"),
+        compiled=0.05,
+        varying=0.6,
+    ),
+    Theme(
+        6,
         {"pattern": 8, "elementwise": 1, "view": 1},
         (*_FLOATS, "int32"),
         (2, 3, 4, 4, 5, 6, 8, 9, 16, 17),
-        (5, 9),
+        (3, 7),
         (*_USUAL, *_USUAL, *["freezing"] * 4, "max-autotune"),
-        thorough=0.35,
+        compiled=0.06,
+        dry=0.45,
         whole=0.3,
         strided=0.15,
-        gradient=0.15,
+        gradient=0.12,
     ),
     Theme(
-        2,
+        2.5,
         {"layer": 8, "elementwise": 1, "view": 1},
         _FLOATS,
-        statements=(2, 4),
+        statements=(1, 3),
         configs=(*_USUAL, "freezing"),
-        thorough=0.6,
+        compiled=0.4,
         whole=0.2,
         gradient=0.6,
     ),
@@ -139,8 +155,7 @@ class Limits:
         return [*self.types, "int64", "bool"]
 
 
-def _grow(g: Builder) -> None:
-    length = min(g.integer(*g.theme.statements), g.limits.statements)
+def _grow(g: Builder, length: int) -> None:
     with suppress(Skip):
         if g.chance(g.theme.aliased):
             g.input(g.shape())
@@ -176,7 +191,9 @@ def _calls(g: Builder, config: str) -> tuple[dict[str, Any], ...]:
     if g.n:
         calls += [{**calls[0], "n": g.pick((g.n + 1, g.n - 1, 2 * g.n, g.n + 3, 1, 2))}]
     if "k" in g.parameters:
-        calls += [{**calls[0], "k": type(g.parameters["k"])(each)} for each in (g.pick((1, 4, -2)), 5)]
+        k = g.parameters["k"]
+        others = (k + 1, 2 * k, -k, type(k)(1), k / 2 if isinstance(k, float) else k - 1)
+        calls += [{**calls[0], "k": each} for each in g.random.sample(others, 2)]
     if has_modes and not g.portable and g.chance(0.2):
         calls += [{}]
     return tuple(calls)
@@ -196,9 +213,11 @@ def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[st
     (theme,) = rng.choices(THEMES, [each.weight for each in THEMES])
     torch.manual_seed(0)
     g = Builder(rng, theme, limits, catalog)
-    config, thorough = g.pick(theme.configs), g.chance(theme.thorough)
+    config, odds = g.pick(theme.configs), (1 - theme.compiled - theme.dry, theme.dry, theme.compiled)
+    (depth,) = rng.choices(range(3), [max(each, 0) for each in odds])
     g.differentiates &= config != "freezing"
-    _grow(g)
+    # The C++ compiler spends much of its time on the headers, so a longer program costs little more.
+    _grow(g, min(g.integer(*theme.statements) * (3 if depth == 2 else 2) // 2, limits.statements))
     whole = replace(g.outline, outputs=_outputs(g), parameters=g.parameters, calls=_calls(g, config))
     for calls in (whole.calls, ()) if whole.body else ():
         outline = replace(whole, calls=calls).pruned()
@@ -210,5 +229,5 @@ def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[st
                     operators.setdefault(op, []).extend(
                         [types[e] for e in reads(statement) if e in types][:1]
                     )
-            return {"source": outline.source, "config": config, "thorough": thorough, "operators": operators}
+            return {"source": outline.source, "config": config, "depth": depth, "operators": operators}
     return {}
