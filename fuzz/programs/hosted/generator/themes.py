@@ -44,6 +44,7 @@ _LONG = (2, 3, 7, 8, 9, 12, 15, 16, 17, 20, 31, 33, 34, 37, 48, 65, 70, 130)
 # Past the sizes at which a sum is split into chunks, or among threads.
 _VERY_LONG = (2, 3, 5, 257, 1030, 4099, 9001)
 _USUAL = ("default",) * 7 + ("dynamic",)
+_OF_CODE = ("max-autotune", "two-threads")  # these change nothing but the generated code
 _LOOPS = {"elementwise": 6, "reduction": 4, "movement": 3, "view": 2, "write": 2, "constant": 1, "scene": 1}
 _MEMORY = {"write": 6, "scene": 5, "view": 3, "constant": 2, "elementwise": 2, "reduction": 1}
 _DATABASE = {"database": 10, "view": 1, "constant": 1, "write": 1, "layout": 1}
@@ -66,7 +67,7 @@ THEMES = (
         (*_NARROW, "float64", "bool"),
         _LONG,
         (5, 8),
-        (*_USUAL, "two-threads"),
+        (*_USUAL, *_USUAL, "two-threads"),
         compiled=0.6,
         dry=0.4,
         strided=0.4,
@@ -98,7 +99,7 @@ THEMES = (
         (*_FLOATS, "int32"),
         (2, 3, 4, 4, 5, 6, 8, 9, 16, 17),
         (3, 7),
-        (*_USUAL, *_USUAL, *["freezing"] * 4, "max-autotune"),
+        (*_USUAL * 4, *["freezing"] * 8, "max-autotune"),
         compiled=0.06,
         dry=0.45,
         whole=0.3,
@@ -215,6 +216,7 @@ def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[st
     g = Builder(rng, theme, limits, catalog)
     config, odds = g.pick(theme.configs), (1 - theme.compiled - theme.dry, theme.dry, theme.compiled)
     (depth,) = rng.choices(range(3), [max(each, 0) for each in odds])
+    depth = 2 if config in _OF_CODE else depth
     g.differentiates &= config != "freezing"
     # The C++ compiler spends much of its time on the headers, so a longer program costs little more.
     _grow(g, min(g.integer(*theme.statements) * (3 if depth == 2 else 2) // 2, limits.statements))
