@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus.case import Case
+from corpus.dtypes import LOW_BIT
 from corpus.failure import Failure
 from corpus.front_ends import FrontEnd, OnnxModel, TorchModule, Types
 
@@ -15,6 +16,10 @@ Settings = Mapping[str, Any]
 
 class Unsupported(Exception):
     """Raised by an adapter's `translate` or screens for a case that the compiler cannot be held to."""
+
+
+#: All that `Backend.types` can name.
+FURTHER_TYPES = ("bfloat16", *map(str, LOW_BIT), "sequence")
 
 
 class Stage(NamedTuple):
@@ -83,6 +88,15 @@ class Backend:
     refusals: str = r"(?i)not (yet )?(supported|implemented)|unsupported|unimplemented"
     #: Variables that are set before the compiler is imported, in repros too.
     environment: Mapping[str, str] = field(default_factory=dict)
+    #: The domains besides ONNX's own whose operators it gets. The only one so far is "com.microsoft".
+    domains: tuple[str, ...] = ()
+    #: The types that it gets besides NumPy's own: "bfloat16", "int4", "uint4", an 8-bit float such as
+    #: "float8_e4m3fn", and "sequence". Only bfloat16 reaches the runner, in arrays of `ml_dtypes`.
+    types: tuple[str, ...] = ()
+    #: One case in this many is large, unless this is 0. Large cases should take a fifth of a run's time.
+    large_every: int = 0
+    #: Configurations that a generated case gets only if the function says that they could matter to it.
+    occasional: Mapping[str, Callable[[Case], bool]] = field(default_factory=dict)
     #: Whether one compile takes a tenth of a second or more. The minimizer then tries fewer candidates. This
     #: is declared and not measured, so that a finding does not depend on the load of the machine.
     slow: bool = False

@@ -79,7 +79,7 @@ def cases_of(op: str, seed: int) -> Iterator[Case]:
     company = _COMPANY.get(op, ())
     source = CaseGenerator(Options.checked([op, *company], max_nodes=5 if company else 1), seed)
     cases = (source[index].case for index in count(0, BLOCK))
-    return (case for case in cases if any(node.op == op for node in case.graph.walk()))
+    return (case for case in cases if any(node.operator == op for node in case.graph.walk()))
 
 
 def _as_compared(value: Value) -> Value:
@@ -205,8 +205,8 @@ def survey(cases: int, seed: int) -> Survey:
             halves.append(trace.case.decided)
         for name, node in trace.graph.producers().items():
             if (value := trace.values[0][name]).size:
-                shares[node.op].append(float(_as_compared(value).expected().sharp.mean()))
-        for op in dict.fromkeys(node.op for node in trace.graph.walk()):
+                shares[node.operator].append(float(_as_compared(value).expected().sharp.mean()))
+        for op in dict.fromkeys(node.operator for node in trace.graph.walk()):
             score.add(op, trace.case)
     by_operator = {op: statistics.fmean(each) for op, each in shares.items()}
     return Survey(invalid, statistics.fmean(decided), statistics.fmean(halves or [1]), by_operator, score)

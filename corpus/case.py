@@ -69,7 +69,7 @@ class AnyOrder(Expected):
 
 def open_orders(graph: Graph) -> dict[str, int]:
     """The outputs of the graph whose order the spec leaves open, each with the axis along which it does."""
-    nodes = (node for node in graph.nodes if node.op == "TopK" and not node.attrs.get("sorted", 1))
+    nodes = (node for node in graph.nodes if node.operator == "TopK" and not node.attrs.get("sorted", 1))
     axes = {name: node.attrs.get("axis", -1) for node in nodes for name in node.outputs}
     return {name: axis for name, axis in axes.items() if name in graph.outputs}
 

@@ -23,6 +23,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from corpus.case import AnyOrder, Case, Expected, open_orders
+from corpus.dtypes import BFLOAT16
 from corpus.errors import UserError
 from corpus.finding import Finding
 from corpus.graph import Array, Feed, Graph
@@ -91,13 +92,17 @@ def to_npz(arrays: Feed) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+                array = np.asarray(array)
+                np.lib.format.write_array(
+                    member, array.view("V2") if array.dtype == BFLOAT16 else array, allow_pickle=False
+                )
     return buffer.getvalue()
 
 
 def read_npz(path: Path) -> dict[str, Array]:
     with reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        return dict(archive)
+        # The format has no name for bfloat16, and NumPy stores it as two raw bytes.
+        return {name: each.view(BFLOAT16) if each.dtype == "V2" else each for name, each in archive.items()}
 
 
 def write_file(path: Path, data: bytes) -> None:

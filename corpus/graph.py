@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy.typing as npt
@@ -12,6 +14,14 @@ from corpus.dtypes import DType
 
 Array = npt.NDArray[Any]
 Feed = Mapping[str, Array]
+#: The tensors of a small case have at most this many elements.
+MAX_ELEMENTS = 40_000
+_LONGEST_SMALL = 300
+
+
+def is_large(shape: Sequence[int]) -> bool:
+    """Past the sizes that small cases have."""
+    return max(shape, default=0) > _LONGEST_SMALL or math.prod(shape) > MAX_ELEMENTS
 
 
 class TensorType(NamedTuple):
@@ -30,6 +40,13 @@ class TensorType(NamedTuple):
         return f"{self.dtype}[{','.join('?' if dim is None else str(dim) for dim in self.shape)}]"
 
 
+class SequenceType(TensorType):
+    """A sequence of tensors of this type. Only a subgraph takes or returns one."""
+
+    def __str__(self) -> str:
+        return f"sequence of {super().__str__()}"
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """An absent input or output is "". An attribute is a number, str, list, array or Graph."""
@@ -40,6 +57,18 @@ class Node:
     attrs: Mapping[str, Any] = field(default_factory=dict)
     domain: str = ""
     name: str = ""
+
+    @classmethod
+    def of(
+        cls, operator: str, inputs: tuple[str, ...], outputs: tuple[str, ...], attrs: Mapping[str, Any]
+    ) -> Node:
+        domain, _, op = operator.rpartition(".")
+        return cls(op, inputs, outputs, attrs, domain)
+
+    @cached_property
+    def operator(self) -> str:
+        """With its domain, as in `com.microsoft.Attention`. Every table of operators has this as its key."""
+        return f"{self.domain}.{self.op}" if self.domain else self.op
 
     @property
     def subgraphs(self) -> list[Graph]:
@@ -82,7 +111,11 @@ class Graph:
 
     def operators(self) -> list[str]:
         """One name for each node that computes something."""
-        return [node.op for node in self.walk() if node.op != "Constant"]
+        return [node.operator for node in self.walk() if node.operator != "Constant"]
+
+    def imports(self) -> dict[str, int]:
+        """The version of each domain. One that a node uses and `domains` lacks has the version 1."""
+        return {"": self.opset, **{node.domain: 1 for node in self.walk() if node.domain}, **self.domains}
 
     def producers(self) -> dict[str, Node]:
         return {name: node for node in self.nodes for name in node.outputs if name}

@@ -19,7 +19,14 @@ VARIADIC = _set("Max Min Sum Mean")
 #: Operators that read the shape of their operand, and not its values.
 SHAPE_READERS = _set("Shape Size")
 #: Operators whose scale may be a scalar or a vector, with a different meaning for each.
-QUANTIZERS = _set("QuantizeLinear DequantizeLinear")
+QUANTIZERS = _set(
+    "QuantizeLinear DequantizeLinear com.microsoft.QuantizeLinear com.microsoft.DequantizeLinear"
+)
+#: Operators that take or give sequences.
+ON_SEQUENCES = _set(
+    "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
+    "SequenceLength SplitToSequence"
+)
 #: Operators that compilers hand to a library instead of generating code for them.
 LIBRARY_CALLS = _set(
     "Attention Conv ConvTranspose CumProd CumSum Det Einsum Gemm MatMul ScatterElements TopK"
@@ -61,6 +68,9 @@ FAMILIES = {
         "recurrent": "RNN GRU LSTM",
         "quantized-matmul": "MatMulInteger QLinearMatMul",
         "pool": "MaxPool AveragePool LpPool",
+        "skip-layer-norm": "com.microsoft.SkipLayerNormalization "
+        "com.microsoft.SkipSimplifiedLayerNormalization",
+        "qlinear-binary": "com.microsoft.QLinearAdd com.microsoft.QLinearMul",
         "squeeze": "Squeeze Unsqueeze",
         "argmax": "ArgMax ArgMin",
         "loss": "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
@@ -91,7 +101,7 @@ NEUTRAL_ENTRIES = {
 
 _PARAMETERS = _set(
     "shape axes axis starts ends steps pads repeats split K k sizes scales roi depth size image_shape "
-    "block_shape output_shape start limit delta M training_mode"
+    "block_shape output_shape start limit delta M training_mode position dft_length frame_step frame_length"
 )
 
 

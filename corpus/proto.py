@@ -9,7 +9,8 @@ import onnx
 from onnx import AttributeProto, helper, numpy_helper
 
 from corpus.errors import UserError
-from corpus.graph import Graph, Node, TensorType
+from corpus.graph import Graph, Node, SequenceType, TensorType
+from corpus.microsoft import IN_ONNX_DOMAIN, MICROSOFT
 from corpus.schema import attribute_value, schema
 
 
@@ -24,7 +25,7 @@ def ir_version(opset: int) -> int:
 
 def to_model(graph: Graph) -> onnx.ModelProto:
     model = onnx.ModelProto(ir_version=ir_version(graph.opset))
-    for domain, version in {"": graph.opset, **graph.domains}.items():
+    for domain, version in graph.imports().items():
         model.opset_import.add(domain=domain, version=version)
     _fill(model.graph, graph, "main")
     return model
@@ -40,8 +41,10 @@ def _fill(proto: onnx.GraphProto, graph: Graph, name: str) -> None:
             added.name = node.name
         added.attribute.extend(_attribute(node, key, graph.opset) for key in node.attrs)
     for infos, kinds in ((proto.input, graph.inputs), (proto.output, graph.outputs)):
-        for tensor, (dtype, shape) in kinds.items():
-            infos.append(helper.make_tensor_value_info(tensor, helper.np_dtype_to_tensor_dtype(dtype), shape))
+        for tensor, kind in kinds.items():
+            is_sequence = isinstance(kind, SequenceType)
+            make = helper.make_tensor_sequence_value_info if is_sequence else helper.make_tensor_value_info
+            infos.append(make(tensor, helper.np_dtype_to_tensor_dtype(kind.dtype), kind.shape))
     proto.initializer.extend(numpy_helper.from_array(array, key) for key, array in graph.constants.items())
 
 
@@ -54,7 +57,7 @@ def _attribute(node: Node, key: str, opset: int) -> AttributeProto:
     if isinstance(value, np.ndarray):
         return helper.make_attribute(key, numpy_helper.from_array(value))
     if isinstance(value, list) and not value:
-        spec = schema(node.op, opset)
+        spec = schema(node.operator, opset)
         kind: Any = spec.attributes[key] if spec else AttributeProto.INTS
         return helper.make_attribute(key, value, attr_type=kind)
     return helper.make_attribute(key, value)
@@ -67,10 +70,16 @@ def from_model(model: onnx.ModelProto) -> Graph:
     return _graph(model.graph, opset, domains)
 
 
-def _graph(proto: onnx.GraphProto, opset: int, domains: dict[str, int]) -> Graph:
+def _graph(proto: onnx.GraphProto, opset: int, domains: dict[str, int], inner: bool = False) -> Graph:
+    def declared(info: onnx.ValueInfoProto) -> TensorType:
+        if inner and info.type.HasField("sequence_type"):
+            element = onnx.ValueInfoProto(name=info.name, type=info.type.sequence_type.elem_type)
+            return SequenceType(*declared_type(element))
+        return declared_type(info)
+
     def value(attribute: AttributeProto) -> Any:
         if attribute.type == AttributeProto.GRAPH:
-            return _graph(attribute.g, opset, domains)
+            return _graph(attribute.g, opset, domains, inner=True)
         if attribute.type == AttributeProto.TENSOR:
             return numpy_helper.to_array(attribute.t)
         return attribute_value(attribute)
@@ -87,9 +96,9 @@ def _graph(proto: onnx.GraphProto, opset: int, domains: dict[str, int]) -> Graph
         )
         for node in proto.node
     )
-    inputs = {info.name: declared_type(info) for info in proto.input if info.name not in constants}
+    inputs = {info.name: declared(info) for info in proto.input if info.name not in constants}
     return Graph(
-        nodes, inputs, constants, {info.name: declared_type(info) for info in proto.output}, opset, domains
+        nodes, inputs, constants, {info.name: declared(info) for info in proto.output}, opset, domains
     )
 
 
@@ -110,12 +119,28 @@ def lacks_shape(info: onnx.ValueInfoProto) -> bool:
     return info.type.HasField("tensor_type") and not info.type.tensor_type.HasField("shape")
 
 
+def _as_checked(model: onnx.ModelProto) -> onnx.ModelProto:
+    """ONNX Runtime keeps an operator of its own in ONNX's domain, where the checker would refuse it."""
+    if not any(name.encode() in model.SerializeToString() for name in IN_ONNX_DOMAIN):
+        return model
+    model = copy.deepcopy(model)
+    graphs = [model.graph]
+    for graph in graphs:
+        for node in graph.node:
+            node.domain = MICROSOFT if node.op_type in IN_ONNX_DOMAIN else node.domain
+            graphs += [each.g for each in node.attribute if each.type == AttributeProto.GRAPH]
+    if all(each.domain != MICROSOFT for each in model.opset_import):
+        model.opset_import.add(domain=MICROSOFT, version=1)
+    return model
+
+
 def invalidity(model: onnx.ModelProto, needs_shapes: bool = True) -> str | None:
     """Why ONNX's checker, with strict shape inference, refuses the model; None if it does not.
 
     The checker demands a shape of each input and output, but runtimes do not. That rule is waived without
     `needs_shapes`, and for a model with an input of any rank, since nothing then fixes its outputs' ranks.
     """
+    model = _as_checked(model)
     try:
         if needs_shapes and not any(map(lacks_shape, model.graph.input)):
             onnx.checker.check_model(model, full_check=True)

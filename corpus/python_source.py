@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, TensorProto, helper
 
-from corpus.dtypes import is_float, kind_of
-from corpus.graph import Array, Graph, Node, TensorType
+from corpus.cycles import cycle_of
+from corpus.dtypes import BFLOAT16, LOW_BIT, is_float, kind_of
+from corpus.graph import Array, Graph, Node, SequenceType, TensorType
 from corpus.proto import ir_version
 from corpus.schema import schema
 
-_MOST_INLINE = 600
+_FEW, _MOST_INLINE = 128, 600
 _NOT_KEYWORDS = frozenset((*keyword.kwlist, *inspect.signature(helper.make_node).parameters))
 
 
@@ -88,14 +89,19 @@ class Writer:
     def __init__(self) -> None:
         self.large: dict[str, Array] = {}
         self.names: set[str] = set()
+        self.needs_ml_dtypes = False
 
     def array(self, array: Array) -> str:
         dtype = {"b": "bool", "O": "object"}.get(kind_of(array.dtype), f"np.{array.dtype}")
+        if array.dtype in (BFLOAT16, *LOW_BIT):
+            dtype, self.needs_ml_dtypes = f"ml_dtypes.{array.dtype}", True
         if not array.size:
             return f"np.zeros({array.shape}, {dtype})"
         first = array.reshape(-1)[0, ...]
         if array.size > 12 and array.tobytes() == first.tobytes() * array.size:  # bytes tell -0.0 from 0.0
             return f"np.full({array.shape}, {_nested(first)}, {dtype})"
+        if array.size > _FEW and (cycle := cycle_of(array)) is not None:
+            return f"np.resize({self.array(cycle)}, {array.shape})"
         if array.size > _MOST_INLINE:
             key = f"array{len(self.large)}"
             self.large[key] = array
@@ -127,7 +133,7 @@ class Writer:
             return block("helper.make_node(", [op, inputs, outputs, *more], ")")
         # `make_node` cannot tell the type of an empty list, and a compiler may tell one from none.
         self.names.add("NodeProto")
-        spec, attributes = schema(node.op, opset), []
+        spec, attributes = schema(node.operator, opset), []
         for key, text in texts.items():
             if text == "[]":
                 self.names.add("AttributeProto")
@@ -141,7 +147,7 @@ class Writer:
         def info(tensor: str, kind: TensorType) -> str:
             element = TensorProto.DataType.Name(helper.np_dtype_to_tensor_dtype(kind.dtype))
             arguments = f"{literal(tensor)}, TensorProto.{element}, {literal(kind.shape)}"
-            return f"helper.make_tensor_value_info({arguments})"
+            return f"helper.make_tensor{'_sequence' * isinstance(kind, SequenceType)}_value_info({arguments})"
 
         self.names |= {"TensorProto", "helper"}
         items = [block("[", (self._node(node, graph.opset) for node in graph.nodes), "]"), literal(name)]
@@ -153,7 +159,7 @@ class Writer:
 
     def model(self, graph: Graph) -> str:
         """Statements that set the variables `graph` and `model`."""
-        opsets = {"": graph.opset, **graph.domains}
+        opsets = graph.imports()
         ids = [f"helper.make_opsetid({literal(domain)}, {version})" for domain, version in opsets.items()]
         items = ["graph", f"ir_version={ir_version(graph.opset)}", block("opset_imports=[", ids, "]")]
         return f"graph = {self.graph(graph, 'main')}\nmodel = {block('helper.make_model(', items, ')')}"

@@ -1,20 +1,27 @@
-"""What `onnx.defs` says of an operator at an opset, cached and in NumPy's terms."""
+"""The signature of an operator at an opset, cached and in NumPy's terms."""
 
+import ast
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 
-from onnx import AttributeProto, defs, helper
+import numpy as np
+from onnx import AttributeProto, TensorProto, defs, helper
 
-from corpus.dtypes import DTYPES, DType
+from corpus.dtypes import ALL_DTYPES, DType
+from corpus.microsoft import OPERATORS, TYPES
 from corpus.operators import is_parameter
 
 OLDEST_OPSET = 11
 NEWEST_OPSET = defs.onnx_opset_version()
 
 
-_ONNX_NAMES = {"float32": "float", "float64": "double"}
-_BY_ONNX_NAME = {f"tensor({_ONNX_NAMES.get(dtype.name, dtype.name)})": dtype for dtype in DTYPES}
+_LENGTHS = ("seqlens_k", "total_sequence_length")  # the only parameters among ONNX Runtime's inputs
+_BY_ONNX_NAME = {
+    f"tensor({TensorProto.DataType.Name(helper.np_dtype_to_tensor_dtype(dtype)).lower()})": dtype
+    for dtype in ALL_DTYPES
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ def attribute_value(attribute: AttributeProto) -> Any:
 @cache
 def schema(op: str, opset: int) -> Schema | None:
     """None if the opset lacks the operator, or has deprecated it."""
+    if op in OPERATORS:
+        return _parsed(op)
     try:
         return _version(op, defs.get_schema(op, opset).since_version)
     except defs.SchemaError:
@@ -61,7 +70,7 @@ def _version(op: str, since: int) -> Schema | None:
         return None
 
     def dtypes(formal: defs.OpSchema.FormalParameter) -> tuple[DType, ...]:
-        allowed = formal.types
+        allowed = {each.removeprefix("seq(").replace("))", ")") for each in formal.types}
         return tuple(dtype for name, dtype in _BY_ONNX_NAME.items() if name in allowed)
 
     option = defs.OpSchema.FormalParameterOption
@@ -82,4 +91,35 @@ def _version(op: str, since: int) -> Schema | None:
             for name, each in attributes.items()
             if each.default_value.type
         },
+    )
+
+
+@cache
+def _parsed(op: str) -> Schema:
+    """From its line in `corpus/microsoft.py`."""
+    taken, given, settings = (*re.split(r" -> | \| ", OPERATORS[op]), "")[:3]
+    inputs, outputs = (re.findall(r"(\w+)([?*]?):(\w+)", each) for each in (taken, given))
+    values = {name: ast.literal_eval(text) for name, text in re.findall(r"(\w+)=(\S+)", settings)}
+    defaults = [helper.make_attribute(name, value) for name, value in values.items()]
+    typed = re.findall(r"(\w+):(\w+)(!?)", settings)
+
+    def dtypes(formals: list[tuple[str, str, str]]) -> tuple[tuple[DType, ...], ...]:
+        names = (" ".join(TYPES[letter] for letter in letters) for _, _, letters in formals)
+        return tuple(tuple(map(np.dtype, each.split())) for each in names)
+
+    return Schema(
+        since=1,
+        inputs=tuple(name for name, _, _ in inputs),
+        optional=frozenset(i for i, (_, mark, _) in enumerate(inputs) if mark == "?"),
+        variadic=inputs[-1][1] == "*",
+        input_types=dtypes(inputs),
+        output_types=dtypes(outputs),
+        parameters=frozenset(i for i, (name, _, _) in enumerate(inputs) if name in _LENGTHS),
+        min_outputs=sum(not mark for _, mark, _ in outputs),
+        attributes={
+            **{each.name: each.type for each in defaults},
+            **{name: AttributeProto.AttributeType.Value(kind) for name, kind, _ in typed},
+        },
+        required=frozenset(name for name, _, mark in typed if mark),
+        defaults={each.name: attribute_value(each) for each in defaults},
     )

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from corpus.dtypes import BOOL, FLOAT16, FLOAT64, DType, is_float, limits
+from corpus.dtypes import BOOL, FLOAT8S, FLOAT64, HALVES, INT4, UINT4, DType, is_float, limits
 from corpus.graph import Array
 from oracles.value import Value, format_of, rounded, same_type, whole
 
 # The spec sets no accuracy. Math libraries stay within 4 ulps, and the polynomials that compilers use on
 # purpose within about 35 (IREE's Atan).
 KERNEL_ULPS = 64
-# A float16 kernel computes in float32 or better, so little more than the last rounding is left.
+# A kernel for a half type computes in float32 or better, so little more than the last rounding is left.
 _HALF_ULPS = 2
 
 Contraction = Callable[[Array, Array], Any]
@@ -28,7 +28,7 @@ def moved(move: Callable[..., Any], *operands: Value) -> Value:
 
 
 def kernel_ulps(dtype: DType, ulps: float = KERNEL_ULPS) -> float:
-    return min(ulps, _HALF_ULPS) if dtype == FLOAT16 else ulps
+    return min(ulps, _HALF_ULPS) if dtype in HALVES else ulps
 
 
 def smooth(
@@ -186,6 +186,14 @@ def extremum(pick: Callable[..., Any], *operands: Value) -> Value:
 def cast(x: Value, dtype: DType) -> Value:
     if dtype == x.dtype:
         return x
+    if dtype in FLOAT8S:
+        return to_float8(x, dtype)
+    if dtype in (INT4, UINT4):  # the spec does not say how these round, and is unclear on their overflow
+        info = limits(dtype)
+        fits = (x.err == 0) & (x.data % 1 == 0) & (x.data >= info.min) & (x.data <= info.max)
+        return Value(np.where(fits, x.data, 0).astype(np.int8), 0, dtype).unless(~fits)
+    if x.dtype in (INT4, UINT4):
+        return cast(Value(x.data, x.err, np.dtype(np.int8)), dtype)
     if dtype == BOOL:
         return compared(np.not_equal, x, x.constant(0))
     if is_float(dtype):
@@ -197,6 +205,22 @@ def cast(x: Value, dtype: DType) -> Value:
     fits = (x.low >= info.min) & (x.high < float(info.max + 1))
     result = stepped(np.trunc, x)
     return Value(np.where(fits, result.data, 0).astype(dtype), result.err, dtype).unless(~fits)
+
+
+def to_float8(x: Value, dtype: DType, saturate: int = 1) -> Value:
+    """The spec fixes the rounding, to the nearest even. Its versions differ on what an infinity becomes."""
+    largest = float(limits(dtype).max)
+
+    def nearest(data: Array) -> Array:
+        data = np.asarray(data, FLOAT64)
+        return (
+            np.asarray(np.clip(data, -largest, largest) if saturate else data).astype(dtype).astype(FLOAT64)
+        )
+
+    # A kernel may go through float32, and so round twice.
+    x = cast(x, np.dtype(np.float32))
+    nan = np.isnan(nearest(x.low)) & np.isnan(nearest(x.high)) & ~x.undecided
+    return nan_where(nan, stepped(nearest, x, dtype)).unless(np.isinf(x.data))
 
 
 def _to_float(x: Value, dtype: DType) -> Value:

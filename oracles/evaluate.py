@@ -8,12 +8,13 @@ from functools import cached_property, partial
 import numpy as np
 
 import oracles.operators  # noqa: F401
+from corpus import microsoft
 from corpus.case import AnyOrder, Case, Expected, open_orders
-from corpus.graph import Array, Feed, Graph, Node, TensorType
+from corpus.graph import Array, Feed, Graph, Node, SequenceType, TensorType
 from corpus.schema import schema
 from oracles.readings import as_read
 from oracles.registry import MEANINGS
-from oracles.value import Invalid, NoReference, Shuffled, Value, require
+from oracles.value import Invalid, Listed, NoReference, Shuffled, Value, defined, require
 
 Scope = Mapping[str, Value]
 Observer = Callable[[Graph, Scope], None]
@@ -39,12 +40,14 @@ class Trace:
 
 def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None) -> dict[str, Value]:
     """Returns the node's outputs by name. `observe` is called with the values of each run of a subgraph."""
-    if node.domain or node.op not in MEANINGS:
-        name = f"{node.domain}.{node.op}" if node.domain else node.op
-        raise NoReference(f"the operator {name}")
-    function, context = MEANINGS[node.op]
-    if "" in node.inputs and (spec := schema(node.op, opset)) and spec.variadic:  # ONNX's checker allows it
-        require(all(node.inputs[len(spec.inputs) - 1 :]), f"{node.op} has an operand without a name")
+    if node.operator not in MEANINGS:
+        raise NoReference(f"the operator {node.operator}")
+    function, context = MEANINGS[node.operator]
+    # ONNX's checker allows this.
+    if "" in node.inputs and (spec := schema(node.operator, opset)) and spec.variadic:
+        require(all(node.inputs[len(spec.inputs) - 1 :]), f"{node.operator} has an operand without a name")
+    if node.operator in microsoft.OPERATORS:
+        node = _checked(node, scope)
     keywords = {
         name: partial(_call, value, scope, observe) if isinstance(value, Graph) else value
         for name, value in node.attrs.items()
@@ -58,11 +61,30 @@ def apply(node: Node, scope: Scope, opset: int, observe: Observer | None = None)
         with np.errstate(all="ignore"):
             found = function(*operands, **keywords)
             results = [found] if isinstance(found, Value) else list(found)
-            results[:1] = (as_read(node.op, first, operands, keywords) for first in results[:1])
+            results[:1] = (as_read(node.operator, first, operands, keywords) for first in results[:1])
     except (ValueError, IndexError, OverflowError) as error:  # NumPy raises these for invalid operands
-        raise Invalid(f"{node.op}: {error}") from error
-    require(len(results) >= len(node.outputs), f"{node.op} has too many outputs")
+        raise Invalid(f"{node.operator}: {error}") from error
+    require(len(results) >= len(node.outputs), f"{node.operator} has too many outputs")
     return {name: value for name, value in zip(node.outputs, results) if name}
+
+
+def _checked(node: Node, scope: Scope) -> Node:
+    """Holds one of ONNX Runtime's operators to its signature, which ONNX's checker does not know."""
+    spec, inputs = schema(node.operator, 1), node.inputs
+    assert spec
+    if strange := node.attrs.keys() - spec.attributes.keys():
+        raise NoReference(f"{node.operator} with {min(strange)}")
+    if not spec.variadic:
+        if any(inputs[len(spec.inputs) :]) or any(node.outputs[len(spec.output_types) :]):
+            raise NoReference(f"{node.operator} with so many inputs or outputs")
+        inputs = (*inputs, *[""] * len(spec.inputs))[: len(spec.inputs)]
+    require(spec.required <= node.attrs.keys(), f"{node.operator} lacks an attribute")
+    for index, name in enumerate(inputs):
+        require(name or index in spec.optional, f"{node.operator} lacks its input {spec.input_name(index)}")
+        if name and scope[name].dtype not in spec.input_types[min(index, len(spec.inputs) - 1)]:
+            raise NoReference(f"{node.operator} on {scope[name].dtype}")
+        defined(not name or scope[name].size or "past" in spec.input_name(index), "an operand is empty")
+    return replace(node, inputs=inputs, attrs={**spec.defaults, **node.attrs})
 
 
 def _call(body: Graph, outer: Scope, observe: Observer | None, *arguments: Value) -> list[Value]:
@@ -77,6 +99,12 @@ def _call(body: Graph, outer: Scope, observe: Observer | None, *arguments: Value
 
 def admits(declared: TensorType, value: Value | Array) -> bool:
     """Whether the value has the declared type. A named or unknown dimension admits any size."""
+    if isinstance(value, Listed) or isinstance(declared, SequenceType):
+        element = TensorType(*declared)
+        is_alike = (
+            isinstance(value, Listed) and isinstance(declared, SequenceType) and value.dtype == element.dtype
+        )
+        return is_alike and all(admits(element, each) for each in getattr(value, "items", ()))
     dims = value.shape if declared.shape is None else declared.shape
     fits = all(not isinstance(dim, int) or dim == size for dim, size in zip(dims, value.shape))
     return fits and len(dims) == len(value.shape) and declared.dtype == value.dtype
@@ -124,5 +152,7 @@ def _expected(value: Value, open_axis: int | None) -> Expected:
 def common_type(values: Sequence[Value]) -> TensorType:
     """The type of one tensor across input sets: a dimension that varies is unknown."""
     require(len({value.rank for value in values}) == 1, "a rank varies between input sets")
+    if isinstance(values[0], Listed):
+        return SequenceType(values[0].dtype, None)
     sizes = zip(*(value.shape for value in values))
     return TensorType(values[0].dtype, tuple(dims[0] if len(set(dims)) == 1 else None for dims in sizes))

@@ -17,7 +17,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from onnx import helper
 
-from corpus.dtypes import DTYPES, DType
+from corpus.dtypes import ALL_DTYPES, DType
+from corpus.microsoft import OPERATORS
 from oracles.value import NoReference, Value, require
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,7 +37,10 @@ MEANINGS: dict[str, Meaning] = {}
 def meaning(*ops: str) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         context = frozenset(inspect.signature(function).parameters) & {"opset", "outputs"}
-        MEANINGS.update(dict.fromkeys(ops, Meaning(function, context)))
+        # ONNX Runtime's operators have one version, and one of them has an attribute named opset.
+        MEANINGS.update(
+            {op: Meaning(function, context - {"opset"} if op in OPERATORS else context) for op in ops}
+        )
         return function
 
     return register
@@ -70,7 +74,7 @@ def scalar(value: Value) -> Any:
 def dtype_of(code: int) -> DType:
     """Reads an attribute that holds ONNX's code for an element type."""
     dtype = helper.tensor_dtype_to_np_dtype(code)
-    if dtype not in DTYPES:
+    if dtype not in ALL_DTYPES:
         raise NoReference(f"tensors of {dtype}")
     return dtype
 

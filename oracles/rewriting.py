@@ -121,7 +121,7 @@ def _folded(case: Case) -> Graph:
     scopes = [evaluate(graph, feed) for feed in case.inputs]
     constants, nodes = dict(graph.constants), []
     for node in graph.nodes:
-        static = node.op in SHAPE_READERS and len({s[node.inputs[0]].shape for s in scopes}) == 1
+        static = node.operator in SHAPE_READERS and len({s[node.inputs[0]].shape for s in scopes}) == 1
         if static or all(name in constants for name in node.reads):
             constants.update((name, scopes[0][name].array()) for name in node.outputs if name)
         else:

@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from corpus.case import Expected
-from corpus.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType, is_float, limits
+from corpus.dtypes import (
+    ALL_DTYPES,
+    BFLOAT16,
+    FLOAT8S,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    HALVES,
+    LOW_BIT,
+    DType,
+    is_float,
+    limits,
+)
 from corpus.graph import Array
 
-_SUPPORTED = frozenset(DTYPES)
+_SUPPORTED = frozenset(ALL_DTYPES)
 
 
 class NoVerdict(Exception):
@@ -90,7 +102,7 @@ class Value:
         if array.dtype not in _SUPPORTED:
             raise NoReference(f"tensors of {array.dtype}")
         value = cls(array, np.zeros(array.shape), array.dtype)
-        if value.is_float:
+        if value.is_float and array.dtype not in FLOAT8S:
             size = np.abs(value.data)
             np.copyto(value.err, size, where=size < format_of(array.dtype).tiny)
         return value
@@ -170,8 +182,8 @@ class Value:
         if not self.is_float:
             return Value(number, 0, self.dtype)
         data = np.asarray(number, FLOAT64)
-        coarse = FLOAT16 if self.dtype == FLOAT16 else FLOAT32
-        short = data.astype(FLOAT16) == data
+        coarse = self.dtype if self.dtype in HALVES else FLOAT32
+        short = data.astype(BFLOAT16 if coarse == BFLOAT16 else FLOAT16) == data
         ulp, tiny, largest, _ = format_of(coarse)
         size = np.abs(data)
         err = np.where(short, 0, size * ulp + np.where(size < tiny, size, 0))
@@ -194,6 +206,7 @@ class Value:
             self.dtype,
             self.data + b.data,
             err,
+            ulps=_one_rounding(self, b),
             scale=scale,
             exact=whole(self) & whole(b),
             latent=_latent(self, 1) + _latent(b, 1),
@@ -216,6 +229,7 @@ class Value:
             self.dtype,
             self.data * b.data,
             err,
+            ulps=_one_rounding(self, b),
             exact=whole(self) & whole(b),
             latent=_latent(self, size_b) + _latent(b, size_a),
             settled=lambda: _by_ieee(self, b),
@@ -258,6 +272,33 @@ class Shuffled(Value):
     def __init__(self, members: Value, axis: int) -> None:
         super().__init__(members.data, members.unless(members.shape[axis] > 1).err, members.dtype)
         self.members = members
+
+
+class Listed(Value):
+    """A sequence of tensors. Its own data is that of all its `items` in a row."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: Sequence[Value], dtype: DType) -> None:
+        require(
+            all(x.dtype == dtype and not isinstance(x, Listed) for x in items), "the tensors differ in type"
+        )
+        data, err = ([getattr(x, part).ravel() for x in items] or [[]] for part in ("data", "err"))
+        super().__init__(np.concatenate(data), np.concatenate(err), dtype)
+        self.items = tuple(items)
+
+
+def is_internal(x: Value) -> bool:
+    """Whether it can be no input or output of a case, since the compilers' interfaces differ on it."""
+    return isinstance(x, Listed) or x.dtype in LOW_BIT
+
+
+def _one_rounding(a: Value, b: Value) -> Any:
+    """The ulps for a sum or a product. A whole ulp leaves room to regroup a chain of them.
+
+    The first step of a chain needs no such room. That matters in bfloat16, which kernels round by hand.
+    """
+    return np.where(a.err + b.err == 0, 0.501, 1) if a.dtype == BFLOAT16 else 1
 
 
 def whole(x: Value) -> Array:

@@ -83,7 +83,7 @@ def _rows(finding: Finding, first: int) -> list[list[Box]]:
         places.update({name: {row: box} for name in writes})
 
     for index, node in enumerate(nodes, first):
-        box = _box("culprit" if index == finding.culprit else "node", [node.op, *_details(node, graph)])
+        box = _box("culprit" if index == finding.culprit else "node", [node.operator, *_details(node, graph)])
         add(box, [name for name in node.reads if name not in graph.constants], node.outputs)
     for name in [name for name in graph.outputs if name in places][:_MOST_NODES]:
         add(_box("output", [label(name)]), [name], ())

@@ -9,7 +9,7 @@ import numpy as np
 from corpus.case import AnyOrder, Expected
 from corpus.files import Files, to_npz
 from corpus.finding import Finding
-from corpus.graph import Array, TensorType
+from corpus.graph import Array, TensorType, is_large
 from corpus.python_source import Writer, block, import_groups, literal, number, split_imports
 from reports import programs
 from reports.rendering import arguments, render
@@ -19,6 +19,7 @@ _PLAINLY_INVALID = re.compile(
     r"^(its|the) (in|out)put|InferenceError\]|==> Context:|topologically sorted|\(SSA\)|^Field '"
     r"|^Graph output|^No [Oo]p|ir_version|initializer"
 )
+_MOST_CHECKED = 8
 
 
 def _short_bound(expected: Expected, slack: float, actual: Array | None) -> Array:
@@ -40,10 +41,19 @@ def _checks(finding: Finding, index: int, writer: Writer) -> list[str]:
         if isinstance(expected, AnyOrder):
             checks.append("# With sorted=0, TopK may return its elements in any order.")
             output = f"np.sort({output}, axis={expected.axis})"
+        seen = (failure.kind, failure.input_set, failure.output) == ("value", index, name)
+        actual = failure.actual if seen else None
+        if is_large(expected.value.shape) and not finding.flaky:
+            checks.append(f"assert outputs[{position}].shape == {expected.value.shape}")
+            if actual is None:
+                continue
+            checks.append("# The output is large, so these are only the first elements that were wrong.")
+            at = tuple(each[:_MOST_CHECKED] for each in np.nonzero(expected.wrong_elements(actual)))
+            output += f"[{', '.join(str(each.tolist()) for each in at)}]"
+            expected, actual = Expected(expected.value[at], expected.bound[at]), actual[at]
         items = [output, writer.array(expected.value)]
         if expected.bound.any():
-            seen = (failure.kind, failure.input_set, failure.output) == ("value", index, name)
-            bound = _short_bound(expected, slack, failure.actual if seen else None)
+            bound = _short_bound(expected, slack, actual)
             limit = number(bound.flat[0]) if (bound == bound.flat[0]).all() else writer.array(bound)
             checks.append(block("assert_within(", [*items, limit], ")"))
         else:
@@ -92,6 +102,7 @@ def repro_files(finding: Finding, title: str) -> Files:
     needed = {
         "import ctypes\nimport sys": finding.fills_memory,
         "import numpy as np": runs or "np." in subject.statements,
+        "import ml_dtypes": writer.needs_ml_dtypes,
         "import os": environment,
         "import faulthandler": finding.failure.kind == "timeout",
         "from pathlib import Path": writer.large,

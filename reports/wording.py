@@ -91,7 +91,7 @@ def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | No
         arguments = [name or '""' for name in node.inputs]
         arguments += [f"{k}={attribute(k, v)}" for k, v in node.attrs.items() if not isinstance(v, Graph)]
         cursor = "-->" if index == culprit else "   "
-        yield f"{cursor} {', '.join(results)} = {node.op}({', '.join(arguments)})"
+        yield f"{cursor} {', '.join(results)} = {node.operator}({', '.join(arguments)})"
         for key, body in node.attrs.items():
             if isinstance(body, Graph):
                 yield f"        {key}:"

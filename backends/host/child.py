@@ -30,12 +30,15 @@ import numpy as np
 
 
 def encode(header: dict[str, Any], arrays: Sequence[np.ndarray] = ()) -> bytes:
-    text = json.dumps({**header, "arrays": [(a.dtype.str, a.shape, a.nbytes) for a in arrays]}).encode()
+    kinds = [(a.dtype.name if a.dtype.isbuiltin == 2 else a.dtype.str, a.shape, a.nbytes) for a in arrays]
+    text = json.dumps({**header, "arrays": kinds}).encode()
     return b"".join([len(text).to_bytes(8, "little"), text, *(a.tobytes() for a in arrays)])
 
 
 def decode(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[np.ndarray]]:
     header = json.loads(read(int.from_bytes(read(8), "little")))
+    if any(dtype == "bfloat16" for dtype, _, _ in header["arrays"]):
+        importlib.import_module("ml_dtypes")  # which comes with onnx, and teaches NumPy the name
     views = (np.frombuffer(read(size), dtype).reshape(shape) for dtype, shape, size in header["arrays"])
     return header, [view.copy() for view in views]
 

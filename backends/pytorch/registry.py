@@ -24,6 +24,7 @@ _REASONS = {
     "PyTorch counts its indices within each channel, and ONNX's may point into any": "MaxUnpool",
     "`torch.unique` always sorts, and gives no first indices": "Unique",
     "in PyTorch it is a block of many calls and not one operator": ("Attention RotaryEmbedding"),
+    "PyTorch's transforms give complex tensors, which a case does not have": "DFT STFT",
 }
 NO_FORM = {op: reason for reason, ops in _REASONS.items() for op in ops.split()}
 

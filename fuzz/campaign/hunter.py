@@ -84,7 +84,7 @@ class Hunter:
 
     def _verdicts(self, traces: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         if not self.packs:
-            yield from ((each, self.judge(each)) for each in traces)
+            yield from ((each, self.judge(each, self.judge.configs_for(each))) for each in traces)
             return
         for opset in {each.graph.opset for each in traces}:
             yield from self._packer.verdicts([each for each in traces if each.graph.opset == opset])
@@ -112,7 +112,9 @@ class Hunter:
 
     def _unread_constants(self, trace: Trace) -> list[Node]:
         """The Constant nodes in a spelling that the importer lacks, which is no fault of their readers."""
-        nodes = [node for node in trace.graph.nodes if node.op == "Constant" and "value" not in node.attrs]
+        nodes = [
+            node for node in trace.graph.nodes if node.operator == "Constant" and "value" not in node.attrs
+        ]
         for node in nodes:
             (spelling,) = node.attrs
             if spelling not in self._spellings:
@@ -160,4 +162,4 @@ class Hunter:
     def gap_met(self, id: str, node: Node | None = None) -> None:
         self.done.hits[self.label, id] += 1
         if node:
-            self.tally.count_operator(node.op, "unsupported")
+            self.tally.count_operator(node.operator, "unsupported")

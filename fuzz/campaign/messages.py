@@ -42,6 +42,12 @@ class Plan:
     languages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     program_options: ProgramOptions = field(default_factory=ProgramOptions)
 
+    def options_for(self, label: str) -> Options:
+        """A case that passes through a rewriter has only what the rewriter declares."""
+        return self.options.on(
+            (self.via or next(each for each in self.targets if each.label == label)).backend
+        )
+
     def language(self, label: str, index: int) -> str:
         """If a backend gets both, one block in seven has graphs, since they find far fewer bugs there."""
         languages = self.languages.get(label, (ONNX,))

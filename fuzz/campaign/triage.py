@@ -23,6 +23,7 @@ from fuzz.findings.investigation import (
     minimizer_for,
     pattern_for,
 )
+from fuzz.findings.races import measure_rate
 from fuzz.graphs.cut import Draft, cut, keep
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug, broadest_first
@@ -162,6 +163,8 @@ class Triage:
         named = keep(trace, suspects(trace.graph, failure)).traced() or trace
         finding = finding_for(judge, trace, verdict, pattern_for(judge, named, conditions_of(named), verdict))
         finding.flaky = True
+        with suppress(Stopped):
+            measure_rate(finding, judge, trace)
         return self._file(finding, trace)
 
     def _file(self, finding: Finding, trace: Trace) -> Bug:

@@ -29,7 +29,9 @@ class Worker:
     """`tell` sends an event to the coordinator, and `interrupted` says that the run must end at once."""
 
     def __init__(self, plan: Plan, tell: Callable[[Event], None], interrupted: Callable[[], bool]) -> None:
-        self._generator = CaseGenerator(plan.options, plan.seed)
+        self._generators = {
+            e.label: CaseGenerator(plan.options_for(e.label), plan.seed) for e in plan.targets
+        }
         self._tell, self._interrupted = tell, interrupted
         self._deadline = self._grace = 0.0
         self._started: set[str] = set()
@@ -138,7 +140,8 @@ class Worker:
         # Generating in one go keeps the processor's caches warm. A fault is logged at its case's turn.
         ahead: dict[int, Trace] = {}
         with suppress(Exception):
-            ahead.update((index, self._generator[index]) for index in done.left)
+            generator = self._generators[hunter.label]
+            ahead.update((index, generator[index]) for index in done.left if not generator.is_large(index))
         while done.left and not self._over(0):
             indices, part = done.left if hunter.packs else done.left[:1], Done(done.label, range(0))
             for each in self._hunters.values():
@@ -156,7 +159,7 @@ class Worker:
         tally, traces = hunter.tally, []
         try:
             with done.logging_faults(f"{hunter.label}, cases {indices.start} to {indices[-1]}"):
-                traces = [ahead.get(index) or self._generator[index] for index in indices]
+                traces = [ahead.get(index) or self._generators[hunter.label][index] for index in indices]
                 hunter.hunt(_through(self._via, hunter, traces) if self._via else traces)
             if done.errors:
                 tally.undecided += max(len(indices) - tally.cases, 0)
@@ -189,6 +192,6 @@ def _describe(traces: Sequence[Trace], done: Done) -> None:
     for trace in traces:
         done.decided += trace.case.decided
         for node in trace.graph.nodes:
-            if spec := schema(node.op, trace.graph.opset):
+            if spec := schema(node.operator, trace.graph.opset):
                 value = trace.values[0].get(main_input(node, spec))
-                done.operators.setdefault(node.op, set()).update([value.dtype.name] if value else ())
+                done.operators.setdefault(node.operator, set()).update([value.dtype.name] if value else ())

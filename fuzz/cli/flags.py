@@ -13,7 +13,7 @@ from typer import CallbackParam, Context, Option
 from backends.host.targets import Target, split, tidied
 from corpus.errors import UserError
 from fuzz.cli.config import Build, Config, apply
-from fuzz.strategies.graphs import opsets
+from fuzz.strategies.graphs import check_sizes, opsets
 from fuzz.strategies.options import Options
 
 OUT = Path("fuzz-out")
@@ -79,7 +79,15 @@ Language = Annotated[
     ),
 ]
 Opset = Annotated[int | None, Option(help="Generate only this opset.")]
-MaxNodes = Annotated[int, Option(help="The most nodes in a graph, or statements in a program.")]
+MaxNodes = Annotated[
+    int, Option(help="The most nodes in a graph, or statements in a program. Over 14, graphs stack blocks.")
+]
+Sizes = Annotated[
+    list[str] | None,
+    Option(
+        metavar="small,large", help="Large graphs have axes of up to 4,096. [default: as the backend says]"
+    ),
+]
 
 
 def seconds(text: str, flag: str) -> float:
@@ -92,9 +100,12 @@ def seconds(text: str, flag: str) -> float:
     return total
 
 
-def options(ops: Ops, exclude_ops: ExcludeOps, dtypes: Dtypes, opset: Opset, max_nodes: MaxNodes) -> Options:
-    checked = Options.checked(ops, exclude_ops or (), dtypes, opset, max_nodes)
+def options(
+    ops: Ops, exclude_ops: ExcludeOps, dtypes: Dtypes, opset: Opset, max_nodes: MaxNodes, sizes: Sizes = None
+) -> Options:
+    checked = Options.checked(ops, exclude_ops or (), dtypes, opset, max_nodes, sizes)
     opsets(checked)
+    check_sizes(checked)
     return checked
 
 

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backends.host.targets import Target, for_programs
-from corpus.dtypes import dtype_named
+from corpus.dtypes import LOW_BIT, dtype_named
 from corpus.errors import UserError, spelled, unknown
 from corpus.program import LANGUAGES, ONNX, PYTORCH
 from fuzz.cli import flags
 from fuzz.programs.session import START_LIMIT, ProgramSession
-from fuzz.strategies.options import Options, words
+from fuzz.strategies.options import Options, operators_named, words
 from fuzz.strategies.program_generator import ProgramOptions
-from oracles.registry import MEANINGS
 
 _OTHER_NAMES = {"torch": PYTORCH, "programs": PYTORCH, "graphs": ONNX}
-_ONLY_GRAPHS = ("uint16", "uint32", "uint64")
+_ONLY_GRAPHS = ("uint16", "uint32", "uint64", *map(str, LOW_BIT))
 _BFLOAT = ("bfloat16", "bf16")
 
 
@@ -28,6 +27,7 @@ class Selection:
     dtypes: Sequence[str] | None
     opset: int | None
     max_nodes: int
+    sizes: Sequence[str] | None = None
 
     def asked(self) -> set[str]:
         names = {spelled(each, LANGUAGES, _OTHER_NAMES) or each for each in words(self.language or ())}
@@ -42,7 +42,7 @@ class Selection:
             if asked == {PYTORCH}:
                 for_programs(target)
             return tuple(each for each in LANGUAGES if each in asked and (each == ONNX or programs))
-        if graphs_only or self.opset or not (programs and programs.by_default):
+        if graphs_only or self.opset or self.sizes or not (programs and programs.by_default):
             return (ONNX,)
         if self.ops:
             return (PYTORCH,) if _not_onnx(self.ops) else (ONNX,)
@@ -69,6 +69,7 @@ class Selection:
             list(dtypes or ()) or None,
             self.opset,
             self.max_nodes,
+            list(self.sizes or ()),
         )
 
     def program_options(self, targets: Sequence[Target]) -> ProgramOptions:
@@ -83,7 +84,7 @@ class Selection:
 
 
 def _not_onnx(names: Sequence[str]) -> list[str]:
-    return [each for each in words(names) if not spelled(each, MEANINGS) or each.endswith("_")]
+    return [each for each in words(names) if not operators_named(each) or each.endswith("_")]
 
 
 def _dtype(name: str) -> str:

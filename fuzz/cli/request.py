@@ -44,6 +44,7 @@ class Request:
     ray: str | None
     pack: bool
     language: list[str] | None = None
+    sizes: list[str] | None = None
 
     def continuing(self, out: Path, given: set[str]) -> Self:
         """Take over the options of the run in `out`, except for those that the user has `given` again."""
@@ -68,19 +69,23 @@ class Request:
         return int(match[1]), int(match[2])
 
     def plan(self, config: Config | None) -> Plan:
-        chosen = Selection(self.language, self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes)
+        chosen = Selection(
+            self.language, self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes, self.sizes
+        )
         targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
         languages = {each.label: chosen.languages(each, graphs_only=bool(self.via)) for each in targets}
         options = chosen.graph_options({language for each in languages.values() for language in each})
         taking = [each for each in targets if PYTORCH in languages[each.label]]
         if self.via and taking:
             raise UserError("--via passes on graphs, so it does not go with --language pytorch")
-        CaseGenerator(options, seed)[0]  # raises now if the options allow no graph
         timeout = flags.seconds(self.timeout, "--timeout")
         via = _rewriter(self.via, targets, config) if self.via else None
         baseline = flags.target(self.baseline, config) if self.baseline else None
         for_programs = chosen.program_options(taking) if taking else ProgramOptions()
-        return Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack, languages, for_programs)
+        plan = Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack, languages, for_programs)
+        for each in {plan.options_for(each.label) for each in targets}:
+            CaseGenerator(each, seed)[0]  # raises now if the options allow no graph
+        return plan
 
     def identity(self, plan: Plan) -> dict[str, Any]:
         """The options that determine the cases, which a resumed run must therefore keep."""
@@ -92,12 +97,13 @@ class Request:
         }
         return {
             **(programs if PYTORCH in used else {}),
+            **({"--sizes": options.large_every} if self.sizes else {}),
             "--seed": plan.seed,
             "--backend": sorted(target.label for target in plan.targets),
             "--via": plan.via and plan.via.label,
             "--shard": "{}/{}".format(*self.part()),
             "--ops": sorted(options.ops) if ONNX in used else [],
-            "--dtypes": [dtype.name for dtype in options.dtypes],
+            "--dtypes": [dtype.name for dtype in options.dtypes + options.low_bit],
             "--opset": options.opset,
             "--max-nodes": options.max_nodes,
         }

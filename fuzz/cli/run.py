@@ -38,6 +38,7 @@ def run(
     dtypes: flags.Dtypes = None,
     opset: flags.Opset = None,
     max_nodes: flags.MaxNodes = MAX_NODES,
+    sizes: flags.Sizes = None,
     via: Annotated[
         str | None, Option(metavar="SPEC", help="Pass each case through this rewriter first.")
     ] = None,

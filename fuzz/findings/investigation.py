@@ -13,6 +13,7 @@ from corpus.pattern import Condition, Pattern
 from fuzz.findings.blame import blame
 from fuzz.findings.confirming import confirm
 from fuzz.findings.opinions import consult
+from fuzz.findings.races import measure_rate
 from fuzz.findings.reach import reach
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug
@@ -87,7 +88,7 @@ def finding_for(judge: Judge, trace: Trace, verdict: Verdict, pattern: Pattern) 
     )
     # An Identity or the like is most often there only to give the node at fault a reader.
     named = suspects(trace.graph, failure)
-    telling = [node for node in (*nodes, *named) if node.op not in (*IDLE, "Constant")]
+    telling = [node for node in (*nodes, *named) if node.operator not in (*IDLE, "Constant")]
     culprit = nodes.index((telling or named or nodes)[-1])
     explanation = backend.explain(failure.message, failure.log) if backend.explain else None
     finding = Finding("", pattern, trace.case, trace.types, failure, culprit, setup, dict(verdict.configs))
@@ -112,6 +113,7 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
     trace = make_trace(finding.case.graph, finding.case.inputs)
     with suppress(Stopped):
         confirm(finding, judge)
+        measure_rate(finding, judge, trace)
         consult(finding, judge, trace, others)
         finding.attachments = judge.ir(trace, finding.setup.settings)
         if not finding.flaky and finding.failure.kind != "timeout":

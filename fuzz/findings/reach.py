@@ -40,8 +40,8 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
                 f" It passes with {passes}." if passes else ""
             )
 
-    node = next(node for node in graph.nodes if node.op != "Constant")
-    if spec := schema(node.op, graph.opset):
+    node = next(node for node in graph.nodes if node.operator != "Constant")
+    if spec := schema(node.operator, graph.opset):
         own: DType = trace.values[0][main_input(node, spec)].dtype
         dtypes = [each for each in (_FEW_DTYPES if brief else DTYPES) if each != own]
         sentence("dtype", own, ((each, retyped(draft, own, each)) for each in dtypes))

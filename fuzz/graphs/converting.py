@@ -18,12 +18,12 @@ def retyped(draft: Draft, old: DType, new: DType) -> Draft:
     """Every leaf of one type in another, unless a node that reads it cannot take that, as with indices."""
     graph, stuck = draft.graph, set()
     for node in graph.walk():
-        if (spec := schema(node.op, graph.opset)) and node.inputs:
+        if (spec := schema(node.operator, graph.opset)) and node.inputs:
             allowed = [
                 spec.input_types[min(index, len(spec.inputs) - 1)] for index in range(len(node.inputs))
             ]
             stuck |= {name for name, types in zip(node.inputs, allowed) if new not in types}
-    with_parameters = not is_integer(old) or any(node.op in TYPED_BY_PARAMETERS for node in graph.nodes)
+    with_parameters = not is_integer(old) or any(node.operator in TYPED_BY_PARAMETERS for node in graph.nodes)
     pool = leaves(draft) if with_parameters else data_leaves(draft)
     names = [name for name, array in pool.items() if array.dtype == old and name not in stuck]
     graph, feeds = mapped(draft, dict.fromkeys(names, partial(_converted, new)))
@@ -37,7 +37,7 @@ def _with_types(graph: Graph, old: DType, new: DType) -> Graph:
         value = node.attrs[name]
         if name in TYPE_ATTRIBUTES and value == codes[0]:
             return codes[1]
-        if node.op == "ConstantOfShape" and value.dtype == old:
+        if node.operator == "ConstantOfShape" and value.dtype == old:
             return _converted(new, value)
         return value
 
@@ -66,7 +66,7 @@ def at_opset(draft: Draft, opset: int) -> Draft:
     """Lists move between attribute and constant input where the two opsets differ in that."""
     graph, nodes, added = draft.graph, [], {}
     for node in graph.nodes:
-        old, new = schema(node.op, graph.opset), schema(node.op, opset)
+        old, new = schema(node.operator, graph.opset), schema(node.operator, opset)
         if not old or not new or new.variadic:
             nodes.append(node)
             continue

@@ -9,12 +9,11 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
-
+from corpus.dtypes import LOW_BIT
 from corpus.graph import Array, Feed, Graph, Node, TensorType
 from fuzz.graphs.queries import foldable, parameters
 from oracles.evaluate import Trace, make_trace
-from oracles.value import NoVerdict
+from oracles.value import Listed, NoVerdict, is_internal
 
 
 class Draft(NamedTuple):
@@ -27,7 +26,9 @@ class Draft(NamedTuple):
         """None if there is nothing to hold a compiler to."""
         graph = self.graph.pruned()
         try:
-            return make_trace(graph, self.feeds) if graph.operators() else None
+            trace = make_trace(graph, self.feeds) if graph.operators() else None
+            ends = [trace.values[0][name] for name in (*graph.inputs, *graph.outputs)] if trace else []
+            return None if any(map(is_internal, ends)) else trace
         except (NoVerdict, TypeError, KeyError, AttributeError, ArithmeticError, MemoryError):
             # A blind edit may drop what the schema requires, which meanings do not check again.
             return None
@@ -42,13 +43,18 @@ def cut(trace: Trace, nodes: Collection[Node], constants: bool | None = None) ->
 
     By default a value becomes a constant if it depends on no input, or if it sets a shape or the like.
     """
-    graph, gone = trace.graph, set(nodes)
+    graph, gone, scope = trace.graph, set(nodes), trace.values[0]
+    lost: set[str] = set()
+    for node in graph.nodes:  # no constant or input can stand for a sequence, so its readers go too
+        if node in gone or (lost and not lost.isdisjoint(node.reads)):
+            gone.add(node)
+            lost.update(name for name in node.outputs if isinstance(scope.get(name), Listed))
     kept = [node for node in graph.nodes if node not in gone]
     made = {name for node in kept for name in node.outputs}
-    computed = {name for node in kept if node.op != "Constant" for name in node.outputs}
+    computed = {name for node in kept if node.operator != "Constant" for name in node.outputs}
     read = {name for node in kept for name in node.reads}
     loose = [name for node in graph.nodes if node in gone for name in node.reads if name not in read]
-    outputs = [name for name in (*graph.outputs, *loose) if name in computed]
+    outputs = [name for name in (*graph.outputs, *loose) if name in computed and not is_internal(scope[name])]
     as_constant = foldable(graph) | parameters(graph) if constants is None else read if constants else set()
     values = {
         name: [scope[name].array() for scope in trace.values]
@@ -61,7 +67,9 @@ def cut(trace: Trace, nodes: Collection[Node], constants: bool | None = None) ->
 
 def keep(trace: Trace, nodes: Collection[Node], constants: bool | None = None) -> Draft:
     """Only these nodes, with the Constant nodes that feed them."""
-    return cut(trace, [n for n in trace.graph.nodes if n not in nodes and n.op != "Constant"], constants)
+    return cut(
+        trace, [n for n in trace.graph.nodes if n not in nodes and n.operator != "Constant"], constants
+    )
 
 
 def constant_alone(trace: Trace, name: str) -> Draft:
@@ -91,7 +99,10 @@ def with_leaves(draft: Draft, values: Mapping[str, Sequence[Array]], as_constant
     taken = {dim for kind in inputs.values() for dim in kind.shape or ()}
     unused = (dim for number in count() if (dim := f"n{number or ''}") not in taken)
     for name, arrays in values.items():
-        if name in as_constant and all(np.array_equal(arrays[0], a, equal_nan=True) for a in arrays[1:]):
+        is_constant = name in as_constant or arrays[0].dtype in LOW_BIT
+        if is_constant and all(
+            (a.shape, a.tobytes()) == (arrays[0].shape, arrays[0].tobytes()) for a in arrays[1:]
+        ):
             constants[name] = arrays[0]
             inputs.pop(name, None)
             continue

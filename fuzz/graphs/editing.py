@@ -88,8 +88,8 @@ def is_flag(spec: Schema, name: str, value: Any) -> bool:
 def knobs(draft: Draft) -> list[Knob]:
     found, arrays = [], leaves(draft)
     for index, node in enumerate(draft.graph.nodes):
-        spec = schema(node.op, draft.graph.opset)
-        if spec is None or node.op == "Constant":
+        spec = schema(node.operator, draft.graph.opset)
+        if spec is None or node.operator == "Constant":
             continue
         for name, value in node.attrs.items():
             numbers = value if isinstance(value, list) else [value]

@@ -10,24 +10,22 @@ from corpus.graph import Graph, Node
 from corpus.operators import SHAPE_READERS
 from corpus.schema import Schema, schema
 
-#: Generated tensors have at most this many elements.
-MAX_ELEMENTS = 40_000
 #: Numbers from here on count as huge, since they do not fit 16 bits.
 HUGE = 2**15 - 1
 
 
 def working_nodes(graph: Graph) -> list[Node]:
     """The nodes that compute something, which leaves out Constant."""
-    return [node for node in graph.nodes if node.op != "Constant"]
+    return [node for node in graph.nodes if node.operator != "Constant"]
 
 
 def parameters(graph: Graph) -> set[str]:
     """The tensors whose values go into a shape, pads or the like, and so may not be changed blindly."""
     names: set[str] = set()
     for node in reversed(list(graph.walk())):
-        spec = schema(node.op, graph.opset)
+        spec = schema(node.operator, graph.opset)
         names.update(name for i, name in enumerate(node.inputs) if spec and i in spec.parameters)
-        if node.op not in SHAPE_READERS and not names.isdisjoint(node.outputs):
+        if node.operator not in SHAPE_READERS and not names.isdisjoint(node.outputs):
             names.update(node.reads)
     return names - {""}
 
@@ -42,7 +40,7 @@ def foldable(graph: Graph) -> set[str]:
 
 
 def constant_names(graph: Graph) -> set[str]:
-    return {*graph.constants, *(node.outputs[0] for node in graph.nodes if node.op == "Constant")}
+    return {*graph.constants, *(node.outputs[0] for node in graph.nodes if node.operator == "Constant")}
 
 
 def main_input(node: Node, spec: Schema) -> str:
@@ -72,7 +70,7 @@ def _by_kernel(graph: Graph, words: str) -> list[Node]:
     kernel = re.search(r"aten(?:::|\.)(\w+)", words)
     parts = set(re.findall(r"[a-z]{3,}", kernel[1])) - {"copy", "constant"} if kernel else set()
     scores = {
-        node: sum(part in node.op.lower() or part.startswith(node.op.lower()) for part in parts)
+        node: sum(part in node.operator.lower() or part.startswith(node.operator.lower()) for part in parts)
         for node in working_nodes(graph)
     }
     return [node for node, score in scores.items() if score == max(scores.values()) > 0]

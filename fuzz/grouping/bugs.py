@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 from corpus.failure import WORDLESS, Failure
 from corpus.finding import Finding
+from corpus.microsoft import MICROSOFT
 from corpus.operators import FAMILIES, IDLE
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
@@ -108,8 +109,9 @@ class Bug:
         backend, symptom, config, subjects, context = self.site
         facts = [symptom, config, sorted(subjects), sorted(context), sorted(self.needs)]
         digest = sha256(repr([*facts, *self._origin, self.rough]).encode()).hexdigest()[:6]
+        names = [each.removeprefix(f"{MICROSOFT}.") for each in subjects]
         return re.sub(
-            r"[^a-z0-9]+", "-", "-".join([backend, *sorted(subjects or ["error"])[:3], digest]).lower()
+            r"[^a-z0-9]+", "-", "-".join([backend, *sorted(names or ["error"])[:3], digest]).lower()
         )
 
     @cached_property

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from corpus.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, is_integer
+from corpus.dtypes import FLOAT8S, FLOAT16, FLOAT32, FLOAT64, LOW_BIT, DType, is_integer
 from corpus.finding import Finding
-from corpus.graph import Array, Node
+from corpus.graph import Array, Node, is_large
 from corpus.operators import SIZE_PARAMETERS
 from corpus.pattern import Condition
 from fuzz.graphs.converting import retyped
@@ -25,16 +25,20 @@ from fuzz.graphs.editing import (
     turn_all,
 )
 from fuzz.graphs.queries import is_huge, main_input
+from fuzz.graphs.resizing import with_sizes
 from fuzz.grouping.conditions import ConditionKind, NodeInCase
 from oracles.evaluate import Trace
 
 #: A bug that shows in several classes of type is filed under the first of them.
-TYPE_CLASSES = ("float32", "float64", "integer", "float16", "bool")
-_STAND_INS = tuple(map(np.dtype, ("float32", "float64", "int32", "int64", "uint8", "float16")))
+TYPE_CLASSES = ("float32", "float64", "integer", "float16", "bfloat16", "bool", "4-bit", "float8")
+_STAND_INS = tuple(map(np.dtype, ("float32", "float64", "int32", "int64", "uint8", "int8", "float16")))
+_MODEST = 32
 _HUGE_INTEGERS = {Condition("dtype", "integer"), Condition("values", "huge")}
 
 
 def type_class(dtype: DType) -> str:
+    if dtype in LOW_BIT:
+        return "float8" if dtype in FLOAT8S else "4-bit"
     return "integer" if is_integer(dtype) else dtype.name
 
 
@@ -114,6 +118,22 @@ class EmptyTensor(ConditionKind):
         feeds = (finding.case.graph.constants, *finding.case.inputs)
         is_given = any(not array.size for feed in feeds for array in feed.values())
         return "on an empty tensor" if is_given else "for an empty result"
+
+
+class LargeSize(ConditionKind):
+    name, value, shared = "shape", "large", True
+
+    def holds(self, at: NodeInCase) -> bool:
+        return any(is_large(each.values[0].shape) for each in at.operands)
+
+    def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
+        sizes = {size for array in data_leaves(at.draft).values() for size in array.shape if size > _MODEST}
+        # Each size keeps its remainder by the width of any vector, which is what most kernels depend on.
+        yield with_sizes(at.draft, {size: size % _MODEST + _MODEST for size in sizes})
+
+    def words(self, condition: Condition, finding: Finding) -> str:
+        shapes = (kind.shape for kind in finding.types.values())
+        return f"at a size of {max(dim for shape in shapes for dim in shape or () if isinstance(dim, int))}"
 
 
 class Scalar(ConditionKind):

@@ -109,7 +109,7 @@ def implied_by(conditions: Collection[Condition]) -> set[Condition]:
 def nodes_in(trace: Trace) -> dict[Node, NodeInCase]:
     """The nodes that can have conditions, which are those that compute something and have a schema."""
     graph, constants = trace.graph, constant_names(trace.graph)
-    specs = {node: schema(node.op, graph.opset) for node in working_nodes(graph)}
+    specs = {node: schema(node.operator, graph.opset) for node in working_nodes(graph)}
     return {node: NodeInCase(trace, node, spec, constants) for node, spec in specs.items() if spec}
 
 

@@ -182,7 +182,7 @@ class ConstantSpelling(ConditionKind):
 
     def _constants(self, at: NodeInCase) -> list[Node]:
         return [
-            node for node in at.graph.nodes if node.op == "Constant" and node.outputs[0] in at.node.inputs
+            node for node in at.graph.nodes if node.operator == "Constant" and node.outputs[0] in at.node.inputs
         ]
 
 
@@ -207,7 +207,7 @@ class UnchangedSize(ConditionKind):
 
     def holds(self, at: NodeInCase) -> bool:
         """The batch and the channels do not count, nor does an axis of 1 beside one that changes."""
-        if at.node.op != "Resize":
+        if at.node.operator != "Resize":
             return False
         before, after = (at.trace.values[0][name].shape for name in (at.node.inputs[0], at.node.outputs[0]))
         pairs = list(zip(before, after))[2 if len(before) > 2 else 0 :]

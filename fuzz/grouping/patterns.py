@@ -19,11 +19,11 @@ def labelled(graph: Graph) -> dict[Node, str]:
     for node in nodes:
         parents = [producers[name] for name in node.reads if producers.get(name) in lineage]
         depth = max((lineage[parent][0] + 1 for parent in parents), default=0)
-        lineage[node] = depth, sorted(parent.op for parent in parents)
+        lineage[node] = depth, sorted(parent.operator for parent in parents)
     seen, labels = Counter[str](), {}
     for node in sorted(nodes, key=lambda each: lineage[each]):
-        seen[node.op] += 1
-        labels[node] = node.op if seen[node.op] == 1 else f"{node.op}#{seen[node.op]}"
+        seen[node.operator] += 1
+        labels[node] = node.operator if seen[node.operator] == 1 else f"{node.operator}#{seen[node.operator]}"
     return labels
 
 
@@ -73,7 +73,7 @@ class Matcher:
         )
         self._by_op: dict[str, list[Node]] = {}
         for node in trace.graph.nodes:
-            self._by_op.setdefault(node.op, []).append(node)
+            self._by_op.setdefault(node.operator, []).append(node)
 
     def nodes(self, pattern: Pattern, config: str | None = None) -> set[Node]:
         """All nodes that take part in a match. With `config`, a pattern that needs another has none."""

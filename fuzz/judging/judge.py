@@ -70,7 +70,9 @@ def _wrong_outputs(outcome: Outcome, case: Case) -> frozenset[str] | None:
 def _foldable_parts(trace: Trace) -> Iterator[Trace]:
     """Each node that reads only constants, by itself: a refused node would hide a wrong one beside it."""
     constants = foldable(trace.graph)
-    nodes = [node for node in trace.graph.nodes if node.op != "Constant" and constants.issuperset(node.reads)]
+    nodes = [
+        node for node in trace.graph.nodes if node.operator != "Constant" and constants.issuperset(node.reads)
+    ]
     yield from filter(None, (keep(trace, [node]).traced() for node in nodes))
     for body in filter(None, (draft.traced() for draft in islice(lifted(trace), 0, None, 2))):
         yield from _foldable_parts(body)
@@ -124,6 +126,13 @@ class Judge:
     def pace(self) -> float:
         """The usual seconds for one run."""
         return statistics.median(self._times) if self._times else 0.0
+
+    def configs_for(self, trace: Trace) -> list[str]:
+        """Without the occasional configurations that could not matter to the case."""
+        occasional = self.backend.occasional
+        return [
+            each for each in self.target.configs if each not in occasional or occasional[each](trace.case)
+        ]
 
     def encode(self, trace: Trace) -> bytes:
         """What the compiler's front end is given. Raises `Unsupported` if the case has no translation."""

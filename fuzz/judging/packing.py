@@ -30,7 +30,10 @@ def _in_rounds(nodes: Sequence[Node]) -> tuple[Node, ...]:
     ready: dict[str, int] = {}
     places = {}
     for node in nodes:
-        turn, called = max((ready.get(name, 0) for name in node.reads), default=0), node.op in LIBRARY_CALLS
+        turn, called = (
+            max((ready.get(name, 0) for name in node.reads), default=0),
+            node.operator in LIBRARY_CALLS,
+        )
         ready.update(dict.fromkeys(node.outputs, turn + called))
         places[node] = turn, called
     return tuple(sorted(nodes, key=places.__getitem__))
@@ -83,18 +86,19 @@ class Packer:
 
         One that is wrong only within its pack has a further, failing verdict: that of the pack.
         """
-        judge, configs = self._judge, list(self._judge.target.configs)
+        judge = self._judge
         varying = [each for each in traces if len(each.values) > 1 and judge.backend.recompiles]
         rest = [each for each in traces if each not in varying]
         parts = max(round(len(rest) * math.sqrt(self._stopping / _CASES_FOR_A_MODEL)), 1)
         for part in filter(None, (rest[start::parts] for start in range(parts))):
+            configs = [c for c in judge.target.configs if any(c in judge.configs_for(each) for each in part)]
             turn = sum(len(each.graph.nodes) for each in part)  # any number that only the cases decide
             sieve = _Sieve(judge, part, configs[turn % len(configs)])
             yield from sieve.verdicts()
             for each in part if len(traces) > 1 else ():  # a lone case may have been expected to stop
                 self._stopping += (sieve.stopped(each) - self._stopping) / _MEMORY
         for each in varying:  # in a pack, a new size in one case would have all the others compiled again
-            yield from _Sieve(judge, [each], configs[-1]).verdicts()
+            yield from _Sieve(judge, [each], list(judge.target.configs)[-1]).verdicts()
 
 
 class _Sieve:

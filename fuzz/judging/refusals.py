@@ -43,12 +43,12 @@ class Refusals:
 
     def ran(self, trace: Trace) -> None:
         for node, profile in profiles(trace).items():
-            self._gaps.ran(node.op, profile)
+            self._gaps.ran(node.operator, profile)
 
     def known(self, trace: Trace) -> Iterator[Node]:
         """The nodes that a gap covers."""
         for node, profile in profiles(trace).items():
-            if id := self._gaps.covering(node.op, profile):
+            if id := self._gaps.covering(node.operator, profile):
                 self._listener.gap_met(id, node)
                 yield node
 
@@ -91,16 +91,16 @@ class Refusals:
         if not (answer := lacks(trace) or bool(judge.limit_met(trace))):
             return []
         for node, profile in profiles(trace).items() if isinstance(answer, str) else ():
-            skipped = node.subgraphs or self._gaps.has_run(node.op, profile)
+            skipped = node.subgraphs or self._gaps.has_run(node.operator, profile)
             alone = None if skipped else keep(trace, [node], constants=False).traced()
             if alone and not self.cheap(alone) and isinstance(reason := lacks(alone), str):
-                if (node.op, reason) not in self._foreseen:
+                if (node.operator, reason) not in self._foreseen:
                     verdict = judge(alone, [judge.first_config])
                     refused = verdict.status == "unsupported"
-                    self._foreseen[node.op, reason] = (
-                        self.list_gap(alone, verdict, node.op) if refused else None
+                    self._foreseen[node.operator, reason] = (
+                        self.list_gap(alone, verdict, node.operator) if refused else None
                     )
-                if id := self._foreseen[node.op, reason]:
+                if id := self._foreseen[node.operator, reason]:
                     self._learn(node, profile, id)
                     found.append(node)
         if not found:
@@ -111,7 +111,7 @@ class Refusals:
         """Find the node that is refused on its own, learn its gap, and return the rest of the case."""
         assert verdict.failure
         profile, named = profiles(trace), suspects(trace.graph, verdict.failure)
-        nodes = sorted(profile, key=lambda n: (n not in named, self._gaps.has_run(n.op, profile[n])))
+        nodes = sorted(profile, key=lambda n: (n not in named, self._gaps.has_run(n.operator, profile[n])))
         brief = self._judge.backend.slow and not ask
         config = verdict.failure.config or self._judge.first_config
         ask = ask or partial(self._judge, only={config} if brief else None)
@@ -120,7 +120,7 @@ class Refusals:
             refusal = verdict if alone is trace else ask(alone) if alone else None
             if alone and refusal and refusal.status == "unsupported":
                 if not (node.subgraphs and _refuses_a_body(alone, ask)):
-                    self._learn(node, profile[node], self.list_gap(alone, refusal, node.op))
+                    self._learn(node, profile[node], self.list_gap(alone, refusal, node.operator))
                 return cut(trace, [node]).traced()
         # A node may be refused only for what precedes it, such as a shape that the compiler has lost.
         if verdict.failure.stage == "limit":
@@ -128,7 +128,7 @@ class Refusals:
         return cut(trace, named).traced() if len(named) == 1 else None
 
     def _learn(self, node: Node, profile: Profile, id: str) -> None:
-        self._gaps.refused(node.op, profile, id)
+        self._gaps.refused(node.operator, profile, id)
         self._listener.gap_met(id, node)
 
     def list_gap(self, trace: Trace, verdict: Verdict, subject: str) -> str:
@@ -137,6 +137,7 @@ class Refusals:
         assert failure
         digest = sha256(failure.signature.encode()).hexdigest()[:4]
         subject = "limit" if failure.stage == "limit" else subject  # listed once, whichever operator meets it
+        subject = subject.rpartition(".")[2]
         id = re.sub(r"[^a-z0-9-]+", "-", f"{self._judge.backend.name}-{subject}-gap-{digest}".lower())
         if id not in self._listed and failure.stage != "translate":
             self._listed.add(id)

@@ -9,13 +9,13 @@ import numpy as np
 
 from backends.host.process import Stopped
 from corpus.failure import WORDLESS, WRONG, Failure
-from corpus.graph import Graph, Node
+from corpus.graph import MAX_ELEMENTS, Graph, Node
 from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import data_leaves, map_data, resize_all
-from fuzz.graphs.queries import MAX_ELEMENTS
+from fuzz.graphs.resizing import refitted
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Verdict
 from fuzz.minimize import naming, nodes, shrinking, subgraphs
@@ -65,7 +65,7 @@ def _fingerprint(draft: Draft) -> int:
         if isinstance(value, Graph):
             return flat((value.nodes, value.inputs, value.constants, list(value.outputs)))
         if isinstance(value, Node):
-            return value.op, value.inputs, value.outputs, value.name, flat(value.attrs)
+            return value.operator, value.inputs, value.outputs, value.name, flat(value.attrs)
         if isinstance(value, Mapping):
             return flat(list(value.items()))
         # As text, since -1 and -2 have the same hash.
@@ -106,6 +106,8 @@ class Minimizer:
         `known` is told whether the conditions in `needed` have been proved necessary yet.
         """
         with suppress(Stopped):
+            while self._exhaust(shrinking.large_sizes):  # first, since each step on a large case is slow
+                pass
             self.fewer_nodes()
             if known(False):
                 return False
@@ -187,7 +189,9 @@ class Minimizer:
         if key not in self._candidates:
             if self._remembered > _MOST_REMEMBERED:
                 self._remembered, self._candidates, self._verdicts = 0, {}, {}
-            candidate = draft.traced()
+            candidate = (
+                draft.traced() or ((mended := refitted(draft)) is not draft and mended.traced()) or None
+            )
             self._candidates[key] = None
             if candidate and (size := elements(candidate)) <= max(4 * elements(self.best), MAX_ELEMENTS):
                 self._candidates[key] = candidate, complexity(candidate)

@@ -14,7 +14,7 @@ def tidy(trace: Trace) -> Draft:
     graph, feeds = draft_of(trace)
     wanted: dict[str, str] = {}
     for node in graph.walk():
-        spec = schema(node.op, graph.opset)
+        spec = schema(node.operator, graph.opset)
         for index, name in enumerate(node.inputs):
             special = spec and (name in graph.constants or index in spec.parameters or len(spec.inputs) > 2)
             if spec and index and special and name in (*graph.inputs, *graph.constants):

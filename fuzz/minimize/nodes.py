@@ -46,7 +46,7 @@ def literals(trace: Trace, failure: Failure) -> Iterator[Draft]:
     if len(working_nodes(graph)) > 2:
         return
     for node in graph.nodes:
-        if node.op == "Constant" and "value" not in node.attrs:
+        if node.operator == "Constant" and "value" not in node.attrs:
             yield constant_alone(trace, node.outputs[0])
     for name in sorted(constant_names(graph) - parameters(graph)):
         if not scope[name].size or (is_unsigned(scope[name].dtype) and failure.kind == "error"):
@@ -80,7 +80,7 @@ def unknown_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
 def hidden_producers(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """The second of two nodes on unknown sizes, as the compiler may not infer the first one's shape."""
     nodes = working_nodes(trace.graph)
-    if len(trace.values) == 1 and len(nodes) == 2 and nodes[1].op not in (*IDLE, "Shape"):
+    if len(trace.values) == 1 and len(nodes) == 2 and nodes[1].operator not in (*IDLE, "Shape"):
         for name in [name for name in nodes[1].inputs if name and name in nodes[0].outputs]:
             yield from _on_unknown_sizes(trace, nodes[1], name)
 
@@ -108,7 +108,7 @@ def hides_sizes(trace: Trace) -> bool:
 def bypasses(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Drop an output, give a node's readers its operand instead, or turn Constant nodes into constants."""
     graph, feeds = draft_of(trace)
-    yield cut(trace, [node for node in graph.nodes if node.op == "Constant"])
+    yield cut(trace, [node for node in graph.nodes if node.operator == "Constant"])
     for name in graph.outputs:
         yield Draft(replace(graph, outputs={k: v for k, v in graph.outputs.items() if k != name}), feeds)
     fixed, made = parameters(graph), graph.producers()
@@ -139,15 +139,15 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
         if len(node.outputs) > 1:
             yield from _plainer_of_several(trace, node) if len(nodes) > 1 else ()
             continue
-        earlier = _EARLIER.get(node.op, [])
+        earlier = _EARLIER.get(node.operator, [])
         for op in earlier[:3] + ["Max"] * ("Max" in earlier):  # which takes any number of inputs
             if spec := schema(op, graph.opset):
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
                 yield _swapped(trace, node, replace(node, op=op, attrs=attrs))
                 # A fusion of like with like needs all of them changed at once.
-                alike = tuple(replace(each, op=op) if each.op == node.op else each for each in graph.nodes)
+                alike = tuple(replace(each, op=op) if each.operator == node.operator else each for each in graph.nodes)
                 yield Draft(replace(graph, nodes=alike), draft.feeds)
-        for op in FILLERS[: min(oddity(node.op), len(FILLERS) if len(nodes) > 1 else 3)]:
+        for op in FILLERS[: min(oddity(node.operator), len(FILLERS) if len(nodes) > 1 else 3)]:
             operands = [name for name in node.inputs if name in made] or [
                 name for name in node.inputs if name
             ]
@@ -212,7 +212,7 @@ def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
 def _swapped(trace: Trace, old: Node, new: Node) -> Draft:
     """Interchangeable operators differ in the opset at which their axes became an input."""
     draft = draft_of(trace)
-    spec = schema(new.op, draft.graph.opset)
+    spec = schema(new.operator, draft.graph.opset)
     if spec and "axes" in old.attrs and "axes" not in spec.attributes:
         name = f"{old.outputs[0]}_axes"
         draft = with_leaves(draft, {name: [np.array(old.attrs["axes"], np.int64)] * len(draft.feeds)}, [name])

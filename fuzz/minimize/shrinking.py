@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from corpus.cycles import cycle_of
 from corpus.dtypes import is_float, is_signed, is_unsigned, kind_of
 from corpus.failure import Failure
-from corpus.graph import Array
+from corpus.graph import Array, is_large
 from corpus.operators import names_axes
 from corpus.schema import schema
 from fuzz.graphs.converting import retyped
@@ -26,6 +27,7 @@ from fuzz.graphs.editing import (
     without_attribute,
 )
 from fuzz.graphs.queries import HUGE
+from fuzz.graphs.resizing import with_sizes
 from oracles.evaluate import Trace
 
 _FEW = 16
@@ -59,6 +61,9 @@ def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     if len(draft.feeds) > 2:
         yield from (Draft(draft.graph, [draft.feeds[0], feed]) for feed in draft.feeds[1:])
     arrays = data_leaves(draft)
+    if any(is_large(each.shape) and cycle_of(each) is not None for each in arrays.values()):
+        yield from large_sizes(trace, failure)  # since a slice of a cycle is none
+        return
     places = sorted({(size, a.ndim - axis) for a in arrays.values() for axis, size in enumerate(a.shape)})[
         ::-1
     ]
@@ -75,6 +80,24 @@ def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 yield map_data(draft, change)
                 if len(arrays) > 1:
                     yield from (mapped(draft, {name: change}) for name in arrays)
+
+
+def large_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """For a case that is not small. A size that the failure needs goes down to its threshold.
+
+    Taking off powers of two, the largest first, keeps the remainders that tell a kernel's paths apart.
+    """
+    draft = draft_of(trace)
+    shapes = [array.shape for array in data_leaves(draft).values()]
+    if not any(map(is_large, shapes)):
+        return
+    sizes = sorted({size for shape in shapes for size in shape if size > 2}, reverse=True)
+    for old in sizes:
+        yield from (with_sizes(draft, {old: new}) for new in (2, old % 32 + 32) if new < old)
+    for old in sizes:
+        yield from (
+            with_sizes(draft, {old: old - 2**power}) for power in reversed(range((old - 1).bit_length()))
+        )
 
 
 def ranks(trace: Trace, failure: Failure) -> Iterator[Draft]:
@@ -126,7 +149,7 @@ def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
         yield retyped(draft, dtype, np.dtype(np.int32))
     for node in draft.graph.nodes:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
-        if (spec := schema(node.op, draft.graph.opset)) and spec.variadic and not node.subgraphs:
+        if (spec := schema(node.operator, draft.graph.opset)) and spec.variadic and not node.subgraphs:
             for index in range(len(node.inputs)):
                 yield with_node(
                     draft, node, replace(node, inputs=node.inputs[:index] + node.inputs[index + 1 :])
@@ -190,7 +213,9 @@ def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def awkwardness(array: Array) -> int:
-    """How hard the numbers are to check by eye."""
+    """How hard the numbers are to check by eye. Nobody checks a large array so, and it stays a cycle."""
+    if is_large(array.shape):
+        return 0
     data = array.astype(np.float64)
     with np.errstate(all="ignore"):
         tenths = np.abs(data * 10 - np.rint(data * 10)) < 1e-2

@@ -25,7 +25,7 @@ def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
 def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
     """One node at a time becomes the constants that it gave, or else an Identity of an operand."""
     scope = next((scope for each, scope in runs if each is body), None)
-    for node in [node for node in body.nodes if node.op != "Constant"]:
+    for node in [node for node in body.nodes if node.operator != "Constant"]:
         names = [name for name in node.outputs if name]
         stand_ins = [[Node("Identity", (operand,), (names[0],))] for operand in node.inputs if operand]
         if scope is not None:
@@ -45,8 +45,8 @@ def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:
     for node in trace.graph.nodes:
         if not node.subgraphs:
             continue
-        skip, scanned = 2 * (node.op == "Loop"), node.attrs.get("num_scan_inputs", 0)
-        carried = 0 if node.op == "If" else len(node.inputs) - skip - scanned
+        skip, scanned = 2 * (node.operator == "Loop"), node.attrs.get("num_scan_inputs", 0)
+        carried = 0 if node.operator == "If" else len(node.inputs) - skip - scanned
         for index in range(len(node.outputs)) if len(node.outputs) > 1 else ():
             smaller = _without(node, skip + index if index < carried else None, index)
             read = {name for each in trace.graph.nodes for name in each.reads}
@@ -67,7 +67,7 @@ def _without(node: Node, given: int | None, result: int | None) -> Node:
         return [item for at, item in enumerate(items) if at != index]
 
     def body(graph: Graph) -> Graph:
-        at = None if result is None else result + (node.op == "Loop")  # its first result is the condition
+        at = None if result is None else result + (node.operator == "Loop")  # its first result is the condition
         pruned = replace(graph, outputs=dict(but(graph.outputs.items(), at))).pruned()
         return replace(pruned, inputs=dict(but(graph.inputs.items(), given)))
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from hypothesis.strategies import SearchStrategy, binary
 
-from backends.host.targets import resolve
+from backends.host.targets import parse, resolve
 from corpus.case import Case
 from corpus.program import Program
 from fuzz.programs.session import ProgramSession
-from fuzz.strategies.graphs import opsets, traces
+from fuzz.strategies.graphs import check_sizes, opsets, traces
 from fuzz.strategies.options import MAX_NODES, Options, words
 from fuzz.strategies.program_generator import BYTES, ProgramGenerator, ProgramOptions
 
@@ -23,10 +23,17 @@ def cases(
     dtypes: Iterable[str] | None = None,
     opset: int | None = None,
     max_nodes: int = MAX_NODES,
+    sizes: Iterable[str] | None = None,
+    backend: str | None = None,
 ) -> SearchStrategy[Case]:
-    """Valid models with inputs and expected outputs. The arguments are the flags of `fuzz run`."""
-    options = Options.checked(ops, exclude_ops, dtypes, opset, max_nodes)
+    """Valid models with inputs and expected outputs. The arguments are the flags of `fuzz run`.
+
+    Only with a `backend` do they have the further domains, types and sizes that it declares.
+    """
+    options = Options.checked(ops, exclude_ops, dtypes, opset, max_nodes, sizes)
+    options = options.on(parse(backend)[0]) if backend else options
     opsets(options)
+    check_sizes(options)
     return traces(options).map(lambda drawn: drawn.case)
 
 

@@ -14,16 +14,15 @@ import numpy as np
 from hypothesis import strategies as st
 from onnx import AttributeProto, helper
 
-from corpus.dtypes import FLOAT16, FLOAT32, INT64, DType, kind_of
-from corpus.graph import Array, Node
+from corpus.dtypes import FLOAT32, HALVES, INT64, LOW_BIT, DType, kind_of
+from corpus.graph import MAX_ELEMENTS, Array, Node
 from corpus.schema import Schema, schema
-from fuzz.graphs.queries import MAX_ELEMENTS
 from fuzz.strategies.choices import Choices
 from fuzz.strategies.contents import STYLES, between, contents, sparse
 from fuzz.strategies.options import Options
 from oracles.evaluate import apply
 from oracles.readings import ordinary
-from oracles.value import NoVerdict, Shuffled, Value
+from oracles.value import NoVerdict, Shuffled, Value, is_internal
 
 MAX_RANK = 6
 ANY_KIND = "fiub"  # float, signed, unsigned and bool
@@ -90,6 +89,7 @@ class Builder(Choices):
         self.values: dict[str, Value] = {}
         self.pool: list[Tensor] = []  # the tensors that later nodes may take as operands
         self.room = options.max_nodes
+        self.most_elements = MAX_ELEMENTS
         self.tame = False  # set for a retry, which uses only new operands with ordinary values
         self._numbers = count()
         self.rng = np.random.default_rng(self.below(2**32))
@@ -123,6 +123,12 @@ class Builder(Choices):
     def types(self, op: str, index: int = 0, kinds: str = ANY_KIND) -> tuple[DType, ...]:
         allowed = self.spec(op).input_types[index]
         return tuple(dtype for dtype in self.options.dtypes if dtype in allowed and kind_of(dtype) in kinds)
+
+    def low_bit(self, op: str, index: int = 0) -> DType:
+        """One of the types that only hold quantized values."""
+        dtypes = [each for each in self.options.low_bit if each in self.spec(op).input_types[index]]
+        skip_if(not dtypes, "no such type is allowed")
+        return self.pick(dtypes)
 
     def type_among(self, dtypes: Sequence[DType]) -> DType:
         """Picks an allowed type. The case's main type is preferred, so that nodes can be connected."""
@@ -170,18 +176,23 @@ class Builder(Choices):
     def given(self, array: Any, constant: bool | None = None) -> Tensor:
         """A new input or constant with exactly these contents."""
         array = np.asarray(array)
-        skip_if(array.size > MAX_ELEMENTS, "too large")
+        skip_if(array.size > self.most_elements, "too large")
         if constant is None:
             constant = bool(self.inputs) and self.chance(self.constant_odds)
+        constant = constant or array.dtype in LOW_BIT
         tensor = Tensor(self.name("c" if constant else "x"), Value.of(array))
         self.values[tensor.name] = tensor.value
         if not constant:
             self.inputs[tensor.name] = array
-        elif "Constant" in self.options.ops and self.chance(0.1):
+        elif "Constant" in self.options.ops and self.chance(0.1) and array.dtype in self._constant_types:
             self.nodes.append(Node("Constant", (), (tensor.name,), self._constant_attribute(array)))
         else:
             self.constants[tensor.name] = array
         return tensor
+
+    @property
+    def _constant_types(self) -> Sequence[DType]:
+        return self.spec("Constant").output_types[0]
 
     def _constant_attribute(self, array: Array) -> dict[str, Any]:
         plain = self.opset >= 12 and array.dtype in (FLOAT32, INT64) and array.ndim < 2 and array.size
@@ -191,7 +202,7 @@ class Builder(Choices):
 
     def array(self, dtype: DType, shape: Sequence[int], span: Span | None = None) -> Array:
         """Returns random contents in one of the `STYLES`, or uniform over `span` if that is given."""
-        skip_if(math.prod(shape) > MAX_ELEMENTS, "too large")
+        skip_if(math.prod(shape) > self.most_elements, "too large")
         if span:
             return between(self.rng, dtype, tuple(shape), *span)
         style = self.pick(("small", "ordinary", "positive")) if self.tame else self.style or self.pick(STYLES)
@@ -281,7 +292,7 @@ class Builder(Choices):
         operands, attrs = self._arguments(spec, list(inputs), named)
         present = [True] * outputs if isinstance(outputs, int) else outputs
         names = tuple(self.name("t") if each else "" for each in present)
-        node = Node(op, tuple(each.name if each else "" for each in operands), names, attrs)
+        node = Node.of(op, tuple(each.name if each else "" for each in operands), names, attrs)
         skip_if(not spec.required <= attrs.keys(), "a required attribute is left off or empty")
         skip_if(self.room < 1, "the graph is full")
         for index, tensor in enumerate(operands):
@@ -290,11 +301,14 @@ class Builder(Choices):
         results = self._results(node)
         if not (shape_only or self._has_ordinary_answer(node, results) or _sharp(results.values())):
             node, results = self._sharpened(node, results)
+        for index, name in enumerate(names):
+            allowed = spec.output_types[min(index, len(spec.output_types) - 1)]
+            skip_if(name and results[name].dtype not in allowed, f"{op} does not give this dtype")
         self.nodes.append(node)
         self.room -= 1
         self.values.update(results)
         tensors = [Tensor(name, value) for name, value in results.items()]
-        self.pool += tensors[::-1]
+        self.pool += [each for each in tensors[::-1] if not is_internal(each.value)]
         return tensors
 
     def _results(self, node: Node, instead: dict[str, Value] | None = None) -> dict[str, Value]:
@@ -302,7 +316,7 @@ class Builder(Choices):
             results = apply(node, self.values | instead if instead else self.values, self.opset)
         except NoVerdict as error:
             raise Skip(str(error)) from error
-        skip_if(any(x.size > MAX_ELEMENTS or x.rank > MAX_RANK for x in results.values()), "too large")
+        skip_if(any(x.size > self.most_elements or x.rank > MAX_RANK for x in results.values()), "too large")
         return results
 
     def _has_ordinary_answer(self, node: Node, results: dict[str, Value]) -> bool:
@@ -317,18 +331,18 @@ class Builder(Choices):
     def _sharpened(self, node: Node, results: dict[str, Value]) -> tuple[Node, dict[str, Value]]:
         """Deals with a node in which a wrong result would go unnoticed.
 
-        A sum keeps its shapes, and gets operands that make it exact. Another node in float16 is usually drawn
-        again. The rest are kept, since hard operands widen a bound, and a kernel may still fall outside it.
+        A sum keeps its shapes, and gets operands that make it exact. Another node in a half type is usually
+        drawn again. The rest are kept, since a kernel may still fall outside a wide bound.
         """
         skip_if(not _compared(results.values()), "too much is undecided")
         floats = {name: self.values[name] for name in node.inputs if name and self.values[name].is_float}
-        for density in _DENSITIES if node.op in _SUMS else ():
+        for density in _DENSITIES if node.operator in _SUMS else ():
             arrays = {name: sparse(self.rng, x.dtype, x.shape, density) for name, x in floats.items()}
             exact = self._results(node, {name: Value.of(array) for name, array in arrays.items()})
             if _sharp(exact.values()) and all(each.data.any() for each in exact.values()):
                 new = {name: self.given(array, name in self.constants).name for name, array in arrays.items()}
                 return replace(node, inputs=tuple(new.get(name, name) for name in node.inputs)), exact
-        is_half = any(each.dtype == FLOAT16 for each in results.values())
+        is_half = any(each.dtype in HALVES for each in results.values())
         skip_if(is_half and not self.tame and self.chance(0.75), "the bounds are too wide")
         return node, results
 

@@ -1,10 +1,12 @@
 """Tensor contents. They come from NumPy, because each Hypothesis draw is slow."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from corpus.dtypes import BOOL, DType, is_float, is_unsigned, kind_of, limits
+from corpus.cycles import PERIODS
+from corpus.dtypes import BOOL, LOW_BIT, DType, is_float, is_unsigned, kind_of, limits
 from corpus.graph import Array
 
 # A style is repeated to weight it. Small whole numbers make arithmetic exact and ties testable.
@@ -21,7 +23,7 @@ def _specials(dtype: DType) -> Array:
     if is_float(dtype):
         info = limits(dtype)
         edges = [0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, 100, -100, 256, np.inf, -np.inf, np.inf, -np.inf, np.nan]
-        return np.array([*edges, info.max, info.min, info.tiny, 0.5 - info.epsneg / 2], dtype)
+        return np.array([*edges, info.max, info.min, info.tiny, 0.5 - float(info.epsneg) / 2], dtype)
     low, high = limits(dtype).min, limits(dtype).max
     past_narrower = [sign * (2**bits + 1) for bits in (7, 8, 15, 16, 24, 31, 32, 53) for sign in (1, -1)]
     edges = [0, 1, -1, -1, -1, 2, low, low, low, high, high, low + 1, high - 1, *past_narrower]
@@ -75,4 +77,10 @@ def between(rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], low:
     if is_float(dtype):
         data = rng.uniform(low, high, shape)
         return np.asarray(np.where(np.abs(data) < limits(dtype).tiny, 0, data), dtype)
-    return np.asarray(rng.integers(int(low), int(high), shape, dtype, endpoint=True))
+    drawn = np.dtype(np.int8) if dtype in LOW_BIT else dtype
+    return np.asarray(rng.integers(int(low), int(high), shape, drawn, endpoint=True), dtype)
+
+
+def cyclic(rng: np.random.Generator, dtype: DType, shape: Sequence[int], values: Sequence[float]) -> Array:
+    """Repeats a short random run of the values."""
+    return np.resize(rng.choice(values, rng.choice(PERIODS)).astype(dtype), shape)

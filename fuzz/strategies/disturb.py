@@ -9,7 +9,7 @@ import numpy as np
 from corpus.dtypes import BOOL, INT64, DType, is_float, kind_of
 from corpus.graph import Array
 from fuzz.strategies.builder import Builder, Ranks, Shape, Skip, Span, Tensor, skip_if
-from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy
+from fuzz.strategies.registry import FUSIONS, LOW_BIT_FUSIONS, STRATEGIES, Strategy
 
 # The kinds of disturbance, repeated to weight them. A fusion may have no place for one that is planned.
 KINDS = (
@@ -249,8 +249,11 @@ def idle(g: Builder, x: Tensor) -> Tensor:
 Recipe = Callable[[Sketch], Any]
 
 
-def usual(ops: str, weight: int = 2) -> Callable[[Recipe], Recipe]:
-    """Register a fusion under its function's name. The first of `ops` decides the operand's types."""
+def usual(ops: str, weight: int = 2, low_bit: bool = False) -> Callable[[Recipe], Recipe]:
+    """Register a fusion under its function's name. The first of `ops` decides the operand's types.
+
+    One that needs a type of four or eight bits is `low_bit`.
+    """
 
     def register(recipe: Recipe) -> Recipe:
         needed = tuple(ops.split())
@@ -264,7 +267,9 @@ def usual(ops: str, weight: int = 2) -> Callable[[Recipe], Recipe]:
                     raise
                 raise Skip("a disturbance took away an axis that the fusion needs") from error
 
-        FUSIONS[recipe.__name__] = Strategy(recipe.__name__, needed, draw, weight)
+        (LOW_BIT_FUSIONS if low_bit else FUSIONS)[recipe.__name__] = Strategy(
+            recipe.__name__, needed, draw, weight
+        )
         return recipe
 
     return register

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from corpus.graph import Feed, TensorType
+from corpus.graph import MAX_ELEMENTS, Feed, TensorType
 from corpus.operators import QUANTIZERS
 from corpus.proto import invalidity
 from fuzz.graphs.editing import resized
-from fuzz.graphs.queries import MAX_ELEMENTS, parameters
+from fuzz.graphs.queries import parameters
 from fuzz.strategies.builder import Builder
 from oracles.evaluate import Trace, evaluate, make_trace
 from oracles.value import NoVerdict
@@ -59,7 +59,7 @@ def _valid_at(static: Trace, feed: Feed) -> dict | None:
     if any(value.rank != static.values[0][name].rank for name, value in scope.items()):
         return None
     # The reference reads a vector of one scale as a scalar, but a compiler need not if its length varies.
-    scales = [name for node in graph.nodes if node.op in QUANTIZERS for name in node.inputs[1:2]]
+    scales = [name for node in graph.nodes if node.operator in QUANTIZERS for name in node.inputs[1:2]]
     if any((scope[name].size == 1) != (static.values[0][name].size == 1) for name in scales):
         return None
     case = make_trace(graph, [feed], [scope]).case

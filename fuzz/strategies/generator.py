@@ -1,12 +1,14 @@
 """Each case is a pure function of seed, index and options, so runs can be replayed, sharded and resumed."""
 
+from collections.abc import Callable
 from hashlib import shake_128
 
 from hypothesis import given, settings
+from hypothesis.strategies import SearchStrategy
 
 from corpus.errors import UserError
 from fuzz.strategies.graphs import traces
-from fuzz.strategies.options import Options
+from fuzz.strategies.options import MAX_NODES, Options
 from oracles.evaluate import Trace
 
 # The cases of a block share an opset, so that they can be packed into one model.
@@ -19,22 +21,30 @@ class CaseGenerator:
     """Feeds the strategy bytes through `fuzz_one_input`. Batches of `@given` repeat themselves too much."""
 
     def __init__(self, options: Options, seed: int) -> None:
-        self._seed = seed
+        self._seed, self._large_every = seed, options.large_every
+        self._bytes = 4096 if options.max_nodes <= MAX_NODES else 8190
         self._drawn: list[Trace] = []
+        self._runs = {is_large: self._runner(traces(options, is_large)) for is_large in (False, True)}
 
+    def _runner(self, strategy: SearchStrategy[Trace]) -> Callable[[bytes], object]:
         @settings(database=None, deadline=None)
-        @given(traces(options))
+        @given(strategy)
         def keep(drawn: Trace) -> None:
             self._drawn.append(drawn)
 
-        self._run = keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
+        return keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined,no-any-return]
+
+    def is_large(self, index: int) -> bool:
+        every = self._large_every
+        return bool(every and index % every == every - 1)
 
     def __getitem__(self, index: int) -> Trace:
         for attempt in range(_ATTEMPTS):
             # Narrow options may allow no graph at the block's opset, so late attempts draw their own.
             block = index // BLOCK if attempt < 8 else (index, attempt)
             head = shake_128(f"{self._seed} block {block}".encode()).digest(_HEAD)
-            self._run(head + shake_128(f"{self._seed} {index} {attempt}".encode()).digest(4096))
+            rest = shake_128(f"{self._seed} {index} {attempt}".encode()).digest(self._bytes)
+            self._runs[self.is_large(index) and (attempt < 8 or self._large_every == 1)](head + rest)
             if self._drawn:
                 return self._drawn.pop()
         raise UserError("nothing to generate: the chosen operators make no graph with these dtypes and nodes")

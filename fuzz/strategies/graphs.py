@@ -1,5 +1,6 @@
 """The strategy for whole cases."""
 
+from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -10,13 +11,15 @@ from corpus.errors import UserError
 from corpus.graph import Graph, TensorType
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
-from fuzz.strategies import fusions, operators  # noqa: F401  (they register their strategies)
-from fuzz.strategies.builder import Builder
+from fuzz.strategies import fusions, large, operators  # noqa: F401  (they register their strategies)
+from fuzz.strategies.blocks import deepen
+from fuzz.strategies.builder import Builder, Skip
 from fuzz.strategies.computed import compute
 from fuzz.strategies.dynamic import with_more_inputs
-from fuzz.strategies.options import Options
-from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow, weighted
+from fuzz.strategies.options import MAX_NODES, Options
+from fuzz.strategies.registry import FUSIONS, LARGE, LOW_BIT_FUSIONS, STRATEGIES, Strategy, grow, weighted
 from oracles.evaluate import Trace, make_trace
+from oracles.value import is_internal
 
 # Most models are exported at opsets 13 to 21, and many optimizer rules stop there. Few compilers load
 # the very newest.
@@ -28,6 +31,7 @@ _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose
 _OPEN = """Abs Add ArgMax ArgMin BitShift Clip CumSum MatMul Max MaxPool Min Mul Neg Pow ReduceMax ReduceMin
     ReduceProd ReduceSum Relu Sign Sub""".split()
 FUSION_ODDS = 0.3
+_DEEP_ODDS = 0.5  # where the options allow more nodes than usual
 _TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 
@@ -36,6 +40,7 @@ class _Menu(NamedTuple):
     operators: list[Strategy]
     glue: list[Strategy]
     fusions: list[Strategy]
+    large: list[Strategy]
 
 
 def _usable(options: Options, opset: int, op: str) -> bool:
@@ -48,7 +53,13 @@ def _usable(options: Options, opset: int, op: str) -> bool:
 def _menu(options: Options, opset: int) -> _Menu:
     usable = partial(_usable, options, opset)
     every = weighted(STRATEGIES, usable)
-    return _Menu(every, [each for each in every if each.name in _GLUE], weighted(FUSIONS, usable))
+    fused = weighted(FUSIONS | (LOW_BIT_FUSIONS if options.low_bit else {}), usable)
+    return _Menu(every, [each for each in every if each.name in _GLUE], fused, weighted(LARGE, usable))
+
+
+def check_sizes(options: Options) -> None:
+    if options.large_every == 1 and not any(_menu(options, opset).large for opset in opsets(options)):
+        raise UserError(f"--sizes large needs one of these operators: {', '.join(sorted(LARGE))}")
 
 
 @cache
@@ -74,11 +85,18 @@ def opsets(options: Options) -> tuple[int, ...]:
 
 
 @st.composite
-def traces(draw: st.DrawFn, options: Options) -> Trace:
-    """The opset is the first draw, of exactly two bytes, which lets a block of cases share one."""
+def traces(draw: st.DrawFn, options: Options, is_large: bool | None = None) -> Trace:
+    """The opset is the first draw, of exactly two bytes, which lets a block of cases share one.
+
+    Whether the case `is_large` is drawn, unless it is given.
+    """
     offered = opsets(options)
     opset = offered[draw(_TWO_BYTES) % len(offered)]
     g, menu = Builder(draw, options, opset, compute), _menu(options, opset)
+    if is_large is None:
+        is_large = bool(options.large_every) and not g.below(options.large_every or 1)
+    if is_large and menu.large:
+        return _large(g, menu)
     # Each case uses only a few operators (swarm testing), so that any two are neighbours often enough.
     swarm = g.picks(menu.operators, g.integer(1, 4))
     if menu.glue:
@@ -88,27 +106,36 @@ def traces(draw: st.DrawFn, options: Options) -> Trace:
         plan = [opening, opening, *plan[:2]]
     if menu.fusions and g.chance(FUSION_ODDS):
         plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.fusions)], *plan[: g.pick((0, 0, 1, 2))]]
+    if options.max_nodes > MAX_NODES and g.chance(_DEEP_ODDS):
+        deepen(g, swarm, g.integer(MAX_NODES, options.max_nodes))
     for step in plan:
         if g.room:
             grow(g, step)
     for _ in range(8):
         if g.room == options.max_nodes:
             grow(g, menu.operators)
-    if g.room == options.max_nodes:
-        reject()
-    static = _finished(g)
-    # Shape inference has faults of its own. In an Einsum, it broadcasts 1 against an unknown size to 1.
-    if invalidity(static.case.model):
-        reject()
-    return with_more_inputs(g, static)
+    return with_more_inputs(g, _finished(g))
+
+
+def _large(g: Builder, menu: _Menu) -> Trace:
+    """One large node, and often a reader that a compiler may fuse into its kernel."""
+    g.most_elements, g.computed_odds = 2 * large.MOST_ELEMENTS, 0
+    grow(g, menu.large)
+    if g.pool and g.pool[-1].value.is_float and g.room and g.chance(0.3):
+        with suppress(Skip), g.attempt():
+            g.add(g.pick(("Relu", "Neg", "Transpose")), g.pool[-1])
+    return _finished(g)
 
 
 def _finished(g: Builder) -> Trace:
     """Chooses the outputs. Intermediate values are seldom among them, since that prevents their fusion."""
+    if g.room == g.options.max_nodes:
+        reject()
     read = {name for node in g.nodes for name in node.reads}
     exposed = g.pick((0, 0, 0, 0, 0, 0.3, 0.3, 1))
-    made = [name for node in g.nodes if node.op != "Constant" for name in node.outputs if name]
+    made = [name for node in g.nodes if node.operator != "Constant" for name in node.outputs if name]
     outputs = [name for name in made if name not in read or g.chance(exposed)]
+    outputs = [name for name in outputs if not is_internal(g.values[name])]
     graph = Graph(
         tuple(g.nodes),
         {name: TensorType.of(array) for name, array in g.inputs.items()},
@@ -117,4 +144,8 @@ def _finished(g: Builder) -> Trace:
         g.opset,
     ).pruned()
     values = {name: g.values[name] for name in (*graph.inputs, *graph.constants, *graph.producers())}
-    return make_trace(graph, [g.inputs], [values])
+    trace = make_trace(graph, [g.inputs], [values])
+    # Shape inference has faults of its own. In an Einsum, it broadcasts 1 against an unknown size to 1.
+    if not outputs or invalidity(trace.case.model):
+        reject()
+    return trace

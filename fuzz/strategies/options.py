@@ -1,27 +1,45 @@
-"""The options that limit what is generated: operators, types, opset and number of nodes."""
+"""The options that limit what is generated: operators, types, sizes, opset and number of nodes."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import onnx
 
 import oracles.operators  # noqa: F401
-from corpus.dtypes import DTYPES, DType, dtype_named
+from backends.protocol import Backend
+from corpus.dtypes import ALL_DTYPES, DTYPES, LOW_BIT, DType, dtype_named
 from corpus.errors import UserError, spelled, unknown
+from corpus.microsoft import MICROSOFT, OPERATORS
+from corpus.operators import ON_SEQUENCES
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET
 from oracles.registry import MEANINGS
 
 MAX_NODES = 14
 NODE_LIMIT = 200
+SEQUENCE = "sequence"
+SIZES = ("small", "large")
+#: The operators that a backend gets without asking for a domain or for sequences.
+STANDARD = frozenset(MEANINGS.keys() - OPERATORS.keys() - ON_SEQUENCES)
+_MIXED = 16  # if both sizes are asked for, and the backend states no share of its own
 
 
 @dataclass(frozen=True)
 class Options:
+    """`dtypes` are the types of operands, and `low_bit` those that only hold quantized values.
+
+    One case in `large_every` is large. None leaves that to the backend. `excluded` keeps the operators that a
+    backend must not add, and `chosen` says for "ops" and "dtypes" whether the user has listed them.
+    """
+
     ops: frozenset[str]
     dtypes: tuple[DType, ...]
     opset: int | None
     max_nodes: int
+    low_bit: tuple[DType, ...] = ()
+    large_every: int | None = None
+    excluded: frozenset[str] = frozenset()
+    chosen: frozenset[str] = frozenset()
 
     @classmethod
     def checked(
@@ -31,15 +49,42 @@ class Options:
         dtypes: Iterable[str] | None = None,
         opset: int | None = None,
         max_nodes: int = MAX_NODES,
+        sizes: Iterable[str] | None = None,
     ) -> "Options":
-        chosen = frozenset(MEANINGS if ops is None else map(_operator, words(ops)))
-        excluded = frozenset(map(_operator, words(exclude_ops)))
+        named = STANDARD if ops is None else _operators(ops)
+        excluded = _operators(exclude_ops)
         allowed = frozenset(DTYPES if dtypes is None else map(_dtype, words(dtypes)))
         if opset is not None and not OLDEST_OPSET <= opset <= NEWEST_OPSET:
             raise UserError(f"the opset must be from {OLDEST_OPSET} to {NEWEST_OPSET}, not {opset}")
         if not 1 <= max_nodes <= NODE_LIMIT:
             raise UserError(f"the most nodes in a graph must be from 1 to {NODE_LIMIT}, not {max_nodes}")
-        return cls(chosen - excluded, tuple(each for each in DTYPES if each in allowed), opset, max_nodes)
+        if allowed and allowed.issubset(LOW_BIT):
+            raise UserError(f"{min(map(str, allowed))} only holds quantized values, so add float32")
+        chosen = frozenset(
+            name for name, given in {"ops": ops, "dtypes": dtypes}.items() if given is not None
+        )
+        options = cls(named - excluded, (), opset, max_nodes, (), _large_every(sizes), excluded, chosen)
+        return options._with_types(allowed)
+
+    def _with_types(self, more: Iterable[DType]) -> "Options":
+        allowed = {*self.dtypes, *self.low_bit, *more}
+        dtypes = tuple(each for each in ALL_DTYPES if each in allowed and each not in LOW_BIT)
+        return replace(self, dtypes=dtypes, low_bit=tuple(each for each in LOW_BIT if each in allowed))
+
+    def on(self, backend: Backend) -> "Options":
+        """With what the backend declares, wherever the user has not made the choice."""
+        ops = self.ops
+        if "ops" not in self.chosen:
+            ops |= frozenset(OPERATORS if MICROSOFT in backend.domains else ())
+            ops |= ON_SEQUENCES if SEQUENCE in backend.types else frozenset()
+        elif MICROSOFT not in backend.domains:
+            ops -= OPERATORS.keys()
+            if self.ops and not ops:
+                raise UserError(f"{backend.name} does not declare the domain of {min(self.ops)}")
+        every = self.large_every
+        every = backend.large_every if every is None or (every == _MIXED and backend.large_every) else every
+        types = [] if "dtypes" in self.chosen else [each for each in backend.types if each != SEQUENCE]
+        return replace(self, ops=ops - self.excluded, large_every=every)._with_types(map(_dtype, types))
 
 
 def words(values: Iterable[str]) -> list[str]:
@@ -47,20 +92,36 @@ def words(values: Iterable[str]) -> list[str]:
     return re.findall(r"[^,\s]+", values if isinstance(values, str) else " ".join(map(str, values)))
 
 
-def _operator(name: str) -> str:
-    if op := spelled(name, MEANINGS):
-        return op
-    if op := spelled(name, {each.name for each in onnx.defs.get_all_schemas()}):
-        raise UserError(f"{op} is not generated; docs/reference/operators.md lists the operators that are")
-    raise unknown("operator", name, MEANINGS)
+def operators_named(name: str) -> frozenset[str]:
+    """One operator, or all of a domain. The domain may be left off where the standard lacks the name."""
+    if spelled(name, [MICROSOFT]):
+        return frozenset(OPERATORS)
+    found = spelled(name, MEANINGS) or spelled(f"{MICROSOFT}.{name}", OPERATORS)
+    return frozenset([found] if found else ())
+
+
+def _operators(names: Iterable[str]) -> frozenset[str]:
+    for name in (names := words(names)):
+        if not operators_named(name):
+            if op := spelled(name, {each.name for each in onnx.defs.get_all_schemas()}):
+                raise UserError(
+                    f"{op} is not generated; docs/reference/operators.md lists the operators that are"
+                )
+            raise unknown("operator", name, {*MEANINGS, *(each.rpartition(".")[2] for each in OPERATORS)})
+    return frozenset().union(*map(operators_named, names))
 
 
 def _dtype(name: str) -> DType:
-    dtype, names = dtype_named(name), [each.name for each in DTYPES]
-    if dtype is not None and dtype in DTYPES:
+    names = [each.name for each in ALL_DTYPES]
+    if (dtype := dtype_named(name)) is not None:
         return dtype
-    if dtype is not None:
-        raise UserError(f"{dtype} is not generated; the dtypes are {', '.join(names)}")
     if fitting := [each for each in names if each.rstrip("0123456789") == name.lower()]:
         raise UserError(f"the dtype {name!r} needs a width: write one of {', '.join(fitting)}")
     raise unknown("dtype", name, names)
+
+
+def _large_every(sizes: Iterable[str] | None) -> int | None:
+    asked = {spelled(each, SIZES) or each for each in words(sizes or ())}
+    if strange := sorted(asked - set(SIZES)):
+        raise unknown("size", strange[0], SIZES)
+    return None if not asked else _MIXED if len(asked) > 1 else int("large" in asked)

@@ -1,4 +1,4 @@
-"""The tables of operator strategies and of fusions."""
+"""The tables of operator strategies, of fusions, and of large nodes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -19,13 +19,15 @@ class Strategy(NamedTuple):
 
 STRATEGIES: dict[str, Strategy] = {}
 FUSIONS: dict[str, Strategy] = {}
+LOW_BIT_FUSIONS: dict[str, Strategy] = {}
+LARGE: dict[str, Strategy] = {}
 
 
-def strategy(*ops: str, weight: int = 2) -> Callable[[Draw], Draw]:
+def strategy(*ops: str, weight: int = 2, table: dict[str, Strategy] = STRATEGIES) -> Callable[[Draw], Draw]:
     """Register the way to draw a node of these operators. One with many variants deserves more weight."""
 
     def register(draw: Draw) -> Draw:
-        STRATEGIES.update({op: Strategy(op, (op,), draw, weight) for op in ops})
+        table.update({op: Strategy(op, (op,), draw, weight) for op in ops})
         return draw
 
     return register

@@ -15,7 +15,7 @@ _BLUNT = "most of the result is open, or its error bounds are too wide to show a
 
 
 def named(node: Node) -> str:
-    op = f"{node.domain}.{node.op}" if node.domain else node.op
+    op = node.operator
     return f"{op} {node.name!r}" if node.name else f"{op} (output {next(filter(None, node.outputs), '')!r})"
 
 
@@ -38,7 +38,7 @@ def surroundings(subject: Subject, node: Node) -> str:
 
 
 def _by_operator(nodes: Iterable[Node]) -> str:
-    return ", ".join(f"{count} {op}" for op, count in Counter(node.op for node in nodes).most_common())
+    return ", ".join(f"{count} {op}" for op, count in Counter(node.operator for node in nodes).most_common())
 
 
 def _coverage(account: Account) -> Iterator[str]:

@@ -123,13 +123,13 @@ def _table_rows(graph: Graph) -> dict[str, int]:
     shapes |= {name: array.shape for name, array in graph.constants.items()}
     rows: dict[str, int] = {}
     for node in graph.walk():
-        if node.op == "Constant" and "value" in node.attrs:
+        if node.operator == "Constant" and "value" in node.attrs:
             shapes[node.outputs[0]] = node.attrs["value"].shape
-        elif node.op in _KEEPS_VALUES and node.inputs[0] in origin:
+        elif node.operator in _KEEPS_VALUES and node.inputs[0] in origin:
             origin[node.outputs[0]] = origin[node.inputs[0]]
-            if node.op in ("Cast", "DequantizeLinear", "Identity") and node.inputs[0] in shapes:
+            if node.operator in ("Cast", "DequantizeLinear", "Identity") and node.inputs[0] in shapes:
                 shapes[node.outputs[0]] = shapes[node.inputs[0]]
-        elif node.op in ("Gather", "GatherElements") and node.inputs[1] in origin:
+        elif node.operator in ("Gather", "GatherElements") and node.inputs[1] in origin:
             shape, axis = shapes.get(node.inputs[0], ()), node.attrs.get("axis", 0)
             if -len(shape) <= axis < len(shape) and isinstance(length := shape[axis], int):
                 name = origin[node.inputs[1]]

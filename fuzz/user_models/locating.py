@@ -116,4 +116,4 @@ def _profile(subject: Subject, node: Node) -> str:
         return value.dtype, value.ndim, origin, np.sign(value).tolist() if listed else None
 
     attrs = id(node) if node.subgraphs else dict(node.attrs)
-    return repr((node.domain, node.op, attrs, list(map(operand, node.inputs)), len(node.outputs)))
+    return repr((node.operator, attrs, list(map(operand, node.inputs)), len(node.outputs)))

@@ -23,8 +23,8 @@ _CHANGED = frozenset({"Resize", "Tile"})
 
 
 def is_random(node: Node) -> bool:
-    trains = node.op == "Dropout" and any(node.inputs[2:])
-    return node.op in _RANDOM or trains or any(is_random(n) for body in node.subgraphs for n in body.nodes)
+    trains = node.operator == "Dropout" and any(node.inputs[2:])
+    return node.operator in _RANDOM or trains or any(is_random(n) for body in node.subgraphs for n in body.nodes)
 
 
 def is_tensor(value: Any) -> bool:
@@ -49,16 +49,16 @@ def on_our_reference(node: Node, operands: Mapping[str, Any], opset: int) -> dic
     """Raises a `NoVerdict` if our reference cannot predict the node's outputs."""
     if not all(isinstance(each, Value) for each in operands.values()):
         raise NoReference("an operand that is not a plain tensor")
-    may_differ = opset < OLDEST_OPSET and node.op in _CHANGED
-    if may_differ and schema(node.op, opset) != schema(node.op, OLDEST_OPSET):
-        raise NoReference(f"{node.op} at opset {opset}")
-    if node.op == "If":  # in real exports, the other branch is often invalid for these inputs
+    may_differ = opset < OLDEST_OPSET and node.operator in _CHANGED
+    if may_differ and schema(node.operator, opset) != schema(node.operator, OLDEST_OPSET):
+        raise NoReference(f"{node.operator} at opset {opset}")
+    if node.operator == "If":  # in real exports, the other branch is often invalid for these inputs
         branch = taken_branch(node, operands[node.inputs[0]].exact())
         node = replace(node, attrs=dict.fromkeys(node.attrs, branch))
     try:
         return apply(node, operands, opset)
     except (TypeError, AttributeError) as error:  # our reference lacks an attribute of an old opset
-        raise NoReference(f"{node.op} at opset {opset}") from error
+        raise NoReference(f"{node.operator} at opset {opset}") from error
 
 
 def untyped_model(node: Node, constants: Mapping[str, Array], graph: Graph) -> onnx.ModelProto:
@@ -72,7 +72,7 @@ def on_onnx_reference(node: Node, operands: Mapping[str, Any], graph: Graph) -> 
     """The node's outputs by name, or None if `onnx.reference` cannot evaluate it either."""
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
-    if node.op in _RANDOM:
+    if node.operator in _RANDOM:
         node = replace(node, attrs={"seed": 0.0, **node.attrs})
     model = untyped_model(node, {}, graph)
     model.graph.input.extend(onnx.ValueInfoProto(name=name) for name in operands)

@@ -31,7 +31,7 @@ def _stand_in(seed: int, array: Array) -> Array:
 def _with_constants_lifted(draft: Draft) -> Draft:
     """Turn Constant nodes into initializers, since those nodes may hold weights too."""
     graph = draft.graph
-    constants = [node for node in graph.nodes if node.op == "Constant" and "value" in node.attrs]
+    constants = [node for node in graph.nodes if node.operator == "Constant" and "value" in node.attrs]
     lifted = {node.outputs[0]: node.attrs["value"] for node in constants}
     nodes = tuple(node for node in graph.nodes if node.outputs[0] not in lifted)
     return Draft(replace(graph, nodes=nodes, constants={**graph.constants, **lifted}), draft.feeds)

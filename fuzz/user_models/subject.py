@@ -55,7 +55,7 @@ class Subject:
     def nodes(self) -> list[Node]:
         """The nodes, other than Constant, whose operands all have values."""
         known = self.values.keys()
-        return [node for node in self.graph.nodes if node.op != "Constant" and known >= set(node.reads)]
+        return [node for node in self.graph.nodes if node.operator != "Constant" and known >= set(node.reads)]
 
     @cached_property
     def types(self) -> dict[str, TensorType]:
@@ -117,7 +117,7 @@ class Subject:
         for node in reversed(self.graph.nodes):
             # A sequence cannot be an input or a constant, so the nodes that produce it are included.
             needed = [name for name in node.outputs if name in read]
-            if node in inside or (needed and (node.op == "Constant" or not self.results([node]))):
+            if node in inside or (needed and (node.operator == "Constant" or not self.results([node]))):
                 inside.add(node)
                 read.update(node.reads)
         graph = replace(
@@ -141,7 +141,7 @@ class Subject:
         while queue:
             for name in queue.popleft().reads:
                 parent = self._producers.get(name)
-                if parent and parent.op != "Constant" and parent not in found and name not in until:
+                if parent and parent.operator != "Constant" and parent not in found and name not in until:
                     found[parent] = None
                     queue.append(parent)
         return list(found)
@@ -157,7 +157,7 @@ def evaluated(graph: Graph, feed: Feed, opaque: Opaque) -> Subject:
         node = pending.pop()
         if not subject.values.keys() >= set(node.reads):
             subject.unjudged[node] = "after a node that nothing could evaluate"
-        elif node.op == "If" and (branch := _long_branch(node, subject.values, taken)):
+        elif node.operator == "If" and (branch := _long_branch(node, subject.values, taken)):
             constants |= branch.constants
             subject.values |= branch.constants
             joins = [Node("Identity", (a,), (b,)) for a, b in zip(branch.outputs, node.outputs)]

@@ -15,7 +15,7 @@ from oracles.registry import meaning
 from oracles.value import Value, defined, format_of, require
 
 
-def _split_heads(x: Value, heads: int | None) -> Value:
+def split_heads(x: Value, heads: int | None) -> Value:
     """Returns `x` in the layout (batch, heads, sequence, head size)."""
     require(x.rank in (3, 4), "the rank must be 3 or 4")
     defined(x.size, "the spec's function body cannot reshape an empty tensor")
@@ -26,7 +26,7 @@ def _split_heads(x: Value, heads: int | None) -> Value:
     return x.reshape(*x.shape[:2], heads, -1).transpose(0, 2, 1, 3)
 
 
-def _join_heads(x: Value, rank: int) -> Value:
+def join_heads(x: Value, rank: int) -> Value:
     return x if rank == 4 else x.transpose(0, 2, 1, 3).reshape(x.shape[0], x.shape[2], -1)
 
 
@@ -76,7 +76,7 @@ def attention(
     require(min(left_window_size, right_window_size) >= -1, "a window size is below -1")
     defined(v.dtype == q.dtype, "the spec's function body needs V in the type of Q")
     defined(softcap >= 0 and (scale or 0) >= 0, "scale or softcap is negative")
-    q, k, v = _split_heads(q, q_num_heads), _split_heads(k, kv_num_heads), _split_heads(v, kv_num_heads)
+    q, k, v = split_heads(q, q_num_heads), split_heads(k, kv_num_heads), split_heads(v, kv_num_heads)
     batch, heads, queries, head_size = q.shape
     require(k.shape[:3] == v.shape[:3] and k.shape[0] == batch and heads % k.shape[1] == 0, "K or V misfits")
 
@@ -114,7 +114,7 @@ def attention(
     # Flash attention adds up the values before it divides by the sum of the weights.
     y = matmul(weights, shared_v.unless(np.abs(shared_v.data) > format_of(v.dtype).max / (2 * keys)))
     shown = biased.unless(np.isneginf(biased.data))  # kernels hide a key with the lowest finite number too
-    return _join_heads(y, rank), k, v, (scores, capped, shown, weights)[qk_matmul_output_mode]
+    return join_heads(y, rank), k, v, (scores, capped, shown, weights)[qk_matmul_output_mode]
 
 
 @meaning("RotaryEmbedding")
@@ -127,7 +127,7 @@ def rotary_embedding(
     num_heads: int | None = None,
     rotary_embedding_dim: int = 0,
 ) -> Value:
-    heads = _split_heads(x, num_heads or None)
+    heads = split_heads(x, num_heads or None)
     batch, _, length, size = heads.shape
     turned = rotary_embedding_dim or size
     require(size % 2 == turned % 2 == 0 and 0 < turned <= size, "the rotated size must be even, and fit")
@@ -144,7 +144,7 @@ def rotary_embedding(
     a, b = heads[..., first], heads[..., second]
     back = np.argsort(np.concatenate([first, second, np.arange(turned, size)]))
     parts = (cos * a - sin * b, sin * a + cos * b, heads[..., turned:])
-    return _join_heads(concat(*parts, axis=-1)[..., back], x.rank)
+    return join_heads(concat(*parts, axis=-1)[..., back], x.rank)
 
 
 @meaning("SwiGLU")

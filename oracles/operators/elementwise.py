@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus.dtypes import BOOL, FLOAT64, is_signed, limits
+from corpus.dtypes import BOOL, FLOAT8S, FLOAT64, is_signed, limits
 from corpus.graph import Array
 from oracles import bounds
 from oracles.registry import dtype_of, meaning
@@ -186,10 +186,15 @@ def bit_shift(x: Value, y: Value, *, direction: str, opset: int) -> Value:
 
 @meaning("Cast")
 def cast(x: Value, *, to: int, saturate: int = 1, round_mode: str = "up") -> Value:
-    """`saturate` and `round_mode` apply only to 8-bit floats."""
-    return bounds.cast(x, dtype_of(to))
+    """`saturate` applies only to the 8-bit floats, and `round_mode` only to one that we lack."""
+    dtype = dtype_of(to)
+    return bounds.to_float8(x, dtype, saturate) if dtype in FLOAT8S else bounds.cast(x, dtype)
 
 
 @meaning("CastLike")
 def cast_like(x: Value, target: Value, saturate: int = 1, round_mode: str = "up") -> Value:
-    return bounds.cast(x, target.dtype)
+    return (
+        bounds.to_float8(x, target.dtype, saturate)
+        if target.dtype in FLOAT8S
+        else bounds.cast(x, target.dtype)
+    )

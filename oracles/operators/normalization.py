@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from corpus.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
+from corpus.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, HALVES, DType
 from corpus.graph import Array
 from oracles.bounds import cast, nan_where
 from oracles.operators.functions import exp, log, sqrt
@@ -17,7 +17,7 @@ from oracles.registry import axes_of, axis_of, meaning
 from oracles.value import NoReference, Value, defined, format_of, require, same_type
 
 AxisRule = Callable[[Value, int], Value]
-_STASH_TYPES: dict[int, DType] = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64}
+_STASH_TYPES: dict[int, DType] = {1: FLOAT32, 10: FLOAT16, 11: FLOAT64, 16: BFLOAT16}
 # The exponential of this is zero in every type.
 _UNDERFLOW = -800
 
@@ -81,7 +81,7 @@ def _inexact(x: Value, ulps: int) -> Value:
     return Value(x.data, x.err + size * ulps * format_of(x.dtype).ulp, x.dtype)
 
 
-def _moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
+def moments(x: Value, axes: Axes, *, stable: bool) -> tuple[Value, Value]:
     """Returns the mean and variance. Unless the spec gives the `stable` formula, E[x²] - E[x]² is allowed."""
     # A running mean, as in Welford's algorithm, is rounded even where the sum would be exact.
     x = _inexact(x, ulps=1)
@@ -99,13 +99,13 @@ def stashed(x: Value, stash_type: int) -> Value:
     return cast(x, FLOAT32 if dtype == FLOAT64 != x.dtype else dtype)
 
 
-def _scaled(y: Value, scale: Value, bias: Value | None = None, *, centred: bool = True) -> Value:
+def scaled(y: Value, scale: Value, bias: Value | None = None, *, centred: bool = True) -> Value:
     for each in filter(None, (scale, bias)):
         same_type(each, y)
         require(np.broadcast_shapes(each.shape, y.shape) == y.shape, "scale and bias must broadcast to X")
     # A kernel may fold the scale into the mean, and so subtract one infinity from another.
-    scaled = (y * scale).unless(centred & np.isinf(scale.data))
-    return scaled if bias is None else scaled + bias
+    y = (y * scale).unless(centred & np.isinf(scale.data))
+    return y if bias is None else y + bias
 
 
 def _per_channel(x: Value, *vectors: Value) -> list[Value]:
@@ -125,9 +125,9 @@ def layer_normalization(
 ) -> tuple[Value, Value, Value]:
     require(stash_type in (1, 16), "Mean and InvStdDev are float or bfloat16")
     work = stashed(x, stash_type)
-    centre, variance = _moments(work, tuple(range(axis_of(axis, x.rank), x.rank)), stable=True)
+    centre, variance = moments(work, tuple(range(axis_of(axis, x.rank), x.rank)), stable=True)
     inverse = 1 / sqrt(variance + epsilon)
-    y = _scaled(cast((work - centre) * inverse, x.dtype), scale, bias)
+    y = scaled(cast((work - centre) * inverse, x.dtype), scale, bias)
     return y, centre.unless(np.isinf(centre.data)), inverse  # a running mean turns an infinity into NaN
 
 
@@ -138,19 +138,19 @@ def rms_normalization(
     work, axis = stashed(x, stash_type), axis_of(axis, x.rank)
     defined(scale.rank <= x.rank - axis, "the spec says both that scale may and may not span the outer axes")
     size = sqrt(mean(work * work, tuple(range(axis, x.rank))) + epsilon)
-    return _scaled(cast(work / size, scale.dtype), scale, centred=False)
+    return scaled(cast(work / size, scale.dtype), scale, centred=False)
 
 
 def _standardized(x: Value, groups: int, epsilon: float) -> Value:
     grouped = x.reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
-    centre, variance = _moments(grouped, (2,), stable=False)
+    centre, variance = moments(grouped, (2,), stable=False)
     return ((grouped - centre) / sqrt(variance + epsilon)).reshape(x.shape)
 
 
 @meaning("InstanceNormalization")
 def instance_normalization(x: Value, scale: Value, bias: Value, epsilon: float = 1e-5) -> Value:
     defined(x.rank >= 3 and x.shape[1], "there is no channel, or no axis to normalize")
-    return _scaled(_standardized(x, x.shape[1], epsilon), *_per_channel(x, scale, bias))
+    return scaled(_standardized(x, x.shape[1], epsilon), *_per_channel(x, scale, bias))
 
 
 @meaning("GroupNormalization")
@@ -171,7 +171,7 @@ def group_normalization(
         require(scale.shape == bias.shape == (num_groups,), "there must be one element for each group")
         scale, bias = (each.map(lambda a: a.repeat(x.shape[1] // num_groups)) for each in (scale, bias))
     work = stashed(x, stash_type) if opset >= 21 else x
-    return _scaled(cast(_standardized(work, num_groups, epsilon), x.dtype), *_per_channel(x, scale, bias))
+    return scaled(cast(_standardized(work, num_groups, epsilon), x.dtype), *_per_channel(x, scale, bias))
 
 
 @meaning("BatchNormalization")
@@ -203,7 +203,7 @@ def batch_normalization(
     scale, bias, centre, variance = (cast(each, dtype) for each in vectors)
     running = []
     if training_mode:
-        current = _moments(work.unless(np.isinf(work.data)), (0, *range(2, x.rank)), stable=True)
+        current = moments(work.unless(np.isinf(work.data)), (0, *range(2, x.rank)), stable=True)
         kept = work.constant(momentum)
         for old, new in zip((centre, variance), current):
             running.append(cast(old * kept + new * (1 - kept), input_mean.dtype).reshape(input_mean.shape))
@@ -219,8 +219,8 @@ def lp_normalization(x: Value, axis: int = -1, p: int = 2) -> Value:
     require(p in (1, 2), "p is 1 or 2")
     axes = (axis_of(axis, x.rank),)
     # A kernel may first divide by the largest element, which rounds even whole numbers.
-    scaled = _inexact(x, ulps=2)
-    norm = total(abs(scaled), axes) if p == 1 else l2(scaled, axes)
+    work = _inexact(x, ulps=2)
+    norm = total(abs(work), axes) if p == 1 else l2(work, axes)
     result = (x / norm).unless(~np.isfinite(norm.data))
     zero = ((x.data == 0) & (x.err == 0)).all(axes, keepdims=True)
     return result.map(lambda a: np.where(zero, 0, a))
@@ -231,6 +231,6 @@ def mean_variance_normalization(
     x: Value, axes: Sequence[int] = (0, 2, 3), epsilon: float = 1e-9, *, opset: int
 ) -> Value:
     stable = opset >= 29
-    work = cast(x, FLOAT32) if stable and x.dtype == FLOAT16 else x
-    centre, variance = _moments(work, axes_of(axes, x.rank) or tuple(range(x.rank)), stable=stable)
+    work = cast(x, FLOAT32) if stable and x.dtype in HALVES else x
+    centre, variance = moments(work, axes_of(axes, x.rank) or tuple(range(x.rank)), stable=stable)
     return cast((work - centre) / ((root if stable else sqrt)(variance) + epsilon), x.dtype)

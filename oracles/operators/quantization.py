@@ -2,12 +2,22 @@
 
 import numpy as np
 
-from corpus.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, DType, is_float, is_integer, limits
-from oracles.bounds import cast, extremum, products, select, stepped
+from corpus.dtypes import (
+    BOOL,
+    FLOAT8S,
+    FLOAT32,
+    FLOAT64,
+    HALVES,
+    INT32,
+    UINT8,
+    DType,
+    is_float,
+    is_integer,
+    limits,
+)
+from oracles.bounds import cast, extremum, products, select, stepped, to_float8
 from oracles.registry import axis_of, dtype_of, meaning
 from oracles.value import Value, defined, format_of, require, rounded
-
-UINT8 = np.dtype(np.uint8)
 
 
 def centered(x: Value, zero_point: Value | None) -> Value:
@@ -15,7 +25,7 @@ def centered(x: Value, zero_point: Value | None) -> Value:
     if zero_point is None:
         return cast(x, INT32)
     require(zero_point.dtype == x.dtype, "the zero point has the type of the quantized tensor")
-    return Value(x.data.astype(INT32) - zero_point.data, x.err + zero_point.err, INT32)
+    return Value(x.data.astype(INT32) - zero_point.data.astype(INT32), x.err + zero_point.err, INT32)
 
 
 def dequantized(x: Value, scale: Value, zero_point: Value | None, dtype: DType = FLOAT32) -> Value:
@@ -87,11 +97,17 @@ def quantize_linear(
     dtype = dtype_of(output_dtype) if output_dtype else UINT8
     zero_point = zero_point or Value(np.zeros(scale.shape), 0, dtype)
     require(not output_dtype or dtype == zero_point.dtype, "output_dtype is not the zero point's")
-    require(is_integer(zero_point.dtype) and zero_point.dtype.itemsize <= 2, "not a quantized type")
+    is_float8 = zero_point.dtype in FLOAT8S
+    require(
+        is_float8 or (is_integer(zero_point.dtype) and zero_point.dtype.itemsize <= 2), "not a quantized type"
+    )
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
     require(x.dtype == scale.dtype or not 19 <= opset < 23, "the scale has the type of the input")
     scale, zero_point = (per_axis(each, x.shape, axis, block_size) for each in (scale, zero_point))
     division = dtype_of(precision) if precision else scale.dtype
+    if is_float8:
+        defined(is_float(division) and not zero_point.exact().any(), "an 8-bit float has no zero point")
+        return to_float8(cast(x, division) / cast(scale, division), zero_point.dtype, saturate)
     if is_float(division):
         return quantized(cast(x, division), scale, zero_point)
     # An integer division may truncate before there is anything to round.
@@ -113,14 +129,17 @@ def dequantize_linear(
     require_pair(scale, zero_point)
     require(opset >= 13 or scale.size == 1, "only one scale before opset 13")
     dtype = dtype_of(output_dtype) if output_dtype else scale.dtype
-    require(dtype in (FLOAT16, FLOAT32) and not x.is_float, "integers become float16 or float32")
+    require(dtype in (*HALVES, FLOAT32) and (x.dtype in FLOAT8S or not x.is_float), "not a quantized type")
+    if x.is_float:
+        defined(zero_point is None or not zero_point.exact().any(), "an 8-bit float has no zero point")
+        return cast(x, dtype) * cast(per_axis(scale, x.shape, axis, block_size), dtype)
     if zero_point is not None:
         require(x.dtype != INT32 or not zero_point.exact().any(), "int32 has no zero point")
         zero_point = per_axis(zero_point, x.shape, axis, block_size)
     scale = per_axis(scale, x.shape, axis, block_size)
     y = dequantized(x, scale, zero_point, dtype)
     # A kernel that is fused with the QuantizeLinear before it may count steps from the end of the range.
-    steps = 2 ** (8 * x.dtype.itemsize) if x.dtype.itemsize <= 2 else 0
+    steps = 2 ** limits(x.dtype).bits if x.dtype.itemsize <= 2 else 0
     return Value(y.data, y.err + 2 * format_of(FLOAT32).ulp * steps * scale.data, dtype)
 
 

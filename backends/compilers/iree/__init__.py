@@ -9,6 +9,7 @@ from pathlib import Path
 
 from onnx import shape_inference
 
+from backends.occasions import has_work_to_share
 from backends.protocol import Backend, Unsupported
 from corpus.case import Case
 from corpus.failure import Failure
@@ -55,7 +56,13 @@ BACKEND = Backend(
     runner=Path(__file__).with_name("runner.py"),
     tools=Path(__file__).with_name("tools.py"),
     slow=True,
-    configs={"O0": {"level": "O0"}, "O3": {"level": "O3"}},
+    configs={
+        "O0": {"level": "O0"},
+        "O3": {"level": "O3"},
+        "data-tiling": {"level": "O3", "more_flags": ["--iree-opt-data-tiling"], "driver": "local-task"},
+    },
+    occasional={"data-tiling": has_work_to_share},
+    large_every=16,
     refusals=rf"\A.*({'|'.join(_REFUSALS)})",
     packs=True,
     screen=_screen,

@@ -57,16 +57,24 @@ def to_numpy(result: iree.runtime.DeviceArray, declared: onnx.ValueInfoProto) ->
     return array.view(dtype) if dtype.kind == "u" and array.dtype == f"i{dtype.itemsize}" else array
 
 
-def build(model: bytes, level: str, disabled: Sequence[str] = ()) -> Callable:
+def build(
+    model: bytes,
+    level: str,
+    disabled: Sequence[str] = (),
+    more_flags: Sequence[str] = (),
+    driver: str = "local-sync",
+) -> Callable:
     imported = import_model(model)
     mlir = imported.get_asm()
     try:
-        binary = iree.compiler.compile_str(mlir, input_type="onnx", extra_args=flags(level, disabled))
+        binary = iree.compiler.compile_str(
+            mlir, input_type="onnx", extra_args=[*flags(level, disabled), *more_flags]
+        )
     except iree.compiler.CompilerToolError as error:
         dump = str(error)
         print(dump, place(dump, imported, r"referenced by \S+:(\d+)"), file=sys.stderr)  # by the linker
         raise RuntimeError(cause(dump) + place(dump, imported, r"<stdin>:(\d+):\d+: error.*\n +%")) from None
-    module = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")
+    module = iree.runtime.load_vm_flatbuffer(binary, driver=driver)
     outputs = onnx.load_from_string(model).graph.output
 
     def run(inputs: list[np.ndarray]) -> list[np.ndarray]:

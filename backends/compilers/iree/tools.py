@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from types import ModuleType
 
@@ -34,8 +34,10 @@ _FRONT_END = (
 )
 
 
-def ir(runner: ModuleType, model: bytes, level: str) -> dict[str, str]:
-    command = ["iree-compile", "model.mlir", "--iree-input-type=onnx", *runner.flags(level, ())]
+def ir(
+    runner: ModuleType, model: bytes, level: str, more_flags: Sequence[str] = (), **_: str
+) -> dict[str, str]:
+    command = ["iree-compile", "model.mlir", "--iree-input-type=onnx", *runner.flags(level, ()), *more_flags]
     return {
         "model.mlir": runner.import_model(model).get_asm(),
         "iree-compile.txt": shlex.join([*command, "-o", "model.vmfb"]) + "\n",
@@ -64,5 +66,5 @@ def lacks(runner: ModuleType, model: bytes) -> str | bool:
     return False
 
 
-def passes(runner: ModuleType, model: bytes, level: str) -> list[str]:
+def passes(runner: ModuleType, model: bytes, level: str, **_: object) -> list[str]:
     return [*(() if level == "O0" else _OPTIMIZED), *_ALWAYS]

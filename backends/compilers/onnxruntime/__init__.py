@@ -1,26 +1,31 @@
-"""ONNX Runtime's CPU provider, with graph optimization off and fully on."""
+"""ONNX Runtime's CPU provider: with graph optimization off and on, on threads, and with external data."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from backends.occasions import has_weights, has_work_to_share
 from backends.processor import lacks_vnni
-from backends.protocol import Backend, Unsupported
+from backends.protocol import FURTHER_TYPES, Backend, Unsupported
 from corpus.case import Case
 from corpus.graph import TensorType
+from corpus.microsoft import MICROSOFT
 
 _REFUSALS = (
     r"NOT_IMPLEMENTED",
     r"Unsupported model IR version",
     r"only \*guarantees\* support for models stamped with official released",
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does not support)",
+    # An older release lacks one of its own operators, or an input, attribute or type of it.
+    r"is not a registered function/op|Unrecognized attribute|has input size \d+ not in range",
+    r"Type Error: Type 'tensor\(\w+\)' of input parameter",
     # Limits that a kernel states in other words.
     r"is only used for cast to|Pad should be smaller than kernel|in the Resize operator|can be set to 1 when",
     r"Only 4-D or 5-D tensor is supported|Input X must be 4D|scale must be greater than 0 if specified",
     r"attn_mask must be 2D or 3D or 4D|zero point must be a scalar|scale must be a scalar",
     r"Pad reflect: (pre|post)-pad \(\d+\) exceeds maximum allowed",
-    r"zero point of per-channel filter must be same",
+    r"zero point of per-channel filter must be same|block_size must not exceed",
     r"size_ % 2 == 1 was false|LRN.*NumDimensions\(\) == 4 was false",
 )
 # ONNX Runtime wraps one cause differently when it folds a node, builds its kernel, or runs it. The C++
@@ -35,6 +40,8 @@ _FACTORS = {
     "ConvInteger": (0, 1, 2),
     "QLinearMatMul": (0, 3),
     "QLinearConv": (0, 2, 3),
+    "QGemm": (0, 3),
+    **dict.fromkeys(("MatMulIntegerToFloat", "DynamicQuantizeMatMul", "QAttention"), (0, 1)),
 }
 
 
@@ -71,7 +78,16 @@ BACKEND = Backend(
     package="onnxruntime",
     runner=Path(__file__).with_name("runner.py"),
     tools=Path(__file__).with_name("tools.py"),
-    configs={"unoptimized": {"level": "ORT_DISABLE_ALL"}, "optimized": {"level": "ORT_ENABLE_ALL"}},
+    configs={
+        "unoptimized": {"level": "ORT_DISABLE_ALL"},
+        "optimized": {"level": "ORT_ENABLE_ALL"},
+        "threads": {"level": "ORT_ENABLE_ALL", "threads": 3},
+        "external-data": {"level": "ORT_ENABLE_ALL", "external_data": True},
+    },
+    occasional={"threads": has_work_to_share, "external-data": has_weights},
+    domains=(MICROSOFT,),
+    types=FURTHER_TYPES,
+    large_every=80,
     refusals="|".join(_REFUSALS),
     noise=_NOISE,
     environment={"ORT_DISABLE_TELEMETRY": "1"},

@@ -5,6 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import onnx
 import onnxruntime as ort
@@ -20,24 +21,25 @@ _TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> main (float[1] x) => (float[
 _CPU = "CPUExecutionProvider"
 
 
-def _optimized(runner: ModuleType, model: bytes, level: str, provider: str) -> onnx.ModelProto:
+def _optimized(runner: ModuleType, model: bytes, settings: dict) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
-        runner.build(model, level, provider, save_to=(path := str(Path(folder, "optimized.onnx"))))
+        path = str(Path(folder, "optimized.onnx"))
+        runner.build(model, **{**settings, "external_data": False, "save_to": path})
         return onnx.load(path)
 
 
-def ir(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> dict[str, str]:
-    return {"optimized.onnxtxt": onnx.printer.to_text(_optimized(runner, model, level, provider))}
+def ir(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, str]:
+    return {"optimized.onnxtxt": onnx.printer.to_text(_optimized(runner, model, settings))}
 
 
-def survivors(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> list[str]:
+def survivors(runner: ModuleType, model: bytes, level: str, **settings: Any) -> list[str]:
     """The tensors that can be made outputs without stopping a fusion.
 
     ORT_ENABLE_ALL renames the tensors that it moves to a blocked layout, so this reads the model from the
     level below. It then leaves out the one further fusion: a Conv with the sum and the Relu after it.
     """
     level = "ORT_ENABLE_EXTENDED" if level == "ORT_ENABLE_ALL" else level
-    nodes = _optimized(runner, model, level, provider).graph.node
+    nodes = _optimized(runner, model, {**settings, "level": level}).graph.node
     sums = [node for node in nodes if node.op_type in ("Add", "Sum")]
     convolved = {name for node in nodes if node.op_type == "Conv" for name in node.output}
     rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
@@ -64,7 +66,7 @@ def _transformers(level: str, provider: str) -> list[str]:
         return list(dict.fromkeys(re.findall(r"GraphTransformer (\S+) modified", log.read())))
 
 
-def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU) -> list[str]:
+def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU, **_: Any) -> list[str]:
     if level == "ORT_DISABLE_ALL":
         return []
     # Turning off a pass that prepares a fusion also stops the fusion, so fusions and late passes come first.

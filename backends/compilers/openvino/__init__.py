@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
+from backends.occasions import has_work_to_share
 from backends.processor import lacks_vnni
-from backends.protocol import Backend, Programs, Unsupported
+from backends.protocol import FURTHER_TYPES, Backend, Programs, Unsupported
 from backends.pytorch.exporting import DECOMPOSED, EXPORT
 from corpus.case import Case
 from corpus.dtypes import DType, is_integer, limits
 from corpus.graph import Array, TensorType
+from corpus.microsoft import MICROSOFT
 from corpus.proto import to_model
 
 _LIMIT = "the CPU plug-in computes float64 in float32, and wide integers in int32"
@@ -117,6 +119,11 @@ BACKEND = Backend(
     package="openvino",
     runner=Path(__file__).with_name("runner.py"),
     tools=Path(__file__).with_name("tools.py"),
+    configs={"default": {}, "threads": {"properties": {"INFERENCE_NUM_THREADS": 3}}},
+    occasional={"threads": has_work_to_share},
+    domains=(MICROSOFT,),
+    types=FURTHER_TYPES,
+    large_every=24,
     refusals=rf"\A(?!(?s:.*)({_SELF_MADE}))(?s:.*)({'|'.join(_REFUSALS)})",
     environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
     screen=_screen,

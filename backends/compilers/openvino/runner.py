@@ -1,5 +1,5 @@
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -31,20 +31,36 @@ def import_model(model: bytes) -> ov.Model:
     return core.read_model(model)
 
 
-def compile_model(model: ov.Model, disabled: Sequence[str]) -> ov.CompiledModel:
+def compile_model(
+    model: ov.Model, disabled: Sequence[str], properties: Mapping | None = None
+) -> ov.CompiledModel:
     config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+    config |= {"DYNAMIC_QUANTIZATION_GROUP_SIZE": 0, **(properties or {})}
     if "Snippets" in disabled:
         config["SNIPPETS_MODE"] = "DISABLE"
     return core.compile_model(model, "CPU", config)
 
 
-def build(model: bytes, disabled: Sequence[str] = ()) -> Callable:
+def to_tensor(array: np.ndarray) -> ov.Tensor | np.ndarray:
+    """OpenVINO keeps bfloat16 in arrays that claim to be float16."""
+    if array.dtype.name != "bfloat16":
+        return array
+    tensor = ov.Tensor(ov.Type.bf16, array.shape)
+    tensor.data[...] = array.view(np.float16)
+    return tensor
+
+
+def to_array(tensor: ov.Tensor) -> np.ndarray:
+    return tensor.data.copy().view("bfloat16") if tensor.element_type == ov.Type.bf16 else tensor.data.copy()
+
+
+def build(model: bytes, disabled: Sequence[str] = (), properties: Mapping | None = None) -> Callable:
     with cause_first(model):
-        request = compile_model(import_model(model), disabled).create_infer_request()
+        request = compile_model(import_model(model), disabled, properties).create_infer_request()
 
     @cause_first(model)
     def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
-        request.infer(inputs)
-        return [tensor.data.copy() for tensor in request.output_tensors]
+        request.infer(list(map(to_tensor, inputs)))
+        return list(map(to_array, request.output_tensors))
 
     return run

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from backends.protocol import Backend, Programs
+from backends.occasions import has_work_to_share
+from backends.protocol import FURTHER_TYPES, Backend, Programs
 from backends.pytorch.exporting import DECOMPOSED, EXPORT
+from corpus.microsoft import MICROSOFT
 
 _REFUSALS = (
     r"OpNotImplemented|NotImplementedError",
@@ -36,7 +38,15 @@ BACKEND = Backend(
     runner=Path(__file__).with_name("runner.py"),
     tools=Path(__file__).with_name("tools.py"),
     slow=True,
-    configs={"unfused": {"fuse": False}, "fused": {"fuse": True}},
+    configs={
+        "unfused": {"fuse": False},
+        "fused": {"fuse": True},
+        "host": {"fuse": True, "llvm": {"mcpu": "native"}},
+    },
+    occasional={"host": has_work_to_share},
+    domains=(MICROSOFT,),
+    types=FURTHER_TYPES,
+    large_every=8,
     refusals="|".join(_REFUSALS),
     environment={"TVM_NUM_THREADS": "1"},
     programs=Programs(source=lambda: _SOURCE, control=DECOMPOSED, by_default=False, requirements=("torch",)),

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -11,8 +11,10 @@ def import_model(model: bytes) -> tvm.IRModule:
     return from_onnx(onnx.load_from_string(model))
 
 
-def compile_module(module: tvm.IRModule, fuse: bool) -> tvm.runtime.Executable:
-    target = tvm.target.Target("llvm")
+def compile_module(module: tvm.IRModule, fuse: bool, llvm: Mapping | None = None) -> tvm.runtime.Executable:
+    """Without an mcpu, LLVM writes code for the oldest processor of the architecture."""
+    host = {"mcpu": tvm.target.codegen.llvm_get_system_cpu()} if (llvm or {}).get("mcpu") == "native" else {}
+    target = tvm.target.Target({"kind": "llvm", **(llvm or {}), **host})
     pipeline = relax.get_default_pipeline(target) if fuse else "default"
     return tvm.compile(module, target=target, relax_pipeline=pipeline)
 
@@ -27,10 +29,16 @@ def to_numpy(result: object, declared: onnx.ValueInfoProto) -> np.ndarray:
     raise TypeError(f"an output is a {type(result).__name__}, not a tensor")
 
 
-def build(model: bytes, fuse: bool, disabled: Sequence[str] = ()) -> Callable:
+def build(
+    model: bytes,
+    fuse: bool,
+    disabled: Sequence[str] = (),
+    llvm: Mapping | None = None,
+    config: Mapping | None = None,
+) -> Callable:
     module = import_model(model)
-    with tvm.transform.PassContext(disabled_pass=list(disabled)):
-        executable = compile_module(module, fuse)
+    with tvm.transform.PassContext(disabled_pass=list(disabled), config=config):
+        executable = compile_module(module, fuse, llvm)
     machine = relax.VirtualMachine(executable, tvm.cpu())
     outputs = onnx.load_from_string(model).graph.output
 

@@ -28,7 +28,7 @@ _OPTIONAL = (
 )
 
 
-def _stages(runner: ModuleType, module: tvm.IRModule, fuse: bool) -> dict[str, tvm.IRModule]:
+def _stages(runner: ModuleType, module: tvm.IRModule, fuse: bool, llvm: Any) -> dict[str, tvm.IRModule]:
     """The module that each pass first received, up to the pass that fails, if one does."""
     stages: dict[str, tvm.IRModule] = {}
 
@@ -38,19 +38,19 @@ def _stages(runner: ModuleType, module: tvm.IRModule, fuse: bool) -> dict[str, t
             stages.setdefault(str(info.name), before)
 
     with suppress(Exception), tvm.transform.PassContext(instruments=[Recorder()]):
-        runner.compile_module(module, fuse)
+        runner.compile_module(module, fuse, llvm)
     return stages
 
 
-def ir(runner: ModuleType, model: bytes, fuse: bool) -> dict[str, str]:
+def ir(runner: ModuleType, model: bytes, fuse: bool, llvm: Any = None, **_: Any) -> dict[str, str]:
     module = runner.import_model(model)
     files = {"relax.txt": module.script(show_meta=True)}
-    legalized = _stages(runner, module, fuse).get("RewriteDataflowReshape")
+    legalized = _stages(runner, module, fuse, llvm).get("RewriteDataflowReshape")
     if legalized is not None:
         files["relax-legalized.txt"] = legalized.script()
     return files
 
 
-def passes(runner: ModuleType, model: bytes, fuse: bool) -> list[str]:
-    stages = _stages(runner, runner.import_model(model), fuse)
+def passes(runner: ModuleType, model: bytes, fuse: bool, llvm: Any = None, **_: Any) -> list[str]:
+    stages = _stages(runner, runner.import_model(model), fuse, llvm)
     return [name for name in _OPTIONAL if name in stages]

@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 
 from corpus.dtypes import BOOL, INT64
-from corpus.graph import Array, Graph, TensorType
+from corpus.graph import Array, Graph, SequenceType, TensorType
 from corpus.proto import invalidity, to_model
 from corpus.schema import schema
 from fuzz.strategies.builder import Builder, Skip, Tensor, skip_if
 from fuzz.strategies.registry import FUSIONS, STRATEGIES, Strategy, grow, strategy, weighted
-from oracles.value import Value
+from oracles.value import Listed, Value, is_internal
 
 _MOST_NODES = 8
 _LONGEST_SCAN = 17
@@ -59,9 +59,15 @@ class _Body:
 
     def unreturned(self) -> list[Tensor]:
         """Lists the tensors that the subgraph computes and does not return yet, the newest first."""
-        names = [name for node in self.g.nodes if node.op != "Constant" for name in node.outputs if name]
+        names = [
+            name for node in self.g.nodes if node.operator != "Constant" for name in node.outputs if name
+        ]
         returned = {tensor.name for tensor in self.results}
-        return [Tensor(name, self.g.values[name]) for name in names[::-1] if name not in returned]
+        return [
+            Tensor(name, self.g.values[name])
+            for name in names[::-1]
+            if name not in returned and not is_internal(self.g.values[name])
+        ]
 
     def computed(self, x: Tensor) -> Tensor | None:
         """Returns a tensor of the subgraph with the type and shape of `x`, adding a node if it must."""
@@ -89,7 +95,10 @@ class _Body:
 
         def types(tensors: Sequence[Tensor]) -> dict[str, TensorType]:
             return {
-                t.name: TensorType(t.dtype, t.shape if self.static else (None,) * t.rank) for t in tensors
+                t.name: SequenceType(t.dtype, None)
+                if isinstance(t.value, Listed)
+                else TensorType(t.dtype, t.shape if self.static else (None,) * t.rank)
+                for t in tensors
             }
 
         whole = Graph(tuple(self.g.nodes), {}, self.constants, types(self.results), self.g.opset).pruned()
@@ -179,6 +188,20 @@ def loop(g: Builder, op: str) -> None:
     if trips and (condition is None or condition.data):
         _scanned(body, g.pick([*states, trip]), least=not states)
     g.add_many(op, len(body.results) - 1, limit, condition, *initial, body=body.finished())
+
+
+def appending_loop(g: Builder, sequence: Tensor, x: Tensor) -> Tensor:
+    """A loop that changes `x` and appends it to the sequence, as an exporter writes for a Python list."""
+    skip_if(g.opset < 13 or not g.allows("Loop", "Identity"), "a Loop cannot carry a sequence")
+    limit, condition, body = g.param(g.integer(1, 3)), g.given(np.array(True)), _Body(g)
+    body.argument(Value(0, 0, INT64), False)
+    going, items, state = (body.argument(each, False) for each in (Value.of(True), sequence.value, x.value))
+    changed = body.computed(state)
+    skip_if(changed is None, "the body is full")
+    body.results += filter(
+        None, [body.g.add("Identity", going), body.g.add("SequenceInsert", items, state), changed]
+    )
+    return g.add_many("Loop", 2, limit, condition, sequence, x, body=body.finished())[0]
 
 
 @strategy("Scan", weight=3)

@@ -2,7 +2,7 @@
 
 import math
 
-from fuzz.graphs.queries import MAX_ELEMENTS
+from corpus.graph import MAX_ELEMENTS
 from fuzz.strategies.builder import Builder, skip_if
 from fuzz.strategies.registry import strategy
 

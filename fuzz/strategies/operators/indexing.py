@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from corpus.dtypes import BOOL, INT32, INT64, is_float, is_unsigned, limits
-from corpus.graph import Array
-from fuzz.graphs.queries import MAX_ELEMENTS
+from corpus.graph import MAX_ELEMENTS, Array
 from fuzz.strategies.builder import Builder, Tensor, skip_if
 from fuzz.strategies.registry import strategy
 

@@ -34,7 +34,7 @@ def output_scale(g: Builder, terms: int, *factors: tuple[Tensor, Tensor, Tensor]
     return scale(g, (), factors[0][1].dtype, float(np.clip(size / g.pick((9.7, 31, 3.3)), 1e-3, 1e4)))
 
 
-def _granularity(g: Builder, op: str, x: Tensor) -> tuple[Shape, dict[str, int | None]]:
+def granularity(g: Builder, op: str, x: Tensor) -> tuple[Shape, dict[str, int | None]]:
     """The shape of a scale, and the attributes that go with it."""
     if x.rank < 2 or not g.has(op, "axis") or g.chance(0.4):
         return (), {"axis": g.axis(x.rank) if x.rank and g.chance(0.2) else None}
@@ -55,7 +55,7 @@ def _float_type(g: Builder, op: str) -> DType | None:
 @strategy("QuantizeLinear", weight=4)
 def quantize_linear(g: Builder, op: str) -> None:
     x = g.operand(op, kinds="fi" if g.chance(0.2) else "f")
-    shape, attributes = _granularity(g, op, x)
+    shape, attributes = granularity(g, op, x)
     free = g.opset < 19 or (g.opset >= 23 and g.chance(0.4))
     step = scale(g, shape, g.type_among(g.types(op, 1)) if free else x.dtype)
     dtype = g.type_among(g.types(op, 2))
@@ -68,7 +68,7 @@ def quantize_linear(g: Builder, op: str) -> None:
 @strategy("DequantizeLinear", weight=4)
 def dequantize_linear(g: Builder, op: str) -> None:
     x = g.operand(op)
-    shape, attributes = _granularity(g, op, x)
+    shape, attributes = granularity(g, op, x)
     step = scale(g, shape, g.type_among(g.types(op, 1)))
     zero = zero_point(g, x.dtype, shape) if g.chance(0.7) else None
     g.add(op, x, step, zero, output_dtype=_float_type(g, op), **attributes)

@@ -1,0 +1,76 @@
+"""Give a case other sizes, and bring along what must agree with them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from corpus.cycles import cycle_of
+from corpus.dtypes import UINT8
+from corpus.graph import Array, Node
+from corpus.microsoft import ms
+from corpus.operators import names_axes
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import Knob, leaves, map_data, mapped, resize_all, turn_all, with_node
+
+
+def with_sizes(draft: Draft, sizes: Mapping[int, int]) -> Draft:
+    """Each of these sizes changes in every tensor and parameter. Data that is a cycle stays one."""
+
+    def resized(array: Array) -> Array:
+        if (cycle := cycle_of(array)) is None:
+            return resize_all(dict(sizes), array)
+        return np.resize(cycle, [sizes.get(each, each) for each in array.shape])
+
+    def turned(knob: Knob) -> list[int]:
+        keeps = names_axes(knob.name) or knob.name in ("block_size", "bits")
+        return knob.values if keeps else [sizes.get(each, each) for each in knob.values]
+
+    return refitted(turn_all(map_data(draft, resized), turned))
+
+
+def refitted(draft: Draft) -> Draft:
+    """Mend the operands whose sizes or values follow from the others, which a blind edit breaks."""
+    for index, node in enumerate(draft.graph.nodes):
+        if node.operator in _REFITS:
+            draft = _REFITS[node.operator](draft, draft.graph.nodes[index], leaves(draft))
+    return draft
+
+
+def _filled(shape: tuple[int, ...], array: Array) -> Array:
+    cycle = cycle_of(array)
+    return np.resize(array if cycle is None else cycle, shape)
+
+
+def _packed_weights(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    a, b, scales, zeros, _, bias = (*node.inputs, "", "", "")[:6]
+    block_size, bits = node.attrs.get("block_size", 0), node.attrs.get("bits", 4)
+    if b not in arrays or arrays[b].ndim != 3 or min(block_size, bits) < 1:
+        return draft
+    inner = arrays[a].shape[-1] if a in arrays and arrays[a].ndim else node.attrs.get("K", 1)
+    columns, blocks = len(arrays[b]), -(-inner // block_size)
+    is_packed = zeros in arrays and arrays[zeros].dtype == UINT8
+    shapes = {b: (columns, blocks, block_size * bits // 8), scales: (columns, blocks), bias: (columns,)}
+    shapes[zeros] = (columns, -(-blocks * bits // 8) if is_packed else blocks)
+    draft = with_node(draft, node, replace(node, attrs={**node.attrs, "K": inner, "N": columns}))
+    return mapped(draft, {name: partial(_filled, shape) for name, shape in shapes.items() if name in arrays})
+
+
+def _lengths(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    """For a prompt, which has no past."""
+    q, _, _, past, _, ends, total = (*node.inputs, *[""] * 7)[:7]
+    if past or not arrays.keys() >= {q, ends, total} or arrays[q].ndim != 3:
+        return draft
+    batch, length, _ = arrays[q].shape
+    changes = {
+        ends: lambda old: np.resize(old, batch).clip(max=length - 1),
+        total: partial(np.full_like, fill_value=length),
+    }
+    return mapped(draft, changes)  # type: ignore[arg-type]
+
+
+_REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
+    ms("MatMulNBits"): _packed_weights,
+    ms("GroupQueryAttention"): _lengths,
+}
