@@ -15,8 +15,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from backends.registry import find
 from corpus.case import Case
-from corpus.dtypes import FLOAT16, FLOAT32, DType, is_float
+from corpus.dtypes import ALL_DTYPES, BFLOAT16, BOOL, FLOAT16, FLOAT32, INT32, INT64, LOW_BIT, DType, is_float
+from corpus.microsoft import OPERATORS, ms
+from corpus.operators import ON_SEQUENCES
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, Schema, schema
 from fuzz.strategies.generator import BLOCK, CaseGenerator
@@ -24,23 +27,35 @@ from fuzz.strategies.options import Options
 from oracles.compare import compare
 from oracles.evaluate import evaluate
 from oracles.registry import MEANINGS
-from oracles.value import Invalid, NoVerdict, Shuffled, Value
+from oracles.value import Invalid, Listed, NoVerdict, Shuffled, Value
 
 LIMIT = 200
 RELATIVE = 1e-4
+_IN_BFLOAT16 = 625  # times as much, which is 8 of its ulps
+_WITH_BFLOAT16, _TAKES_BFLOAT16 = (BFLOAT16, INT64, INT32, BOOL), 22
+KINDS = ("float32", "integer", "bfloat16", "low-bit", "ignored")
 # A subgraph needs something to compute, and a Constant something to feed.
 _COMPANY = dict.fromkeys(("If", "Loop", "Scan", "Constant"), ("Add", "Mul", "Less", "Identity"))
+# A sequence, or a tensor of four or eight bits, must be made and read within the case.
+_COMPANY |= dict.fromkeys(ON_SEQUENCES, tuple(ON_SEQUENCES))
+_COMPANY |= {"Cast": ("Cast",), "QuantizeLinear": ("DequantizeLinear",)}
+_LOW_BIT_MAKERS = ("Cast", "QuantizeLinear")
 # To ignore these attributes changes no right result, so no tester could notice.
 HARMLESS = {
     **dict.fromkeys(("Conv", "ConvInteger", "ConvTranspose", "DeformConv", "QLinearConv"), "kernel_shape"),
     **dict.fromkeys(("RNN", "GRU", "LSTM"), "hidden_size"),  # like kernel_shape, the weights say it too
+    **dict.fromkeys((ms("FusedConv"), ms("QLinearConv")), "kernel_shape"),
+    # Any large negative number hides a key.
+    **dict.fromkeys(map(ms, ("Attention", "QAttention", "MultiHeadAttention")), "mask_filter_value"),
+    ms("EmbedLayerNormalization"): "mask_index_type",  # the number of outputs says it too
+    ms("MatMulNBits"): "accuracy_level",  # it only allows less accuracy
     "TopK": "sorted",  # sorted is one of the orders that unsorted allows
     "Dropout": "ratio",  # an attribute only while there was no training mode
 }
 
 
 class Fault(NamedTuple):
-    """`place` is an output's index if `kind` is "float32" or "integer", and an attribute if "ignored"."""
+    """`place` is an output's index if `kind` is a sort of type, and an attribute if it is "ignored"."""
 
     op: str
     kind: str
@@ -49,6 +64,11 @@ class Fault(NamedTuple):
     @property
     def harmless(self) -> bool:
         return HARMLESS.get(self.op) == self.place
+
+    @property
+    def is_further(self) -> bool:
+        """Whether it is in an operator or a type beyond the standard tensor operators on NumPy's types."""
+        return self.op in (*OPERATORS, *ON_SEQUENCES, "DFT", "STFT") or self.kind in ("bfloat16", "low-bit")
 
     def __str__(self) -> str:
         what = f"{self.place} ignored" if self.kind == "ignored" else f"{self.kind} output {self.place} off"
@@ -61,7 +81,9 @@ def versions(op: str) -> list[Schema]:
 
 
 def _kind(dtype: DType) -> str | None:
-    return "integer" if not is_float(dtype) else "float32" if dtype == FLOAT32 else None
+    if dtype in LOW_BIT:
+        return "low-bit"
+    return "integer" if not is_float(dtype) else dtype.name if dtype in (FLOAT32, BFLOAT16) else None
 
 
 def faults(op: str) -> list[Fault]:
@@ -71,13 +93,18 @@ def faults(op: str) -> list[Fault]:
         found |= {Fault(op, "ignored", name) for name in spec.attributes}
         for index, dtypes in enumerate(spec.output_types):
             found |= {Fault(op, kind, index) for kind in map(_kind, dtypes) if kind}
+    # Most operators that take the low-bit types only move them, and are not generated on them.
+    found = {each for each in found if each.kind != "low-bit" or op in _LOW_BIT_MAKERS}
+    found = {each for each in found if op != "SequenceEmpty" or each.kind == "ignored"}  # it has no element
     return sorted(found)
 
 
-def cases_of(op: str, seed: int) -> Iterator[Case]:
+def cases_of(op: str, seed: int, dtypes: Iterable[DType] = ALL_DTYPES) -> Iterator[Case]:
     """The operator alone, if it can be. Each case is from another block, and so has its own opset."""
     company = _COMPANY.get(op, ())
-    source = CaseGenerator(Options.checked([op, *company], max_nodes=5 if company else 1), seed)
+    source = CaseGenerator(
+        Options.checked([op, *company], (), map(str, dtypes), max_nodes=5 if company else 1), seed
+    )
     cases = (source[index].case for index in count(0, BLOCK))
     return (case for case in cases if any(node.operator == op for node in case.graph.walk()))
 
@@ -92,9 +119,16 @@ def _nudged(value: Value, rng: np.random.Generator) -> Value:
         nudged = copy(value)
         nudged.members = _nudged(value.members, rng)
         return nudged
+    if isinstance(value, Listed):
+        chosen = rng.choice([index for index, each in enumerate(value.items) if each.size])
+        return Listed([_nudged(e, rng) if i == chosen else e for i, e in enumerate(value.items)], value.dtype)
     data, at = value.data.copy(), rng.integers(value.size)
-    if value.is_float:
-        data.flat[at] *= 1 + RELATIVE
+    if value.dtype in LOW_BIT:  # to the next code
+        data = (value.array().view(np.uint8) ^ (np.arange(value.size) == at).reshape(value.shape)).view(
+            value.dtype
+        )
+    elif value.is_float:
+        data.flat[at] *= 1 + RELATIVE * (_IN_BFLOAT16 if value.dtype == BFLOAT16 else 1)
     else:
         data.flat[at] ^= data.dtype.type(1)
     return Value(data, value.err, value.dtype)
@@ -145,8 +179,8 @@ class Score:
         self.cases: Counter[str] = Counter()
         self._rng = np.random.default_rng(seed)
 
-    def add(self, op: str, case: Case) -> None:
-        if self.cases[op] < LIMIT:
+    def add(self, op: str, case: Case, limit: int | None = None) -> None:
+        if self.cases[op] < (limit or LIMIT):
             self.cases[op] += 1
             self.needed |= {f: self.cases[op] for f in self.pending[op] if noticed(f, case, self._rng)}
             self.pending[op] = [fault for fault in self.pending[op] if fault not in self.needed]
@@ -158,13 +192,17 @@ class Score:
     def show(self) -> None:
         total = len(self.needed) + len(self.missed)
         print(f"noticed: {len(self.needed)} of {total} faults ({len(self.needed) / total:.1%})")
-        for kind in ("float32", "integer", "ignored"):
+        for kind in KINDS:
             needed = [number for fault, number in self.needed.items() if fault.kind == kind]
             among = len(needed) + sum(fault.kind == kind for fault in self.missed)
             pace = f", after a median of {statistics.median(needed):g} cases" if needed else ""
             print(f"  {kind}: {len(needed)} of {among}{pace}")
         real = total - sum(fault.harmless for fault in self.missed)
         print(f"without the harmless ones: {len(self.needed)} of {real} ({len(self.needed) / real:.1%})")
+        noticed, missed = ([f for f in each if f.is_further] for each in (self.needed, self.missed))
+        real = len(noticed) + sum(not fault.harmless for fault in missed)
+        share = len(noticed) / max(real, 1)
+        print(f"of those, in the further operators and types: {len(noticed)} of {real} ({share:.1%})")
         for fault in self.missed:
             print(f"not noticed in {self.cases[fault.op]} cases: {fault}" + " (harmless)" * fault.harmless)
 
@@ -176,6 +214,11 @@ def alone(ops: Iterable[str], seed: int) -> Score:
             score.add(op, case)
             if not score.pending[op]:
                 break
+        # Many operators take bfloat16 only at the newest opsets, so few of those cases had it.
+        if any(each.kind == "bfloat16" for each in score.pending[op]):
+            halves = (e for e in cases_of(op, seed, _WITH_BFLOAT16) if e.graph.opset >= _TAKES_BFLOAT16)
+            for case in islice(halves, LIMIT // 4):
+                score.add(op, case, LIMIT + LIMIT // 4)
     return score
 
 
@@ -194,7 +237,10 @@ class Survey(NamedTuple):
 
 def survey(cases: int, seed: int) -> Survey:
     """Over default cases, in which later nodes may hide a fault."""
-    source, score = CaseGenerator(Options.checked(), seed), Score(sorted(MEANINGS), seed)
+    source, score = (
+        CaseGenerator(Options.checked().on(find("onnxruntime")), seed),
+        Score(sorted(MEANINGS), seed),
+    )
     invalid, decided, halves, shares = {}, [], [], defaultdict(list)
     for index in range(cases):
         trace = source[index]

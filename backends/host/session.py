@@ -105,7 +105,7 @@ class Session:
         usual = {
             k: v
             for k, v in self.target.configs.items()
-            if k not in backend.occasional or v != backend.configs[k]
+            if k not in backend.occasional or v != backend.configs.get(k)
         }
         for config, settings in usual.items() if warm_up else ():
             if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:

@@ -128,7 +128,7 @@ class Builder(Choices):
         """One of the types that only hold quantized values."""
         dtypes = [each for each in self.options.low_bit if each in self.spec(op).input_types[index]]
         skip_if(not dtypes, "no such type is allowed")
-        return self.pick(dtypes)
+        return self.pick(dtypes + [each for each in dtypes if each in LOW_BIT[:3]] * 2)  # the usual ones
 
     def type_among(self, dtypes: Sequence[DType]) -> DType:
         """Picks an allowed type. The case's main type is preferred, so that nodes can be connected."""

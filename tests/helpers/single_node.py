@@ -11,7 +11,7 @@ def run(op, *inputs, opset=21, outputs=1, **attrs):
     """An input is a Value, an array, or None if absent."""
     names = tuple("" if each is None else f"x{i}" for i, each in enumerate(inputs))
     scope = {name: x if isinstance(x, Value) else Value.of(x) for name, x in zip(names, inputs) if name}
-    results = apply(Node(op, names, tuple(f"y{i}" for i in range(outputs)), attrs), scope, opset)
+    results = apply(Node.of(op, names, tuple(f"y{i}" for i in range(outputs)), attrs), scope, opset)
     return list(results.values()) if outputs > 1 else results["y0"]
 
 

@@ -10,6 +10,7 @@ from single_node import run
 
 import fuzz.strategies.operators  # noqa: F401
 from benchmarks.sharpness import cases_of, versions
+from corpus.microsoft import OPERATORS
 from corpus.schema import schema
 from fuzz.strategies.contents import STYLES, contents
 from fuzz.strategies.registry import STRATEGIES
@@ -150,7 +151,8 @@ def listed(heading, column):
 
 def test_the_docs_list_each_operator_as_covered_or_left_out():
     standard = {each.name for each in defs.get_all_schemas() if not each.domain}
-    assert listed("By topic", 1) == sorted(MEANINGS)
+    assert listed("By topic", 1) == sorted(MEANINGS.keys() - OPERATORS.keys())
+    assert listed("ONNX Runtime's own", 0) == sorted(each.rpartition(".")[2] for each in OPERATORS)
     assert listed("Left out", 0) == sorted(standard - MEANINGS.keys())
 
 
@@ -192,7 +194,7 @@ def test_cases_reach_every_attribute_and_optional_input_and_output(op):
     left = set().union(*map(offered, versions(op)))
     for case in islice(cases_of(op, seed=0), 1000):
         for node in case.graph.walk():
-            if node.op == op:
+            if node.operator == op:
                 left -= used(node, schema(op, case.graph.opset))
         if left <= excused:
             break

@@ -19,7 +19,7 @@ def _zeros(g: Builder, dtype: DType, shape: Shape) -> Tensor:
     return g.given(np.zeros(shape, dtype) if is_float(dtype) or g.chance(0.3) else _codes(g, dtype, shape))
 
 
-@usual("DequantizeLinear", weight=4, low_bit=True)
+@usual("DequantizeLinear", weight=8, low_bit=True)
 def low_bit_weights(p: Sketch) -> None:
     """Weights are dequantized, often in blocks, and then multiplied or looked up."""
     g, op = p.g, "DequantizeLinear"
@@ -42,6 +42,11 @@ def low_bit_weights(p: Sketch) -> None:
         p("Add", p.like(y), y)
 
 
+def _wide(g: Builder, x: Tensor) -> Tensor:
+    """Often with values that an 8-bit float cannot hold."""
+    return g.restyled(x, "wide", 0.4)
+
+
 def _moved(g: Builder, x: Tensor) -> Tensor:
     """Now and then through an operator that has to handle the packed elements."""
     op = g.pick(("Transpose", "Reshape", "Identity", "Flatten"))
@@ -53,7 +58,7 @@ def _moved(g: Builder, x: Tensor) -> Tensor:
 @usual("QuantizeLinear DequantizeLinear", weight=3, low_bit=True)
 def low_bit_round_trip(p: Sketch) -> None:
     g, op = p.g, "QuantizeLinear"
-    dtype, x = g.low_bit(op, 2), g.operand(op, rank=(1, 4), least=1, kinds="f")
+    dtype, x = g.low_bit(op, 2), _wide(g, g.operand(op, rank=(1, 4), least=1, kinds="f"))
     shape, attributes = granularity(g, op, x)
     grid = scale(g, shape, x.dtype), _zeros(g, dtype, shape)
     codes = g.add(op, x, *grid, saturate=g.maybe(0, 1) if is_float(dtype) else None, **attributes)
@@ -66,7 +71,9 @@ def low_bit_cast(p: Sketch) -> None:
     if g.chance(0.3):
         codes = g.given(_codes(g, dtype, shape))
     elif is_float(dtype):
-        codes = g.add("Cast", g.operand("Cast", rank=(1, 3), kinds="f"), to=dtype, saturate=g.maybe(0, 1))
+        codes = g.add(
+            "Cast", _wide(g, g.operand("Cast", rank=(1, 3), kinds="f")), to=dtype, saturate=g.maybe(0, 1)
+        )
     else:
         values = _codes(g, dtype, shape).astype(g.type_among(g.types("Cast", kinds="fi")))
         codes = g.add("Cast", g.given(values, False), to=dtype)

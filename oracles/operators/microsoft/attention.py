@@ -185,7 +185,7 @@ def multi_head_attention(
 def rotary(x: Value, position_ids: Value, cos: Value, sin: Value, **attrs: Any) -> Value:
     """One position stands for those from it on. Without `num_heads`, the caches give the size of a head."""
     require(x.rank in (3, 4) and cos.rank == 2, "the input or a cache has another rank")
-    defined(
+    require(
         attrs.get("num_heads") or not attrs.get("rotary_embedding_dim"), "a partial rotation needs num_heads"
     )
     batch, length, ids = x.shape[0], x.shape[-2], position_ids.exact()
@@ -246,8 +246,8 @@ def group_query_attention(
     require(ends.max() == total >= length and ends.min() > 0 and starts.min() >= 0, "the lengths disagree")
     defined(batch == 1 or length in (1, total), "the kernels take a later chunk only in a batch of 1")
     places = starts + np.arange(length)
-    defined(bool(cos) == bool(sin) == bool(do_rotary) and (cos or not position_ids), "an unused rotary input")
-    if cos and sin:
+    require(bool(cos) == bool(sin) and (cos or not do_rotary), "the rotation needs both caches")
+    if cos and sin and do_rotary:
         ids = position_ids or Value(places, 0, INT64)
         defined(total > length or (ids.exact() == places).all(), "a prompt has positions from 0 on")
         defined(size % 16 == 0 and cos.shape[-1] % 8 == 0 and len(cos.data) >= total, "the caches misfit")

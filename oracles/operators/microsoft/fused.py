@@ -68,10 +68,11 @@ def fused_matmul(
 
 
 def _activated(x: Value, name: str | None, numbers: Sequence[float]) -> Value:
-    defined(name, "a fused operator has an activation")
+    if name is None:
+        return x
     if name not in ACTIVATIONS:
         raise NoReference(f"the activation {name}")
-    defined(len(numbers) == ACTIVATIONS[name], "the activation has another count of parameters")
+    require(len(numbers) == ACTIVATIONS[name], "the activation has another count of parameters")
     if name == "Clip":
         defined(numbers[0] <= numbers[1], "the limits are in the wrong order")
         return minimum(maximum(x, x.constant(numbers[0])), x.constant(numbers[1]))
@@ -92,6 +93,7 @@ def fused_gemm(
     defined(
         activation != "Clip" and (activation_beta is None or activation_alpha is not None), "no such fusion"
     )
+    require(activation, "FusedGemm has an activation")
     numbers = [each for each in (activation_alpha, activation_beta) if each is not None]
     return _activated(gemm(a, b, c, **attrs, opset=13), activation, numbers)
 

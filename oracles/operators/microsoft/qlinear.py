@@ -80,6 +80,7 @@ def _channels_first(
 
 
 def _softmax(x: Value, *, opset: int, axis: int = -1) -> Value:
+    require(opset >= 11, "there is no such opset of Softmax")
     y = MEANINGS["Softmax"].function(x, axis, opset=opset)
     return Value(y.data, y.err + _SOFTMAX_ERROR, y.dtype)
 

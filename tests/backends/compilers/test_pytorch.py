@@ -22,9 +22,8 @@ from corpus.failure import Failure
 from corpus.proto import from_model
 from fuzz.judging.judge import Judge
 from fuzz.strategies.generator import CaseGenerator
-from fuzz.strategies.options import Options
+from fuzz.strategies.options import STANDARD, Options
 from oracles.evaluate import make_trace
-from oracles.registry import MEANINGS
 
 FLIP = """
     g (float[n, 3] x, float[m] unused) => (float[n, 3] y)
@@ -68,7 +67,7 @@ def judge():
 
 
 def test_each_meaning_has_a_form_or_a_reason():
-    assert {*FORMS, *NO_FORM, "Constant"} == set(MEANINGS)
+    assert {*FORMS, *NO_FORM, "Constant"} == STANDARD
     assert not set(FORMS) & set(NO_FORM)
     assert len(FORMS) >= 110
 
