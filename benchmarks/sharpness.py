@@ -39,6 +39,7 @@ _COMPANY = dict.fromkeys(("If", "Loop", "Scan", "Constant"), ("Add", "Mul", "Les
 # A sequence, or a tensor of four or eight bits, must be made and read within the case.
 _COMPANY |= dict.fromkeys(ON_SEQUENCES, tuple(ON_SEQUENCES))
 _COMPANY |= {"Cast": ("Cast",), "QuantizeLinear": ("DequantizeLinear",)}
+_COMPANY[ms("GroupQueryAttention")] = ("Identity",)  # and room for decoding steps
 _LOW_BIT_MAKERS = ("Cast", "QuantizeLinear")
 # To ignore these attributes changes no right result, so no tester could notice.
 HARMLESS = {

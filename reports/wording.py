@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 
 from corpus.finding import Finding
 from corpus.graph import Array, Graph, TensorType
+from corpus.operators import ON_SEQUENCES
 from corpus.python_source import literal
 from reports import programs
 from reports.rendering import one_line, printable
@@ -34,6 +35,7 @@ _WHERE = re.compile(
 )
 _TVM_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+\)')
 _VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
+_MAKE_SEQUENCES = ON_SEQUENCES - {"ConcatFromSequence", "SequenceAt", "SequenceLength"}
 
 
 def counted(count: int, noun: str) -> str:
@@ -87,7 +89,11 @@ def graph_lines(graph: Graph, types: Mapping[str, TensorType], culprit: int | No
         value = f" = {brief(array)}" if 0 < array.size <= 12 else "  (constant)"
         yield f"    {name}: {TensorType.of(array)}{value}"
     for index, node in enumerate(graph.nodes):
-        results = [f"{name}: {types[name]}" if name in types else name or "_" for name in node.outputs]
+        many = "sequence of " * (node.operator in _MAKE_SEQUENCES)  # which a stored finding does not say
+        results = [
+            f"{name}: {many}{TensorType(*types[name])}" if name in types else name or "_"
+            for name in node.outputs
+        ]
         arguments = [name or '""' for name in node.inputs]
         arguments += [f"{k}={attribute(k, v)}" for k, v in node.attrs.items() if not isinstance(v, Graph)]
         cursor = "-->" if index == culprit else "   "

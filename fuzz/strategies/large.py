@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from corpus.dtypes import FLOAT32, INT32, INT64, UINT8, DType, is_unsigned
+from corpus.dtypes import FLOAT32, INT32, INT64, UINT8, DType, is_float, is_unsigned
 from corpus.microsoft import ms
 from fuzz.strategies.builder import Builder, Shape, Tensor
 from fuzz.strategies.contents import cyclic
@@ -56,7 +56,7 @@ def _data(
 def _operand(g: Builder, op: str, rank: int, kinds: str = "fiu", values: Sequence[float] = ()) -> Tensor:
     """Arithmetic on integers is slow in the reference, so those tensors are smaller."""
     dtype = g.type_among(g.types(op, kinds=kinds))
-    return _data(g, dtype, _shape(g, rank, None if dtype.kind in "fV" else 2**16), values=values)
+    return _data(g, dtype, _shape(g, rank, None if is_float(dtype) else 2**16), values=values)
 
 
 def _factors(g: Builder) -> tuple[int, int, int]:
@@ -82,7 +82,7 @@ def _exact_type(g: Builder, op: str) -> DType:
 @large("Gemm", ms("FusedMatMul"))
 def product(g: Builder, op: str) -> None:
     (rows, inner, columns), dtype = _factors(g), _exact_type(g, op)
-    if not np.issubdtype(dtype, np.floating):
+    if not is_float(dtype):
         rows = min(rows, 17)
     trans_a, trans_b = (g.maybe(1) if g.has(op, "transA") else None for _ in range(2))
     batch = (2,) * (op != "Gemm" and 2 * rows * max(inner, columns) <= MOST_ELEMENTS and g.chance(0.2))

@@ -165,6 +165,10 @@ def test_mod_has_the_special_values_that_its_text_lists():
 
 
 UNREACHED = {
+    "com.microsoft.GroupQueryAttention": ({"output 1 absent", "output 2 absent"}, "older releases need both"),
+    "com.microsoft.MatMulNBits": ({"g_idx given"}, "it is deprecated"),
+    "com.microsoft.MultiHeadAttention": ({"key absent", "value absent"}, "the CPU has no packed inputs"),
+    "com.microsoft.SkipSimplifiedLayerNormalization": ({"output 1"}, "this normalization has no mean"),
     "Constant": ({"sparse_value", "value_string", "value_strings"}, "only dense numbers are supported"),
     "BatchNormalization": ({"output 3", "output 4"}, "training mode has no formula before opset 14"),
 }

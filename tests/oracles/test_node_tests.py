@@ -42,7 +42,7 @@ def as_array(value):
 
 
 def disagreement(test):
-    """Raises NoReference or UserError for types that are out of scope: sequences, strings, 8-bit floats."""
+    """Raises NoReference or UserError for types that are out of scope: sequences, strings, 2-bit integers."""
     graph = from_model(test.model)
     for inputs, outputs in test.data_sets:
         try:
@@ -56,9 +56,12 @@ def disagreement(test):
             if ours.size and ours.undecided.all():
                 return f"{name} is wholly undecided"
             same = ours.array() == theirs
-            if ours.is_float:  # the tests' own tolerance, or float16's rounding
-                rtol, atol = (4e-3, 2e-3) if ours.dtype == np.float16 else (test.rtol, max(test.atol, 1e-6))
-                same = np.isclose(ours.array(), theirs, rtol, atol, equal_nan=True)
+            if ours.is_float:  # the tests' own tolerance, or a half type's rounding
+                halves = {"float16": (4e-3, 2e-3), "bfloat16": (3.2e-2, 1.6e-2)}
+                rtol, atol = halves.get(ours.dtype.name, (test.rtol, max(test.atol, 1e-6)))
+                same = np.isclose(
+                    ours.array().astype(float), theirs.astype(float), rtol, atol, equal_nan=True
+                )
             if not (same | ours.undecided).all():
                 return f"{name} differs"
     return None

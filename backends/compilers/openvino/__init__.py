@@ -35,6 +35,7 @@ _REFUSALS = (
     r"must have equal or intersecting dimensions|Batch size is zero|must be divisible by the block size",
     r"must be evenly divisible by 'num_splits'|Scalar value can't be derived from a node",
     r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
+    r"MatMulNBits limitation|must be a multiple of block_size",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
 # These errors name constructs that no valid model has. The front end made them, so they are not refusals.

@@ -146,8 +146,12 @@ def matmul_integer_to_float(
 def dynamic_quantize_matmul(
     a: Value, b: Value, b_scale: Value, b_zero: Value | None, bias: Value | None
 ) -> Value:
-    codes, a_scale, a_zero = dynamic_quantize_linear(a)
-    return matmul_integer_to_float(codes, b, a_scale, b_scale, a_zero, b_zero, bias)
+    """The spec does not say that A must be rounded, so a result from A as it is counts as right too."""
+    rounded = _real(*dynamic_quantize_linear(a))
+    either = Value(rounded.data, rounded.err + a.err + np.abs(rounded.data - a.data), a.dtype).unless(
+        rounded.undecided
+    )
+    return plus_vector(matmul(either, per_column(b, b_scale, b_zero)), bias)
 
 
 @meaning(ms("QGemm"))

@@ -83,10 +83,9 @@ def test_deep_cases_are_deep_and_decided():
 
 
 def planted(tmp_path, fault, *flags):
-    """The one finding that only the fault explains."""
     fuzz("run", *flags, "--seed", 1, "--jobs", 1, cwd=tmp_path, faults=fault)
     folders = [tmp_path / "fuzz-out" / each["path"] for each in report(tmp_path / "fuzz-out")["findings"]]
-    (folder,) = (each for each in folders if not repro_fails(each, tmp_path))
+    (folder,) = folders
     assert repro_fails(folder, tmp_path, fault)
     return read_finding(folder), folder
 
@@ -126,7 +125,8 @@ def test_a_failure_that_comes_and_goes_has_its_rate(tmp_path):
 
 def test_any_session_option_can_be_given(tmp_path):
     options = "{execution_mode: ORT_PARALLEL, enable_mem_pattern: false, session.disable_prepacking: 1}"
-    config = f"backend:\n- spec: onnxruntime\n  configs:\n    mine: {{level: ORT_ENABLE_ALL, options: {options}}}\n"
+    build = f"spec: onnxruntime, configs: {{mine: {{level: ORT_ENABLE_ALL, options: {options}}}}}"
+    config = f"backend: [{{{build}}}]"
     (tmp_path / "fuzz.yaml").write_text(config)
     flags = "--config", "fuzz.yaml", "--ops", "Relu", "--dtypes", "float32", "--opset", 17, "--cases", 5
     assert fuzz("run", *flags, cwd=tmp_path).returncode == 0

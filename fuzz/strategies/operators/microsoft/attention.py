@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus.dtypes import FLOAT32, INT32, INT64, UINT8, DType
+from corpus.dtypes import FLOAT32, INT32, INT64, UINT8, DType, limits
 from corpus.microsoft import ms
 from fuzz.strategies.builder import Builder, Tensor
 from fuzz.strategies.operators.microsoft.normalization import padding_mask
@@ -43,7 +43,7 @@ def _bias(g: Builder, dtype: DType, batch: int, heads: int, queries: int, keys: 
 
 
 def _settings(g: Builder, heads: int) -> dict[str, Any]:
-    filter_value = g.maybe(-10000, float(np.finfo(FLOAT32).min)) if g.chance(0.3) else None
+    filter_value = g.maybe(-10000, float(limits(FLOAT32).min)) if g.chance(0.3) else None
     return {"num_heads": heads, "scale": g.maybe(0.5, 1, 0.3), "mask_filter_value": filter_value}
 
 
@@ -62,16 +62,20 @@ def attention(g: Builder, op: str) -> None:
     attrs = {**_settings(g, heads), "unidirectional": g.maybe(0, 1, 1)}
     attrs["qkv_hidden_sizes"] = hidden if hidden[0] != hidden[2] or g.chance(0.3) else None
     past = None if kept is None else _values(g, dtype, 2, batch, heads, kept, size)
-    bias = _values(g, dtype, sum(hidden), constant=True)
+    bias = _values(g, dtype, sum(hidden), constant=True) if is_quantized or g.chance(0.85) else None
     if is_quantized:
-        w, attrs["weight_scale"], attrs["weight_zero_point"] = weights(g, op, (width, sum(hidden)), 0.004)
+        w, attrs["weight_scale"], zero = weights(g, op, (width, sum(hidden)), 0.004)
+        attrs["weight_zero_point"] = g.maybe(zero, zero, zero)
     else:
         w = _values(g, dtype, width, sum(hidden), constant=None)
     for count in steps:
         keys = count + (past.shape[3] if past else 0)
         if is_quantized:
             x = g.given(g.array(g.type_among([UINT8]), (batch, count, width), (0, 255)), False)
-            attrs |= {"input_scale": scale(g, (), dtype, 0.004), "input_zero_point": zero_point(g, x.dtype)}
+            attrs |= {
+                "input_scale": scale(g, (), dtype, 0.004),
+                "input_zero_point": g.maybe(*[zero_point(g, x.dtype)] * 3),
+            }
         else:
             x = _values(g, dtype, batch, count, width)
             attrs["attention_bias"] = None if past else _bias(g, dtype, batch, heads, count, keys)

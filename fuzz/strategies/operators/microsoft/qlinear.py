@@ -70,7 +70,12 @@ def softmax(g: Builder, op: str) -> None:
         else zero_point(g, x[0].dtype)
     )
     step = g.given(np.float32(g.pick((1 / 256, 1 / 256, 1 / 255, 0.0031))), True)
-    g.add(op, *x, step, zero, axis=g.axis(x[0].rank) if g.chance(0.6) else None, opset=g.pick((13, 13, 11)))
+    g.add(
+        op,
+        *_optional(g, op, *x, step, zero),
+        axis=g.axis(x[0].rank) if g.chance(0.6) else None,
+        opset=g.pick((13, 13, 11)),
+    )
 
 
 @strategy(ms("QLinearWhere"), weight=1)
@@ -141,8 +146,13 @@ def matmul(g: Builder, op: str) -> None:
         a, *grid = _operand(g, op)
     else:
         a, grid = g.operand(op, rank=(1, 4), least=1), []
+        if a.size > 1 and g.chance(
+            0.6
+        ):  # on the very grid that it will be rounded to, which keeps bounds narrow
+            codes = g.rng.permutation([0, 255, *g.rng.integers(0, 256, a.size - 2)]).reshape(a.shape)
+            a = g.given(((codes - g.below(256)) / 64).astype(FLOAT32), False)
     b, step, zero = weights(g, op, (a.shape[-1], columns := g.dim(1)))
-    named = dict(zip(("a_scale", "a_zero_point"), grid))
+    named = dict(zip(("a_scale", "a_zero_point")[: 1 + g.chance(0.8)], grid))
     named |= {"b_zero_point": zero} if g.chance(0.7) else {}
     g.add(op, a, b, b_scale=step, bias=g.like(FLOAT32, (columns,)) if g.chance(0.5) else None, **named)
 
