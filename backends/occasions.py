@@ -4,7 +4,7 @@ from corpus.case import Case
 
 _SHARED_FROM = 2000  # elements. A kernel keeps less work than that on one thread.
 _DEEP = 20
-_WEIGHTS_FROM = 128  # bytes
+_WEIGHTS_FROM = 256  # bytes
 
 
 def has_work_to_share(case: Case) -> bool:

@@ -12,6 +12,8 @@ from corpus.program import Program
 
 CaseT = TypeVar("CaseT", Case, Program)
 
+RATE = "rate"  # the topic of the note on a failure that does not always show
+
 
 @dataclass(frozen=True)
 class Setup:

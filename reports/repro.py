@@ -8,7 +8,7 @@ import numpy as np
 
 from corpus.case import AnyOrder, Expected
 from corpus.files import Files, to_npz
-from corpus.finding import Finding
+from corpus.finding import RATE, Finding
 from corpus.graph import Array, TensorType, is_large
 from corpus.python_source import Writer, block, import_groups, literal, number, split_imports
 from reports import programs
@@ -43,7 +43,7 @@ def _checks(finding: Finding, index: int, writer: Writer) -> list[str]:
             output = f"np.sort({output}, axis={expected.axis})"
         seen = (failure.kind, failure.input_set, failure.output) == ("value", index, name)
         actual = failure.actual if seen else None
-        if is_large(expected.value.shape) and not finding.flaky:
+        if is_large(expected.value.shape) and not (finding.flaky or RATE in finding.notes):
             checks.append(f"assert outputs[{position}].shape == {expected.value.shape}")
             if actual is None:
                 continue
@@ -126,6 +126,7 @@ def repro_files(finding: Finding, title: str) -> Files:
         statements=subject.statements,
         build=block("build(", [*subject.arguments, *arguments(setup.settings)], ")"),
         runs=runs,
+        races=RATE in finding.notes,
         fills_memory=finding.fills_memory,
         within=any(check.startswith("assert_within") for run in runs for check in run["checks"]),
         large=writer.large,

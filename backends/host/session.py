@@ -102,12 +102,7 @@ class Session:
         if backend.program:
             self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
         # An occasional configuration may start threads, which would keep the child from being forked.
-        usual = {
-            k: v
-            for k, v in self.target.configs.items()
-            if k not in backend.occasional or v != backend.configs.get(k)
-        }
-        for config, settings in usual.items() if warm_up else ():
+        for config, settings in self.target.usual_configs.items() if warm_up else ():
             if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:
                 self._check_settings(config, settings)
                 ours = settings in backend.configs.values()

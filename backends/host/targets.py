@@ -31,6 +31,12 @@ class Target:
     #: Configurations for programs, besides the backend's own.
     program_configs: Mapping[str, Settings] = field(default_factory=dict)
 
+    @property
+    def usual_configs(self) -> dict[str, Settings]:
+        """Without the backend's occasional ones, unless the user has given those other settings."""
+        own, occasional = self.backend.configs, self.backend.occasional
+        return {k: v for k, v in self.configs.items() if k not in occasional or v != own.get(k)}
+
 
 def split(text: str) -> list[str]:
     """The specs of a list with commas. A comma in the name of a folder separates nothing."""

@@ -23,7 +23,7 @@ from fuzz.findings.investigation import (
     minimizer_for,
     pattern_for,
 )
-from fuzz.findings.races import measure_rate
+from fuzz.findings.races import may_race, measure_rate
 from fuzz.graphs.cut import Draft, cut, keep
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug, broadest_first
@@ -164,7 +164,7 @@ class Triage:
         finding = finding_for(judge, trace, verdict, pattern_for(judge, named, conditions_of(named), verdict))
         finding.flaky = True
         with suppress(Stopped):
-            measure_rate(finding, judge, trace)
+            finding.flaky = not (may_race(finding, judge) and measure_rate(finding, judge, trace))
         return self._file(finding, trace)
 
     def _file(self, finding: Finding, trace: Trace) -> Bug:

@@ -56,7 +56,7 @@ def check(
     with reporting("check", beside_run(out, "check")) as (ledger, terminal):
         for target in targets:
             if loaded:
-                with Judge.open(target, limit) as judge:
+                with Judge.open(replace(target, configs=target.usual_configs), limit) as judge:
                     session, status = judge.session, _check(loaded, inputs, dims, judge, ledger, terminal)
             else:
                 with ProgramJudge(target, limit) as program_judge:

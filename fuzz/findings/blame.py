@@ -23,7 +23,7 @@ def blame(finding: Finding, judge: Judge, trace: Trace) -> None:
     settings = finding.setup.settings
     if finding.configs.get(judge.first_config) == "passed":
         finding.workaround = dict(judge.target.configs[judge.first_config])
-    elif len(judge.target.configs) > 1 and judge.runs_onnx:
+    elif len(judge.target.usual_configs) > 1 and judge.runs_onnx:
         return
     names = judge.session.tool("passes", judge.encode(trace), trace.case.inputs, settings) or []
 

@@ -46,7 +46,7 @@ class Doubts:
 
     def examine(self, trace: Trace) -> str | None:
         """The ID of the doubtful finding that a case shows, given that nothing in it is wrong."""
-        has_witnesses = len(self._judge.target.configs) > 1 or len(self._others) > 1
+        has_witnesses = len(self._judge.target.usual_configs) > 1 or len(self._others) > 1
         if not has_witnesses or not (strictly_open := _open_elements(trace)):
             return None
         with ordinary(), suppress(Stopped):

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from backends.host.process import Stopped
 from backends.protocol import Unsupported
-from corpus.finding import Finding, Setup
+from corpus.finding import RATE, Finding, Setup
 from corpus.operators import IDLE
 from corpus.pattern import Condition, Pattern
 from fuzz.findings.blame import blame
 from fuzz.findings.confirming import confirm
 from fuzz.findings.opinions import consult
-from fuzz.findings.races import measure_rate
+from fuzz.findings.races import may_race, measure_rate
 from fuzz.findings.reach import reach
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug
@@ -112,11 +112,12 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
     """Fill in what takes more runs, the most important first, for as long as the run lasts."""
     trace = make_trace(finding.case.graph, finding.case.inputs)
     with suppress(Stopped):
+        if may_race(finding, judge) and RATE not in finding.notes:
+            measure_rate(finding, judge, trace)
         confirm(finding, judge)
-        measure_rate(finding, judge, trace)
         consult(finding, judge, trace, others)
         finding.attachments = judge.ir(trace, finding.setup.settings)
-        if not finding.flaky and finding.failure.kind != "timeout":
+        if not (finding.flaky or RATE in finding.notes or finding.failure.kind == "timeout"):
             blame(finding, judge, trace)
             reach(finding, judge, trace)
     finding.id = finding.id or Bug.of(finding).id

@@ -129,10 +129,8 @@ class Judge:
 
     def configs_for(self, trace: Trace) -> list[str]:
         """Without the occasional configurations that could not matter to the case."""
-        occasional = self.backend.occasional
-        return [
-            each for each in self.target.configs if each not in occasional or occasional[each](trace.case)
-        ]
+        usual, occasional = self.target.usual_configs, self.backend.occasional
+        return [each for each in self.target.configs if each in usual or occasional[each](trace.case)]
 
     def encode(self, trace: Trace) -> bytes:
         """What the compiler's front end is given. Raises `Unsupported` if the case has no translation."""

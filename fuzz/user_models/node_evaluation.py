@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import onnx
 
-from corpus.dtypes import DTYPES
+from corpus.dtypes import ALL_DTYPES, DTYPES
 from corpus.graph import Array, Graph, Node
+from corpus.microsoft import OPERATORS
 from corpus.proto import to_model
 from corpus.schema import OLDEST_OPSET, schema
 from oracles.evaluate import apply
-from oracles.value import NoReference, Value
+from oracles.value import Listed, NoReference, NoVerdict, Value
 
 _RANDOM = frozenset(
     "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike".split()
@@ -24,16 +25,18 @@ _CHANGED = frozenset({"Resize", "Tile"})
 
 def is_random(node: Node) -> bool:
     trains = node.operator == "Dropout" and any(node.inputs[2:])
-    return node.operator in _RANDOM or trains or any(is_random(n) for body in node.subgraphs for n in body.nodes)
+    return (
+        node.operator in _RANDOM or trains or any(is_random(n) for body in node.subgraphs for n in body.nodes)
+    )
 
 
 def is_tensor(value: Any) -> bool:
-    """Whether our reference can compute with the value, unlike sequences, strings and narrow floats."""
+    """Whether any compiler can return the value, unlike sequences, strings and the narrow types."""
     return isinstance(value, np.ndarray) and value.dtype in DTYPES
 
 
 def as_value(value: Any) -> Any:
-    return Value.of(value) if is_tensor(value) else value
+    return Value.of(value) if isinstance(value, np.ndarray) and value.dtype in ALL_DTYPES else value
 
 
 def plain(value: Any) -> Any:
@@ -56,9 +59,17 @@ def on_our_reference(node: Node, operands: Mapping[str, Any], opset: int) -> dic
         branch = taken_branch(node, operands[node.inputs[0]].exact())
         node = replace(node, attrs=dict.fromkeys(node.attrs, branch))
     try:
-        return apply(node, operands, opset)
+        results = apply(node, operands, opset)
     except (TypeError, AttributeError) as error:  # our reference lacks an attribute of an old opset
         raise NoReference(f"{node.operator} at opset {opset}") from error
+    except NoVerdict as error:
+        if node.operator not in OPERATORS:
+            raise
+        # Their spec is too loose to call a model invalid that their own compiler may run.
+        raise NoReference(f"this form of {node.operator}: {error}") from error
+    if any(isinstance(each, Listed) or each.dtype not in DTYPES for each in results.values()):
+        raise NoReference("a result that is not a plain tensor")
+    return results
 
 
 def untyped_model(node: Node, constants: Mapping[str, Array], graph: Graph) -> onnx.ModelProto:

@@ -1,4 +1,6 @@
-"""Faults that need a large size, bfloat16, or a type of four bits."""
+"""Faults that need a large size, bfloat16, a type of four bits, or threads."""
+
+import itertools
 
 import numpy as np
 from faults import rewrite
@@ -62,8 +64,7 @@ def nibbles_swapped(model, optimizes):
             tensor.raw_data = (data << 4 | data >> 4).tobytes()
 
 
-def add_races(model, optimizes):
-    """Every third session, in one process, gets a Sub for each Add."""
-    add_races.sessions = getattr(add_races, "sessions", 0) + 1
-    for node in model.graph.node if add_races.sessions % 3 == 0 else ():
+def add_races_on_threads(model, optimizes, sessions=itertools.count(1)):  # noqa: B008
+    """Every third such session of a process gets a Sub for each Add."""
+    for node in model.graph.node if next(sessions) % 3 == 0 else ():
         node.op_type = "Sub" if node.op_type == "Add" else node.op_type

@@ -2,7 +2,8 @@
 
 With this folder on PYTHONPATH, PLANTED=name,name wraps `onnxruntime.InferenceSession` when that is
 imported. Each name is a function in one of the `faults*.py` files here. It takes the model and whether the
-session optimizes, edits the model in place, and may return a function to call before each run.
+session optimizes, edits the model in place, and may return a function to call before each run. A name
+that ends in `_on_threads` acts only on a session that has several.
 """
 
 import importlib
@@ -25,7 +26,9 @@ def wrap(onnxruntime):
             model = onnx.load_from_string(model) if isinstance(model, bytes) else onnx.load(model)
             off = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
             optimizes = options is None or options.graph_optimization_level != off
-            self.before_run = [hook for fault in faults if (hook := fault(model, optimizes))]
+            has_threads = options is not None and options.intra_op_num_threads > 1
+            active = [each for each in faults if has_threads or not each.__name__.endswith("_on_threads")]
+            self.before_run = [hook for fault in active if (hook := fault(model, optimizes))]
             super().__init__(model.SerializeToString(), options, *args, **kwargs)
 
         def run(self, *args, **kwargs):

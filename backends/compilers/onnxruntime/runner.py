@@ -10,7 +10,7 @@ import onnxruntime as ort
 # By default, these trade accuracy for speed on purpose.
 EXACT = {"session.qdq_matmulnbits_accuracy_level": "1", "session.disable_double_qdq_remover": "1"}
 # Shape inference cannot read external data, so small tensors such as shapes stay in the model.
-EXTERNAL_FROM = 128
+EXTERNAL_FROM = 256
 
 
 def to_value(array: np.ndarray) -> ort.OrtValue:

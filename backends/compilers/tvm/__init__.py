@@ -17,6 +17,7 @@ _REFUSALS = (
     r"requires the input \w+ to have \w+ dtype|unknown intrinsic|Missing outputs during conversion",
     r"must have the same datatype for both operands|gamma and beta shapes do not match",
     r"power only applies to float|no value in Constant|Cannot decide (min|max)_value",
+    r"datatype should be one of",
     # An operator that has no lowering for these shapes, such as a broadcast of a symbolic size.
     r"CodeGenVM cannot emit this Relax operator directly",
     r"ScatterND op requires the updates tensor .* R\.shape\(\[[^\]]*[a-z]",

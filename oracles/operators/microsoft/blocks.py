@@ -7,7 +7,7 @@ from corpus.microsoft import ms
 from oracles.bounds import cast
 from oracles.operators.matrices import matmul, with_bias
 from oracles.operators.quantization import per_axis
-from oracles.registry import axis_of, meaning
+from oracles.registry import affordable, axis_of, meaning
 from oracles.value import NoReference, Value, defined, format_of, require, rounded, same_type
 
 _FP4 = np.array([0, 0.0625, 8, 12, 4, 6, 2, 3]) / 12
@@ -66,6 +66,7 @@ def matmul_nbits(
     )
     dtype, blocks = same_type(*filter(None, (a, scales, bias))), -(-K // block_size)
     require(a.shape[-1:] == (K,) and b.shape == (N, blocks, block_size * bits // 8), "A or B misfits")
+    affordable(N, blocks, block_size)
     require(scales.shape in ((N, blocks), (N * blocks,)), "there is one scale for each block")
     zeros = zero_points or Value(np.full((N, blocks), 2 ** (bits - 1)), 0, INT32)
     if zero_points is not None:
@@ -113,6 +114,7 @@ def gather_block_quantized(
     along, across = axis_of(gather_axis, data.rank), axis_of(quantize_axis, data.rank)
     require(_is_block_size(block_size) and data.rank > 1, "the block size or the rank misfits")
     require(zero_points is None or zero_points.dtype == data.dtype, "the zero points have the data's type")
+    affordable(data.size, 8 / bits if bits else 1)
     zeros = zero_points or Value(np.full(scales.shape, 2 ** (bits - 1) * (data.dtype == UINT8)), 0, INT32)
     if data.dtype == UINT8:
         require(

@@ -1,6 +1,7 @@
 """Further domains, types and sizes: who gets them, and that a fault which needs one is found and shrunk."""
 
-import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -86,6 +87,8 @@ def planted(tmp_path, fault, *flags):
     fuzz("run", *flags, "--seed", 1, "--jobs", 1, cwd=tmp_path, faults=fault)
     folders = [tmp_path / "fuzz-out" / each["path"] for each in report(tmp_path / "fuzz-out")["findings"]]
     (folder,) = folders
+    if large := next(folder.glob("large.npz"), None):
+        shutil.copy(large, tmp_path)
     assert repro_fails(folder, tmp_path, fault)
     return read_finding(folder), folder
 
@@ -96,7 +99,7 @@ def test_a_fault_past_a_size_shrinks_to_that_size_and_its_repro_stands_alone(tmp
     assert sorted(each.size for each in finding.case.inputs[0].values()) == [513, 513]
     assert finding.pattern.when == [("shape", "large")]
     assert "at a size of 513" in (folder / "issue.md").read_text()
-    assert len((folder / "repro.py").read_text()) < 6000
+    assert "np.resize(" in (folder / "repro.py").read_text() and not (folder / "large.npz").exists()
 
 
 def test_a_bfloat16_sum_that_is_truncated_shows(tmp_path):
@@ -112,15 +115,11 @@ def test_swapped_nibbles_shrink_to_one_byte(tmp_path):
     assert [each.size for each in finding.case.graph.constants.values() if each.dtype == "int4"] == [2]
 
 
-def test_a_failure_that_comes_and_goes_has_its_rate(tmp_path):
-    flags = "--ops", "Add", "--dtypes", "float32", "--opset", 17, "--max-nodes", 1, "--cases", 6
-    fuzz("run", *flags, "--seed", 1, "--jobs", 1, cwd=tmp_path, faults="add_races")
-    notes = [
-        json.loads(each.read_text())["notes"] for each in tmp_path.glob("fuzz-out/findings/*/finding.json")
-    ]
-    assert any(
-        each.get("rate", "").startswith(("It failed in 13 of 40", "It failed in 14 of 40")) for each in notes
-    )
+def test_a_race_is_a_finding_with_its_rate(tmp_path):
+    flags = "--ops", "Add", "--dtypes", "float32", "--sizes", "large", "--opset", 17, "--cases", 6
+    finding, folder = planted(tmp_path, "add_races_on_threads", *flags)
+    assert not finding.flaky and finding.pattern.config == "threads"
+    assert re.search(r"1[34] of 40 further runs failed", (folder / "issue.md").read_text())
 
 
 def test_any_session_option_can_be_given(tmp_path):
