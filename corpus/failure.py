@@ -11,12 +11,8 @@ from corpus.graph import Array
 
 WRONG = "wrong result"  # the signature of a wrong value, shape or type
 # Only a program can be wrong in these further ways. A wrong value in an input or a buffer is a mutation.
-_OF_PROGRAMS = {
-    "mutation": WRONG,
-    "alias": "wrong aliasing",
-    "stride": "wrong strides",
-    "gradient": "wrong gradient",
-}
+ALIASING, STRIDES, GRADIENT = "wrong aliasing", "wrong strides", "wrong gradient"
+_OF_PROGRAMS = {"mutation": WRONG, "alias": ALIASING, "stride": STRIDES, "gradient": GRADIENT}
 # The signatures that say nothing of a cause.
 WORDLESS = tuple(dict.fromkeys((WRONG, "crash", "timeout", *_OF_PROGRAMS.values())))
 # What differs between two reports of one fault: paths, names, shapes, numbers and types.

@@ -47,6 +47,7 @@ class ProgramHunter:
         verdict = judge(program, config, shortcut)
         if shortcut and verdict.status == "failed":
             try:
+                self._try_passes(program, verdict)
                 program, verdict = programs.confirmed(
                     judge, program, verdict, shortcut, self._stop, self._covering
                 )
@@ -80,6 +81,7 @@ class ProgramHunter:
                 verdict = judge(program, failure.config, limit=PATIENCE * judge.session.timeout)
                 if verdict.status != "failed":
                     raise Unfiled(MERELY_SLOW)
+            self._try_passes(program, verdict)
             return self._file(programs.minimized(judge, program, verdict, self._stop, self._covering))
         except programs.Known as known:
             return self._bugs[known.bug]
@@ -88,12 +90,26 @@ class ProgramHunter:
                 raise Unfiled(NO_TIME) from error
             return self._file(programs.as_it_is(judge, program, verdict))
 
+    def _try_passes(self, program: Program, verdict: ProgramVerdict) -> None:
+        """Raises `Known` if a bug is known by its pass alone, and the program passes without that pass."""
+        judge, failure = self.judge, verdict.failure
+        assert failure
+        for bug in {e.blame: e for e in self._bugs if e.blame and e.mechanism == e.blame}.values():
+            without = {**(judge.shortcut(0) or {}), "disabled": [bug.blame]}
+            if (
+                bug.signature == failure.signature
+                and judge(program, failure.config, without).status == "passed"
+            ):
+                raise programs.Known(bug)
+
     def _covering(self, seen: Bug, proved: bool = True) -> Bug | None:
         """Before its conditions are proved, a program matches only a bug whose conditions it all has."""
 
         def covers(bug: Bug) -> bool:
             if proved or bug.rough:
                 return bug.covers(seen)
+            if bug.mechanism and len(seen.pattern.labels) > len(bug.pattern.labels):
+                return False  # what points to the mechanism may yet be removed
             needed = bug.pattern.conditions
             same = replace(seen, pattern=replace(seen.pattern, conditions=needed))
             return (
@@ -107,6 +123,8 @@ class ProgramHunter:
             return self._bugs[known]
         shared = self._baseline_shares(finding)
         programs.investigate(finding, self.judge)
+        if not replayed and (known := self._covering(Bug.of(finding))):  # now that its pass is known
+            return self._bugs[known]
         self.learn(finding.id, Bug.of(finding))
         self._tell(Found(self.label, finding, shared, replayed))
         return finding.id

@@ -73,6 +73,11 @@ class Bug:
         """
         if self.pattern.language != other.pattern.language:
             return False
+        if self.mechanism and (self.pattern.backend, self.mechanism) == (
+            other.pattern.backend,
+            other.mechanism,
+        ):
+            return True
         if other.rough and not self.rough:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
             return alike and self.needs <= other._conditions
@@ -116,6 +121,12 @@ class Bug:
     def _origin(self) -> tuple[str | None, str | None, str | None]:
         """The stage, the pass and the place. A pass is the same code at whichever level it runs."""
         return self.stage, self.blame and _LEVEL.sub("", self.blame), self.place
+
+    @cached_property
+    def mechanism(self) -> str | None:
+        if self.pattern.language != PYTORCH or self.rough:
+            return None
+        return program_patterns.mechanism(self.pattern.labels, self.signature, self.blame)
 
     @property
     def names_cause(self) -> bool:

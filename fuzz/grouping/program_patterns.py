@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from corpus.failure import ALIASING, GRADIENT, STRIDES, WRONG
 from corpus.pattern import Condition, Pattern
 from corpus.program import PYTORCH
 from fuzz.programs.syntax import operator_of
@@ -43,10 +44,29 @@ _FAMILIES = {
         "full": "full ones zeros full_like ones_like zeros_like new_ones new_zeros new_full",
         "arithmetic": "add sub mul div",
         "softmax": "softmax log_softmax",
-        "matmul": "matmul mm bmm",
+        "matmul": "matmul mm bmm Linear",
     }.items()
     for op in ops.split()
 }
+
+
+#: These passes only drop an operator, so the result may then share memory whichever operator that was.
+DROPPING_PASSES = ("remove_noop_ops", "joint_graph_constant_folding")
+_TRANSFORMS = ("grad", "vjp", "jvp", "jacrev", "jacfwd", "hessian", "vmap")
+
+
+def mechanism(labels: frozenset[str], signature: str, blame: str | None) -> str | None:
+    """The code that mishandles all operators alike, if the failure points to such code.
+
+    Two failures with one mechanism are one bug, whatever their other operators and conditions are.
+    """
+    if signature == ALIASING and blame in DROPPING_PASSES:
+        return blame
+    if signature == STRIDES and any(each.endswith("_") for each in labels):
+        return "the functional form of an in-place operator"
+    if signature in (WRONG, GRADIENT) and "apply" in labels and not labels.isdisjoint(_TRANSFORMS):
+        return "a custom function under a transform"
+    return None
 
 
 def subjects(labels: frozenset[str]) -> frozenset[str]:

@@ -110,7 +110,11 @@ _SOURCE = f"""import openvino as ov
 {EXPORT}
 config = {{"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}}
 converted = ov.compile_model(ov.convert_model(exported), "CPU", config)
-compiled = lambda *inputs: list(converted([each.numpy() for each in inputs]).to_tuple())"""
+def compiled(*inputs):
+    given = dict(zip(exported.graph_signature.user_inputs, inputs))
+    # The converter drops an input that no output needs.
+    feed = {{port: given[name].numpy() for port in converted.inputs for name in port.names & given.keys()}}
+    return list(converted(feed).to_tuple())"""
 
 BACKEND = Backend(
     name="openvino",

@@ -10,6 +10,8 @@ _GO_BETWEENS = re.compile(r"/(torch/(__init__|_ops|_dynamo/exc|utils/_stats|_lib
 
 def _inner(error: BaseException) -> BaseException | None:
     """Dynamo raises a TorchRuntimeError while it handles the error of an operator on fake tensors."""
+    if type(error).__name__ == "CppCompileError":  # its cause has only the command, and not the diagnostics
+        return None
     handled = error.__context__ if type(error).__name__ == "TorchRuntimeError" else None
     return getattr(error, "inner_exception", None) or error.__cause__ or handled
 

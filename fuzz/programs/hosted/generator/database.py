@@ -81,7 +81,7 @@ def _call(g: Builder, name: str, entry: Mapping[str, Any], boldness: float) -> V
         return None
     call = f"{entry['call']}({', '.join([str(first), *others])}" if entry["call"] else ""
     result = g.let(f"{call})" if call else f"{first}.{name}({', '.join(others)})")
-    if entry["out"] and g.chance(0.06):
+    if entry["out"] and not g.differentiates and g.chance(0.06):
         g.do(f"{call}, out={g.input(result.shape, result.dtype)})")
     return result
 
