@@ -145,6 +145,7 @@ class Watch(TorchDispatchMode):
         change = self._widened if self._variant == WIDE else self._moved
         others = {id(each): change(each) for each in _tensors(values)}
         args, kwargs = tree.tree_map(lambda each: others.get(id(each), each), operands)
+        args = args if self._variant == WIDE else self._with_cancellation(func, args)
         with suppress(RuntimeError):  # the moved operands may be outside the operator's domain
             returned, again = _tensors(func(*args, **kwargs)), [others[id(each)] for each in old]
             again += [each for each in returned if all(each is not other for other in again)]
@@ -154,6 +155,15 @@ class Watch(TorchDispatchMode):
                 result.copy_(other)
         for each in floats if self._variant != WIDE else ():
             each.copy_(self._moved(each, floor=0 if name in _RELATIVE else 1 / 16))
+
+    def _with_cancellation(self, func: Any, args: Sequence[Any]) -> Sequence[Any]:
+        """A normalization may take its variance as E[x²] - E[x]². The error of that acts like another eps."""
+        names = [formal.name for formal in func._schema.arguments][: len(args)]
+        if "eps" not in names or "norm" not in func.__name__ or not args[0].numel():
+            return args
+        squares = args[0].double().nan_to_num(0, 0, 0).square().mean().item()
+        error = 4 * self._random.random() * min(torch.finfo(args[0].dtype).eps, 2**-23) * squares
+        return [each + error if name == "eps" else each for name, each in zip(names, args)]
 
     def _break_ties(
         self, func: Callable, args: Sequence[Any], kwargs: Mapping[str, Any], indices: Any

@@ -1,0 +1,14 @@
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, y):
+        t1 = torch.gcd(x, y)
+        return t1
+
+
+def build():
+    torch.manual_seed(0)
+    x = torch.randint(-9, 0, (2, 3), dtype=torch.int64)
+    y = torch.randint(-6, 7, (), dtype=torch.int64)
+    return Model(), (x, y)

@@ -1,0 +1,14 @@
+import torch
+import torch.nn.functional as F
+
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        t1 = F.pad(x, (-1, 1, 1, 1, 0, 1), 'circular')
+        return t1
+
+
+def build():
+    torch.manual_seed(0)
+    x = torch.randint(1, 10, (1, 3, 3, 3, 3), dtype=torch.float32)
+    return Model(), (x,)
