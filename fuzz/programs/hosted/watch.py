@@ -71,6 +71,7 @@ class Watch(TorchDispatchMode):
         super().__init__()
         self._untouched = set(map(storage, untouched))
         self._of_overlapping: dict[object, torch.Tensor] = {}  # kept, so that no address is used twice
+        self._of_bools: dict[int, torch.Tensor] = {}
         self.rounds = False
         self._variant, self._random = variant, np.random.default_rng(variant)
 
@@ -90,6 +91,8 @@ class Watch(TorchDispatchMode):
         check_call(name, named)
         if any(view_of(each) in self._of_overlapping for each in written):
             raise Undefined("it writes to a part of a view that overlaps itself")
+        if any(storage(each) in self._of_bools and each.dtype != torch.bool for each in written):
+            raise Undefined("it writes to the bytes of a bool tensor, which may only be 0 or 1")
         if self._untouched.intersection(map(storage, written)):
             raise Undefined("it writes to an input")
         if dtype := named["self"].dtype if func.__name__.startswith("copy_.") else named.get("dtype"):
@@ -112,6 +115,8 @@ class Watch(TorchDispatchMode):
         result = func(*args, **kwargs)
         if func is torch.ops.aten.view.dtype and args[0].isnan().any():
             raise Undefined("it reads the bits of a NaN, whose sign and payload are open")
+        if func is torch.ops.aten.view.dtype and args[0].dtype == torch.bool:
+            self._of_bools[storage(result)] = result
         if overlaps_itself(args[0]) or view_of(args[0]) in self._of_overlapping:
             self._of_overlapping.update((view_of(each), each) for each in _tensors(result))
         return result
