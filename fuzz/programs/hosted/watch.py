@@ -71,6 +71,7 @@ class Watch(TorchDispatchMode):
         super().__init__()
         self._untouched = set(map(storage, untouched))
         self._of_overlapping: dict[object, torch.Tensor] = {}  # kept, so that no address is used twice
+        self._of_bools: dict[int, torch.Tensor] = {}
         self.rounds = False
         self._variant, self._random = variant, np.random.default_rng(variant)
 
@@ -90,6 +91,8 @@ class Watch(TorchDispatchMode):
         check_call(name, named)
         if any(view_of(each) in self._of_overlapping for each in written):
             raise Undefined("it writes to a part of a view that overlaps itself")
+        if any(storage(each) in self._of_bools and each.dtype != torch.bool for each in written):
+            raise Undefined("it writes to the bytes of a bool tensor, which may only be 0 or 1")
         if self._untouched.intersection(map(storage, written)):
             raise Undefined("it writes to an input")
         if dtype := named["self"].dtype if func.__name__.startswith("copy_.") else named.get("dtype"):
@@ -112,6 +115,8 @@ class Watch(TorchDispatchMode):
         result = func(*args, **kwargs)
         if func is torch.ops.aten.view.dtype and args[0].isnan().any():
             raise Undefined("it reads the bits of a NaN, whose sign and payload are open")
+        if func is torch.ops.aten.view.dtype and args[0].dtype == torch.bool:
+            self._of_bools[storage(result)] = result
         if overlaps_itself(args[0]) or view_of(args[0]) in self._of_overlapping:
             self._of_overlapping.update((view_of(each), each) for each in _tensors(result))
         return result
@@ -145,6 +150,7 @@ class Watch(TorchDispatchMode):
         change = self._widened if self._variant == WIDE else self._moved
         others = {id(each): change(each) for each in _tensors(values)}
         args, kwargs = tree.tree_map(lambda each: others.get(id(each), each), operands)
+        args = args if self._variant == WIDE else self._with_cancellation(func, args)
         with suppress(RuntimeError):  # the moved operands may be outside the operator's domain
             returned, again = _tensors(func(*args, **kwargs)), [others[id(each)] for each in old]
             again += [each for each in returned if all(each is not other for other in again)]
@@ -154,6 +160,15 @@ class Watch(TorchDispatchMode):
                 result.copy_(other)
         for each in floats if self._variant != WIDE else ():
             each.copy_(self._moved(each, floor=0 if name in _RELATIVE else 1 / 16))
+
+    def _with_cancellation(self, func: Any, args: Sequence[Any]) -> Sequence[Any]:
+        """A normalization may take its variance as E[x²] - E[x]². The error of that acts like another eps."""
+        names = [formal.name for formal in func._schema.arguments][: len(args)]
+        if "eps" not in names or "norm" not in func.__name__ or not args[0].numel():
+            return args
+        squares = args[0].double().nan_to_num(0, 0, 0).square().mean().item()
+        error = 4 * self._random.random() * min(torch.finfo(args[0].dtype).eps, 2**-23) * squares
+        return [each + error if name == "eps" else each for name, each in zip(names, args)]
 
     def _break_ties(
         self, func: Callable, args: Sequence[Any], kwargs: Mapping[str, Any], indices: Any
