@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
@@ -38,16 +39,27 @@ def keep(folder: Path, summary: str, upstream: str = "") -> None:
         "bug": {"id": finding.id, **bug, "pattern": finding.pattern.to_dict()},
         **({"kind": finding.failure.kind} if finding.is_program else _inputs(finding.case)),
     }
-    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in json.loads(to_json(facts)).items())
     place = BUGS / finding.pattern.backend / finding.id
     place.mkdir(parents=True, exist_ok=True)
-    (place / "case.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    _write_facts(place / "case.json", facts)
     if finding.is_program:
         (place / PROGRAM).write_text(finding.case.source)
         return
     (place / "model.onnxtxt").write_text(onnx.printer.to_text(finding.case.model) + "\n")
     if to_model(read_case(place)[0]) != finding.case.model:
         print(f"{place}: the text is not quite the model, so see that `fuzz replay` still fails it")
+
+
+def mark_fixed(run: Path) -> None:
+    """Note the release in each bug that this replay found fixed."""
+    for each in read_json(run / "report.json")["fixed"]:
+        path = BUGS / each["backend"] / each["id"] / "case.json"
+        _write_facts(path, {**read_json(path), "fixed_in": each["version"]})
+
+
+def _write_facts(path: Path, facts: Mapping[str, object]) -> None:
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in json.loads(to_json(facts)).items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def write_page() -> None:
@@ -66,7 +78,8 @@ def write_page() -> None:
             id, url = each["bug"]["id"], each["upstream"]
             link = url and f"[{url.rpartition('/')[2]}]({url})"
             case = f"[{id.removeprefix(f'{name}-')}]({name}/{id})"
-            lines.append(f"| {case} | {each['summary']} | {link} |")
+            fixed = f" (passes on {each['fixed_in']})" if "fixed_in" in each else ""
+            lines.append(f"| {case} | {each['summary']}{fixed} | {link} |")
     PAGE.write_text(PAGE.read_text().partition(_FIRST_TABLE)[0] + "\n".join(lines) + "\n")
 
 
@@ -75,7 +88,10 @@ def main() -> None:
     parser.add_argument("finding", type=Path, nargs="?", help="its folder")
     parser.add_argument("summary", nargs="?", help="one line that says what goes wrong")
     parser.add_argument("--upstream", default="", metavar="URL")
+    parser.add_argument("--fixed", type=Path, metavar="RUN", help="a replay of kept bugs on a newer release")
     arguments = parser.parse_args()
+    if arguments.fixed:
+        mark_fixed(arguments.fixed)
     if arguments.finding and not arguments.summary:
         parser.error("a finding needs a summary")
     if arguments.finding:

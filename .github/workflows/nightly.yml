@@ -48,6 +48,7 @@ jobs:
           - tvm
           - iree
           - torch-compile
+          - torch-aoti
           - torch-onnx
           - executorch
         shard: [1/2, 2/2]

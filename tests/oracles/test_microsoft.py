@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from commands import fuzz
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 from single_node import decided, run
 
@@ -101,6 +102,26 @@ def test_a_decoding_step_gives_what_a_longer_prompt_gives():
     _, *cache = attend(VALUES[:, :3], (None, None), 3, 3)
     step, _, _ = attend(VALUES[:, 3:], cache, 4, 4)
     np.testing.assert_allclose(step.data[0, 0], attend(VALUES, (None, None), 4, 4)[0].data[0, 3])
+
+
+BLOCKS_OF_512 = """<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+main (float[2,512] x) => (float[2,1] y) <uint8[1,1,256] w = {%s}, float[1] scales = {0.5}> {
+  y = com.microsoft.MatMulNBits<K = 512, N = 1, block_size = 512>(x, w, scales)
+}""" % ",".join(map(str, range(256)))  # noqa: UP031
+LOCAL_WINDOW = """<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
+main (float[1,5,8] x) => (float[1,5,8] y) <int32[1] last = {4}, int32 total = {5}> {
+  y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1, local_window_size = 2>(
+    x, x, x, "", "", last, total)
+}"""
+
+
+@pytest.mark.parametrize("text", [BLOCKS_OF_512, LOCAL_WINDOW], ids=["blocks", "window"])
+@pytest.mark.parametrize(("release", "status"), [("1.23.2", 1), ("1.32.0", 0)])
+def test_check_fails_two_public_bugs_on_the_release_that_has_them(judges, tmp_path, text, release, status):
+    judges(spec := f"onnxruntime=={release}")
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    done = fuzz("check", "model.onnx", "--backend", spec, cwd=tmp_path)
+    assert done.returncode == status, done.stdout
 
 
 def test_an_attribute_that_we_do_not_know_gives_no_verdict():

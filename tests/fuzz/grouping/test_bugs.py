@@ -46,6 +46,27 @@ def test_with_any_one_kept_bug_accepted_every_other_is_still_new():
     assert all(each.covers(each) for each in bugs.values())
 
 
+def program_bug(graph, kind, blame=None):
+    pattern = Pattern.from_dict({"backend": "any", "language": "pytorch", "graph": graph})
+    return Bug.seen(pattern, Failure(kind, "run", ""), blame)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        (("clone, getitem", "alias", "remove_noop_ops"), ("pad", "alias", "remove_noop_ops"), True),
+        (("cat, split", "alias", "pattern_matcher"), ("to", "alias", "pattern_matcher"), False),
+        (("clone, add_", "value", "remove_noop_ops"), ("clone, setitem", "value", "remove_noop_ops"), False),
+        (("cumsum_", "stride"), ("clone, index_copy_", "stride"), True),
+        (("cumsum", "stride"), ("index_copy", "stride"), False),
+        (("apply, grad, sum", "value"), ("apply, vmap", "gradient"), True),
+        (("apply", "gradient"), ("apply, vmap", "gradient"), False),
+    ],
+)
+def test_programs_with_other_operators_are_one_bug_only_if_one_mechanism_fails(first, second, same):
+    assert program_bug(*first).covers(program_bug(*second)) == same
+
+
 def test_each_kept_bug_is_decided_holds_its_pattern_and_is_on_the_page():
     page = (BUGS / "README.md").read_text()
     for id, saved in KEPT.items():

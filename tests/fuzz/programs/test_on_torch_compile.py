@@ -9,7 +9,11 @@ from commands import fuzz, report
 from torch_programs import judge_of, program
 
 from corpus.files import BUGS, read_program
+from fuzz.campaign.messages import Done
+from fuzz.campaign.program_hunter import ProgramHunter
 from fuzz.findings.programs import investigate, minimized
+from fuzz.known.review import Replay
+from fuzz.strategies.program_generator import ProgramOptions
 
 CASES = sorted((BUGS.parent / "programs").glob("*/program.py"))
 SHIFT = BUGS.parent / "programs" / "shift-through-clone" / "program.py"
@@ -54,6 +58,32 @@ def test_two_programs_with_one_bug_become_one_small_finding_with_its_pass(judge)
         assert (len(each.case.statements), each.failure.kind, each.flaky) == (2, "alias", False)
         assert each.blame == "joint_graph_constant_folding" and not each.pattern.conditions
     assert findings[0].id == findings[1].id
+
+
+def test_a_dry_run_shows_an_error_of_lowering_that_the_screen_misses(judge):
+    case = read_program(SHIFT.parents[1] / "negative-pad-then-mm" / "program.py")
+    screened, dry, whole = (judge(case, None, judge.shortcut(depth)) for depth in range(3))
+    assert screened.status == "passed" and dry.fails_like(whole.failure)
+
+
+def test_an_error_in_generated_code_has_the_words_of_the_cpp_compiler(judge):
+    verdict = judge(program("t = torch.arange(7).any()", "t"))
+    if verdict.status == "passed":
+        pytest.skip("it depends on the processor's vector width")
+    assert re.match(r"CppCompileError: error: \w", verdict.failure.message)
+
+
+def test_two_operators_that_one_pass_drops_are_one_finding_and_a_baseline_shares_it(judge):
+    found, done = [], Done("torch-compile", range(0))
+    hunter = ProgramHunter(judge, judge, ProgramOptions(), 0, lambda: False, found.append)
+    for body in (
+        "o = torch.ones_like(x); t = x * o",
+        "o = torch.zeros(3).exp(); u = x / o; t = u.view(1, 3)",
+    ):
+        hunter.replay(Replay(program(body, "t", x="torch.randn(3)"), None), done)
+    assert [(each.finding.blame, each.in_baseline) for each in found] == [
+        ("joint_graph_constant_folding", True)
+    ]
 
 
 def test_a_module_is_reduced_accepted_and_then_known(judge, tmp_path):

@@ -61,6 +61,7 @@ def test_a_repro_fails_with_the_fault_and_passes_without(judge, kind, tmp_path):
         ("t = (x / 3 * 3).floor()", WHOLE, "(x * 0.99999994).floor()"),
         ("t = x.max(0).indices", "torch.ones(4, 3)", "torch.full((3,), 3)"),
         ("t = 1 / (x * 0)", WHOLE, "1 / (x * -0.0)"),
+        ("t = F.layer_norm(x, (2,))", "torch.tensor([[3.0, 3.01]])", "model(x) * (1 + 3e-3)"),
         ("t = torch.empty(3)", REAL, "torch.full((3,), 5.0)"),
     ],
 )
@@ -84,6 +85,7 @@ def test_a_small_error_in_inexact_arithmetic_is_seen(judge):
         ("t = torch.cond(x.sum() > 0, lambda v: v, lambda v: v + 1, (x,))", "torch.cond"),
         ("t = torch.linspace(0, -3, 5, dtype=torch.uint8)", "steps of a range"),
         ("t = x.fmod(0).view(torch.uint8)", "bits of a NaN"),
+        ("t = (x > 0).view(torch.uint8).add_(5)", "bytes of a bool"),
         ("t = torch.rand_like(x)", "random"),
         ("s = x[0].clone(); t = F.batch_norm(x, s, s, training=True)", "several places"),
     ],

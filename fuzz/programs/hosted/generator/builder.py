@@ -9,19 +9,14 @@ from typing import Any, TypeVar
 import torch
 
 from ...outline import Input, Outline
-from ...syntax import assigns, tensor_source, tuple_source
+from ...syntax import assigns, tuple_source
 from ..observing import plain_control_flow
 from ..watch import Watch
+from . import inputs
 
 T = TypeVar("T")
 _MOST_ELEMENTS, _LARGEST = 80_000, 1e7
-# The narrow types are used in full. The range of int64 is past what int32 and float32 can hold.
-_RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-30000, 30000), "int64": (-(2**34), 2**34)}
 _ODD_FLOATS = (0.1, 0.25, -0.5, 1e-3, 3.7, 100, -7)
-
-
-def _span_of(dtype: str) -> tuple[int, int]:
-    return _RANGES.get(dtype, (-1000, 1000))
 
 
 class Skip(Exception):
@@ -149,7 +144,7 @@ class Builder:
         if x.dtype == "bool":
             return self.pick(("True", "False"))
         if self.chance(0.12):
-            return repr(self.pick(_ODD_FLOATS if x.is_float else (0.5, 2.0, *_span_of(x.dtype))))
+            return repr(self.pick(_ODD_FLOATS if x.is_float else (0.5, 2.0, *inputs.span_of(x.dtype))))
         numbers: list[float] = [0, 1, 1, 2, 2, 3, 5, *(-1, -2, -3) * (x.dtype != "uint8")]
         return repr(self.pick(numbers + [0.0, 1.0, 2.0, 0.5, -1.5] * x.is_float))
 
@@ -219,8 +214,8 @@ class Builder:
         dtype = dtype or (self.pick(self.types) if self.chance(0.1) else self.dtype)
         sizes: list[Any] = ["n" if each == self.n else each for each in shape]
         strided = self.chance(self.theme.strided) if strided is None else strided
-        made, view = self._layout(sizes) if shape and strided and not self.portable else (sizes, "")
-        source = self._values(made, dtype, span) + view
+        made, view = inputs.layout(self, sizes) if shape and strided and not self.portable else (sizes, "")
+        source = inputs.values(self, made, dtype, span) + view
         wanted = self.differentiates and "float" in dtype and self.chance(0.85)
         return self.passed(source + ".requires_grad_()" * wanted)
 
@@ -240,45 +235,6 @@ class Builder:
     def scalar_input(self, value: float) -> None:
         self.parameters["k"] = self.scope["k"] = value
         self.outline = replace(self.outline, inputs=(*self.outline.inputs, Input("k", "k")))
-
-    def _values(self, shape: Sequence[object], dtype: str, span: tuple[float, float] | None) -> str:
-        is_float = "float" in dtype
-        if dtype == "bool" or span:
-            return tensor_source(shape, dtype, span if span and dtype != "bool" else (0, 1), not is_float)
-        if is_float and self.chance(self.theme.non_finite) and not (self.portable or self.differentiates):
-            special = f"torch.tensor([{self.pick(('torch.nan', 'torch.inf', '-torch.inf'))}, 1, -2, 0]"
-            return f"{special}, dtype=torch.{dtype})[torch.randint(4, {tuple_source(shape)})]"
-        if is_float and not self.whole:
-            return tensor_source(shape, dtype, None, False)
-        spans = [(-6, 6), (-6, 6), (1, 9), (-9, -1)]
-        spans += [] if is_float or self.portable else [(1, 100), _span_of(dtype)]
-        return tensor_source(
-            shape, dtype, self.pick([e for e in spans if e[0] >= 0 or dtype != "uint8"]), True
-        )
-
-    def _layout(self, shape: list[Any]) -> tuple[list[Any], str]:
-        """The shape of a tensor to make, and the view of it that has the shape that is wanted."""
-
-        def longer(size: Any, times: int, more: int) -> Any:
-            return size * times + more if isinstance(size, int) else f"{times} * n + {more}"
-
-        order = self.random.sample(range(len(shape)), len(shape))
-        options = [
-            ([*shape[:-1], longer(shape[-1], 2, 0)], "[..., ::2]"),
-            ([longer(shape[0], 1, 1), *shape[1:]], "[1:]"),
-            ([*shape[:-1], longer(shape[-1], 1, 2)], "[..., 1:-1]"),
-            ([1, *shape[1:]], f".expand({tuple_source(shape)})"),
-        ]
-        if len(shape) > 1:
-            options += [([*shape[:-2], shape[-1], shape[-2]], ".mT")] * 4
-        if len(shape) > 2:
-            back = [order.index(axis) for axis in range(len(shape))]
-            options += [([shape[axis] for axis in order], f".permute({tuple_source(back)})")] * 2
-        if len(shape) in (4, 5):
-            options += [
-                (shape, f".contiguous(memory_format=torch.channels_last{'_3d' * (len(shape) == 5)})")
-            ] * 8
-        return self.pick(options)
 
     # Statements
 
