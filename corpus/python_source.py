@@ -104,8 +104,9 @@ class Writer:
             return f"np.resize({self.array(cycle)}, {array.shape})"
         if array.size > _MOST_INLINE:
             key = f"array{len(self.large)}"
-            self.large[key] = array
-            return f'large["{key}"]'
+            is_foreign = dtype.startswith("ml_dtypes")  # so the file has only its bits
+            self.large[key] = array.view(f"u{array.itemsize}") if is_foreign else array
+            return f'large["{key}"]' + f".view({dtype})" * is_foreign
         return f"np.array({_nested(array)}, {dtype})"
 
     def _tensor(self, array: Array, *name: str) -> str:

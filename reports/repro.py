@@ -7,6 +7,7 @@ import textwrap
 import numpy as np
 
 from corpus.case import AnyOrder, Expected
+from corpus.dtypes import BFLOAT16
 from corpus.files import Files, to_npz
 from corpus.finding import RATE, Finding
 from corpus.graph import Array, TensorType, is_large
@@ -52,7 +53,7 @@ def _checks(finding: Finding, index: int, writer: Writer) -> list[str]:
             output += f"[{', '.join(str(each.tolist()) for each in at)}]"
             expected, actual = Expected(expected.value[at], expected.bound[at]), actual[at]
         items = [output, writer.array(expected.value)]
-        if expected.bound.any():
+        if expected.bound.any() or expected.value.dtype == BFLOAT16:  # whose NaN NumPy's test does not know
             bound = _short_bound(expected, slack, actual)
             limit = number(bound.flat[0]) if (bound == bound.flat[0]).all() else writer.array(bound)
             checks.append(block("assert_within(", [*items, limit], ")"))

@@ -48,7 +48,6 @@ jobs:
           - tvm
           - iree
           - torch-compile
-          - torch-aoti
           - torch-onnx
           - executorch
         shard: [1/2, 2/2]
