@@ -124,7 +124,7 @@ class ProgramHunter:
         shared = self._baseline_shares(finding)
         programs.investigate(finding, self.judge)
         if not replayed and (known := self._covering(Bug.of(finding))):  # now that its pass is known
-            return self._bugs[known]
+            return self._bugs.setdefault(Bug.of(finding), self._bugs[known])
         self.learn(finding.id, Bug.of(finding))
         self._tell(Found(self.label, finding, shared, replayed))
         return finding.id

@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from corpus.failure import ALIASING, GRADIENT, STRIDES, WRONG
+from corpus.failure import ALIASING, GRADIENT, STRIDES, WORDLESS, WRONG
 from corpus.pattern import Condition, Pattern
 from corpus.program import PYTORCH
 from fuzz.programs.syntax import operator_of
@@ -56,12 +56,14 @@ _TRANSFORMS = ("grad", "vjp", "jvp", "jacrev", "jacfwd", "hessian", "vmap")
 
 
 def mechanism(labels: frozenset[str], signature: str, blame: str | None) -> str | None:
-    """The code that mishandles all operators alike, if the failure points to such code.
+    """The one piece of the compiler that the failure points to, if it does.
 
-    Two failures with one mechanism are one bug, whatever their other operators and conditions are.
+    Two failures with one mechanism are one bug, whatever their conditions and further operators are.
     """
     if signature == ALIASING and blame in DROPPING_PASSES:
         return blame
+    if signature in WORDLESS and blame == "pattern_matcher":  # a pattern matches in every type and layout
+        return f"{signature} from the pattern of {', '.join(sorted(subjects(labels)))}"
     if signature == STRIDES and any(each.endswith("_") for each in labels):
         return "the functional form of an in-place operator"
     if signature in (WRONG, GRADIENT) and "apply" in labels and not labels.isdisjoint(_TRANSFORMS):

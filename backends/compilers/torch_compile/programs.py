@@ -22,6 +22,7 @@ _SCREEN, _DRY_RUN = ({"backend": each} for each in _SHORTCUTS)
 _REFUSALS = (
     r"^(Unsupported|UncapturedHigherOrderOpError|NotImplementedError|UserError)\b",
     r"aot_autograd\(\) does not yet handle|is not (yet |currently )?supported|does not (currently )?support",
+    r"is (currently )?banned",
     r"Encountered aliased inputs that are mutated|might be (aliasing|modifying) the input",
     r"When merging two branches' output in torch\.cond|strides of the two branches",
 )

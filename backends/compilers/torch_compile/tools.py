@@ -15,13 +15,13 @@ _SWITCHES = (
 ).split()
 
 
-def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> dict[str, str]:
+def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool, options: Any = None) -> dict[str, str]:
     """If the compile fails, the files from the steps before the error are still returned."""
     files: dict[str, str] = {}
 
     def keep_graph(graph: Any, example_inputs: list) -> Any:
         files["fx_graph.txt"] = graph.print_readable(print_output=False)
-        return torch._inductor.compile(graph, example_inputs)
+        return torch._inductor.compile(graph, example_inputs, options)
 
     torch.compiler.reset()
     GraphLowering.save_output_code = lambda code: files.update({"output_code.txt": code})
@@ -37,7 +37,7 @@ def ir(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> dict[str
     return files
 
 
-def passes(runner: ModuleType, module: Any, inputs: list, dynamic: bool) -> list[str]:
+def passes(runner: ModuleType, module: Any, inputs: list, dynamic: bool, **_: Any) -> list[str]:
     """List only the options that this release has, since `torch.compile` rejects an unknown one."""
     known = config.get_config_copy()
     return [*(name for name in _SWITCHES if name in known), "inductor"]

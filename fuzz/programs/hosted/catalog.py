@@ -22,6 +22,7 @@ _TYPES = "float32 float64 float16 bfloat16 int64 int32 int16 int8 uint8 bool".sp
 # The results of these are not unique, or lie in memory that was never written. `as_strided` has a form of its
 # own, since the database's samples reach outside their views. The native forms do not check their arguments.
 _LEFT_OUT = "svd eig qr pca lstsq ldl masked. native_ empty resize unsafe as_strided hash ops.aten".split()
+_LEFT_OUT += ["dropout"]  # unless it is random, PyTorch leaves open whether it returns its input or a copy
 _MOST_SAMPLES, _MOST_READ, _MOST_ELEMENTS, _MOST_LISTED = 16, 64, 2000, 64
 
 

@@ -46,7 +46,8 @@ def _real(tensor: torch.Tensor) -> torch.Tensor:
 def _distance(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     """Infinite for integers that differ, and where only one of two floats is finite."""
     first, second = _real(first), _real(second)
-    same = (first == second) | (first.isnan() & second.isnan())
+    # Right formulas differ on whether an infinity among the operands gives an infinity or NaN.
+    same = (first == second) | (first.isnan() & ~second.isfinite()) | (second.isnan() & ~first.isfinite())
     gap = (first.double() - second.double()).abs().nan_to_num(torch.inf, torch.inf)
     return torch.where(same, 0.0, gap if first.is_floating_point() else torch.full_like(gap, torch.inf))
 

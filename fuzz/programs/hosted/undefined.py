@@ -1,5 +1,6 @@
 """The calls whose result PyTorch does not define, although eager mode runs them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
@@ -80,6 +81,10 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
         raise Undefined("a scatter writes one element twice")
     if name in ("linspace", "logspace") and not (arguments.get("dtype") or torch.float32).is_floating_point:
         raise Undefined("it rounds the steps of a range to integers, which may not even hold them")
+    if name == "prod" and (factors := arguments["self"]).is_floating_point() and factors.ndim:
+        growth = factors.double().abs().nan_to_num(1, 1).clamp(min=1).log().sum(arguments.get("dim"))
+        if (growth > math.log(torch.finfo(factors.dtype).max)).any():
+            raise Undefined("a product overflows in some order of its factors")
     if name == "topk" and not arguments.get("sorted", True):
         raise Undefined("topk with sorted=False may give any order")
     if name.strip("_").endswith("shift"):
@@ -93,3 +98,16 @@ def check_cast(value: torch.Tensor, dtype: torch.dtype) -> None:
         limits, wide = torch.iinfo(dtype), value.double()
         if not ((wide > limits.min - 1.0) & (wide < limits.max + 1.0)).all():
             raise Undefined("it casts a float to an integer type that cannot hold it")
+
+
+def check_numbers(numbers: Sequence[float], dtype: torch.dtype) -> None:
+    """Eager mode's kernels differ in whether they wrap a number that their integer type cannot hold."""
+    if not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool):
+        limits = torch.iinfo(dtype)
+        if not all(limits.min <= each <= limits.max for each in numbers):
+            raise Undefined("a number does not fit the integer type that it is used with")
+
+
+def check_bits(value: torch.Tensor) -> None:
+    if value.is_floating_point() and (value.isnan() | ((value == 0) & value.signbit())).any():
+        raise Undefined("it reads the bits of a NaN or a negative zero, whose signs are open")

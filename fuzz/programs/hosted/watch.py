@@ -4,6 +4,7 @@ Elements that change between such runs show how far rounding can move each resul
 numbers is exact in any implementation, so it is left alone, and its results are compared exactly.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,7 +14,17 @@ import torch
 from torch.utils import _pytree as tree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .undefined import Undefined, check_call, check_cast, check_writes, overlaps_itself, storage, view_of
+from .undefined import (
+    Undefined,
+    check_bits,
+    check_call,
+    check_cast,
+    check_numbers,
+    check_writes,
+    overlaps_itself,
+    storage,
+    view_of,
+)
 
 PLAIN, WIDE = 0, 1  # the variant that changes nothing, and the one in float64. Each later one is random.
 # These only move, pick or compare elements, unless they also convert them to another type.
@@ -44,6 +55,12 @@ _ULPS = (
 
 def _tensors(values: object) -> list[torch.Tensor]:
     return [each for each in tree.tree_leaves(values) if isinstance(each, torch.Tensor)]
+
+
+def _numbers(formals: Sequence[Any], named: Mapping[str, Any]) -> list[float]:
+    """The Python numbers that stand for elements, unlike axes and sizes."""
+    values = (named.get(each.name) for each in formals if re.search("number|Tensor", str(each.type)))
+    return [each for each in tree.tree_leaves(list(values)) if isinstance(each, int | float)]
 
 
 def _is_whole(value: object) -> bool:
@@ -104,6 +121,11 @@ class Watch(TorchDispatchMode):
         result = func(*args, **kwargs)
         if "empty" in name:
             return result.copy_(self._noise(result).abs() * 100) if self._variant != PLAIN else result
+        operand_types = [
+            each.dtype for each in (*written, *read, *_tensors(result)) if each.dtype != torch.bool
+        ]
+        for dtype in operand_types[:1] if not any(each.is_floating_point for each in operand_types) else ():
+            check_numbers(_numbers(formals, named), named.get("dtype") or dtype)
         made = [t for t in _tensors(result) if all(t is not w for w in written)]
         if not any(storage(a) == storage(b) for a in made for b in read if a.numel()):
             self._disturb(
@@ -113,10 +135,9 @@ class Watch(TorchDispatchMode):
 
     def _view(self, func: Callable, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         result = func(*args, **kwargs)
-        if func is torch.ops.aten.view.dtype and args[0].isnan().any():
-            raise Undefined("it reads the bits of a NaN, whose sign and payload are open")
-        if func is torch.ops.aten.view.dtype and args[0].dtype == torch.bool:
-            self._of_bools[storage(result)] = result
+        if func is torch.ops.aten.view.dtype:
+            check_bits(args[0])
+            self._of_bools.update({storage(result): result} if args[0].dtype == torch.bool else {})
         if overlaps_itself(args[0]) or view_of(args[0]) in self._of_overlapping:
             self._of_overlapping.update((view_of(each), each) for each in _tensors(result))
         return result
@@ -185,11 +206,12 @@ class Watch(TorchDispatchMode):
         return tensor.to(torch.float64 if tensor.is_floating_point() else tensor.dtype, copy=True)
 
     def _moved(self, tensor: torch.Tensor, floor: float = 0) -> torch.Tensor:
-        """Each element some ulps away, where none counts as smaller than `floor`. A zero gets either sign."""
+        """Each element some ulps away, as if it were at least `floor`. A zero or a NaN gets either sign."""
         if not tensor.is_floating_point():
             return tensor.clone()
         limits, noise, wide = torch.finfo(tensor.dtype), self._noise(tensor), tensor.double()
         step = limits.eps * (_ULPS if limits.bits > 16 else 1) * wide.abs().clamp(min=max(floor, limits.tiny))
         moved = (wide + noise * step).clamp(-limits.max, limits.max)
         moved = moved if floor else torch.where(wide == 0, noise * 0, moved)
-        return torch.where(wide.isfinite(), moved, wide).to(tensor.dtype)
+        others = torch.where(wide.isnan(), wide.copysign(noise), wide)
+        return torch.where(wide.isfinite(), moved, others).to(tensor.dtype)

@@ -57,6 +57,11 @@ def program_bug(graph, kind, blame=None):
         (("clone, getitem", "alias", "remove_noop_ops"), ("pad", "alias", "remove_noop_ops"), True),
         (("cat, split", "alias", "pattern_matcher"), ("to", "alias", "pattern_matcher"), False),
         (("clone, add_", "value", "remove_noop_ops"), ("clone, setitem", "value", "remove_noop_ops"), False),
+        (
+            ("full_like, cumsum", "dtype", "pattern_matcher"),
+            ("ones, cumsum", "dtype", "pattern_matcher"),
+            True,
+        ),
         (("cumsum_", "stride"), ("clone, index_copy_", "stride"), True),
         (("cumsum", "stride"), ("index_copy", "stride"), False),
         (("apply, grad, sum", "value"), ("apply, vmap", "gradient"), True),

@@ -66,6 +66,12 @@ def test_a_dry_run_shows_an_error_of_lowering_that_the_screen_misses(judge):
     assert screened.status == "passed" and dry.fails_like(whole.failure)
 
 
+def test_a_write_that_pytorch_bans_is_a_refusal_even_if_its_one_window_overlaps_nothing(judge):
+    assert (
+        judge(program("t = x.unfold(0, 2, 1); t.add_(1)", "t", x="torch.randn(2, 3)")).status == "unsupported"
+    )
+
+
 def test_an_error_in_generated_code_has_the_words_of_the_cpp_compiler(judge):
     verdict = judge(program("t = torch.arange(7).any()", "t"))
     if verdict.status == "passed":

@@ -98,6 +98,7 @@ class Builder:
         #: The size that changes between calls, which `build` takes as `n`.
         self.n = self.sizes[0] if not self.portable and self.chance(theme.varying) else None
         self.parameters: dict[str, Any] = {"n": self.n} if self.n else {}
+        self.frozen = False  # whether the compiler is promised that parameters and buffers do not change
         self._count = 0
         self._subject: Var | None = None
 

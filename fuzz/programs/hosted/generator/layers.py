@@ -147,7 +147,7 @@ def self_attention(g: Builder) -> Var:
 def state(g: Builder) -> Var:
     """A buffer that each call updates, as a cache or a moving average is."""
     x = g.tensor()
-    if g.portable or g.n in x.shape:
+    if g.portable or g.frozen or g.n in x.shape:
         raise Skip
     buffer = g.layer(f"torch.nn.Buffer(torch.ones({tuple_source(x.shape)}, dtype=torch.{x.dtype}))")
     before = g.let(g.pick((f"{buffer} + {x}", f"{buffer}.clone()", f"{buffer} * 2")))

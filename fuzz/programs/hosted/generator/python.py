@@ -9,7 +9,13 @@ _ON_SIZES = (
     *("min({}, {k})", "max({}, {k})", "abs({} - {k})", "int({} / {k})", "int({} * 0.7)", "int({} > {k})"),
     *("round({} / {k})", "round({}, {digits})", "round({} / {k}, {digits})", "divmod({}, {k})[{bit}]"),
     *("{} / {k}", "{} ** 0.5", "float({})", "{} * 0.5 // 1", "{} * 1.5 % {k}", "int(bool({} % {k}))"),
-    *("math.floor({} / {k})", "math.ceil({} / {k})", "math.trunc(-{} / {k})", "math.sqrt({})", "{k} ** {}"),
+    *(
+        "math.floor({} / {k})",
+        "math.ceil({} / {k})",
+        "math.trunc(-{} / {k})",
+        "math.sqrt({})",
+        "2 ** ({} % 9)",
+    ),
     *("math.log2({})", "{k} / {}", "{k} // {}", "{k} % {}", "{} ** -1", "({} > {k}) + 1", "{} * 0.1", "-{}"),
     *("{} - {other}", "{} // {other}", "{} % {other}", "{} / {other}", "max({}, {other})", "{} * {other}"),
 )

@@ -182,12 +182,10 @@ def _outputs(g: Builder) -> tuple[str, ...]:
     return tuple(chosen or [each.name for each in g.pool[:1]])
 
 
-def _calls(g: Builder, config: str) -> tuple[dict[str, Any], ...]:
+def _calls(g: Builder) -> tuple[dict[str, Any], ...]:
     """Other sizes, scalars and modes. Freezing is only for inference."""
     has_modes = g.outline.members or any("training" in each for each in g.outline.body)
-    trains = (
-        has_modes and not g.portable and config != "freezing" and g.chance(0.5 if g.differentiates else 0.1)
-    )
+    trains = has_modes and not g.portable and not g.frozen and g.chance(0.5 if g.differentiates else 0.1)
     calls: list[dict[str, Any]] = [{"training": True} if trains else {}]
     if g.n:
         calls += [{**calls[0], "n": g.pick((g.n + 1, g.n - 1, 2 * g.n, g.n + 3, 1, 2))}]
@@ -217,10 +215,11 @@ def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[st
     config, odds = g.pick(theme.configs), (1 - theme.compiled - theme.dry, theme.dry, theme.compiled)
     (depth,) = rng.choices(range(3), [max(each, 0) for each in odds])
     depth = 2 if config in _OF_CODE else depth
-    g.differentiates &= config != "freezing"
+    g.frozen = config == "freezing"
+    g.differentiates &= not g.frozen
     # The C++ compiler spends much of its time on the headers, so a longer program costs little more.
     _grow(g, min(g.integer(*theme.statements) * (3 if depth == 2 else 2) // 2, limits.statements))
-    whole = replace(g.outline, outputs=_outputs(g), parameters=g.parameters, calls=_calls(g, config))
+    whole = replace(g.outline, outputs=_outputs(g), parameters=g.parameters, calls=_calls(g))
     for calls in (whole.calls, ()) if whole.body else ():
         outline = replace(whole, calls=calls).pruned()
         if _is_valid(outline, not limits.portable):
