@@ -49,9 +49,9 @@ class Plan:
         )
 
     def language(self, label: str, index: int) -> str:
-        """If a backend gets both, one block in twelve has graphs, since they find far fewer bugs there."""
+        """If a backend gets both, one block in 24 has graphs, since they find far fewer bugs there."""
         languages = self.languages.get(label, (ONNX,))
-        return languages[0] if len(languages) == 1 else ONNX if index // BLOCK % 12 == 1 else PYTORCH
+        return languages[0] if len(languages) == 1 else ONNX if index // BLOCK % 24 == 1 else PYTORCH
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,8 @@ class ProgramHunter:
         if config not in judge.configs or judge.target.program_configs or not judge.programs.effects:
             config = list(judge.configs)[index % len(judge.configs)]
         shortcut, known = judge.shortcut(drawn.depth), None
-        verdict = judge(program, config, shortcut)
+        # To end a slow compile would cost a new start of PyTorch, so it gets all the patience at once.
+        verdict = judge(program, config, shortcut, PATIENCE * judge.session.timeout)
         if shortcut and verdict.status == "failed":
             try:
                 self._try_passes(program, verdict)

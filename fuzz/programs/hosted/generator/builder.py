@@ -82,6 +82,7 @@ class Builder:
         self.portable: bool = limits.portable
         self.outline = Outline((), (), ())
         self.pool: list[Var] = []
+        self.numbers: list[str] = []  # the variables that hold Python numbers and are returned
         self.scope: dict[str, Any] = {
             "torch": torch,
             "F": torch.nn.functional,

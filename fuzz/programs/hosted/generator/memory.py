@@ -195,6 +195,7 @@ def slice_assignment(g: Builder) -> None:
     g.do(f"{x}[{where}] {g.pick(('=', '=', '=', '+='))} {value}")
 
 
+@form("overlap")
 @form("write", 3)
 def from_itself(g: Builder) -> None:
     """A tensor is updated from a copy of its own elements, in other places."""

@@ -40,7 +40,7 @@ def _size(g: Builder) -> str:
     x = g.array()
     text, name = f"{x}.size({x.shape.index(g.n) if g.n in x.shape else g.axis(x)})", g.name("s")
     text = "k" if "k" in g.parameters and g.chance(0.4) else text
-    for step in range(g.pick((1, 1, 2, 3))):
+    for step in range(g.pick((1, 1, 2, 2, 3))):
         numbers = {"k": g.pick((2, 3, 4, 7, 10)), "digits": g.pick((-1, 0, 1)), "bit": g.integer(0, 1)}
         other = f"{x}.size({g.axis(x)})"
         text = g.pick(_ON_SIZES).format(f"({text})" if step else text, other=other, **numbers)
@@ -59,6 +59,13 @@ def use_of_size(g: Builder) -> Var:
         uses += [f"{x}[:{size}]", f"{x}[..., {size}:]", f"{x}.roll({size}, 0)", f"F.pad({x}, (0, {size}))"]
         uses += [f"{x}.new_ones({size})", f"torch.arange({size})"] * (g.scope[size] >= 0)
     return g.let(g.pick(uses))
+
+
+@form("size", 4)
+def bare_numbers(g: Builder) -> None:
+    """Numbers that are returned as they are cost little to compile, so there are several."""
+    for _ in range(0 if g.portable else g.integer(2, 4)):
+        g.numbers.append(_size(g))
 
 
 @form("size", 1)

@@ -45,6 +45,12 @@ def write_then_read(g: Builder) -> None:
     g.about(result, "reduction", "reduction", "elementwise", "movement")
 
 
+@form("scene", 3)
+def update_from_itself(g: Builder) -> None:
+    """With nothing else around it, which might make the compiler keep the copy."""
+    g.about(_shared(g), "overlap")
+
+
 @form("scene", 1)
 @form("layout", 1)
 def two_readers(g: Builder) -> None:

@@ -46,7 +46,7 @@ _VERY_LONG = (2, 3, 5, 257, 1030, 4099, 9001)
 _USUAL = ("default",) * 7 + ("dynamic",)
 _OF_CODE = ("max-autotune", "two-threads")  # these change nothing but the generated code
 _LOOPS = {"elementwise": 6, "reduction": 4, "movement": 3, "view": 2, "write": 2, "constant": 1, "scene": 1}
-_MEMORY = {"write": 6, "scene": 5, "view": 3, "constant": 2, "elementwise": 2, "reduction": 1}
+_MEMORY = {"write": 6, "scene": 8, "view": 3, "constant": 2, "elementwise": 2, "reduction": 1}
 _DATABASE = {"database": 10, "view": 1, "constant": 1, "write": 1, "layout": 1}
 
 THEMES = (
@@ -56,13 +56,14 @@ THEMES = (
         _MIXED,
         statements=(3, 7),
         configs=_USUAL,
-        dry=0.15,
+        compiled=0.06,
+        dry=0.12,
         whole=0.9,
         aliased=0.25,
         gradient=0.1,
     ),
     Theme(
-        4,
+        3,
         _LOOPS,
         (*_NARROW, "float64", "bool"),
         _LONG,
@@ -73,9 +74,9 @@ THEMES = (
         strided=0.4,
         non_finite=0.15,
     ),
-    Theme(0.3, _LOOPS, _NARROW, _VERY_LONG, (4, 6), ("default", "two-threads"), compiled=1, whole=0.8),
-    Theme(7, _DATABASE, _MIXED, statements=(2, 5), configs=_USUAL, compiled=0.12, scalars=0.04),
-    Theme(2, {"folding": 1}, _MIXED, (3, 4, 5, 6, 9, 17), (4, 8), _USUAL, compiled=0.2, whole=0.9),
+    Theme(0.2, _LOOPS, _NARROW, _VERY_LONG, (4, 6), ("default", "two-threads"), compiled=1, whole=0.8),
+    Theme(7, _DATABASE, _MIXED, statements=(2, 5), configs=_USUAL, compiled=0.08, scalars=0.04),
+    Theme(2, {"folding": 1}, _MIXED, (3, 4, 5, 6, 9, 17), (4, 8), _USUAL, compiled=0.15, whole=0.9),
     Theme(
         3,
         {"database": 4, "transform": 2, "elementwise": 1, "view": 1},
@@ -88,9 +89,10 @@ THEMES = (
         {"size": 6, "control": 3, "movement": 1, "view": 1, "write": 1, "reduction": 1},
         _MIXED,
         (4, 5, 6, 7, 9, 12, 17, 26),
-        (4, 7),
+        (5, 9),
         ("dynamic", "dynamic", "default"),
         compiled=0.05,
+        dry=0.15,
         varying=0.6,
     ),
     Theme(
@@ -100,8 +102,8 @@ THEMES = (
         (2, 3, 4, 4, 5, 6, 8, 9, 16, 17),
         (3, 7),
         (*_USUAL * 4, *["freezing"] * 8, "max-autotune"),
-        compiled=0.06,
-        dry=0.45,
+        compiled=0.04,
+        dry=0.6,
         whole=0.3,
         strided=0.15,
         gradient=0.12,
@@ -179,7 +181,7 @@ def _outputs(g: Builder) -> tuple[str, ...]:
     used = set(reads("\n".join(each for each in g.outline.body if " = " in each and each[0] in "ts")))
     made = [each.name for each in g.pool if each.name.startswith("t")]
     chosen = [name for name in made if name not in used or g.chance(0.12)] or made[-1:]
-    return tuple(chosen or [each.name for each in g.pool[:1]])
+    return (*chosen, *g.numbers) or tuple(each.name for each in g.pool[:1])
 
 
 def _calls(g: Builder) -> tuple[dict[str, Any], ...]:
