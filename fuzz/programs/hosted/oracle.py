@@ -83,8 +83,12 @@ class Reference:
                     torch.maximum(spread, gap, out=spread)
 
     def bound(self, call: int, position: int) -> torch.Tensor:
-        value = _real(self.calls[call].items[position].value)
-        relative, absolute = TOLERANCES.get(value.dtype, (0, 0)) if self._rounds else (0, 0)
+        item = self.calls[call].items[position]
+        value, rounds = (
+            _real(item.value),
+            self._rounds or item.is_number,
+        )  # Python's own floats are not watched
+        relative, absolute = TOLERANCES.get(value.dtype, (0, 0)) if rounds else (0, 0)
         usual = absolute + relative * value.double().abs().nan_to_num(0, 0, 0)
         return _MARGIN * self._spreads[call][position] + usual
 
