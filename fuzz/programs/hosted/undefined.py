@@ -1,6 +1,7 @@
 """The calls whose result PyTorch does not define, although eager mode runs them."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
@@ -85,6 +86,8 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
         growth = factors.double().abs().nan_to_num(1, 1).clamp(min=1).log().sum(arguments.get("dim"))
         if (growth > math.log(torch.finfo(factors.dtype).max)).any():
             raise Undefined("a product overflows in some order of its factors")
+    if re.match(r"_?upsample_(?!nearest)", name) and not next(iter(arguments.values())).is_floating_point():
+        raise Undefined("it interpolates integers, which each kernel rounds in its own way")
     if name == "topk" and not arguments.get("sorted", True):
         raise Undefined("topk with sorted=False may give any order")
     if name.strip("_").endswith("shift"):

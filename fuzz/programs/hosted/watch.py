@@ -162,6 +162,7 @@ class Watch(TorchDispatchMode):
             self._break_ties(func, *operands, made[1])
         if not any(each.is_floating_point() for each in (*results, *_tensors(values))):
             return
+        name = "round to decimals" if operands[1].get("decimals") else name  # which multiplies and divides
         if name in _MOVES and not _converts(values, results):
             return
         exact = (name in _MOVES or name in _RING) and all(map(_is_whole, (*values, *results)))

@@ -64,6 +64,7 @@ def test_a_repro_fails_with_the_fault_and_passes_without(judge, kind, tmp_path):
         ("t = F.layer_norm(x, (2,))", "torch.tensor([[3.0, 3.01]])", "model(x) * (1 + 3e-3)"),
         ("t = x.copysign(x / 0 * 0)", WHOLE, "-model(x)"),
         ("t = x.mean()", "torch.tensor([1.0, torch.inf])", "model(x) * 0"),
+        ("t = x.round(decimals=3)", WHOLE, "x * (1 + 1e-7)"),
         ("t = torch.empty(3)", REAL, "torch.full((3,), 5.0)"),
     ],
 )
@@ -92,6 +93,7 @@ def test_a_small_error_in_inexact_arithmetic_is_seen(judge):
         ("t = torch.arange(-3, 9, dtype=torch.uint8)", "does not fit"),
         ("t = x.to(torch.int8) > 300", "does not fit"),
         ("t = torch.cat([x * 0 + 1e6, x * 0]).prod()", "some order"),
+        ("t = F.interpolate(x.abs().byte()[None, None], 7, mode='bilinear')", "interpolates integers"),
         ("t = torch.rand_like(x)", "random"),
         ("s = x[0].clone(); t = F.batch_norm(x, s, s, training=True)", "several places"),
     ],
