@@ -29,6 +29,16 @@ def _inputs(case: Case) -> dict[str, object]:
     return {"inputs": first, "more_inputs": more}
 
 
+def _text(model: onnx.ModelProto) -> str:
+    """ONNX's printer leaves out the data of low-bit constants. Its parser takes them as a list of bytes."""
+    text = onnx.printer.to_text(model)
+    for each in model.graph.initializer:
+        text = text.replace(
+            f" {each.name} = ...", f" {each.name} = {{{','.join(map(str, each.raw_data))}}}", 1
+        )
+    return f"{text}\n"
+
+
 def keep(folder: Path, summary: str, upstream: str = "") -> None:
     finding = load_finding(folder)
     bug = {key: getattr(Bug.of(finding), key) for key in ("signature", "blame", "stage", "place")}
@@ -45,7 +55,7 @@ def keep(folder: Path, summary: str, upstream: str = "") -> None:
     if finding.is_program:
         (place / PROGRAM).write_text(finding.case.source)
         return
-    (place / "model.onnxtxt").write_text(onnx.printer.to_text(finding.case.model) + "\n")
+    (place / "model.onnxtxt").write_text(_text(finding.case.model))
     if to_model(read_case(place)[0]) != finding.case.model:
         print(f"{place}: the text is not quite the model, so see that `fuzz replay` still fails it")
 
