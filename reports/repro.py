@@ -53,7 +53,8 @@ def _checks(finding: Finding, index: int, writer: Writer) -> list[str]:
             output += f"[{', '.join(str(each.tolist()) for each in at)}]"
             expected, actual = Expected(expected.value[at], expected.bound[at]), actual[at]
         items = [output, writer.array(expected.value)]
-        if expected.bound.any() or expected.value.dtype == BFLOAT16:  # whose NaN NumPy's test does not know
+        # NumPy's own assertion takes two NaNs of bfloat16 for different.
+        if expected.bound.any() or (expected.value.dtype == BFLOAT16 and np.isnan(expected.value).any()):
             bound = _short_bound(expected, slack, actual)
             limit = number(bound.flat[0]) if (bound == bound.flat[0]).all() else writer.array(bound)
             checks.append(block("assert_within(", [*items, limit], ")"))
