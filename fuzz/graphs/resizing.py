@@ -70,7 +70,28 @@ def _lengths(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     return mapped(draft, changes)  # type: ignore[arg-type]
 
 
+def _scales(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    """One for each block, or else for each position on the axis."""
+    x, axis, block_size = (
+        arrays.get(node.inputs[0]),
+        node.attrs.get("axis", 1),
+        node.attrs.get("block_size", 0),
+    )
+    if x is None or block_size < 0:
+        return draft
+    shape: tuple[int, ...] = ()
+    if -x.ndim <= axis < x.ndim:
+        blocks = [
+            -(-size // (block_size or 1)) if at == axis % x.ndim else size for at, size in enumerate(x.shape)
+        ]
+        shape = tuple(blocks) if block_size else (x.shape[axis],)
+    names = [name for name in node.inputs[1:] if name in arrays and arrays[name].ndim]
+    return mapped(draft, dict.fromkeys(names, partial(_filled, shape))) if names else draft
+
+
 _REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
+    "QuantizeLinear": _scales,
+    "DequantizeLinear": _scales,
     ms("MatMulNBits"): _packed_weights,
     ms("GroupQueryAttention"): _lengths,
 }

@@ -69,7 +69,9 @@ def _factors(g: Builder) -> tuple[int, int, int]:
             _MOST_PRODUCTS // math.prod(sizes),
         )
     )
-    rows, inner, columns = g.shuffled(sizes)
+    # Kernels go through the terms in blocks, so it is most often they that are many.
+    inner, rows, columns = sorted(sizes, reverse=True) if g.chance(0.5) else g.shuffled(sizes)
+    rows, columns = g.shuffled((rows, columns))
     return rows, inner, columns
 
 
@@ -78,7 +80,7 @@ def _exact_type(g: Builder, op: str) -> DType:
     return g.type_among([each for each in g.types(op) if each.itemsize >= 4])
 
 
-@large("MatMul", weight=6)
+@large("MatMul", weight=10)
 @large("Gemm", ms("FusedMatMul"))
 def product(g: Builder, op: str) -> None:
     (rows, inner, columns), dtype = _factors(g), _exact_type(g, op)

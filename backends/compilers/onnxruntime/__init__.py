@@ -34,6 +34,7 @@ _NOISE = (
     r"^.*(Status Message:|Exception during initialization:)(?= *\S)"
     r"|\S+\.(cc|h):\d+ [^()]*onnxruntime::[^()]*\((?:[^()]|\([^()]*\))*\)( const)?|&\w+"
 )
+_NO_SPINNING = {"session.intra_op.allow_spinning": 0}  # or idle threads would take the other workers' cores
 # The positions of the inputs that get multiplied. A convolution pads with its input's zero point.
 _FACTORS = {
     "MatMulInteger": (0, 1),
@@ -81,7 +82,7 @@ BACKEND = Backend(
     configs={
         "unoptimized": {"level": "ORT_DISABLE_ALL"},
         "optimized": {"level": "ORT_ENABLE_ALL"},
-        "threads": {"level": "ORT_ENABLE_ALL", "threads": 3},
+        "threads": {"level": "ORT_ENABLE_ALL", "threads": 3, "options": _NO_SPINNING},
         "external-data": {"level": "ORT_ENABLE_ALL", "external_data": True},
     },
     occasional={"threads": has_work_to_share, "external-data": has_weights},
