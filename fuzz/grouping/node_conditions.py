@@ -182,7 +182,9 @@ class ConstantSpelling(ConditionKind):
 
     def _constants(self, at: NodeInCase) -> list[Node]:
         return [
-            node for node in at.graph.nodes if node.operator == "Constant" and node.outputs[0] in at.node.inputs
+            node
+            for node in at.graph.nodes
+            if node.operator == "Constant" and node.outputs[0] in at.node.inputs
         ]
 
 

@@ -65,7 +65,7 @@ def mechanism(labels: frozenset[str], signature: str, blame: str | None) -> str 
     if signature in WORDLESS and blame == "pattern_matcher":  # a pattern matches in every type and layout
         return f"{signature} from the pattern of {', '.join(sorted(subjects(labels)))}"
     if signature == STRIDES and any(each.endswith("_") for each in labels):
-        return "the functional form of an in-place operator"
+        return f"the functional form of an in-place operator in {blame}"
     if signature in (WRONG, GRADIENT) and "apply" in labels and not labels.isdisjoint(_TRANSFORMS):
         return "a custom function under a transform"
     return None

@@ -145,7 +145,9 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
                 yield _swapped(trace, node, replace(node, op=op, attrs=attrs))
                 # A fusion of like with like needs all of them changed at once.
-                alike = tuple(replace(each, op=op) if each.operator == node.operator else each for each in graph.nodes)
+                alike = tuple(
+                    replace(each, op=op) if each.operator == node.operator else each for each in graph.nodes
+                )
                 yield Draft(replace(graph, nodes=alike), draft.feeds)
         for op in FILLERS[: min(oddity(node.operator), len(FILLERS) if len(nodes) > 1 else 3)]:
             operands = [name for name in node.inputs if name in made] or [

@@ -67,7 +67,8 @@ def _without(node: Node, given: int | None, result: int | None) -> Node:
         return [item for at, item in enumerate(items) if at != index]
 
     def body(graph: Graph) -> Graph:
-        at = None if result is None else result + (node.operator == "Loop")  # its first result is the condition
+        # The first result of a Loop's body is the condition.
+        at = None if result is None else result + (node.operator == "Loop")
         pruned = replace(graph, outputs=dict(but(graph.outputs.items(), at))).pruned()
         return replace(pruned, inputs=dict(but(graph.inputs.items(), given)))
 

@@ -78,7 +78,7 @@ class Options:
             ops |= frozenset(OPERATORS if MICROSOFT in backend.domains else ())
             ops |= ON_SEQUENCES if SEQUENCE in backend.types else frozenset()
         elif MICROSOFT not in backend.domains:
-            ops -= OPERATORS.keys()
+            ops = ops.difference(OPERATORS)
             if self.ops and not ops:
                 raise UserError(f"{backend.name} does not declare the domain of {min(self.ops)}")
         every = self.large_every

@@ -134,7 +134,9 @@ def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable
     for node in reversed(subject.nodes):
         if stretch.sharp.intersection(node.outputs) - stretch.blunt:
             result.judged.add(node)
-            stretch.sharp.update(n for n in node.reads if n not in observed and node.operator not in SHAPE_READERS)
+            stretch.sharp.update(
+                n for n in node.reads if n not in observed and node.operator not in SHAPE_READERS
+            )
     return result
 
 

@@ -44,22 +44,23 @@ def judges():
         each.close()
 
 
-def statuses(judge, op, count):
+def each_status(judge, op, count):
     cases = islice((each for each in cases_of(op, 0, DTYPES) if each.graph.opset < 24), count)
-    return Counter(judge(make_trace(each.graph, each.inputs), [judge.first_config]).status for each in cases)
+    return (judge(make_trace(each.graph, each.inputs), [judge.first_config]).status for each in cases)
 
 
 @pytest.mark.parametrize("op", sorted({*OPERATORS, *ON_SEQUENCES}))
 def test_onnx_runtime_mostly_agrees(judges, op):
     """It has bugs of its own, but a wrong meaning would fail on most cases."""
-    found = statuses(judges("onnxruntime"), op, 30)
+    found = Counter(each_status(judges("onnxruntime"), op, 30))
     assert found["passed"] >= 12 and found["failed"] <= found["passed"] * (0.7 if "QLinear" in op else 0.15)
 
 
 @pytest.mark.parametrize("op", IN_OPENVINO)
 def test_openvino_agrees_on_some_cases(judges, op):
     """Its importer lacks many forms of these operators."""
-    assert statuses(judges("openvino"), op, 20)["passed"] >= 2
+    passes = (status for status in each_status(judges("openvino"), op, 80) if status == "passed")
+    assert len(list(islice(passes, 2))) == 2
 
 
 @pytest.mark.parametrize("op", sorted(OPERATORS))

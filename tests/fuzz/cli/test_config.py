@@ -116,7 +116,7 @@ def test_a_backend_of_ones_own(given):
     request, config = given(BUILD)
     plain, mine = flags.targets(request.backend, config)
     assert (plain.label, mine.label, mine.memory) == ("onnx-reference", "mine", None)
-    assert list(mine.configs) == ["unoptimized", "optimized", "basic"]
+    assert list(mine.configs) == ["unoptimized", "optimized", "threads", "external-data", "basic"]
     assert mine.environment["ORT_DISABLE_TELEMETRY"] == "1"
 
 

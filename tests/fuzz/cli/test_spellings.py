@@ -57,15 +57,15 @@ def test_a_spec_with_an_alias_and_spaces():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"ops": ["Sin"], "dtypes": ["bool"]}, "Sin takes only float16, float32, float64$"),
-        ({"ops": ["Relu"], "dtypes": ["int32"], "opset": 13}, "Relu takes only float16, .* at opset 13$"),
+        ({"ops": ["Sin"], "dtypes": ["bool"]}, "Sin takes only bfloat16, float16, float32, float64$"),
+        ({"ops": ["Relu"], "dtypes": ["int32"], "opset": 13}, "Relu takes only bfloat16, .* at opset 13$"),
         ({"ops": ["Gelu"], "opset": 13}, r"Gelu exists at opsets 20 to \d+, not at opset 13"),
         ({"ops": ["Add"], "exclude_ops": ["add"]}, "leave no operator"),
         ({"ops": ["stringconcat"]}, "StringConcat is not generated"),
         ({"ops": ["Zzz"]}, "unknown operator 'Zzz'$"),
         ({"dtypes": ["int"]}, "needs a width: write one of int32, int64"),
-        ({"dtypes": ["bf16"]}, "bfloat16 is not generated"),
-        ({"dtypes": ["string"]}, "the choices are bool, float16"),
+        ({"dtypes": ["int4"]}, "int4 only holds quantized values"),
+        ({"dtypes": ["string"]}, "the choices are bfloat16, bool"),
     ],
 )
 def test_what_cannot_be_generated_gets_its_cause(options, message):

@@ -32,4 +32,4 @@ def examples():
 def test_a_kind_of_condition_holds_somewhere_and_one_of_its_edits_removes_it(kind, examples):
     edits = ((each, draft.traced()) for trace, each in examples[kind][:40] for draft in without(trace, each))
     assert any(edited and condition not in conditions_of(edited) for condition, edited in edits)
-    assert kind.words(examples[kind][0][1], finding()).split()[0] in ("with", "on", "for", "beside")
+    assert kind.words(examples[kind][0][1], finding()).split()[0] in ("with", "on", "for", "at", "beside")

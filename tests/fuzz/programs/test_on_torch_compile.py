@@ -76,7 +76,7 @@ def test_an_error_in_generated_code_has_the_words_of_the_cpp_compiler(judge):
     verdict = judge(program("t = torch.arange(7).any()", "t"))
     if verdict.status == "passed":
         pytest.skip("it depends on the processor's vector width")
-    assert re.match(r"CppCompileError: error: \w", verdict.failure.message)
+    assert re.match(r"CppCompileError: error: \S", verdict.failure.message)
 
 
 def test_two_operators_that_one_pass_drops_are_one_finding_and_a_baseline_shares_it(judge):

@@ -217,7 +217,7 @@ class Builder:
         sizes: list[Any] = ["n" if each == self.n else each for each in shape]
         strided = self.chance(self.theme.strided) if strided is None else strided
         made, view = inputs.layout(self, sizes) if shape and strided and not self.portable else (sizes, "")
-        source = inputs.values(self, made, dtype, span) + view
+        source = inputs.values(self, made, dtype, span, self.theme.non_finite) + view
         wanted = self.differentiates and "float" in dtype and self.chance(0.85)
         return self.passed(source + ".requires_grad_()" * wanted)
 

@@ -1,26 +1,42 @@
 """The source of a program's inputs: their values, and their layout in memory."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from random import Random
+from typing import Any, Protocol, TypeVar
 
 from ...syntax import tensor_source, tuple_source
 
-if TYPE_CHECKING:
-    from .builder import Builder
-
 # The narrow types are used in full. The range of int64 is past what int32 and float32 can hold.
 _RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-30000, 30000), "int64": (-(2**34), 2**34)}
+
+T = TypeVar("T")
+
+
+class Draws(Protocol):
+    """What this module needs of the builder of a program."""
+
+    random: Random
+    portable: bool
+    differentiates: bool
+    whole: bool
+
+    def pick(self, items: Sequence[T]) -> T: ...
+
+    def chance(self, odds: float) -> bool: ...
 
 
 def span_of(dtype: str) -> tuple[int, int]:
     return _RANGES.get(dtype, (-1000, 1000))
 
 
-def values(g: "Builder", shape: Sequence[object], dtype: str, span: tuple[float, float] | None) -> str:
+def values(
+    g: Draws, shape: Sequence[object], dtype: str, span: tuple[float, float] | None, odd: float
+) -> str:
+    """`odd` is the chance that a float input holds NaN or an infinity."""
     is_float = "float" in dtype
     if dtype == "bool" or span:
         return tensor_source(shape, dtype, span if span and dtype != "bool" else (0, 1), not is_float)
-    if is_float and g.chance(g.theme.non_finite) and not (g.portable or g.differentiates):
+    if is_float and g.chance(odd) and not (g.portable or g.differentiates):
         special = f"torch.tensor([{g.pick(('torch.nan', 'torch.inf', '-torch.inf'))}, 1, -2, 0]"
         return f"{special}, dtype=torch.{dtype})[torch.randint(4, {tuple_source(shape)})]"
     if is_float and not g.whole:
@@ -30,7 +46,7 @@ def values(g: "Builder", shape: Sequence[object], dtype: str, span: tuple[float,
     return tensor_source(shape, dtype, g.pick([e for e in spans if e[0] >= 0 or dtype != "uint8"]), True)
 
 
-def layout(g: "Builder", shape: list[Any]) -> tuple[list[Any], str]:
+def layout(g: Draws, shape: list[Any]) -> tuple[list[Any], str]:
     """The shape of a tensor to make, and the view of it that has the shape that is wanted."""
 
     def longer(size: Any, times: int, more: int) -> Any:
