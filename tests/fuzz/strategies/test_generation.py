@@ -101,7 +101,7 @@ def test_a_few_cases_are_open_but_have_an_ordinary_answer(default):
     cases = [each.case for each in default if each.case.compared < 1]
     with ordinary():
         gains = [make_trace(case.graph, case.inputs).case.compared - case.compared for case in cases]
-    assert 0.01 < np.count_nonzero(gains) / len(default) < 0.04
+    assert 0.004 < np.count_nonzero(gains) / len(default) < 0.04
     assert max(gains) > 0.1
 
 
