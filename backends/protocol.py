@@ -84,6 +84,11 @@ class Backend:
     configs: Mapping[str, Settings] = field(default_factory=lambda: {"default": {}})
     #: Whether the configurations are separate products, so that one may lack what the first supports.
     independent_configs: bool = False
+    #: The compiler's defaults that trade accuracy for speed, each with a few words on what it does. `build`
+    #: switches them off, except those in its list `lossy`.
+    lossy: Mapping[str, str] = field(default_factory=dict)
+    #: With all of `lossy`, these settings make the compiler run as it does for someone who sets nothing.
+    defaults: Settings | None = None
     #: A regular expression for the compiler's own words for "not supported", in an error or its log.
     refusals: str = r"(?i)not (yet )?(supported|implemented)|unsupported|unimplemented"
     #: Variables that are set before the compiler is imported, in repros too.

@@ -1,6 +1,7 @@
 """`fuzz check`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -9,31 +10,26 @@ from typer import Argument, Option
 
 from backends.host.targets import Target
 from corpus.errors import UserError
-from corpus.graph import TensorType
 from corpus.program import Program
-from corpus.report import Report, Tally
 from fuzz.cli import flags
+from fuzz.cli.examining import TIMEOUT, Accepted, Dims, Inputs, input_sets, progress_on, record, uncapped
 from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.blame import blame
 from fuzz.findings.investigation import finding_of, last_verdict, minimizer_for
 from fuzz.judging.judge import Judge, Status
 from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
-from fuzz.user_models import explaining
+from fuzz.user_models import answer, explaining
 from fuzz.user_models.checking import Account, Check
+from fuzz.user_models.differences import Tolerance
+from fuzz.user_models.examination import Examination
 from fuzz.user_models.filing import file_finding
-from fuzz.user_models.inputs import given, made_up, parse_dims
 from fuzz.user_models.loading import Model, load_model
 from fuzz.user_models.modules import ModuleCheck, checked, is_module, user_program
 from fuzz.user_models.probe import asking
-from fuzz.user_models.subject import ModelFault, Subject, first_sound
+from fuzz.user_models.sizes import Sizes, combinations
 from reports.terminal import Terminal
 
-TIMEOUT = "5m"
-Inputs = Annotated[
-    Path | None, Option(metavar="FILE.npz", help="Or a test_data_set_0 folder. [default: made-up inputs]")
-]
-Dims = Annotated[list[str] | None, Option("--dim", metavar="NAME=SIZE", help="Size a named dimension.")]
 STYLES = {"passed": "bold green", "failed": "bold red"}
 
 
@@ -46,96 +42,119 @@ def check(
     dim: Dims = None,
     timeout: flags.Timeout = TIMEOUT,
     out: flags.Out = flags.OUT,
+    baseline: Annotated[
+        str | None, Option(metavar="SPEC", help="Also compare with this release or compiler.")
+    ] = None,
+    tolerance: Accepted = None,
+    config: flags.ConfigFile = None,
 ) -> None:
-    """Say whether a model is compiled rightly, and if not, which node goes wrong first."""
-    limit, dims = flags.seconds(timeout, "--timeout"), parse_dims(dim or ())
+    """Say whether a model's outputs are right on a compiler, and if not, which node goes wrong first."""
+    limit, asked = flags.seconds(timeout, "--timeout"), combinations(dim or ())
     loaded = None if is_module(model) else load_model(Path(model))
     if inputs and not loaded:
         raise UserError("a module's inputs come from its function, so --inputs does not apply")
-    targets = uncapped(flags.targets(backend or ["onnxruntime" if loaded else "torch-compile"]))
-    with reporting("check", beside_run(out, "check")) as (ledger, terminal):
-        for target in targets:
-            if loaded:
-                with Judge.open(replace(target, configs=target.usual_configs), limit) as judge:
-                    session, status = judge.session, _check(loaded, inputs, dims, judge, ledger, terminal)
-            else:
-                with ProgramJudge(target, limit) as program_judge:
-                    session = program_judge.session
-                    status = _check_module(user_program(model), dims, program_judge, ledger, terminal)
+    if tolerance and not loaded:
+        raise UserError("a module is held to the rounding of eager mode, so --tolerance does not apply")
+    targets = flags.targets(backend or ["onnxruntime" if loaded else "torch-compile"], config)
+    old = uncapped(flags.target(baseline, config)) if baseline else None
+    with reporting("check", beside_run(out, "check"), config.published if config else ()) as (
+        ledger,
+        terminal,
+    ):
+        for target in map(uncapped, targets):
+            with ExitStack() as stack:
+                if loaded:
+                    judge = stack.enter_context(_judge(target, limit))
+                    other = stack.enter_context(_judge(old, limit)) if old else None
+                    session, accepted = judge.session, Tolerance.parse(tolerance)
+                    status = _check(loaded, inputs, asked, accepted, judge, other, ledger, terminal)
+                else:
+                    new = stack.enter_context(ProgramJudge(target, limit))
+                    before = stack.enter_context(ProgramJudge(old, limit)) if old else None
+                    session = new.session
+                    status = _check_module(user_program(model), asked, new, before, ledger, terminal)
             record(ledger.report, target.label, session.version, status, model)
 
 
-def record(report: Report, label: str, version: str, status: Status, model: object) -> None:
-    """Count the verdict on a user's model. A failure is red even if no finding could be made of it."""
-    report.backends.setdefault(label, Tally(version)).count(status)
-    if status == "failed" and not any(each.is_new and label in each.seen_on for each in report.findings):
-        report.failures.append(f"{model} fails on {label}.")
+def _judge(target: Target, limit: float) -> Judge:
+    return Judge.open(replace(target, configs=target.usual_configs), limit)
 
 
-def uncapped(targets: Sequence[Target]) -> list[Target]:
-    """Lift the memory limit, which is meant for generated cases. A real model may need more."""
-    return [replace(target, memory=None) for target in targets]
-
-
-def progress_on(terminal: Terminal, ledger: Ledger) -> Callable[[str], None]:
-    return lambda text: terminal.status(f"{ledger.seconds:.0f}s: {text}", ledger.seconds)
-
-
-def subject_of(
-    model: Model, inputs: Path | None, dims: dict[str, int], judge: Judge, terminal: Terminal
-) -> Subject | None:
-    """Evaluate the model on the reference. Return None if the spec leaves its behaviour undefined."""
-    if inputs and dims:
-        raise UserError("--dim sizes made-up inputs, so it does not go with --inputs")
-    graph = model.graph
-    feeds = iter([given(graph, inputs)]) if inputs else made_up(graph, dims)
-    try:
-        subject = first_sound(graph, feeds, asking(judge, graph))
-    except ModelFault as fault:
-        terminal.say(explaining.surroundings(fault.subject, fault.node))
-        hint = "" if inputs or not graph.inputs else " The inputs were made up; --inputs gives real ones."
-        reason = f"at {explaining.named(fault.node)}: {fault}.{hint}"
-        if fault.invalid:
-            raise UserError(f"the model itself is invalid on these inputs, {reason}") from fault
-        terminal.say(f"No verdict: the model itself is at fault, {reason}", "bold yellow")
-        return None
-    if not inputs and graph.inputs:
-        shapes = ", ".join(f"{name}: {TensorType.of(array)}" for name, array in subject.feed.items())
-        terminal.say(f"Made-up inputs: {shapes}")
-    return subject
+def _name(judge: Judge | ProgramJudge) -> str:
+    return f"{judge.target.label} {judge.session.version}"
 
 
 def _check_module(
-    program: Program, dims: dict[str, int], judge: ProgramJudge, ledger: Ledger, terminal: Terminal
+    program: Program,
+    asked: Sequence[Sizes],
+    judge: ProgramJudge,
+    baseline: ProgramJudge | None,
+    ledger: Ledger,
+    terminal: Terminal,
 ) -> Status:
     checker = ModuleCheck(program, judge, terminal)
-    status = checker.run(dims)
+    status = checker.run(asked)
     if checker.failed:
         finding = checked(judge, *checker.failed)
         terminal.say(" ".join(note for topic, note in finding.notes.items() if topic != "origin"))
         folder = file_finding(finding, ledger, judge.target.label)
         terminal.say(f"Written to {folder}, with your file. fuzz reduce shrinks it.")
+    if baseline:
+        before = ModuleCheck(program, baseline, terminal).run(asked)
+        new, old = (
+            {"passed": "is right", "failed": "is wrong"}.get(x, "got no verdict") for x in (status, before)
+        )
+        terminal.say(f"{_name(judge)} {new}, and the baseline, {_name(baseline)}, {old}.", "bold")
     return status
 
 
 def _check(
-    model: Model, inputs: Path | None, dims: dict[str, int], judge: Judge, ledger: Ledger, terminal: Terminal
+    model: Model,
+    inputs: Path | None,
+    asked: Sequence[Sizes],
+    tolerance: Tolerance,
+    judge: Judge,
+    baseline: Judge | None,
+    ledger: Ledger,
+    terminal: Terminal,
 ) -> Status:
-    judge.session.start()
+    for each in filter(None, (judge, baseline)):
+        each.session.start()
     terminal.started(judge.target.label, judge.session.version)
-    subject = subject_of(model, inputs, dims, judge, terminal)
-    if not subject:
+    own, witness = asking(judge, model.graph), asking(baseline, model.graph) if baseline else None
+    sets = input_sets(
+        model, inputs, asked, (lambda *x: witness(*x) or own(*x)) if witness else own, ledger, terminal
+    )
+    if not sets:
         return "undecided"
-    checker = Check(judge, subject, model.written, progress_on(terminal, ledger))
-    account = checker.run()
-    for line in explaining.details(account):
+    progress = progress_on(terminal, ledger)
+    examination = Examination(judge, model, tolerance, progress, witness)
+    result, comparison = examination.run(sets.subjects, sets.asked), list[str]()
+    if baseline:
+        # The sizes that matter most come first, since only there is each node judged.
+        subjects = list(dict.fromkeys([result.trial.subject, *sets.subjects]))
+        old = Examination(baseline, model, Tolerance(), progress).run(subjects, 1, with_defaults=False)
+        theirs = {each.subject: each.compiled for each in old.trials}
+        gaps = (
+            examination.differences(theirs.get(each.subject, {}), each.compiled) for each in result.trials
+        )
+        gap = tolerance.worst(each for found in gaps for each in found)
+        comparison += answer.parting(result, old, (_name(judge), _name(baseline)), gap)
+    terminal.say(answer.headline(result, tolerance), STYLES.get(result.status, "bold yellow"))
+    for line in (
+        *comparison,
+        *answer.table(result, tolerance),
+        *answer.costs(result, judge.backend, tolerance),
+        *sets.notes,
+        *explaining.details(result.account),
+    ):
         terminal.say(line)
+    account = result.account
     if account.status == "failed" and account.isolated:
-        _file(account, checker, judge, ledger, terminal)
+        _file(account, result.check, judge, ledger, terminal)
     elif account.status == "failed" and account.culprit:
         terminal.say("It could not be shown in a small case of its own, so no finding was written.")
-    terminal.say(explaining.headline(account), STYLES.get(account.status, "bold yellow"))
-    return account.status
+    return result.status
 
 
 def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
@@ -148,6 +167,9 @@ def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, termin
     finding = finding_of(judge, minimizer, verdict, finished=False)
     if len(trace.graph.operators()) > 1:
         terminal.say(f"It takes these nodes together: {finding.pattern.graph}.")
+    if limit := judge.limit_met(trace, finding.failure):
+        finding.notes["limit"] = f"This is a limit that the compiler does not enforce: {limit}."
+        terminal.say(finding.notes["limit"])
     if finding.explanation:
         terminal.say(finding.explanation)
     if finding.failure.kind != "timeout":

@@ -12,7 +12,18 @@ from corpus.finding import Finding
 from corpus.graph import Graph
 from corpus.program import Program
 from fuzz.cli import flags
-from fuzz.cli.check import TIMEOUT, Dims, Inputs, progress_on, record, subject_of, uncapped
+from fuzz.cli.config import Config
+from fuzz.cli.examining import (
+    TIMEOUT,
+    Accepted,
+    Dims,
+    Inputs,
+    InputSets,
+    input_sets,
+    progress_on,
+    record,
+    uncapped,
+)
 from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.investigation import investigate
 from fuzz.graphs.cut import Draft
@@ -20,17 +31,17 @@ from fuzz.judging.judge import Judge, Status
 from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import Saved, load
+from fuzz.user_models import answer, explaining
 from fuzz.user_models import command as commands
-from fuzz.user_models import explaining
-from fuzz.user_models.checking import Check
+from fuzz.user_models.differences import Tolerance
+from fuzz.user_models.examination import Examination
 from fuzz.user_models.filing import file_finding
-from fuzz.user_models.inputs import parse_dims
 from fuzz.user_models.loading import Model, load_model
 from fuzz.user_models.locating import FailingCase
 from fuzz.user_models.modules import ModuleCheck, is_module, reduced, user_program
-from fuzz.user_models.probe import Probe
+from fuzz.user_models.probe import Probe, asking
 from fuzz.user_models.reducing import BEST, Reduction
-from fuzz.user_models.subject import Subject
+from fuzz.user_models.sizes import Sizes, combinations
 from reports.terminal import Terminal
 from reports.wording import counted
 
@@ -51,9 +62,12 @@ def reduce(
     ] = None,
     timeout: flags.Timeout = TIMEOUT,
     out: flags.Out = flags.OUT,
+    tolerance: Accepted = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Shrink a failing model to a finding of a few nodes, without its weights and names."""
-    limit, dims = flags.seconds(timeout, "--timeout"), parse_dims(dim or ())
+    limit, asked = flags.seconds(timeout, "--timeout"), combinations(dim or ())
+    published = config.published if config else frozenset()
     budget = flags.seconds(time, "--time") if time else float("inf")
     if model.is_dir() and not is_case(model):
         raise UserError(f"{model} is not a finding: it has no model.onnx")
@@ -62,17 +76,21 @@ def reduce(
         if command is not None or inputs:
             raise UserError("--command and --inputs are for ONNX models, and this is a PyTorch module")
         program = user_program(str(model / PROGRAM if saved else model))
-        target = _target(backend or (None if saved and saved.finding else ["torch-compile"]), None, saved)
-        return _reduce_module(program, ProgramJudge(target, limit), dims, budget, beside_run(out, "reduce"))
+        target = _target(
+            backend or (None if saved and saved.finding else ["torch-compile"]), None, saved, config
+        )
+        return _reduce_module(
+            program, ProgramJudge(target, limit), asked, budget, beside_run(out, "reduce"), published
+        )
     files = (model / "model.onnxtxt", model / "model.onnx") if saved else ()
     loaded = load_model(next((each for each in files if each.exists()), model))
-    if saved and not inputs and not dims and (model / "inputs.npz").exists():
+    if saved and not inputs and not dim and (model / "inputs.npz").exists():
         inputs = model / "inputs.npz"
-    target = _target(backend, command, saved)
+    target = _target(backend, command, saved, config)
     if saved and saved.finding and saved.finding.ordinary:
         raise UserError(f"{model} is about a result that the spec leaves open, and is minimal already")
     out = beside_run(out, "reduce")
-    with reporting("reduce", out) as (ledger, terminal), Judge.open(target, limit) as judge:
+    with reporting("reduce", out, published) as (ledger, terminal), Judge.open(target, limit) as judge:
         reduction = Reduction(judge, out, lambda: ledger.seconds > budget, progress_on(terminal, ledger))
         status: Status = "undecided"
         try:
@@ -80,10 +98,14 @@ def reduce(
             terminal.say(f"The best so far is kept in {out / BEST}")
             start: FailingCase | None = None
             if saved and saved.finding and saved.trace:
+                judge.ignores_limits = "limit" in saved.finding.notes
                 verdict = judge(saved.trace)
                 status, start = verdict.status, (saved.trace, verdict)
-            elif subject := subject_of(loaded, inputs, dims, judge, terminal):
-                status, start = _first_case(loaded, subject, judge, reduction, ledger, terminal)
+            elif sets := input_sets(loaded, inputs, asked, asking(judge, loaded.graph), ledger, terminal):
+                examination = Examination(
+                    judge, loaded, Tolerance.parse(tolerance), progress_on(terminal, ledger)
+                )
+                status, start = _first_case(loaded, sets, examination, judge, reduction, terminal)
             if status != "failed":
                 reason = "it does not fail" if status == "passed" else "no verdict"
                 terminal.say(f"Nothing to reduce: {reason}.")
@@ -99,12 +121,17 @@ def reduce(
 
 
 def _reduce_module(
-    program: Program, judge: ProgramJudge, dims: dict[str, int], budget: float, out: Path
+    program: Program,
+    judge: ProgramJudge,
+    asked: list[Sizes],
+    budget: float,
+    out: Path,
+    published: frozenset[str],
 ) -> None:
-    with reporting("reduce", out) as (ledger, terminal), judge:
+    with reporting("reduce", out, published) as (ledger, terminal), judge:
         judge.session.start()
         checker = ModuleCheck(program, judge, terminal)
-        status = checker.run(dims, until_failure=True)
+        status = checker.run(asked, until_failure=True)
         if checker.failed:
             finding = reduced(judge, *checker.failed, lambda: ledger.seconds > budget)
             folder = file_finding(finding, ledger, judge.target.label)
@@ -118,7 +145,9 @@ def _reduce_module(
         record(ledger.report, judge.target.label, judge.session.version, status, program.path)
 
 
-def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -> Target:
+def _target(
+    specs: list[str] | None, command: str | None, saved: Saved | None, config: Config | None
+) -> Target:
     """Choose the backend. A program or interpreter is never run just because a finding names it."""
     if len(specs or ()) + (command is not None) > 1:
         raise UserError("fuzz reduce takes one --backend or one --command")
@@ -129,7 +158,7 @@ def _target(specs: list[str] | None, command: str | None, saved: Saved | None) -
         if name == commands.NAME:
             raise UserError("this finding came from --command; give that again")
         specs = [setup.spec if setup.spec.startswith(f"{name}==") else name]
-    return uncapped(flags.targets(specs))[0]
+    return uncapped(flags.targets(specs, config)[0])
 
 
 def _original(model: Model, saved: Saved | None) -> Graph | None:
@@ -147,19 +176,27 @@ def _start(judge: Judge, terminal: Terminal) -> None:
 
 
 def _first_case(
-    model: Model, subject: Subject, judge: Judge, reduction: Reduction, ledger: Ledger, terminal: Terminal
+    model: Model,
+    sets: InputSets,
+    examination: Examination,
+    judge: Judge,
+    reduction: Reduction,
+    terminal: Terminal,
 ) -> tuple[Status, FailingCase | None]:
+    for note in sets.notes:
+        terminal.say(note)
     if judge.backend.name == commands.NAME:
+        subject = sets.subjects[0]
         probe = Probe(judge, subject, *next(iter(judge.target.configs.items())))
         failure = probe(Draft(subject.graph, [subject.feed]), model.written, outputs=False).failure
         return ("failed", reduction.by_error(subject, failure, None)) if failure else ("passed", None)
-    account = Check(judge, subject, model.written, progress_on(terminal, ledger)).run()
+    result = examination.run(sets.subjects, sets.asked, with_defaults=False)
+    account, subject = result.account, result.trial.subject
+    terminal.say(answer.headline(result, examination.tolerance))
     if account.status != "failed" or not account.failure:
         for line in explaining.details(account):
             terminal.say(line)
-        return account.status, None
-    if account.culprit:
-        terminal.say(f"The first wrong node is {explaining.named(account.culprit)}.")
+        return result.status, None
     if account.isolated or account.failure.is_wrong_result:
         return "failed", account.isolated
     return "failed", reduction.by_error(subject, account.failure, account.culprit)

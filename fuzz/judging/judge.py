@@ -92,6 +92,8 @@ class Judge:
         self.backend, self.target = session.backend, session.target
         self.first_config = next(iter(self.target.configs))  # the least optimizing one
         self.runs = 0
+        #: Whether a silently wrong result counts even beyond a limit that the compiler documents.
+        self.ignores_limits = False
         self._times: deque[float] = deque(maxlen=15)
 
     @classmethod
@@ -190,7 +192,8 @@ class Judge:
 
     def excuse(self, trace: Trace, failure: Failure | None) -> Verdict | None:
         """The verdict on a case that failed through no fault of the compiler's, if it did."""
-        if limit := self.limit_met(trace, failure):
+        stands = self.ignores_limits and failure is not None and failure.is_wrong_result
+        if not stands and (limit := self.limit_met(trace, failure)):
             return Verdict("unsupported", Failure("error", "limit", limit))
         wrong_before = self.control and not self.control(trace).clean
         return Verdict("undecided") if wrong_before or self._misfolds(trace) else None

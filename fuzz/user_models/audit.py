@@ -6,29 +6,41 @@ nodes between two such restarts are a stretch.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from corpus.dtypes import FLOAT16, is_float
 from corpus.graph import Array, Node
 from corpus.operators import SHAPE_READERS
-from fuzz.user_models.node_evaluation import as_value, is_tensor, on_onnx_reference, on_our_reference
-from fuzz.user_models.subject import Subject
+from fuzz.user_models.node_evaluation import as_value, is_tensor, on_onnx_reference, on_our_reference, plain
+from fuzz.user_models.randomness import can_pin, is_plausible
+from fuzz.user_models.subject import RANDOM, Opaque, Subject
 from oracles.compare import Mismatch, compare
 from oracles.value import NoVerdict, Value, format_of
 
-# onnx.reference gives no error bounds. A larger relative difference is reported, but never as a failure.
-_SECOND_HAND_TOLERANCE = 1e-3
+# Neither onnx.reference nor a baseline gives error bounds, so a result must be near theirs. A result that is
+# near our own reference's is right too, even if its bounds are too wide to prove that another would be wrong.
+_NEAR, _NEAR_ULPS = 1e-3, 16
+# A result that is only so many units in the last place beyond its bounds is faintly wrong.
+_FAINT_ULPS, _FAINT_HALF_ULPS = 64, 1
+
+#: Why a wrong node may not fail the check: it is faintly wrong, it is beyond a limit that the compiler
+#: documents, or the user accepts the outputs as they are.
+Waiver = Literal["faint", "limit", "accepted"]
 
 
 @dataclass
 class Audit:
-    """`wrong` is the first node with a wrong result. `disputed` nodes differ from `onnx.reference`."""
+    """`wrong` is the first node with a wrong result. The audit goes on past the `waived` ones.
+
+    `disputed` nodes differ from a result that may itself be wrong, such as that of `onnx.reference`.
+    """
 
     judged: set[Node] = field(default_factory=set)
     wrong: tuple[Node, Mismatch] | None = None
     disputed: dict[Node, Mismatch] = field(default_factory=dict)
+    waived: dict[Node, tuple[Waiver, Mismatch]] = field(default_factory=dict)
 
 
 def rms(array: Array) -> float:
@@ -40,6 +52,30 @@ def rms(array: Array) -> float:
 
 def _scale(value: Value) -> Array:
     return np.fmax(np.abs(value.data), rms(value.data))
+
+
+def _nearly(value: Any) -> Any:
+    """The value with the bounds within which a result counts as near it."""
+    if not isinstance(value, Value):
+        return value
+    if not value.is_float:
+        return Value(value.data, 0, value.dtype)
+    share = max(_NEAR, _NEAR_ULPS * format_of(value.dtype).ulp)
+    return Value(value.data, np.where(np.isfinite(value.data), share * _scale(value), 0), value.dtype)
+
+
+def is_near(value: Value, actual: Array) -> bool:
+    return not _mismatch({"": _nearly(value)}, {"": actual})
+
+
+def _faintly(value: Any) -> Any:
+    """An element near zero is measured by the median size, which a few huge elements do not raise."""
+    if not isinstance(value, Value) or not value.is_float or not value.size:
+        return value
+    size = np.where(np.isfinite(value.data), np.abs(value.data), 0)
+    ulps = _FAINT_ULPS if value.dtype.itemsize > 2 else _FAINT_HALF_ULPS
+    room = ulps * format_of(value.dtype).ulp * np.fmax(size, np.quantile(size, 0.5, method="lower"))
+    return Value(value.data, value.err + room, value.dtype)
 
 
 def _sharp_share(value: Value) -> float:
@@ -55,22 +91,22 @@ def _restarted(array: Array) -> Value:
     return Value(value.data, value.err + rounding, FLOAT16)
 
 
-def _expected(subject: Subject, node: Node, operands: Mapping[str, Any]) -> dict[str, Any]:
-    """The node's expected outputs by name. The result is empty if no reference predicts them."""
-    if node in subject.unjudged or any(each is None for each in operands.values()):
+def _expected(
+    subject: Subject, node: Node, operands: Mapping[str, Any], baseline: Opaque | None
+) -> dict[str, Any]:
+    """The node's expected outputs by name. The result is empty if nothing predicts them."""
+    if subject.unjudged.get(node) == RANDOM or any(each is None for each in operands.values()):
         return {}
-    if node not in subject.second_hand:
+    if node in subject.unjudged:
+        arrays = baseline(node, {name: plain(each) for name, each in operands.items()}) if baseline else None
+    elif node in subject.second_hand:
+        arrays = on_onnx_reference(node, operands, subject.graph)
+    else:
         try:
             return on_our_reference(node, operands, subject.graph.opset)
         except NoVerdict:
             return {}
-    arrays = on_onnx_reference(node, operands, subject.graph) or {}
-    results = {name: as_value(each) for name, each in arrays.items()}
-    for name, value in results.items():
-        if isinstance(value, Value) and value.is_float:
-            share = max(_SECOND_HAND_TOLERANCE, 16 * format_of(value.dtype).ulp)
-            results[name] = Value(value.data, share * _scale(value), value.dtype)
-    return results
+    return {name: _nearly(as_value(each)) for name, each in (arrays or {}).items()}
 
 
 def _mismatch(results: Mapping[str, Any], observed: Mapping[str, Array]) -> Mismatch | None:
@@ -86,8 +122,12 @@ class _Stretch:
         self._last_reader = {name: node for node in subject.graph.nodes for name in node.reads}
         self._values: dict[str, Any] = {}
         self._before_restart: dict[str, Any] = {}
-        self.sharp: set[str] = set()  # the observed tensors whose error bounds were mostly tight
-        self.blunt: set[str] = set()  # the tensors, observed or not, whose error bounds were mostly wide
+        self.sharp: set[str] = (
+            set()
+        )  # the observed tensors whose error bounds were mostly tight, or that were near
+        self.blunt: set[str] = (
+            set()
+        )  # the other tensors, observed or not, whose error bounds were mostly wide
 
     def operands(self, node: Node) -> dict[str, Any]:
         leaves = {name: as_value(self._leaves[name]) for name in node.reads if name in self._leaves}
@@ -100,8 +140,10 @@ class _Stretch:
     def advance(self, node: Node, expected: Mapping[str, Any]) -> None:
         for name in node.outputs:
             value = expected.get(name)
-            self.blunt.update([name] if isinstance(value, Value) and _sharp_share(value) < 0.5 else ())
-            if is_tensor(self._observed.get(name)):
+            is_seen = is_tensor(self._observed.get(name))
+            if isinstance(value, Value) and _sharp_share(value) < 0.5:
+                self.blunt.update(() if is_seen and is_near(value, self._observed[name]) else [name])
+            if is_seen:
                 self._values[name] = _restarted(self._observed[name])
                 if isinstance(value, Value):
                     self._before_restart[name] = value
@@ -113,21 +155,37 @@ class _Stretch:
             self._before_restart.pop(name, None)
 
 
-def audit(subject: Subject, observed: Mapping[str, Array], fails_alone: Callable[[Node], bool]) -> Audit:
+def audit(
+    subject: Subject,
+    observed: Mapping[str, Array],
+    fails_alone: Callable[[Node], bool],
+    waiver: Callable[[Node, Mismatch, bool], Waiver | None] = lambda node, mismatch, is_faint: None,
+    baseline: Opaque | None = None,
+) -> Audit:
     """Compare each observed tensor with the reference, which starts from the nearest observed ancestors.
 
     A compiler may return Exp(x) and still compute Log(Exp(x)) as x. So a node that is right within the
     error bounds carried over from the previous stretch counts as wrong only if it `fails_alone`.
     """
     result, stretch = Audit(), _Stretch(subject, observed)
+    doubted = subject.second_hand | subject.excused.keys()
     for node in subject.graph.nodes:
-        expected = _expected(subject, node, stretch.operands(node))
+        expected = _expected(subject, node, stretch.operands(node), baseline)
         if mismatch := _mismatch(expected, observed):
-            if not subject.second_hand.isdisjoint(subject.ancestry(node, observed)):
+            is_faint = not _mismatch({name: _faintly(each) for name, each in expected.items()}, observed)
+            if reason := waiver(node, mismatch, is_faint):
+                result.waived[node] = reason, mismatch
+            elif not doubted.isdisjoint(subject.ancestry(node, observed)):
                 result.disputed[node], expected = mismatch, {}
-            elif _mismatch(_expected(subject, node, stretch.wider(node)), observed) or fails_alone(node):
+            elif _mismatch(_expected(subject, node, stretch.wider(node), baseline), observed) or fails_alone(
+                node
+            ):
                 result.wrong = node, mismatch
                 break
+        if can_pin(node) and node.outputs[0] in observed:
+            like = (observed.get(name, subject.values.get(name)) for name in node.inputs)
+            if is_plausible(node, next(like, None), observed[node.outputs[0]]):
+                result.judged.add(node)
         stretch.advance(node, expected)
     # A node counts as judged if a fault in it would have reached an observed tensor, with tight error bounds
     # all the way. A large bias makes a wide bound look tight, and hides a fault before it just as well.

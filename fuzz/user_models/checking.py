@@ -1,19 +1,21 @@
 """Decide whether a model is compiled correctly, and if not, which node goes wrong first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from corpus.failure import Failure
 from corpus.graph import Array, Node
+from corpus.operators import SHAPE_READERS
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge, Status, Verdict
-from fuzz.user_models.audit import Audit, audit, excess, rms
+from fuzz.user_models.audit import Audit, Waiver, audit, excess, is_near, rms
 from fuzz.user_models.locating import FailingCase, isolated, refusals, shortest
 from fuzz.user_models.probe import Probe, Seen
-from fuzz.user_models.subject import Subject
+from fuzz.user_models.subject import RANDOM, Opaque, Subject
 from oracles.compare import Mismatch
+from oracles.value import Value
 
 # The limit for `excess`. A correct compile gives about 1, and an Erf that is off by 0.1% about 1000.
 _SUSPICIOUS = 30
@@ -35,26 +37,47 @@ class Account:
     complaint: tuple[Node, Failure] | None = None
     refused: dict[Node, Failure] = field(default_factory=dict)
     disputed: dict[Node, Mismatch] = field(default_factory=dict)
+    waived: dict[Node, tuple[Waiver, Mismatch]] = field(default_factory=dict)
     #: The nodes that were found right, for each configuration.
     judged: dict[str, set[Node]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def unjudged(self) -> list[Node]:
+        """The nodes that an output depends on, and that got no verdict in any configuration."""
+        graph, judged = self.subject.graph, set().union(*self.judged.values())
+        needed = graph.ancestors(graph.outputs)
+        return [node for node in needed if node.operator != "Constant" and node not in judged]
+
 
 class Check:
+    """A wrong node for which there is one of the `waivers` does not end the check.
+
+    `baseline` evaluates the nodes that no reference can.
+    """
+
     def __init__(
-        self, judge: Judge, subject: Subject, written: bytes, progress: Callable[[str], None]
+        self,
+        judge: Judge,
+        subject: Subject,
+        written: bytes,
+        progress: Callable[[str], None],
+        waivers: Collection[Waiver] = (),
+        baseline: Opaque | None = None,
     ) -> None:
         self._judge, self._subject, self._written, self._progress = judge, subject, written, progress
+        self._waivers, self._baseline = waivers, baseline
         self._probes = {k: Probe(judge, subject, k, v) for k, v in judge.target.configs.items()}
         self._sound: dict[str, Array] = {}  # the tensors of a run in which every one of them was right
         self._account = Account(subject)
 
-    def run(self) -> Account:
+    def run(self, made: Mapping[str, Seen] | None = None) -> Account:
+        """`made` has runs of the untouched model, by configuration, that need not be made again."""
         account, whole = self._account, Draft(self._subject.graph, [self._subject.feed])
         runs = {}
         for config, probe in self._probes.items():
             self._progress(f"running the model ({config})")
-            runs[config] = probe(whole, self._written)
+            runs[config] = made[config] if made else probe(whole, self._written)
         verdict = self._judge.combined({config: _verdict(seen) for config, seen in runs.items()})
         for config, seen in runs.items():
             probe = self._probes[config]
@@ -71,18 +94,41 @@ class Check:
                 self._note(config, "the model is refused, and was not judged.")
             if account.failure:
                 return account
-        if account.disputed or not any(account.judged.values()):
+        for config, judged in account.judged.items():
+            judged |= self._right_by_outputs(runs[config]) if account.unjudged else set()
+        predicted = set().union(*account.judged.values()) - {
+            node for node, reason in self._subject.unjudged.items() if reason == RANDOM
+        }
+        if account.disputed or account.unjudged or not predicted:
             account.status = "undecided"
         return account
 
     def cured_by(self, settings: dict[str, object]) -> bool:
-        """Whether the whole model passes with these settings."""
+        """Whether nothing in the whole model fails with these settings."""
         target = self._judge.target
         self._judge.target = replace(target, configs={"workaround": settings})
         try:
-            return Check(self._judge, self._subject, self._written, self._progress).run().status == "passed"
+            again = Check(
+                self._judge, self._subject, self._written, self._progress, self._waivers, self._baseline
+            )
+            return not again.run().failure
         finally:
             self._judge.target = target
+
+    def _right_by_outputs(self, untouched: Seen) -> set[Node]:
+        """The nodes that could not be exposed, but lead to an output that is near the reference's."""
+        subject = self._subject
+        needed = {
+            name
+            for name, array in untouched.tensors.items()
+            if name in subject.types and is_near(Value.of(subject.values[name]), array)
+        }
+        right = set[Node]()
+        for node in reversed(subject.nodes):
+            if not needed.isdisjoint(node.outputs) and node not in subject.unjudged:
+                right.update([node] if self._sound.keys().isdisjoint(node.outputs) else ())
+                needed.update(() if node.operator in SHAPE_READERS else node.reads)
+        return right
 
     def _note(self, config: str, text: str) -> None:
         self._account.notes.append(f"{config}: {text}")
@@ -90,14 +136,21 @@ class Check:
     def _find_error(self, probe: Probe, failure: Failure) -> None:
         """Locate an error. The node that raises it may only have received an earlier node's wrong result."""
         subject, account = self._subject, self._account
-        rebuilt = probe(subject.part(subject.nodes)) if subject.results(subject.nodes) else Seen()
+        known = [node for node in subject.nodes if not subject.values.keys().isdisjoint(node.outputs)]
+        rebuilt = probe(subject.part(known))
         if not rebuilt.failure:
-            self._find_wrong(probe, subject.nodes, rebuilt)
+            self._find_wrong(probe, known, rebuilt)
+            for node in (
+                () if account.failure else sorted({*subject.nodes} - {*known}, key=subject.nodes.index)
+            ):
+                if (error := probe.refusal_of(node)) and error.signature == failure.signature:
+                    return self._blame(node, failure)
             if not account.failure:
                 account.status, account.failure = "failed", failure
                 account.notes.append(
                     "No node is to blame: the error needs the file as it is written, with its functions, "
-                    "declared shapes and untaken branches, or a node that no reference can evaluate."
+                    "declared shapes and untaken branches, or a node that no reference can evaluate, or an "
+                    "earlier run at other sizes."
                 )
             return
         signature = rebuilt.failure.signature
@@ -107,17 +160,21 @@ class Check:
             error = probe(subject.part(nodes), outputs=False).failure
             return error is not None and error.signature == signature
 
-        *before, node = shortest(subject.nodes, fails)
+        *before, node = shortest(known, fails)
         if subject.results(before):
             self._find_wrong(probe, before, probe(subject.part(before)))
         if account.failure:
             account.complaint = node, failure
             return
-        failure = probe(subject.part([*before, node]), outputs=False).failure or failure
+        self._blame(node, probe(subject.part([*before, node]), outputs=False).failure or failure)
+
+    def _blame(self, node: Node, failure: Failure) -> None:
+        """Hold an error against a node, unless the compiler had the right to reject it."""
+        subject, account = self._subject, self._account
         account.status, account.failure, account.culprit = "failed", failure, node
         if node in subject.excused:
             account.status = "undecided"
-            account.notes.append(f"The compiler may reject this node, since {subject.unjudged[node]}.")
+            account.notes.append(f"The compiler may reject this node, since {subject.excused[node]}.")
         elif node not in subject.second_hand and node not in subject.unjudged:
             account.isolated = isolated(self._judge, subject, [node], failure)
         self._hear_excuses()
@@ -164,8 +221,22 @@ class Check:
         def alone(node: Node) -> FailingCase | None:
             return isolated(self._judge, subject, subject.ancestry(node, seen.tensors), like)
 
-        result = audit(self._subject, seen.tensors, lambda node: bool(alone(node)))
+        def waiver(node: Node, mismatch: Mismatch, is_faint: bool) -> Waiver | None:
+            if is_faint and "faint" in self._waivers:
+                return "faint"
+            if mismatch.kind != "value":
+                return None
+            backend = self._judge.backend
+            if "limit" in self._waivers and (backend.screen or backend.screen_values):
+                # With the reference's operands, since the compiler may have cut those already.
+                stretch = self._subject.part(subject.ancestry(node, seen.tensors)).traced()
+                if stretch and self._judge.limit_met(stretch, like):
+                    return "limit"
+            return "accepted" if "accepted" in self._waivers else None
+
+        result = audit(self._subject, seen.tensors, lambda node: bool(alone(node)), waiver, self._baseline)
         account.disputed |= result.disputed
+        account.waived = result.waived | account.waived
         if result.wrong:
             node, (kind, output, message, actual) = result.wrong
             # From the wrong node on, the compiler's tensors may have any shape, so the reference's are used.
@@ -200,7 +271,7 @@ class Check:
             return max((excess(subject.values[k], self._sound[k], tensors[k]) for k in names), default=0)
 
         ratio = worst(outputs)
-        if ratio <= _SUSPICIOUS:
+        if ratio <= _SUSPICIOUS or "accepted" in self._waivers:
             if ratio:
                 self._note(config, self._closeness(outputs, ratio))
             return

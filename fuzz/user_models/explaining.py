@@ -7,11 +7,16 @@ from dataclasses import replace
 from corpus.graph import Node
 from fuzz.graphs.queries import working_nodes
 from fuzz.user_models.checking import Account
-from fuzz.user_models.subject import Subject
+from fuzz.user_models.subject import RANDOM, Subject
 from reports.wording import counted, gist, graph_lines
 
 _BEFORE, _AFTER = 4, 2
 _BLUNT = "most of the result is open, or its error bounds are too wide to show a fault"
+_WAIVERS = {
+    "faint": "off in the last digits",
+    "limit": "beyond a limit that the compiler documents",
+    "accepted": "wrong, with the outputs within your tolerance",
+}
 
 
 def named(node: Node) -> str:
@@ -49,12 +54,24 @@ def _coverage(account: Account) -> Iterator[str]:
     judged = set().union(*account.judged.values())
     if others := [node for node in nodes if node in subject.second_hand and node in judged]:
         yield f"Held against onnx.reference, to a thousandth: {_by_operator(others)}."
+    if others := [node for node in nodes if subject.unjudged.get(node) == RANDOM and node in judged]:
+        yield f"Held against their distributions: {_by_operator(others)}."
+    if others := [node for node in nodes if subject.unjudged.get(node, RANDOM) != RANDOM and node in judged]:
+        yield f"Held against the baseline, to a thousandth: {_by_operator(others)}."
     left = defaultdict(list)
-    for node in nodes:
-        if node not in judged and node not in account.disputed:
+    for node in account.unjudged:
+        if node not in account.disputed:
             left[subject.unjudged.get(node, _BLUNT)].append(node)
     for reason, each in left.items():
         yield f"Not judged ({reason}): {_by_operator(each)}."
+
+
+def _waived(account: Account) -> Iterator[str]:
+    for waiver, cause in _WAIVERS.items():
+        if nodes := [node for node, (each, _) in account.waived.items() if each == waiver]:
+            count = f"{counted(len(nodes), 'node')} {'is' if len(nodes) == 1 else 'are'} {cause}"
+            first = f"{named(nodes[0])}: {gist(account.waived[nodes[0]][1].message, 200)}"
+            yield f"Note: {count} ({_by_operator(nodes)}). The first is {first}"
 
 
 def _refusals(account: Account) -> Iterator[str]:
@@ -81,19 +98,34 @@ def details(account: Account) -> Iterator[str]:
         later, error = account.complaint
         yield f"The error comes later, from {named(later)}: {gist(error.message, 200)}"
     for each, mismatch in account.disputed.items():
-        yield f"{named(each)} differs from onnx.reference, and either may be wrong: {mismatch.message}"
+        other = "the baseline" if each in account.subject.unjudged else "onnx.reference"
+        yield f"{named(each)} differs from {other}, and either may be wrong: {mismatch.message}"
+    yield from _waived(account)
     yield from account.notes
 
 
-def headline(account: Account) -> str:
+def headline(account: Account, outputs: str = "") -> str:
+    """The verdict on the nodes, after what is known of the `outputs`."""
+    nodes = len(working_nodes(account.subject.graph))
     if account.status == "failed":
-        return f"FAILED: the first wrong node is {named(account.culprit)}." if account.culprit else "FAILED."
+        culprit = (
+            f"the first wrong node is {named(account.culprit)}" if account.culprit else "no node is to blame"
+        )
+        return f"FAILED: {outputs}{', and ' * bool(outputs)}{culprit}."
     if account.status == "unsupported":
         what = counted(len(account.refused), "node") if account.refused else "the model"
         return f"No verdict: the compiler refuses {what}."
+    rest = f" {outputs[0].upper()}{outputs[1:]}." if outputs else ""
     if account.status == "undecided":
-        return "No verdict."
-    judged = set().union(*account.judged.values())
-    if left := sum(node not in judged for node in working_nodes(account.subject.graph)):
-        return f"No wrong node among the {len(judged):,} that were judged; {left:,} were not."
-    return f"Passed: all {counted(len(judged), 'node')} are right on these inputs."
+        if account.culprit:
+            return f"No verdict: {named(account.culprit)} may be wrong.{rest}"
+        left = len(account.unjudged)
+        return (
+            f"No verdict: {left:,} of {counted(nodes, 'node')} could not be judged.{rest}"
+            if left
+            else "No verdict."
+        )
+    judged = counted(len(set().union(*account.judged.values())), "node")
+    return (
+        f"Passed: {outputs}. All {judged} were judged." if outputs else f"Passed: all {judged} were judged."
+    )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from corpus.dtypes import BOOL, is_integer, limits
 from corpus.errors import UserError, unknown
 from corpus.files import read_npz, reading
 from corpus.graph import Array, Feed, Graph, TensorType
+from corpus.microsoft import ms
 from fuzz.user_models.loading import MAX_BYTES, read_bytes
 
 _Shapes = dict[str, tuple[int, ...]]
@@ -23,14 +24,20 @@ _RANKS = (2, 1, 3, 4)  # to try for an input that declares no shape
 _KEEPS_VALUES = frozenset(
     "Cast Concat DequantizeLinear Expand Flatten Identity Reshape Slice Squeeze Transpose Unsqueeze".split()
 )
+# The positions of an operator's indices, each with that of the table which they index.
+_LOOKUPS = {
+    **dict.fromkeys(("Gather", "GatherElements", ms("GatherBlockQuantized")), ((1, 0),)),
+    ms("EmbedLayerNormalization"): ((0, 2), (1, 4), (8, 3)),
+    ms("QEmbedLayerNormalization"): ((0, 2), (1, 4)),
+}
 
 
-def parse_dims(texts: Sequence[str]) -> dict[str, int]:
+def parse_dims(texts: Iterable[str]) -> dict[str, int]:
     dims = {}
     for text in texts:
         match = re.fullmatch(r"(.+)=(\d{1,12})", text)
         if not match:
-            raise UserError(f"--dim takes a name and a size, such as batch=2, not {text!r}")
+            raise UserError(f"--dim takes a name and a size, such as batch=2 or length=1,128, not {text!r}")
         dims[match[1]] = int(match[2])
     return dims
 
@@ -78,11 +85,40 @@ def _from_zoo(graph: Graph, folder: Path) -> dict[str, Array]:
     return arrays
 
 
-def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
-    """Yield inputs to try: first varied values, then tame ones that most operators accept, for each size."""
-    named = {dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)}
-    if wrong := sorted(dims.keys() - named):
-        raise unknown("dimension", wrong[0], named)
+def dimensions(graph: Graph) -> list[str]:
+    """The names of the inputs' dimensions, in the order in which they first appear."""
+    dims = (dim for kind in graph.inputs.values() for dim in kind.shape or ())
+    return list(dict.fromkeys(dim for dim in dims if isinstance(dim, str)))
+
+
+def batches(graph: Graph) -> set[str]:
+    """In a tensor of rank 2 or more, the first axis is taken to be the batch."""
+    first = {kind.shape[0] for kind in graph.inputs.values() if kind.shape and len(kind.shape) > 1}
+    return {dim for dim in dimensions(graph) if dim in first or "batch" in dim.lower()}
+
+
+def totals(graph: Graph) -> dict[str, list[int | str]]:
+    """The dimensions that are sums of others: a decoder's mask covers its cache and its new tokens."""
+    shapes = {name: kind.shape or () for name, kind in graph.inputs.items()}
+    others = [shape for name, shape in shapes.items() if not _is_mask(name)]
+    named = {dim for shape in others for dim in shape if isinstance(dim, str)}
+    past = sorted(dim for dim in named if "past" in dim.lower())
+    new = [shape[1] for shape in others if len(shape) in (2, 3) and shape[1] and shape[1] not in past]
+    ends = {shape[-1] for name, shape in shapes.items() if _is_mask(name) and len(shape) > 1} - named
+    return {dim: [past[0], new[0]] for dim in ends if isinstance(dim, str) and past and new}
+
+
+def _is_mask(name: str) -> bool:
+    return "mask" in name.lower()
+
+
+def made_up(graph: Graph, dims: Mapping[str, int], padded: bool = False) -> Iterator[Feed]:
+    """Yield inputs to try: first varied values, then tame ones that most operators accept, for each size.
+
+    If they are `padded`, the last sequence of the batch has a third of its length masked.
+    """
+    if wrong := sorted(dims.keys() - dimensions(graph)):
+        raise unknown("dimension", wrong[0], dimensions(graph))
     rows, seen = _table_rows(graph), list[object]()
     for size, rank in product(_SIZES, _RANKS):
         shapes = _shapes(graph, dims, size, rank)
@@ -95,22 +131,27 @@ def made_up(graph: Graph, dims: Mapping[str, int]) -> Iterator[Feed]:
         seen.append(shapes)
         for tame in (False, True):
             rng = np.random.default_rng(0)
-            yield {
+            feed = {
                 name: np.array(_values(rng, name, kind, shapes, rows.get(name), tame), kind.dtype)
                 for name, kind in graph.inputs.items()
             }
+            for mask in (each for name, each in feed.items() if padded and _is_mask(name) and each.size):
+                if mask.ndim > 1:
+                    mask[-1, ..., mask.shape[-1] - mask.shape[-1] // 3 :] = 0
+            yield feed
 
 
 def _shapes(graph: Graph, dims: Mapping[str, int], size: int, rank: int) -> _Shapes:
-    """Give every dimension a size. In a tensor of rank 2 or more, the first axis is taken to be the batch."""
     shapes = {
         name: (None,) * rank if kind.shape is None else kind.shape for name, kind in graph.inputs.items()
     }
-    batches = {shape[0] for shape in shapes.values() if len(shape) > 1}
+    ones, sums = batches(graph), totals(graph)
 
     def sized(axis: int, dim: int | str | None) -> int:
+        if dim in sums and dim not in dims:
+            return sum(sized(axis, each) for each in sums[str(dim)])
         if isinstance(dim, str):
-            return dims.get(dim, 1 if dim in batches or "batch" in dim.lower() else size)
+            return dims.get(dim, 1 if dim in ones else size)
         return (size if axis else 1) if dim is None else dim
 
     return {name: tuple(sized(*each) for each in enumerate(shape)) for name, shape in shapes.items()}
@@ -129,11 +170,15 @@ def _table_rows(graph: Graph) -> dict[str, int]:
             origin[node.outputs[0]] = origin[node.inputs[0]]
             if node.operator in ("Cast", "DequantizeLinear", "Identity") and node.inputs[0] in shapes:
                 shapes[node.outputs[0]] = shapes[node.inputs[0]]
-        elif node.operator in ("Gather", "GatherElements") and node.inputs[1] in origin:
-            shape, axis = shapes.get(node.inputs[0], ()), node.attrs.get("axis", 0)
-            if -len(shape) <= axis < len(shape) and isinstance(length := shape[axis], int):
-                name = origin[node.inputs[1]]
-                rows[name] = min(length, rows.get(name, length))
+        for ids, table in _LOOKUPS.get(node.operator, ()):
+            ids_name, table_name = ((*node.inputs, *[""] * 9)[each] for each in (ids, table))
+            shape, axis = shapes.get(table_name, ()), node.attrs.get("axis", node.attrs.get("gather_axis", 0))
+            if (
+                ids_name in origin
+                and -len(shape) <= axis < len(shape)
+                and isinstance(length := shape[axis], int)
+            ):
+                rows[origin[ids_name]] = min(length, rows.get(origin[ids_name], length))
     return rows
 
 
@@ -141,7 +186,7 @@ def _values(
     rng: np.random.Generator, name: str, kind: TensorType, shapes: _Shapes, rows: int | None, tame: bool
 ) -> Array:
     shape, word = shapes[name], name.lower()
-    if "mask" in word:
+    if _is_mask(name):
         return np.ones(shape)
     if kind.dtype == BOOL:
         return np.zeros(shape) if tame else rng.integers(0, 2, shape)

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,12 @@ from fuzz.judging.judge import Status
 from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from fuzz.programs.outline import Outline
 from fuzz.user_models.explaining import named
+from fuzz.user_models.sizes import Sizes, words
 from fuzz.user_models.subject import ModelFault, evaluated
 from oracles.value import Invalid, NoVerdict
 from reports.terminal import Terminal
 from reports.wording import gist
 
-Sizes = dict[str, int]
 _LARGEST = 4096
 _STAGES = {"import": "in export", "compile": "in compilation", "run": "when run"}
 
@@ -84,7 +84,7 @@ class ModuleCheck:
         calls = [{"sizes": each} for each in self._ask("resizing", sizes=list(sizes))]
         return replace(self._program, source=f"{self._program.source}\n\nCALLS = {calls!r}\n")
 
-    def run(self, dims: Mapping[str, int], until_failure: bool = False) -> Status:
+    def run(self, asked: Sequence[Sizes], until_failure: bool = False) -> Status:
         self._dimensions = self._ask("dimensions")
         eager = self._judge.is_defined(self._program)
         if eager.invalid:
@@ -92,7 +92,7 @@ class ModuleCheck:
         if eager.reason:
             self._say(f"No verdict: PyTorch does not define the result, since {eager.reason}.", "bold yellow")
             return "undecided"
-        sizes, statuses = self._sizes(dims), list[Status]()
+        sizes, statuses = self._sizes(asked), list[Status]()
         for config in self._judge.configs:
             if not (until_failure and self.failed):
                 statuses.append(self._config(config, sizes))
@@ -105,12 +105,12 @@ class ModuleCheck:
         self._say(f"Passed{'' if len(set(statuses)) == 1 else ' where it is supported'}.", "bold green")
         return "passed"
 
-    def _sizes(self, dims: Mapping[str, int]) -> list[Sizes]:
+    def _sizes(self, asked: Sequence[Sizes]) -> list[Sizes]:
         """The example's sizes, then each dimension smaller and larger, as far as eager mode can run them."""
-        if wrong := sorted(dims.keys() - self._dimensions.keys()):
+        if wrong := sorted(asked[0].keys() - self._dimensions.keys()):
             raise unknown("dimension", wrong[0], self._dimensions)
         example = {name: each["size"] for name, each in self._dimensions.items()}
-        wanted = [{**example, **dims}]
+        wanted = [example | each for each in asked]
         for name, each in self._dimensions.items():
             # torch.export specializes on the sizes 0 and 1, unless the dimension's range includes them.
             size, least, most = each["size"], each["min"] or 2, each["max"]
@@ -127,7 +127,7 @@ class ModuleCheck:
         return sizes
 
     def _at(self, sizes: Sizes) -> str:
-        return f"at {', '.join(f'{k}={v}' for k, v in sizes.items())}" if sizes else "on the example"
+        return f"at {words(sizes)}" if sizes else "on the example"
 
     def _config(self, config: str, sizes: list[Sizes]) -> Status:
         program = self._at_sizes(sizes)

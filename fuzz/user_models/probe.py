@@ -1,6 +1,6 @@
 """Run a model, or a part of one, on a compiler, and get its tensors back by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -51,6 +51,8 @@ class Probe:
     def __call__(self, draft: Draft, written: bytes | None = None, outputs: bool = True) -> Seen:
         """Run the draft, or the user's own bytes if `written`. Without `outputs`, only errors matter."""
         case = Case(draft.graph, tuple(draft.feeds), ())
+        if not case.graph.outputs:  # no tensor of it is known, and a compiler rightly rejects such a model
+            return Seen()
         try:
             encoded = self._encode(case, written)
         except Unsupported as error:
@@ -64,6 +66,23 @@ class Probe:
             message = f"{len(outcome.outputs[0])} outputs instead of {len(case.graph.outputs)}"
             return Seen(failure=Failure("shape", "run", message, self.config))
         return Seen(dict(zip(case.graph.outputs, outcome.outputs[0])))
+
+    def in_turn(self, subjects: Sequence[Subject], written: bytes) -> list[Seen]:
+        """Run the user's bytes on the inputs of each subject. If it can, one session gets them all."""
+        names, failure = self.subject.graph.outputs, None
+        if self.judge.runs_onnx and len(subjects) > 1:
+            case = Case(self.subject.graph, tuple(each.feed for each in subjects), ())
+            outcome = self.judge.run(written, case, self.settings)
+            if not (failure := outcome.failure) and all(len(each) == len(names) for each in outcome.outputs):
+                return [Seen(dict(zip(names, each))) for each in outcome.outputs]
+            if failure and failure.stage != "run":
+                return [Seen(failure=replace(failure, config=self.config), refused=outcome.refused)] * len(
+                    subjects
+                )
+        runs = [replace(self, subject=each)(Draft(each.graph, [each.feed]), written) for each in subjects]
+        if failure and not outcome.refused and not any(each.failure for each in runs):
+            runs[min(failure.input_set, len(runs) - 1)] = Seen(failure=replace(failure, config=self.config))
+        return runs
 
     def _encode(self, case: Case, written: bytes | None) -> bytes:
         if self.judge.backend.front_end.reads_onnx:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from corpus.graph import Feed, Graph, Node, TensorType
+from corpus.microsoft import OPERATORS
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.queries import foldable, parameters
 from fuzz.user_models.node_evaluation import (
@@ -20,6 +21,7 @@ from fuzz.user_models.node_evaluation import (
     plain,
     taken_branch,
 )
+from fuzz.user_models.randomness import can_pin, pinned_draws
 from oracles.value import Invalid, NoReference, Undefined
 
 #: Gives the outputs of a node that no reference can evaluate, or None.
@@ -41,14 +43,14 @@ class ModelFault(Exception):
 class Subject:
     """The model under test. Each of its `values` is computed in float64 and then rounded to its type.
 
-    `unjudged` says why a node has no expected result. A compiler may even reject the `excused` nodes.
+    `unjudged` says why a node has no expected result, and `excused` why a compiler may even reject one.
     """
 
     graph: Graph
     feed: Feed
     values: dict[str, Any]
     unjudged: dict[Node, str] = field(default_factory=dict)
-    excused: set[Node] = field(default_factory=set)
+    excused: dict[Node, str] = field(default_factory=dict)
     second_hand: set[Node] = field(default_factory=set)  # the nodes that onnx.reference evaluated
 
     @cached_property
@@ -64,9 +66,13 @@ class Subject:
     @cached_property
     def random(self) -> set[str]:
         """The tensors that may differ from run to run."""
-        names: set[str] = set()
+        return self.downstream(node for node, reason in self.unjudged.items() if reason == RANDOM)
+
+    def downstream(self, nodes: Iterable[Node]) -> set[str]:
+        """The results of these nodes, and all tensors that depend on them."""
+        names, sources = set[str](), set(nodes)
         for node in self.graph.nodes:
-            if self.unjudged.get(node) == RANDOM or not names.isdisjoint(node.reads):
+            if node in sources or not names.isdisjoint(node.reads):
                 names.update(node.outputs)
         return names
 
@@ -190,11 +196,16 @@ def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] 
     operands = {name: subject.values[name] for name in node.reads}
     if is_random(node):
         subject.unjudged[node] = RANDOM
+        if can_pin(node):
+            return {node.outputs[0]: pinned_draws(node, next(iter(operands.values()), None))}
         return on_onnx_reference(node, operands, graph) or opaque(node, operands)
     try:
         ours = on_our_reference(node, {name: as_value(each) for name, each in operands.items()}, graph.opset)
         return {name: plain(value) for name, value in ours.items()}
-    except NoReference:
+    except NoReference as error:
+        if node.operator in OPERATORS and isinstance(error.__cause__, Invalid | Undefined):
+            subject.unjudged[node] = subject.excused[node] = f"it may be invalid: {error.__cause__}"
+            return opaque(node, operands)
         if results := on_onnx_reference(node, operands, graph):
             subject.second_hand.add(node)
             return results
@@ -203,15 +214,14 @@ def _results(subject: Subject, node: Node, opaque: Opaque) -> Mapping[str, Any] 
     except Undefined as error:
         if "division by zero" in str(error) or "traps" in str(error):
             raise ModelFault(subject, node, str(error), invalid=False) from error
-        subject.unjudged[node] = f"the spec leaves it open: {error}"
-        subject.excused.add(node)
+        subject.unjudged[node] = subject.excused[node] = f"the spec leaves it open: {error}"
         return opaque(node, operands) or on_onnx_reference(node, operands, graph)
     except Invalid as error:
         # Exporters break minor rules, such as by giving shape [1] for a scalar, and compilers accept that.
         if not (results := on_onnx_reference(node, operands, graph)):
             raise ModelFault(subject, node, str(error), invalid=True) from error
-        subject.unjudged[node] = f"it breaks the spec: {error}"
-        subject.excused.add(node)
+        subject.excused[node] = f"it breaks the spec: {error}"
+        subject.second_hand.add(node)
         return results
 
 
@@ -224,8 +234,7 @@ def first_sound(graph: Graph, feeds: Iterator[Feed], opaque: Opaque) -> Subject:
         except ModelFault as error:
             fault = fault or error
             continue
-        outputs = [subject.values[name] for name in graph.outputs if name in subject.values]
-        if all(np.isfinite(each).all() for each in outputs):
+        if all(name in subject.values and np.isfinite(subject.values[name]).all() for name in graph.outputs):
             return subject
         if valid:
             break

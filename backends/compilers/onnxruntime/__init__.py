@@ -86,6 +86,12 @@ BACKEND = Backend(
         "external-data": {"level": "ORT_ENABLE_ALL", "external_data": True},
     },
     occasional={"threads": has_work_to_share, "external-data": has_weights},
+    lossy={
+        "session.qdq_matmulnbits_accuracy_level": "rounds to int8 what 4-bit weights multiply",
+        "session.disable_double_qdq_remover": "merges two quantizations into one",
+        "WeightBiasQuantization": "quantizes the float weights and biases between quantized tensors",
+    },
+    defaults={"level": "ORT_ENABLE_ALL", "threads": 0},
     domains=(MICROSOFT,),
     types=FURTHER_TYPES,
     large_every=32,

@@ -35,13 +35,15 @@ def build(
     threads: int = 1,
     external_data: bool = False,
     options: Mapping[str, Any] | None = None,
+    lossy: Sequence[str] = (),
 ) -> Callable:
     """An option is an attribute of SessionOptions, or a configuration entry if its name has a dot."""
     settings = ort.SessionOptions()
     settings.intra_op_num_threads = threads
     settings.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
     settings.optimized_model_filepath = save_to
-    for name, value in {**EXACT, **(options or {})}.items():
+    exact = {name: value for name, value in EXACT.items() if name not in lossy}
+    for name, value in {**exact, **(options or {})}.items():
         if "." in name:
             settings.add_session_config_entry(name, str(value))
         else:  # a member of an enumeration goes by its name
@@ -52,7 +54,7 @@ def build(
         onnx.save(
             onnx.load_from_string(model), source, save_as_external_data=True, size_threshold=EXTERNAL_FROM
         )
-    disabled = [*disabled, "WeightBiasQuantization"]
+    disabled = [*disabled, *{"WeightBiasQuantization"}.difference(lossy)]
     session = ort.InferenceSession(
         source, settings, [provider], disabled_optimizers=disabled, enable_fallback=False
     )

@@ -128,6 +128,11 @@ BACKEND = Backend(
     tools=Path(__file__).with_name("tools.py"),
     configs={"default": {}, "threads": {"properties": {"INFERENCE_NUM_THREADS": 3}}},
     occasional={"threads": has_work_to_share},
+    lossy={
+        "INFERENCE_PRECISION_HINT": "computes in 16-bit floats on a processor that has them",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "rounds to int8 what compressed weights multiply",
+    },
+    defaults={"properties": {"INFERENCE_NUM_THREADS": 0}},
     domains=(MICROSOFT,),
     types=FURTHER_TYPES,
     large_every=12,

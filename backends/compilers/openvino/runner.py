@@ -7,6 +7,8 @@ import onnx
 import openvino as ov
 
 core = ov.Core()
+# By default, these trade accuracy for speed on purpose.
+EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
 LAYERS = (
     r"(?m)While validating ONNX node '.*?': |(Exception from|Check 'false' failed|FrontEnd API failed|"
     r"Model wasn't fully|While validating node|Shape inference input shapes).*\n"
@@ -32,10 +34,10 @@ def import_model(model: bytes) -> ov.Model:
 
 
 def compile_model(
-    model: ov.Model, disabled: Sequence[str], properties: Mapping | None = None
+    model: ov.Model, disabled: Sequence[str], properties: Mapping | None = None, lossy: Sequence[str] = ()
 ) -> ov.CompiledModel:
-    config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
-    config |= {"DYNAMIC_QUANTIZATION_GROUP_SIZE": 0, **(properties or {})}
+    config = {name: value for name, value in EXACT.items() if name not in lossy}
+    config |= {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False, **(properties or {})}
     if "Snippets" in disabled:
         config["SNIPPETS_MODE"] = "DISABLE"
     return core.compile_model(model, "CPU", config)
@@ -54,9 +56,11 @@ def to_array(tensor: ov.Tensor) -> np.ndarray:
     return tensor.data.copy().view("bfloat16") if tensor.element_type == ov.Type.bf16 else tensor.data.copy()
 
 
-def build(model: bytes, disabled: Sequence[str] = (), properties: Mapping | None = None) -> Callable:
+def build(
+    model: bytes, disabled: Sequence[str] = (), properties: Mapping | None = None, lossy: Sequence[str] = ()
+) -> Callable:
     with cause_first(model):
-        request = compile_model(import_model(model), disabled, properties).create_infer_request()
+        request = compile_model(import_model(model), disabled, properties, lossy).create_infer_request()
 
     @cause_first(model)
     def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
