@@ -22,6 +22,7 @@ from fuzz.known.review import Replay
 from fuzz.strategies.generator import BLOCK
 from fuzz.strategies.options import Options
 from fuzz.strategies.program_generator import ProgramOptions
+from fuzz.strategies.skeleton import Skeleton
 
 # A backend travels as its name: it may hold lambdas, and the paths of its files differ between machines.
 copyreg.pickle(Backend, lambda backend: (find, (backend.name,)))
@@ -41,6 +42,8 @@ class Plan:
     #: For each backend's label, the languages of its cases. One that is not listed gets graphs.
     languages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     program_options: ProgramOptions = field(default_factory=ProgramOptions)
+    #: The models of `--like`.
+    like: tuple[Skeleton, ...] = ()
 
     def options_for(self, label: str) -> Options:
         """A case that passes through a rewriter has only what the rewriter declares."""

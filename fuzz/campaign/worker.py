@@ -30,7 +30,7 @@ class Worker:
 
     def __init__(self, plan: Plan, tell: Callable[[Event], None], interrupted: Callable[[], bool]) -> None:
         self._generators = {
-            e.label: CaseGenerator(plan.options_for(e.label), plan.seed) for e in plan.targets
+            e.label: CaseGenerator(plan.options_for(e.label), plan.seed, plan.like) for e in plan.targets
         }
         self._tell, self._interrupted = tell, interrupted
         self._deadline = self._grace = 0.0

@@ -16,7 +16,7 @@ from backends.protocol import Settings
 from corpus.errors import UserError
 from fuzz.store.yaml_files import Item, parse, read_text
 
-_PATHS = ("out", "known", "corpus", "inputs")
+_PATHS = ("out", "known", "corpus", "inputs", "like")
 _SPECS = ("backend", "via", "baseline")
 
 

@@ -1,7 +1,9 @@
 """The options of `fuzz run`, which its report keeps for `--resume`, and the plan that they make."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,9 +17,15 @@ from corpus.report import Report
 from fuzz.campaign.messages import Plan
 from fuzz.cli import flags
 from fuzz.cli.config import Config
+from fuzz.cli.examining import TIMEOUT, uncapped
 from fuzz.cli.languages import Selection
+from fuzz.judging.judge import Judge
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.program_generator import ProgramOptions
+from fuzz.strategies.skeleton import Skeleton
+from fuzz.user_models.loading import load_model
+from fuzz.user_models.probe import asking
+from fuzz.user_models.stripping import skeletons
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +53,7 @@ class Request:
     pack: bool
     language: list[str] | None = None
     sizes: list[str] | None = None
+    like: list[str] | None = None
 
     def continuing(self, out: Path, given: set[str]) -> Self:
         """Take over the options of the run in `out`, except for those that the user has `given` again."""
@@ -73,18 +82,24 @@ class Request:
             self.language, self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes, self.sizes
         )
         targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
-        languages = {each.label: chosen.languages(each, graphs_only=bool(self.via)) for each in targets}
+        languages = {
+            each.label: chosen.languages(each, graphs_only=bool(self.via or self.like)) for each in targets
+        }
         options = chosen.graph_options({language for each in languages.values() for language in each})
         taking = [each for each in targets if PYTORCH in languages[each.label]]
         if self.via and taking:
             raise UserError("--via passes on graphs, so it does not go with --language pytorch")
+        if self.like and (taking or self.opset or self.sizes):
+            flag = "--language pytorch" if taking else "--opset" if self.opset else "--sizes"
+            raise UserError(f"--like takes its graphs from the model, so it does not go with {flag}")
         timeout = flags.seconds(self.timeout, "--timeout")
         via = _rewriter(self.via, targets, config) if self.via else None
         baseline = flags.target(self.baseline, config) if self.baseline else None
         for_programs = chosen.program_options(taking) if taking else ProgramOptions()
         plan = Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack, languages, for_programs)
+        plan = replace(plan, like=tuple(_stripped(self.like or (), targets[0])))
         for each in {plan.options_for(each.label) for each in targets}:
-            CaseGenerator(each, seed)[0]  # raises now if the options allow no graph
+            CaseGenerator(each, seed, plan.like)[0]  # raises now if the options allow no graph
         return plan
 
     def identity(self, plan: Plan) -> dict[str, Any]:
@@ -98,6 +113,7 @@ class Request:
         return {
             **(programs if PYTORCH in used else {}),
             **({"--sizes": options.large_every} if self.sizes else {}),
+            **({"--like": sha256(repr(plan.like).encode()).hexdigest()} if plan.like else {}),
             "--seed": plan.seed,
             "--backend": sorted(target.label for target in plan.targets),
             "--via": plan.via and plan.via.label,
@@ -107,6 +123,14 @@ class Request:
             "--opset": options.opset,
             "--max-nodes": options.max_nodes,
         }
+
+
+def _stripped(paths: Sequence[str], target: Target) -> Iterator[Skeleton]:
+    """The compiler evaluates the nodes that no reference can, so that the nodes after them can be used."""
+    for path in map(Path, paths):
+        model = load_model(path)
+        with Judge.open(uncapped(target), flags.seconds(TIMEOUT, "--timeout")) as judge:
+            yield from skeletons(path, model, asking(judge, model.graph))
 
 
 def _rewriter(spec: str, targets: list[Target], config: Config | None) -> Target:

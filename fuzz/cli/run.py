@@ -55,11 +55,15 @@ def run(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Carry on the run in --out, with its options.")] = False,
     pack: Annotated[bool, Option(help="Give slow compilers many cases in one model.")] = True,
+    like: Annotated[
+        list[Path] | None, Option(metavar="MODEL", help="Vary parts of this ONNX model. Repeatable.")
+    ] = None,
 ) -> None:
     """Fuzz compilers, and write a repro for each bug."""
     paths = {"config": config and config.path, "known": known}
     absolute: dict[str, Any] = {name: path and str(path.absolute()) for name, path in paths.items()}
     absolute["corpus"] = [str(each.absolute()) for each in corpus or ()]
+    absolute["like"] = [str(each.absolute()) for each in like] if like else None
     given = {name: None if value == () else value for name, value in context.params.items()}
     request = msgspec.convert(given | absolute, Request)
     resumes = resume and has_run(out)

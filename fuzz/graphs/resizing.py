@@ -23,11 +23,17 @@ def with_sizes(draft: Draft, sizes: Mapping[int, int]) -> Draft:
             return resize_all(dict(sizes), array)
         return np.resize(cycle, [sizes.get(each, each) for each in array.shape])
 
+    return with_parameters(map_data(draft, resized), sizes)
+
+
+def with_parameters(draft: Draft, sizes: Mapping[int, int]) -> Draft:
+    """Change these sizes in the shapes and attributes of a case whose tensors have the new sizes already."""
+
     def turned(knob: Knob) -> list[int]:
         keeps = names_axes(knob.name) or knob.name in ("block_size", "bits")
         return knob.values if keeps else [sizes.get(each, each) for each in knob.values]
 
-    return refitted(turn_all(map_data(draft, resized), turned))
+    return refitted(turn_all(draft, turned))
 
 
 def refitted(draft: Draft) -> Draft:

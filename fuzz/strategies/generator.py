@@ -1,6 +1,6 @@
 """Each case is a pure function of seed, index and options, so runs can be replayed, sharded and resumed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from hashlib import shake_128
 
 from hypothesis import given, settings
@@ -8,7 +8,9 @@ from hypothesis.strategies import SearchStrategy
 
 from corpus.errors import UserError
 from fuzz.strategies.graphs import traces
+from fuzz.strategies.likeness import parts
 from fuzz.strategies.options import MAX_NODES, Options
+from fuzz.strategies.skeleton import Skeleton
 from oracles.evaluate import Trace
 
 # The cases of a block share an opset, so that they can be packed into one model.
@@ -20,11 +22,13 @@ _ATTEMPTS = 200
 class CaseGenerator:
     """Feeds the strategy bytes through `fuzz_one_input`. Batches of `@given` repeat themselves too much."""
 
-    def __init__(self, options: Options, seed: int) -> None:
-        self._seed, self._large_every = seed, options.large_every
+    def __init__(self, options: Options, seed: int, like: Sequence[Skeleton] = ()) -> None:
+        """Cases that are `like` some models count as large, since they have those models' sizes."""
+        self._seed, self._large_every = seed, 1 if like else options.large_every
         self._bytes = 4096 if options.max_nodes <= MAX_NODES else 8190
         self._drawn: list[Trace] = []
-        self._runs = {is_large: self._runner(traces(options, is_large)) for is_large in (False, True)}
+        strategies = {True: parts(options, like)} if like else {x: traces(options, x) for x in (False, True)}
+        self._runs = {is_large: self._runner(strategy) for is_large, strategy in strategies.items()}
 
     def _runner(self, strategy: SearchStrategy[Trace]) -> Callable[[bytes], object]:
         @settings(database=None, deadline=None)

@@ -32,7 +32,7 @@ _OPEN = """Abs Add ArgMax ArgMin BitShift Clip CumSum MatMul Max MaxPool Min Mul
     ReduceProd ReduceSum Relu Sign Sub""".split()
 FUSION_ODDS = 0.3
 _DEEP_ODDS = 0.5  # where the options allow more nodes than usual
-_TWO_BYTES = st.integers(0, 2**16 - 1)
+TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
 
 
@@ -50,7 +50,7 @@ def _usable(options: Options, opset: int, op: str) -> bool:
 
 
 @cache
-def _menu(options: Options, opset: int) -> _Menu:
+def menu_of(options: Options, opset: int) -> _Menu:
     usable = partial(_usable, options, opset)
     every = weighted(STRATEGIES, usable)
     fused = weighted(FUSIONS | (LOW_BIT_FUSIONS if options.low_bit else {}), usable)
@@ -58,7 +58,7 @@ def _menu(options: Options, opset: int) -> _Menu:
 
 
 def check_sizes(options: Options) -> None:
-    if options.large_every == 1 and not any(_menu(options, opset).large for opset in opsets(options)):
+    if options.large_every == 1 and not any(menu_of(options, opset).large for opset in opsets(options)):
         raise UserError(f"--sizes large needs one of these operators: {', '.join(sorted(LARGE))}")
 
 
@@ -91,8 +91,8 @@ def traces(draw: st.DrawFn, options: Options, is_large: bool | None = None) -> T
     Whether the case `is_large` is drawn, unless it is given.
     """
     offered = opsets(options)
-    opset = offered[draw(_TWO_BYTES) % len(offered)]
-    g, menu = Builder(draw, options, opset, compute), _menu(options, opset)
+    opset = offered[draw(TWO_BYTES) % len(offered)]
+    g, menu = Builder(draw, options, opset, compute), menu_of(options, opset)
     if is_large is None:
         is_large = bool(options.large_every) and not g.below(options.large_every or 1)
     if is_large and menu.large:
@@ -114,7 +114,7 @@ def traces(draw: st.DrawFn, options: Options, is_large: bool | None = None) -> T
     for _ in range(8):
         if g.room == options.max_nodes:
             grow(g, menu.operators)
-    return with_more_inputs(g, _finished(g))
+    return with_more_inputs(g, finished(g))
 
 
 def _large(g: Builder, menu: _Menu) -> Trace:
@@ -124,10 +124,10 @@ def _large(g: Builder, menu: _Menu) -> Trace:
     if g.pool and g.pool[-1].value.is_float and g.room and g.chance(0.3):
         with suppress(Skip), g.attempt():
             g.add(g.pick(("Relu", "Neg", "Transpose")), g.pool[-1])
-    return _finished(g)
+    return finished(g)
 
 
-def _finished(g: Builder) -> Trace:
+def finished(g: Builder) -> Trace:
     """Chooses the outputs. Intermediate values are seldom among them, since that prevents their fusion."""
     if g.room == g.options.max_nodes:
         reject()

@@ -24,6 +24,7 @@ from oracles.value import NoVerdict, Value, format_of
 _NEAR, _NEAR_ULPS = 1e-3, 16
 # A result that is only so many units in the last place beyond its bounds is faintly wrong.
 _FAINT_ULPS, _FAINT_HALF_ULPS = 64, 1
+_DWARFS = 1000
 
 #: Why a wrong node may not fail the check: it is faintly wrong, it is beyond a limit that the compiler
 #: documents, or the user accepts the outputs as they are.
@@ -69,12 +70,13 @@ def is_near(value: Value, actual: Array) -> bool:
 
 
 def _faintly(value: Any) -> Any:
-    """An element near zero is measured by the median size, which a few huge elements do not raise."""
+    """An element near zero is measured by the tensor's large ones, unless those dwarf the median."""
     if not isinstance(value, Value) or not value.is_float or not value.size:
         return value
     size = np.where(np.isfinite(value.data), np.abs(value.data), 0)
     ulps = _FAINT_ULPS if value.dtype.itemsize > 2 else _FAINT_HALF_ULPS
-    room = ulps * format_of(value.dtype).ulp * np.fmax(size, np.quantile(size, 0.5, method="lower"))
+    median, large = np.quantile(size[size > 0], (0.5, 0.99), method="lower") if size.any() else (0, 0)
+    room = ulps * format_of(value.dtype).ulp * np.fmax(size, min(large, _DWARFS * median))
     return Value(value.data, value.err + room, value.dtype)
 
 

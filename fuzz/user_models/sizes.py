@@ -17,7 +17,7 @@ MOST_COMBINATIONS = 32
 # One, large, small and odd. Each has smaller sizes to fall back on, for a model that is costly or invalid.
 _KINDS = ((1,), (256, 128, 64, 32, 16, 8), (4, 2), (37, 7, 3))
 # About the most elements that the reference computes for one input set, which takes it a few seconds.
-_BUDGET = 40_000_000
+_BUDGET = 20_000_000
 
 
 def combinations(texts: Sequence[str]) -> list[Sizes]:
@@ -65,11 +65,14 @@ class Spread:
         }
         self.left_out: list[Sizes] = []
 
-    def subjects(self, asked: Sequence[Sizes]) -> Iterator[Subject]:
+    def subjects(
+        self, asked: Sequence[Sizes], turns: Sequence[int] = range(len(_KINDS))
+    ) -> Iterator[Subject]:
+        """In each turn, every dimension moves on to the next kind of size."""
         free = [dim for dim in self._base if dim not in asked[0]]
         if not free and len(asked) == 1 and _has_padding(self._graph, asked[0]):
             yield from filter(None, [self._at(self._base | asked[0])])
-        for turn in range(len(_KINDS) if free else 0):
+        for turn in turns if free else ():
             base = self._base | asked[turn % len(asked)]
             choices = {dim: _KINDS[(turn + index) % len(_KINDS)] for index, dim in enumerate(free)}
             joint = self._affordable(base, choices)

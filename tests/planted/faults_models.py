@@ -65,3 +65,53 @@ def computed_pads_refused(model, optimizes):
     pads = {name for node in model.graph.node if node.op_type == "Pad" for name in node.input[1:2]}
     if pads - constants(model.graph).keys():
         raise RuntimeError("dynamic pads are not supported")
+
+
+def attention_off_at_head_32(model, optimizes):
+    """A fusion of a whole attention block, from the three projections on, is wrong if a head has size 32."""
+    producers = {name: node for node in model.graph.node for name in node.output}
+
+    def behind(name, op):
+        """The nearest node of this operator, looking only through scales, masks, biases and layouts."""
+        node = producers.get(name)
+        if node is None or node.op_type == op:
+            return node
+        passes = node.op_type in ("Add", "Div", "Mul", "Transpose", "Reshape")
+        return next(filter(None, (behind(each, op) for each in node.input)), None) if passes else None
+
+    def replacement(node):
+        softmax = behind(node.input[0], "Softmax") if node.op_type == "MatMul" else None
+        scores = softmax and behind(softmax.input[0], "MatMul")
+        heads = [behind(name, "Reshape") for name in (*scores.input, node.input[1])] if scores else [None]
+        if not all(each and behind(each.input[0], "MatMul") for each in heads):
+            return None
+        result, node.output[0] = node.output[0], f"{node.output[0]}_right"
+        numbers = {"last": np.array(-1), "size": np.array(32), "off": np.float32(1.5), "one": np.float32(1)}
+        steps = [
+            ("Shape", ["right"], "shape"),
+            ("Gather", ["shape", "last"], "head"),
+            ("Equal", ["head", "size"], "is_32"),
+            ("Where", ["is_32", "off", "one"], "factor"),
+        ]
+        values = {name: numpy_helper.from_array(np.asarray(each)) for name, each in numbers.items()}
+        return [
+            node,
+            *(helper.make_node("Constant", [], [f"{result}_{k}"], value=v) for k, v in values.items()),
+            *(helper.make_node(op, [f"{result}_{x}" for x in xs], [f"{result}_{y}"]) for op, xs, y in steps),
+            helper.make_node("Mul", [node.output[0], f"{result}_factor"], [result]),
+        ]
+
+    if optimizes:
+        rewrite(model.graph, replacement)
+
+
+def wide_nbits_off(model, optimizes):
+    """Only the MatMulNBits that widens MiniLM's fourth layer, or one with its sizes and no such name."""
+
+    def is_hit(node):
+        is_wide = any(each.name == "N" and each.i == 1536 for each in node.attribute)
+        return (
+            node.op_type == "MatMulNBits" and is_wide and ("layer.3" in node.name or "layer" not in node.name)
+        )
+
+    rewrite(model.graph, lambda node: scaled(node, 1.02) if is_hit(node) else None)
