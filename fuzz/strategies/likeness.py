@@ -1,7 +1,7 @@
 """The strategy for `--like`: a connected part of a model, with new values, and often one thing changed."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,10 +27,10 @@ from fuzz.strategies.registry import grow
 from fuzz.strategies.skeleton import Blank, Skeleton
 from oracles.evaluate import Trace
 
-MOST_ELEMENTS = (
-    2_500_000  # in one tensor; a larger one, such as a table of words, has its longest axis halved
-)
+# A larger tensor, such as a table of words, has its longest axis halved until it fits.
+MOST_ELEMENTS = 2_500_000
 _COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # an exported attention block has about 20 nodes
+_MASKED = 10_000  # a mask is often the lowest float instead, but a sum with that has no error bound
 _CHANGES = ("nothing", "nothing", "size", "size", "attribute", "neighbour", "neighbour")
 
 
@@ -52,14 +52,20 @@ class _Source:
                 shapes = tuple(skeleton.tensors[name].shape for name in node.reads)
                 groups.setdefault((node.operator, shapes), []).append(node)
         self.groups = list(groups.values())
+        blocks = (skeleton.block(group[0], min(_COUNTS[-1], options.max_nodes)) for group in self.groups)
+        self.blocks = [each for each in blocks if each and self.allowed.issuperset(each)]
+        self.operators = {node.operator for node in self.allowed}
 
-    def part(self, g: Builder, count: int, most: int) -> list[Node]:
-        """Grow from one node to `count` nodes. With those that prepare their operands, there are up to `most`."""
+    def part(self, g: Builder, most: int) -> list[Node]:
+        """Grow from one node or from a whole block, and add the nodes that prepare its shapes and weights."""
         skeleton, chosen = self.skeleton, list[Node]()
-        waiting = [g.pick(g.pick(self.groups))]
-        reader_odds, is_orderly = g.pick((0, 0, 0.3, 1)), g.chance(0.6)
-        while waiting and len(chosen) < count:
-            chosen.append(node := waiting.pop(0 if is_orderly else g.below(len(waiting))))
+        waiting, count = [g.pick(g.pick(self.groups))], g.pick(_COUNTS)
+        if self.blocks and g.chance(0.4):
+            waiting = list(g.pick(self.blocks))
+            count = len(waiting) + g.pick((0, 0, 2, 6))
+        reader_odds, first = g.pick((0, 0, 0.3, 1)), len(waiting) if g.chance(0.4) else count
+        while waiting and len(chosen) < min(count, most):
+            chosen.append(node := waiting.pop(0 if len(chosen) < first else g.below(len(waiting))))
             near = [skeleton.producers[name] for name in node.reads if name in skeleton.producers]
             if g.chance(reader_odds):
                 near += [each for name in node.outputs for each in skeleton.readers.get(name, ())]
@@ -83,11 +89,12 @@ class _Source:
 
 def parts(options: Options, skeletons: Sequence[Skeleton]) -> st.SearchStrategy[Trace]:
     """The first draw picks the model, so the cases of a block share an opset."""
+    if options.max_nodes == MAX_NODES:
+        options = replace(options, max_nodes=2 * _COUNTS[-1])
     sources = [source for each in skeletons if (source := _Source(each, options)).groups]
     if not sources:
         raise UserError("nothing to generate: the backend and the options allow no node of the model")
-    most = 2 * _COUNTS[-1] if options.max_nodes == MAX_NODES else options.max_nodes
-    return _parts(replace(options, max_nodes=most), sources)
+    return _parts(options, sources)
 
 
 @st.composite
@@ -95,7 +102,7 @@ def _parts(draw: st.DrawFn, options: Options, sources: Sequence[_Source]) -> Tra
     source = sources[draw(TWO_BYTES) % len(sources)]
     skeleton = source.skeleton
     g = Builder(draw, options, skeleton.opset, compute)
-    nodes = source.part(g, min(g.pick(_COUNTS), options.max_nodes), options.max_nodes)
+    nodes = source.part(g, options.max_nodes)
     shapes = [skeleton.tensors[name].shape for node in nodes for name in (*node.reads, *node.outputs) if name]
     change = g.pick(_CHANGES)
     draft = _filled(g, skeleton, nodes, _capped(shapes, _other_size(g, shapes) if change == "size" else {}))
@@ -104,7 +111,7 @@ def _parts(draw: st.DrawFn, options: Options, sources: Sequence[_Source]) -> Tra
         reject()
     _take_over(g, trace)
     if change == "neighbour":
-        _add_neighbour(g)
+        _add_neighbour(g, source.operators)
     return with_more_inputs(g, finished(g))
 
 
@@ -153,7 +160,8 @@ def _contents(g: Builder, blank: Blank, shape: tuple[int, ...], style: str) -> A
     if dtype == BOOL and (len(blank.choices) > 1 or not blank.is_constant):
         return np.asarray(rng.random(shape) < 0.5)
     if blank.choices and (blank.is_constant or len(blank.choices) > 1 or not is_float(dtype)):
-        return np.asarray(rng.choice(np.array(blank.choices, dtype), shape), dtype)
+        most = _MASKED if is_float(dtype) and g.chance(0.8) else np.inf
+        return np.asarray(rng.choice(np.clip(blank.choices, -most, most), shape), dtype)
     if not is_float(dtype):
         return between(rng, dtype, shape, low, high)
     if low > 0:  # such as a variance, or the scale of a quantized weight
@@ -206,12 +214,13 @@ def _take_over(g: Builder, trace: Trace) -> None:
     g.dtype = g.pool[-1].dtype if g.pool else g.dtype
 
 
-def _add_neighbour(g: Builder) -> None:
-    """Another operator reads a tensor of the part, or a no-op comes between two of its nodes."""
+def _add_neighbour(g: Builder, operators: Collection[str]) -> None:
+    """Another of the model's operators reads a tensor of the part, or a no-op comes between two nodes."""
     inner = [each for each in g.pool if any(each.name in node.reads for node in g.nodes)]
     if not inner or g.chance(0.6):
-        if operators := menu_of(g.options, g.opset).operators:
-            grow(g, operators)
+        menu = menu_of(g.options, g.opset)
+        if g.pool and (swarm := menu.glue + [each for each in menu.operators if each.name in operators]):
+            grow(g, swarm)
         return
     x, own = g.pick(inner), list(g.nodes)
     with suppress(Skip), g.attempt():

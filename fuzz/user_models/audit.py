@@ -174,8 +174,8 @@ def audit(
     for node in subject.graph.nodes:
         expected = _expected(subject, node, stretch.operands(node), baseline)
         if mismatch := _mismatch(expected, observed):
-            is_faint = not _mismatch({name: _faintly(each) for name, each in expected.items()}, observed)
-            if reason := waiver(node, mismatch, is_faint):
+            plain_to_see = _mismatch({name: _faintly(each) for name, each in expected.items()}, observed)
+            if reason := waiver(node, mismatch := plain_to_see or mismatch, not plain_to_see):
                 result.waived[node] = reason, mismatch
             elif not doubted.isdisjoint(subject.ancestry(node, observed)):
                 result.disputed[node], expected = mismatch, {}

@@ -188,7 +188,7 @@ class Check:
         self._progress(f"judging {len(nodes):,} nodes ({config})")
         exposed = probe(subject.part(nodes, shown)) if shown else Seen()
         if exposed.failure:
-            self._note(config, "with its tensors exposed the model does not run, so they were not seen.")
+            exposed = self._up_to_error(probe, nodes, set(shown))
         judged = account.judged[config] = self._audit(probe, exposed).judged
         if account.failure:
             return
@@ -197,7 +197,6 @@ class Check:
         same = all(_identical(array, exposed.tensors.get(name)) for name, array in steady.items())
         if len(steady) < len(untouched.tensors):
             same &= survivors is not None or len(account.judged) == 1
-            self._note(config, "random outputs cannot be held against those of the untouched model.")
         if same and all(each <= judged for each in account.judged.values()):
             return
         if not same:
@@ -212,6 +211,21 @@ class Check:
             if account.failure:
                 return
         self._compare_errors(probe, nodes, steady)
+
+    def _up_to_error(self, probe: Probe, nodes: Sequence[Node], shown: set[str]) -> Seen:
+        """Expose as many of the first nodes as will run. The error may follow from a wrong one among them."""
+        subject, last = self._subject, Seen()
+
+        def fails(first: Sequence[Node]) -> bool:
+            nonlocal last
+            self._progress(f"running the first {len(first):,} nodes ({probe.config})")
+            seen = probe(subject.part(first, [name for name in subject.results(first) if name in shown]))
+            last = last if seen.failure else seen
+            return bool(seen.failure)
+
+        count = len(shortest(nodes, fails))
+        self._note(probe.config, f"with its tensors exposed, only the first {count - 1:,} nodes run.")
+        return last
 
     def _audit(self, probe: Probe, seen: Seen) -> Audit:
         account = self._account

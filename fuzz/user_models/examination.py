@@ -19,7 +19,7 @@ from fuzz.user_models.randomness import can_pin, pinned
 from fuzz.user_models.subject import RANDOM, Opaque, Subject
 from oracles.value import format_of
 
-DEFAULTS = "defaults"
+DEFAULTS = "nothing set"  # the name of the run with all of the compiler's own defaults
 # Further sizes are judged node by node if an output's error is so many times that at the first size, and is
 # more than so many units in the last place.
 _UNUSUAL, _ULPS = 10, 16

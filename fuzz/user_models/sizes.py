@@ -15,7 +15,8 @@ from fuzz.user_models.subject import ModelFault, Opaque, Subject, first_sound
 Sizes = dict[str, int]
 MOST_COMBINATIONS = 32
 # One, large, small and odd. Each has smaller sizes to fall back on, for a model that is costly or invalid.
-_KINDS = ((1,), (256, 128, 64, 32, 16, 8), (4, 2), (37, 7, 3))
+_LARGE = (256, 128, 64, 32, 16, 8)
+_KINDS = ((1,), _LARGE, (4, 2), (37, 7, 3))
 # About the most elements that the reference computes for one input set, which takes it a few seconds.
 _BUDGET = 20_000_000
 
@@ -91,6 +92,8 @@ class Spread:
     def _affordable(self, base: Sizes, choices: Mapping[str, Sequence[int]]) -> Sizes:
         """Step down the dimension that has grown the most, until the cost is within the budget."""
         left = {dim: list(sizes) for dim, sizes in choices.items()}
+        for dim in (dim for dim, sizes in choices.items() if sizes is _LARGE):
+            left[dim] = [size for size in _LARGE if size >= 4 * base[dim]] or [_LARGE[0]]  # whatever it costs
         while True:
             sizes = base | {dim: each[0] for dim, each in left.items()}
             growth = {dim: sizes[dim] / max(size, 1) for dim, size in self._base.items()}

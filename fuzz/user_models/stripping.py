@@ -37,7 +37,7 @@ _WELL_KNOWN = np.array(
 
 
 def skeletons(path: Path, model: Model, opaque: Opaque) -> list[Skeleton]:
-    """One for the usual made-up inputs, and one for a small batch of an odd length if the model takes that."""
+    """One for the usual made-up inputs, and one for a small batch of an odd length if that is valid."""
     graph = model.graph
     if graph.opset < OLDEST_OPSET:
         raise UserError(f"{path} has opset {graph.opset}, and --like needs at least {OLDEST_OPSET}")
@@ -132,5 +132,5 @@ def _span(array: Array) -> tuple[float, float]:
         return -low, high
     if not sample.any():
         return -1, 1
-    typical = 2.0 ** min(round(math.log2(np.abs(sample).mean())), 8)
+    typical = 2.0 ** min(round(math.log2(np.median(np.abs(sample[sample != 0])))), 8)
     return (typical / 2, typical * 2) if (sample > 0).all() else (-2 * typical, 2 * typical)
