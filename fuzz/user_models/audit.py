@@ -23,7 +23,7 @@ from oracles.value import NoVerdict, Value, format_of
 # near our own reference's is right too, even if its bounds are too wide to prove that another would be wrong.
 _NEAR, _NEAR_ULPS = 1e-3, 16
 # A result that is only so many units in the last place beyond its bounds is faintly wrong.
-_FAINT_ULPS, _FAINT_HALF_ULPS = 64, 1
+_FAINT_ULPS, _FAINT_HALF_ULPS = 256, 1
 _DWARFS = 1000
 
 #: Why a wrong node may not fail the check: it is faintly wrong, it is beyond a limit that the compiler

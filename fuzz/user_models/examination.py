@@ -43,6 +43,10 @@ class Trial:
         return [each for config, found in self.found.items() if config != DEFAULTS for each in found]
 
     @property
+    def has_run(self) -> bool:
+        return not any(seen.failure for seen in self.runs.values())
+
+    @property
     def compiled(self) -> Mapping[str, Array]:
         """The outputs of the most optimizing configuration that ran, without the lossy defaults."""
         ran = [seen.tensors for config, seen in self.runs.items() if config != DEFAULTS and not seen.failure]
@@ -90,18 +94,26 @@ class Examination:
             self._run(trials, config, settings)
         refused = [each for each in trials if not each.asked and all(x.refused for x in each.runs.values())]
         trials = [each for each in trials if each not in refused]
-        result = self._judged(trials[0], trials)
-        for trial in trials[1:]:
-            if not result.account.failure and self._is_unusual(trial, trials[0]):
-                other = self._judged(trial, trials)
-                is_doubtful = other.status == "undecided" and not self.tolerance.accepts(trial.exact)
-                result = other if other.account.failure or is_doubtful else result
+        result = self._first_failure(trials)
         result.refused = [] if result.status == "unsupported" else refused
         if not result.account.failure:
             if with_defaults and self._judge.backend.defaults is not None:
                 self._run(trials, DEFAULTS, self._with(list(self._judge.backend.lossy)))
             self._weigh(result)
         return result
+
+    def _first_failure(self, trials: list[Trial]) -> Result:
+        """Judge the nodes at the first size, and wherever the outputs are unusual. The worst come first."""
+        examined = [trials[0], *(each for each in trials[1:] if self._is_unusual(each, trials[0]))]
+        results = {}
+        for trial in sorted(examined, key=lambda each: each.has_run and self.tolerance.accepts(each.exact)):
+            results[trial] = self._judged(trial, trials)
+            if results[trial].account.failure:
+                return results[trial]
+        doubtful = [
+            v for k, v in results.items() if v.status == "undecided" and not self.tolerance.accepts(k.exact)
+        ]
+        return doubtful[0] if doubtful else results[trials[0]]
 
     def _pin(self, subject: Subject) -> None:
         """Outputs can be compared only if the compiler draws the same random numbers as the reference."""

@@ -71,14 +71,14 @@ class Spread:
     ) -> Iterator[Subject]:
         """In each turn, every dimension moves on to the next kind of size."""
         free = [dim for dim in self._base if dim not in asked[0]]
-        if not free and len(asked) == 1 and _has_padding(self._graph, asked[0]):
-            yield from filter(None, [self._at(self._base | asked[0])])
+        base = self._base | min(asked, key=lambda sizes: math.prod(sizes.values()))
+        if not free and len(asked) == 1 and _has_padding(self._graph, base):
+            yield from filter(None, [self._at(base)])
         for turn in turns if free else ():
-            base = self._base | asked[turn % len(asked)]
             choices = {dim: _KINDS[(turn + index) % len(_KINDS)] for index, dim in enumerate(free)}
             joint = self._affordable(base, choices)
             lengths = [dim for dim in free if dim not in batches(self._graph)]
-            equal = joint | dict.fromkeys(lengths, joint[lengths[0]])
+            equal = joint | dict.fromkeys(lengths, min((joint[dim] for dim in lengths), default=1))
             if found := self._at(joint) or (self._at(equal) if equal != joint else None):
                 yield found
                 continue
