@@ -161,9 +161,9 @@ def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, termin
     """Write a finding that has as few nodes as possible, but still has the user's own tensors."""
     assert account.isolated
     trace, verdict = account.isolated
-    minimizer = minimizer_for(judge, trace, verdict)
+    minimizer = minimizer_for(judge, trace, verdict, steady=True)
     minimizer.fewer_nodes()
-    trace, verdict = minimizer.best, last_verdict(judge, minimizer, verdict)
+    trace, verdict = minimizer.best, last_verdict(judge, minimizer, verdict, steady=True)
     finding = finding_of(judge, minimizer, verdict, finished=False)
     if len(trace.graph.operators()) > 1:
         terminal.say(f"It takes these nodes together: {finding.pattern.graph}.")

@@ -30,17 +30,25 @@ def minimizer_for(
     stop: Callable[[], bool] = lambda: False,
     improved: Callable[[Trace], None] = lambda trace: None,
     limit: float | None = None,
+    steady: bool = False,
 ) -> Minimizer:
     """Candidates run only in the configuration that failed, and in the first too if the error is a refusal.
 
-    A caller that shortens the time `limit` must confirm a hang afterwards.
+    A caller that shortens the time `limit` must confirm a hang afterwards. A `steady` minimizer never
+    trades the failure for another, as a user who asks about one failure expects.
     """
     failure = verdict.failure
     assert failure
     first = judge.first_config
     only = {failure.config, first} if judge.session.refuses(failure) else {failure.config}
     thorough = not judge.backend.slow and failure.kind not in ("timeout", "crash")
-    return Minimizer(trace, failure, lambda each: judge(each, only, limit), thorough, stop, improved)
+
+    def judged(candidate: Trace) -> Verdict:
+        found = judge(candidate, only, limit)
+        is_other = steady and found.status == "failed" and not found.fails_like(failure)
+        return Verdict("undecided") if is_other else found
+
+    return Minimizer(trace, failure, judged, thorough, stop, improved)
 
 
 def pattern_for(judge: Judge, trace: Trace, needed: Collection[Condition], verdict: Verdict) -> Pattern:
@@ -52,14 +60,14 @@ def pattern_for(judge: Judge, trace: Trace, needed: Collection[Condition], verdi
     return pattern_of(judge.backend.name, trace, {*needed, *config}, verdict.failure.output)
 
 
-def last_verdict(judge: Judge, minimizer: Minimizer, first: Verdict) -> Verdict:
+def last_verdict(judge: Judge, minimizer: Minimizer, first: Verdict, steady: bool = False) -> Verdict:
     """The verdict on the minimized case in every configuration."""
     with suppress(Stopped):
         if minimizer.failure.kind != "timeout":
             verdict = judge(minimizer.best)
             if verdict.failure and verdict.failure.kind == "crash":
                 verdict = judge(minimizer.best)  # in a new process, which no earlier case has damaged
-            if verdict.status == "failed":
+            if verdict.fails_like(minimizer.failure) if steady else verdict.status == "failed":
                 return verdict
     return replace(first, failure=minimizer.failure)
 

@@ -32,7 +32,9 @@ def headline(result: Result, tolerance: Tolerance) -> str:
         what = f"the output {worst}{_at(result)}, and the tolerance is {tolerance}"
         if trial.runs[result.excess].failure:
             what = f"the model does not run{_at(result)}"
-        return f"FAILED: {how}, {what}." + (f" It begins at {named(result.onset)}." if result.onset else "")
+        return f"FAILED: {how}, {what}." + (
+            f" The first tensor past it comes from {named(result.onset)}." if result.onset else ""
+        )
     if account.failure:
         seen, worst = trial.runs.get(account.failure.config), tolerance.worst(trial.exact)
         outputs = (
@@ -91,7 +93,7 @@ def costs(result: Result, backend: Backend, tolerance: Tolerance) -> Iterator[st
     if result.costs and not result.excess:
         is_free = not any(result.costs.values())
         yield (
-            "No lossy default changes the outputs."
+            "No lossy default costs any accuracy here."
             if is_free
             else f"That is within the tolerance of {tolerance}."
         )

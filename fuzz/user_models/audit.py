@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from corpus.dtypes import FLOAT16, is_float
-from corpus.graph import Array, Node
+from corpus.graph import Array, Node, TensorType
 from corpus.operators import SHAPE_READERS
 from fuzz.user_models.node_evaluation import as_value, is_tensor, on_onnx_reference, on_our_reference, plain
 from fuzz.user_models.randomness import can_pin, is_plausible
@@ -186,8 +186,11 @@ def audit(
                 break
         if can_pin(node) and node.outputs[0] in observed:
             like = (observed.get(name, subject.values.get(name)) for name in node.inputs)
-            if is_plausible(node, next(like, None), observed[node.outputs[0]]):
+            if fits := is_plausible(node, next(like, None), draws := observed[node.outputs[0]]):
                 result.judged.add(node)
+            elif fits is not None:
+                message = f"{TensorType.of(draws)} has the root mean square {rms(draws):.3g}"
+                result.disputed[node] = Mismatch("value", node.outputs[0], message, draws)
         stretch.advance(node, expected)
     # A node counts as judged if a fault in it would have reached an observed tensor, with tight error bounds
     # all the way. A large bias makes a wide bound look tight, and hides a fault before it just as well.

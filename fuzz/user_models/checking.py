@@ -11,7 +11,7 @@ from corpus.operators import SHAPE_READERS
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge, Status, Verdict
 from fuzz.user_models.audit import Audit, Waiver, audit, excess, is_near, rms
-from fuzz.user_models.locating import FailingCase, isolated, refusals, shortest
+from fuzz.user_models.locating import FailingCase, fewest, is_reworded, isolated, refusals, shortest
 from fuzz.user_models.probe import Probe, Seen
 from fuzz.user_models.subject import RANDOM, Opaque, Subject
 from oracles.compare import Mismatch
@@ -138,45 +138,45 @@ class Check:
         subject, account = self._subject, self._account
         known = [node for node in subject.nodes if not subject.values.keys().isdisjoint(node.outputs)]
         rebuilt = probe(subject.part(known))
-        if not rebuilt.failure:
-            self._find_wrong(probe, known, rebuilt)
-            for node in (
-                () if account.failure else sorted({*subject.nodes} - {*known}, key=subject.nodes.index)
-            ):
-                if (error := probe.refusal_of(node)) and error.signature == failure.signature:
+        if not rebuilt.failure or not is_reworded(rebuilt.failure, failure):
+            for node in (each for each in subject.nodes if subject.values.keys().isdisjoint(each.outputs)):
+                if is_reworded(probe.refusal_of(node), failure):
                     return self._blame(node, failure)
-            if not account.failure:
-                account.status, account.failure = "failed", failure
-                account.notes.append(
-                    "No node is to blame: the error needs the file as it is written, with its functions, "
-                    "declared shapes and untaken branches, or a node that no reference can evaluate, or an "
-                    "earlier run at other sizes."
-                )
+            account.status, account.failure = "failed", failure
+            account.notes.append(
+                "The error needs the file as it is written, with its functions, declared shapes and untaken "
+                "branches, or it needs an earlier run at other sizes."
+            )
             return
         signature = rebuilt.failure.signature
 
-        def fails(nodes: Sequence[Node]) -> bool:
-            self._progress(f"running the first {len(nodes):,} nodes ({probe.config})")
-            error = probe(subject.part(nodes), outputs=False).failure
+        def fails(draft: Draft) -> bool:
+            self._progress(f"running {len(draft.graph.nodes):,} of the nodes ({probe.config})")
+            error = probe(draft, outputs=False).failure
             return error is not None and error.signature == signature
 
-        *before, node = shortest(known, fails)
+        *before, node = nodes = shortest(known, lambda each: fails(subject.part(each)))
+        earlier = Check(self._judge, subject, self._written, self._progress, self._waivers, self._baseline)
         if subject.results(before):
-            self._find_wrong(probe, before, probe(subject.part(before)))
-        if account.failure:
-            account.complaint = node, failure
+            earlier._find_wrong(probe, before, probe(subject.part(before)))
+        # A wrong node is to blame only if the error goes away once its result is put right.
+        wrong = earlier._account
+        if wrong.failure and not fails(subject.part([each for each in nodes if each is not wrong.culprit])):
+            vars(account).update(vars(wrong), complaint=(node, failure))
             return
-        self._blame(node, probe(subject.part([*before, node]), outputs=False).failure or failure)
+        failure = probe(subject.part(nodes), outputs=False).failure or failure
+        self._blame(node, failure, lambda: fewest(subject, nodes, fails))
 
-    def _blame(self, node: Node, failure: Failure) -> None:
+    def _blame(self, node: Node, failure: Failure, part: Callable[[], Draft] | None = None) -> None:
         """Hold an error against a node, unless the compiler had the right to reject it."""
-        subject, account = self._subject, self._account
+        subject, account, judge = self._subject, self._account, self._judge
         account.status, account.failure, account.culprit = "failed", failure, node
         if node in subject.excused:
             account.status = "undecided"
             account.notes.append(f"The compiler may reject this node, since {subject.excused[node]}.")
-        elif node not in subject.second_hand and node not in subject.unjudged:
-            account.isolated = isolated(self._judge, subject, [node], failure)
+        elif part and (trace := part().traced()):
+            verdict = judge(trace, {failure.config, judge.first_config})
+            account.isolated = (trace, verdict) if verdict.fails_like(failure) else None
         self._hear_excuses()
 
     def _find_wrong(self, probe: Probe, nodes: Sequence[Node], untouched: Seen) -> None:

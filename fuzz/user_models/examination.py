@@ -23,6 +23,8 @@ DEFAULTS = "nothing set"  # the name of the run with all of the compiler's own d
 # Further sizes are judged node by node if an output's error is so many times that at the first size, and is
 # more than so many units in the last place.
 _UNUSUAL, _ULPS = 10, 16
+# In a model with more nodes, the search for where a loss of accuracy begins takes longer than all the rest.
+_LONGEST = 1000
 
 
 @dataclass(eq=False)
@@ -204,11 +206,12 @@ class Examination:
             return bool(seen.failure) if trial.runs[config].failure else not self.tolerance.accepts(found)
 
         nodes = [node for node in subject.nodes if subject.unjudged.get(node) != RANDOM]
-        return shortest(nodes, exceeds)[-1] if exceeds(nodes) else None
+        return shortest(nodes, exceeds)[-1] if len(nodes) <= _LONGEST and exceeds(nodes) else None
 
     def _cost(self, name: str, trial: Trial) -> Difference | Failure | None:
         alone = replace(trial, runs={}, found={})
         self._run([alone], name, self._with([name]))
         seen = alone.runs[name]
         worst = self.tolerance.worst(self.differences(trial.compiled, seen.tensors))
-        return seen.failure or (worst if worst and worst.amount else None)
+        noise = max((each.amount for each in trial.exact), default=0)  # more threads may add in another order
+        return seen.failure or (worst if worst and worst.amount > 2 * noise else None)

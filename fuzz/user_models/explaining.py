@@ -99,7 +99,11 @@ def details(account: Account) -> Iterator[str]:
         yield f"The error comes later, from {named(later)}: {gist(error.message, 200)}"
     for each, mismatch in account.disputed.items():
         other = "the baseline" if each in account.subject.unjudged else "onnx.reference"
-        yield f"{named(each)} differs from {other}, and either may be wrong: {mismatch.message}"
+        claim = f"differs from {other}, and either may be wrong"
+        claim = (
+            "does not draw from its distribution" if account.subject.unjudged.get(each) == RANDOM else claim
+        )
+        yield f"{named(each)} {claim}: {mismatch.message}"
     yield from _waived(account)
     yield from account.notes
 

@@ -19,6 +19,19 @@ FailingCase = tuple[Trace, Verdict]
 _WIDEST = 64  # the most nodes in an isolated case; error bounds become useless at a far smaller depth
 
 
+def is_reworded(one: Failure | None, other: Failure) -> bool:
+    """Whether two failures are the same but for names, which a message may hold without quotes."""
+
+    def words(failure: Failure) -> list[str]:
+        return [each for each in (failure.cause or failure.message).split() if each.isalpha()]
+
+    if one is None or one.signature == other.signature:
+        return one is not None
+    return (one.kind, one.stage, words(one)) == (other.kind, other.stage, words(other)) and len(
+        words(one)
+    ) > 3
+
+
 def shortest(nodes: Sequence[Node], fails: Callable[[Sequence[Node]], bool]) -> Sequence[Node]:
     """Bisect for a prefix that fails, but passes without its last node. The whole list must fail."""
     good, bad = 0, len(nodes)

@@ -65,16 +65,18 @@ def pinned(graph: Graph, dtypes: dict[str, DType]) -> Graph:
     return replace(graph, nodes=tuple(nodes), constants=constants)
 
 
-def is_plausible(node: Node, like: Array | None, draws: Array) -> bool:
-    """Whether the draws have the right type and shape, and fit the node's distribution.
+def is_plausible(node: Node, like: Array | None, draws: Array) -> bool | None:
+    """Whether the draws have the right type and shape, and fit the node's distribution. None for too few.
 
     This is the Kolmogorov-Smirnov test, with the bound of Dvoretzky, Kiefer and Wolfowitz.
     """
     expected, attrs = pinned_draws(node, like), node.attrs
-    if (draws.dtype, draws.shape) != (expected.dtype, expected.shape) or draws.size < _FEWEST:
+    if (draws.dtype, draws.shape) != (expected.dtype, expected.shape):
         return False
+    if draws.size < _FEWEST or not np.ptp(expected):
+        return None
     sample = np.sort(draws.ravel()[:_PERIOD].astype(np.float64))
-    if not np.isfinite(sample).all() or sample[0] == sample[-1] or not np.ptp(expected):
+    if not np.isfinite(sample).all() or sample[0] == sample[-1]:
         return False
     if node.operator in _NORMAL:
         normal = NormalDist(attrs.get("mean", 0), abs(attrs.get("scale", 1)))

@@ -19,7 +19,7 @@ from fuzz.findings.investigation import finding_for, last_verdict, minimizer_for
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.naming import tidy
-from fuzz.user_models.locating import FailingCase, fewest, shortest
+from fuzz.user_models.locating import FailingCase, fewest, is_reworded, shortest
 from fuzz.user_models.node_evaluation import is_tensor
 from fuzz.user_models.privacy import disclosure, scrubbed, with_node_names
 from fuzz.user_models.probe import Probe, asking
@@ -92,14 +92,15 @@ class Reduction:
         needed = {name for node in draft.graph.nodes for name in (*node.reads, *node.outputs) if name}
         return make_trace(draft.graph, draft.feeds[:1], [scope]) if needed <= scope.keys() else None
 
-    def _verdict(self, trace: Trace, like: Failure) -> Verdict | None:
+    def _verdict(self, trace: Trace, like: Failure, is_renamed: bool = False) -> Verdict | None:
         """The verdict on the case, or None unless it fails in the same way as `like`."""
         judge, config = self._judge, like.config
         if trace.case.compared:
             verdict = judge(trace, {config, judge.first_config})
         else:
             verdict = judge.one(judge.encode(trace), trace.case, config, judge.target.configs[config])
-        return verdict if verdict.fails_like(like) else None
+        is_same = is_renamed and verdict.status == "failed" and is_reworded(verdict.failure, like)
+        return verdict if is_same or verdict.fails_like(like) else None
 
     def finding(self, trace: Trace, verdict: Verdict, original: Graph | None) -> Finding:
         """Anonymize and minimize the case. `original` is the user's model, if the case came from one."""
@@ -107,13 +108,13 @@ class Reduction:
         assert like
         stayed: list[Array] = []
 
-        def fails(draft: Draft) -> bool:
+        def fails(draft: Draft, is_renamed: bool = False) -> bool:
             nonlocal trace, verdict
             assert verdict.failure
             candidate = self._traced(draft)
             if not candidate or invalidity(candidate.case.model):
                 return False
-            if found := self._verdict(candidate, verdict.failure):
+            if found := self._verdict(candidate, verdict.failure, is_renamed):
                 trace, verdict = candidate, found
                 self._keep(trace.case)
             return bool(found)
@@ -121,8 +122,10 @@ class Reduction:
         self._keep(trace.case)
         if original:
             _, stayed = scrubbed(draft_of(trace), fails)
-        renamed = fails(tidy(trace))
-        minimizer = minimizer_for(judge, trace, verdict, self._stop, lambda best: self._keep(best.case))
+        renamed = fails(tidy(trace), is_renamed=True)
+        minimizer = minimizer_for(
+            judge, trace, verdict, self._stop, lambda best: self._keep(best.case), steady=True
+        )
         finished = not self._stop()
         if trace.case.compared:
             try:
@@ -131,10 +134,10 @@ class Reduction:
                 finished, self.interrupted = False, True
             trace, verdict = minimizer.best, replace(verdict, failure=minimizer.failure)
             with suppress(Stopped):
-                if not (renamed := renamed or fails(tidy(trace))):
+                if not (renamed := renamed or fails(tidy(trace), is_renamed=True)):
                     fails(with_node_names(tidy(trace), trace.graph))
                 minimizer.best, minimizer.failure = trace, verdict.failure or like
-                verdict = last_verdict(judge, minimizer, verdict)
+                verdict = last_verdict(judge, minimizer, verdict, steady=True)
         finding = finding_for(judge, trace, verdict, pattern_for(judge, trace, minimizer.needed, verdict))
         finding.minimized = finished
         if original:

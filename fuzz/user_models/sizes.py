@@ -77,6 +77,8 @@ class Spread:
         for turn in turns if free else ():
             choices = {dim: _KINDS[(turn + index) % len(_KINDS)] for index, dim in enumerate(free)}
             joint = self._affordable(base, choices)
+            if joint == base and not _has_padding(self._graph, base):
+                continue
             lengths = [dim for dim in free if dim not in batches(self._graph)]
             equal = joint | dict.fromkeys(lengths, min((joint[dim] for dim in lengths), default=1))
             if found := self._at(joint) or (self._at(equal) if equal != joint else None):
