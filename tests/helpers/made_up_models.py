@@ -52,3 +52,28 @@ def deep(layers, middle="{1} = Identity({0})", width=16):
     )
     model.graph.initializer.extend(numpy_helper.from_array(a.astype("f"), k) for k, a in weights.items())
     return model
+
+
+def attention(heads=4, size=32):
+    """An exported attention block with a learned temperature, and then a feed-forward layer."""
+    width, rng = heads * size, np.random.default_rng(0)
+    projections = " ".join(
+        f"secret_{x}1 = MatMul(secret_x, secret_w{x}) secret_{x}2 = Add(secret_{x}1, secret_b{x}) "
+        f"secret_{x}3 = Reshape(secret_{x}2, secret_split) "
+        f"[secret_node_{x}] secret_{x} = Transpose<perm = [0,2,{order}]>(secret_{x}3)"
+        for x, order in (("q", "1,3"), ("k", "3,1"), ("v", "1,3"))
+    )
+    model = parsed(
+        f"""(float[secret_batch,secret_length,{width}] secret_x) => (float[?,?,{width}] secret_y)
+        <int64[4] secret_split = {{0,0,{heads},{size}}}, int64[3] secret_join = {{0,0,{width}}}>
+        {{ {projections}
+        secret_heat = Constant<value_float = 0.1432198>()
+        secret_s = MatMul(secret_q, secret_k) secret_t = Mul(secret_s, secret_heat)
+        secret_p = Softmax(secret_t) secret_c = MatMul(secret_p, secret_v)
+        secret_d = Transpose<perm = [0,2,1,3]>(secret_c) secret_e = Reshape(secret_d, secret_join)
+        secret_f = MatMul(secret_e, secret_wo) secret_y = Erf(secret_f) }}"""
+    )
+    shapes = {f"secret_w{x}": (width, width) for x in "qkvo"} | {f"secret_b{x}": (width,) for x in "qkv"}
+    weights = {name: rng.normal(0, width**-0.5, shape).astype("f") for name, shape in shapes.items()}
+    model.graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in weights.items())
+    return model

@@ -67,6 +67,25 @@ def computed_pads_refused(model, optimizes):
         raise RuntimeError("dynamic pads are not supported")
 
 
+def _scaled_where(node, comparison, size):
+    """The result is half as large again if its last axis compares so with the size."""
+    result, node.output[0] = node.output[0], f"{node.output[0]}_right"
+    numbers = {"last": np.array(-1), "size": np.array(size), "off": np.float32(1.5), "one": np.float32(1)}
+    steps = [
+        ("Shape", ["right"], "shape"),
+        ("Gather", ["shape", "last"], "length"),
+        (comparison, ["length", "size"], "is_hit"),
+        ("Where", ["is_hit", "off", "one"], "factor"),
+    ]
+    values = {name: numpy_helper.from_array(np.asarray(each)) for name, each in numbers.items()}
+    return [
+        node,
+        *(helper.make_node("Constant", [], [f"{result}_{k}"], value=v) for k, v in values.items()),
+        *(helper.make_node(op, [f"{result}_{x}" for x in xs], [f"{result}_{y}"]) for op, xs, y in steps),
+        helper.make_node("Mul", [node.output[0], f"{result}_factor"], [result]),
+    ]
+
+
 def attention_off_at_head_32(model, optimizes):
     """A fusion of a whole attention block, from the three projections on, is wrong if a head has size 32."""
     producers = {name: node for node in model.graph.node for name in node.output}
@@ -85,21 +104,7 @@ def attention_off_at_head_32(model, optimizes):
         heads = [behind(name, "Reshape") for name in (*scores.input, node.input[1])] if scores else [None]
         if not all(each and behind(each.input[0], "MatMul") for each in heads):
             return None
-        result, node.output[0] = node.output[0], f"{node.output[0]}_right"
-        numbers = {"last": np.array(-1), "size": np.array(32), "off": np.float32(1.5), "one": np.float32(1)}
-        steps = [
-            ("Shape", ["right"], "shape"),
-            ("Gather", ["shape", "last"], "head"),
-            ("Equal", ["head", "size"], "is_32"),
-            ("Where", ["is_32", "off", "one"], "factor"),
-        ]
-        values = {name: numpy_helper.from_array(np.asarray(each)) for name, each in numbers.items()}
-        return [
-            node,
-            *(helper.make_node("Constant", [], [f"{result}_{k}"], value=v) for k, v in values.items()),
-            *(helper.make_node(op, [f"{result}_{x}" for x in xs], [f"{result}_{y}"]) for op, xs, y in steps),
-            helper.make_node("Mul", [node.output[0], f"{result}_factor"], [result]),
-        ]
+        return _scaled_where(node, "Equal", 32)
 
     if optimizes:
         rewrite(model.graph, replacement)
@@ -115,3 +120,29 @@ def wide_nbits_off(model, optimizes):
         )
 
     rewrite(model.graph, lambda node: scaled(node, 1.02) if is_hit(node) else None)
+
+
+def cosh_off_faintly(model, optimizes):
+    rewrite(model.graph, lambda node: scaled(node, 1 + 8e-6) if node.op_type == "Cosh" else None)
+
+
+def inverse_off(model, optimizes):
+    """No reference has this operator."""
+    rewrite(model.graph, lambda node: scaled(node, 1.5) if node.op_type == "Inverse" else None)
+
+
+def softsign_off_when_long(model, optimizes):
+    rewrite(model.graph, lambda n: _scaled_where(n, "Greater", 100) if n.op_type == "Softsign" else None)
+
+
+def normal_draws_shifted(model, optimizes):
+    for node in model.graph.node:
+        if node.op_type == "RandomNormalLike":
+            node.attribute.append(helper.make_attribute("mean", 3.0))
+
+
+def softsign_raises(model, optimizes):
+    """The message holds a name without quotes."""
+    for node in model.graph.node:
+        if node.op_type == "Softsign":
+            raise RuntimeError(f"the planner lost track of buffer_{node.input[0]}while it ran")

@@ -81,14 +81,40 @@ def test_every_refused_node_is_listed(check):
 
 def test_what_has_no_reference_is_not_called_passed(check):
     account, words = check(
-        """(float[2,8,1] x) => (float[2,8,2] y) { a = com.microsoft.FastGelu(x) b = RandomUniformLike(a)
-        c = Add(a, b) d = DFT(c) y = Neg(d) }"""
+        """(float[2,2] x) => (float[2,2] y) { a = com.microsoft.Inverse(x) b = RandomUniformLike(a)
+        c = Add(a, b) y = Neg(c) }"""
     )
-    assert {node.op for node in account.judged["unoptimized"]} == {"Add", "DFT", "Neg"}
+    assert {node.op for node in account.judged["unoptimized"]} == {"Add", "Neg"}
     assert "Not judged (random): 1 RandomUniformLike" in words
-    assert "Not judged (no reference has the operator): 1 FastGelu" in words
-    assert "Held against onnx.reference, to a thousandth: 1 DFT" in words
-    assert "Passed" not in words
+    assert "Not judged (no reference has the operator): 1 com.microsoft.Inverse" in words
+    assert account.status == "undecided"
+
+
+def test_a_node_that_no_output_depends_on_needs_no_verdict(check):
+    account, _ = check("(float[2,2] x) => (float[2,2] y) { a = com.microsoft.Inverse(x) y = Neg(x) }")
+    assert account.status == "passed"
+
+
+def test_a_result_near_the_reference_is_right_however_wide_its_bounds(check):
+    account, _ = check("(float16[4,2000] x, float16[2000,4] w) => (float16[4,4] y) { y = MatMul(x, w) }")
+    assert account.status == "passed"
+
+
+def test_indices_of_a_fused_embedding_stay_within_their_tables(check):
+    account, _ = check(
+        """(int32[1,4] ids, int32[1,4] kinds) => (float[1,4,2] y, int32[1] n)
+        <float[3,2] w = {1,2,3,5,8,1}, float[4,2] p = {1,0,0,2,3,0,0,9},
+        float[2,2] s = {0,1,7,0}, float[2] g = {1,2}>
+        { y, n = com.microsoft.EmbedLayerNormalization(ids, kinds, w, p, s, g, g) }"""
+    )
+    assert account.status == "passed"
+
+
+def test_an_error_is_not_blamed_on_an_unrelated_wrong_node(tmp_path):
+    model = save(tmp_path, "(float[9] x) => (float[9] y) { e = Erf(x) [rejected] y = Softsign(e) }")
+    done = fuzz("reduce", model, cwd=tmp_path, faults="erf_off,softsign_raises")
+    (finding,) = report(tmp_path / "fuzz-out")["findings"]
+    assert (done.returncode, finding["ops"], finding["kind"]) == (1, ["Softsign"], "error")
 
 
 def test_nothing_decided_is_no_verdict(check):
