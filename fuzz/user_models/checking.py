@@ -92,8 +92,8 @@ class Check:
                 account.refused = refusals(probe)
             else:
                 self._note(config, "the model is refused, and was not judged.")
-            if account.failure:
-                return account
+            if self._account.failure:
+                return self._account
         for config, judged in account.judged.items():
             judged |= self._right_by_outputs(runs[config]) if account.unjudged else set()
         predicted = set().union(*account.judged.values()) - {
@@ -162,7 +162,7 @@ class Check:
         # A wrong node is to blame only if the error goes away once its result is put right.
         wrong = earlier._account
         if wrong.failure and not fails(subject.part([each for each in nodes if each is not wrong.culprit])):
-            vars(account).update(vars(wrong), complaint=(node, failure))
+            self._account = replace(wrong, complaint=(node, failure))
             return
         failure = probe(subject.part(nodes), outputs=False).failure or failure
         self._blame(node, failure, lambda: fewest(subject, nodes, fails))
