@@ -21,7 +21,7 @@ from corpus.operators import ON_SEQUENCES
 from corpus.schema import attribute_value, schema
 from fuzz.judging.judge import Judge
 from oracles.evaluate import make_trace
-from oracles.value import NoReference
+from oracles.value import NoReference, Undefined
 
 PAGE = (Path(__file__).parents[2] / "docs" / "reference" / "operators.md").read_text("utf-8")
 IN_OPENVINO = [
@@ -103,6 +103,12 @@ def test_a_decoding_step_gives_what_a_longer_prompt_gives():
     _, *cache = attend(VALUES[:, :3], (None, None), 3, 3)
     step, _, _ = attend(VALUES[:, 3:], cache, 4, 4)
     np.testing.assert_allclose(step.data[0, 0], attend(VALUES, (None, None), 4, 4)[0].data[0, 3])
+
+
+def test_a_cache_with_more_than_the_past_and_too_little_room_gives_no_verdict():
+    _, *cache = attend(VALUES[:, :3], (None, None), 3, 3)
+    with pytest.raises(Undefined, match="a cache holds"):
+        attend(VALUES[:, :2], cache, 4, 4)
 
 
 BLOCKS_OF_512 = """<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>

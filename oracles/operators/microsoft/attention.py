@@ -253,7 +253,11 @@ def group_query_attention(
         defined(size % 16 == 0 and cos.shape[-1] % 8 == 0 and len(cos.data) >= total, "the caches misfit")
         turning = {"interleaved": rotary_interleaved, "rotary_embedding_dim": 2 * cos.shape[-1]}
         q, k = (rotary_embedding(each, cos, sin, ids, **turning) for each in (q, k))
-    room = max(total, past_key.shape[2] if past_key else 0)
+    kept = past_key.shape[2] if past_key else 0
+    defined(
+        kept >= total or kept + length == total, "a cache holds just the past, or has room for all tokens"
+    )
+    room = max(total, kept)
     require(not past_key or not past_value or past_key.shape == past_value.shape, "the two caches differ")
     k, v = _cached(past_key, k, starts, room), _cached(past_value, v, starts, room)
     behind = places[:, None, :, None] - np.arange(total)
