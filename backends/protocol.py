@@ -53,6 +53,9 @@ class Programs:
     screen: Settings | None = None
     #: Settings that also write the code, but neither build nor run it. They show the errors of that stage.
     dry_run: Settings | None = None
+    #: Whether `source` takes `watch`, a list of passes to leave out. It then defines the context manager
+    #: `watch`, whose value says for each pass whether it changed the program.
+    watches: bool = False
     #: Statements like those of `source`, for the steps before the compiler. If they fail, it is not blamed.
     control: str | None = None
     #: Whether a run without `--language` gives it programs.
@@ -102,6 +105,9 @@ class Backend:
     large_every: int = 0
     #: Configurations that a generated case gets only if the function says that they could matter to it.
     occasional: Mapping[str, Callable[[Case], bool]] = field(default_factory=dict)
+    #: Whether the first configuration differs from the last usual one only by the passes that `fired` lists.
+    #: A case that none of them changes then needs only one of the two runs.
+    differs_by_passes: bool = False
     #: Whether one compile takes a tenth of a second or more. The minimizer then tries fewer candidates. This
     #: is declared and not measured, so that a finding does not depend on the load of the machine.
     slow: bool = False
@@ -134,6 +140,9 @@ class Backend:
     #: `ir(runner, model, **settings)` gives file names and texts to attach to a finding.
     #: `passes(runner, model, **settings)` gives the names that `build` takes in its list `disabled`,
     #: to switch an optimizer or a pass off. Where one contains another, the smaller comes first.
+    #: `fired(runner, model, **settings)` compiles, and says for each pass whether it changed the model.
+    #: `stopped_in(runner, model, **settings)` names the pass in which the compile fails.
+    #: What the compiler prints during a tool can be read from descriptor 2, which is a file.
     #: `lacks(runner, model)` says quickly that a model is likely to fail, to keep it out of a pack: True, or
     #: the reason in words. Once the compiler has refused an operator for a reason, it is not asked again.
     #: `versions(runner, model)` gives versions by name for a `program`, which has no package to ask.

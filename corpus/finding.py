@@ -65,6 +65,8 @@ class Finding(Generic[CaseT]):
     #: The pass without which the failure goes away, and the settings that were seen to avoid it.
     blame: str | None = None
     workaround: dict[str, Any] | None = None
+    #: The pass at fault, if the compiler has no switch for it. It has no part in telling bugs apart.
+    within: str | None = None
     #: Further sentences for the issue text, by topic: which types fail, which release broke it.
     notes: dict[str, str] = field(default_factory=dict)
     #: The compiler's own IR, by file name.

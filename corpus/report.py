@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -23,7 +24,8 @@ OWN_FAULT = "the fuzzer itself failed on it"
 class Tally:
     """What came of the cases on one backend. `operators` counts cases by operator and status.
 
-    A failed case counts towards a finding, or else under its reason in `unfiled`.
+    A failed case counts towards a finding, or else under its reason in `unfiled`. `passes` counts the cases
+    that each pass changed, of the `watched` ones.
     """
 
     version: str = "unknown"
@@ -34,6 +36,8 @@ class Tally:
     seconds: float = 0.0
     operators: dict[str, dict[str, int]] = field(default_factory=dict)
     unfiled: dict[str, int] = field(default_factory=dict)
+    watched: int = 0
+    passes: dict[str, int] = field(default_factory=dict)
 
     @property
     def tested(self) -> int:
@@ -53,7 +57,17 @@ class Tally:
     def count_unfiled(self, reason: str, times: int = 1) -> None:
         self.unfiled[reason] = self.unfiled.get(reason, 0) + times
 
+    def count_passes(self, changed: Mapping[str, int], cases: int = 1) -> None:
+        self.watched += cases if changed else 0
+        for name, times in changed.items():
+            self.passes[name] = self.passes.get(name, 0) + times
+
+    @property
+    def idle_passes(self) -> list[str]:
+        return sorted((name for name, cases in self.passes.items() if not cases), key=str.lower)
+
     def add(self, other: "Tally") -> None:
+        self.count_passes(other.passes, other.watched)
         for reason, times in other.unfiled.items():
             self.count_unfiled(reason, times)
         for name in (*STATUSES, "seconds"):
@@ -175,6 +189,8 @@ class Progress(msgspec.Struct):
     inherited: list[str] = []  # the findings that were in the folder before the run
     baseline: list[str] = []  # the findings that the baseline shares
     fixed_before: list[Fixed] = msgspec.field(default=[], name="fixed before")  # by the folder's last run
+    #: By backend label, the lineages of the cases that `--aim` keeps to mutate.
+    kept: dict[str, list[list[int]]] = {}
     finished: bool = True
     shards: list[Shard] = []  # those that a merged report holds
 

@@ -93,6 +93,8 @@ def _warnings(report: Report) -> Iterator[str]:
     for label, tally in report.backends.items():
         for reason, times in tally.unfiled.items():
             yield f"On {label}, {counted(times, 'failed case')} gave no finding: {reason}."
+        if (aim := report.progress.run.get("--aim")) and tally.cases and not tally.passes.get(aim):
+            yield f"No case made {aim} fire on {label}. Give a model that does with --like, or run longer."
         if report.command == "replay" and not tally.tested:
             yield f"No saved case got a verdict on {label}."
     for entry in report.findings:

@@ -61,6 +61,7 @@ def page(report: Report, conclusion: Conclusion, items: list[overview.Item]) -> 
         report=report,
         conclusion=conclusion,
         overview=overview,
+        wording=wording,
         counts={**report.statuses(), "fixed": len(report.fixed)},
         items=[(item, item.finding and _details(item.finding)) for item in items],
         curve=_curve(report),

@@ -10,13 +10,14 @@ from rich.live import Live
 from rich.text import Text
 
 from corpus.finding import Finding
-from corpus.report import Entry, Report
+from corpus.report import Entry, Report, Tally
 from reports import wording
 from reports.conclusion import Status, conclude
 from reports.wording import counted
 
 _PLAIN_EVERY = 30.0
 _MOST_LINES = 16
+_MOST_PASSES = 12
 _STYLES = {Status.CLEAN: "bold green", Status.FAILED: "bold red"}
 
 
@@ -83,6 +84,8 @@ class Terminal:
             counts = f"{tally.passed:,} passed, {tally.failed:,} failed, {tally.unsupported:,} unsupported"
             version = "" if tally.version in label else f" {tally.version}"
             self.say(f"{label}{version}: {counts}, {tally.undecided:,} undecided")
+            if tally.passes:
+                self._passes(tally, report.progress.run.get("--aim"))
         for entry in sorted(report.findings, key=lambda each: -each.count):
             if entry.is_new:
                 self.say(f"{entry.count:>7,}  {entry.id}")
@@ -93,6 +96,22 @@ class Terminal:
                 f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
                 f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."
             )
+
+    def _passes(self, tally: Tally, aim: str | None) -> None:
+        """The page and report.json have every pass."""
+        if aim:
+            cases = tally.passes.get(aim, 0)
+            self.say(
+                f"    {aim} changed {counted(cases, 'case')}, or {cases / max(tally.cases, 1):.0%} of all."
+            )
+            return
+        fired = sorted((cases, name) for name, cases in tally.passes.items() if cases)
+        self.say(f"    {wording.passes_fired(tally)}.", "dim")
+        lists = {"Least often": [f"{name} ({cases:,})" for cases, name in fired], "Never": tally.idle_passes}
+        for words, names in lists.items():
+            if names:
+                more = f" and {len(names) - _MOST_PASSES} more" * (len(names) > _MOST_PASSES)
+                self.say(f"    {words}: {', '.join(names[:_MOST_PASSES])}{more}.", "dim")
 
     def conclusion(self, report: Report, out: Path) -> None:
         """The last lines of every command that writes a report."""

@@ -12,6 +12,7 @@ from corpus.finding import Finding
 from corpus.graph import Array, Graph, TensorType
 from corpus.operators import ON_SEQUENCES
 from corpus.python_source import literal
+from corpus.report import Tally
 from reports import programs
 from reports.rendering import one_line, printable
 
@@ -36,6 +37,11 @@ _WHERE = re.compile(
 _TVM_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+\)')
 _VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
 _MAKE_SEQUENCES = ON_SEQUENCES - {"ConcatFromSequence", "SequenceAt", "SequenceLength"}
+
+
+def passes_fired(tally: Tally) -> str:
+    fired = len(tally.passes) - len(tally.idle_passes)
+    return f"{fired} of {len(tally.passes)} passes fired in the {counted(tally.watched, 'case')} watched"
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from corpus.errors import UserError
 from corpus.finding import Finding
 from corpus.report import Tally
+from fuzz.campaign.aiming import Breeder
 from fuzz.campaign.messages import Broken, Done, Event, Found, Lost, Replayed, Started, Task
 from fuzz.campaign.pool import SIGNALS, Pool
 from fuzz.campaign.schedule import Schedule
@@ -35,7 +36,7 @@ def _example(finding: Finding) -> Draft | None:
 class Coordinator:
     """`schedules` and `replays` are by backend label, and the backends get equal shares of `budget` seconds.
 
-    `earlier` has the findings of a run that is being resumed.
+    `earlier` has the findings of a run that is being resumed. An aimed run has `breeders`.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class Coordinator:
         budget: float | None,
         terminal: Terminal,
         earlier: Sequence[Finding] = (),
+        breeders: Mapping[str, Breeder] | None = None,
     ) -> None:
+        self._breeders = breeders or {}
         self._ledger, self._review, self._schedules, self._terminal = ledger, review, schedules, terminal
         self._report = ledger.report
         self._replays = {label: deque(each) for label, each in replays.items()}
@@ -127,8 +130,9 @@ class Coordinator:
         replaying = {task.label for task, _ in self._tasks.values() if task.replay}
         if replaying - self._schedules.keys():  # a rewriter, which all cases pass through
             replaying = set(self._schedules)
+        waiting = replaying | {label for label, each in self._breeders.items() if not each.is_ready}
         return [label for label, each in self._replays.items() if each] or [
-            label for label, each in self._schedules.items() if each.pending and label not in replaying
+            label for label, each in self._schedules.items() if each.pending and label not in waiting
         ]
 
     def _hand_out(self, pool: Pool) -> None:
@@ -139,7 +143,8 @@ class Coordinator:
             replay = self._replays[label].popleft() if self._replays.get(label) else None
             indices = range(0) if replay else self._schedules[label].take()
             news, left = tuple(bugs[self._told.get(worker, 0) :]), self._budget - self._ledger.seconds
-            task = Task(label, indices, news, left, self._grace, replay)
+            parents = self._breeders[label].parents(indices) if label in self._breeders else {}
+            task = Task(label, indices, news, left, self._grace, replay, parents)
             self._told[worker] = len(bugs)
             self._tasks[worker] = task, time.monotonic()
             pool.submit(worker, task)
@@ -163,6 +168,8 @@ class Coordinator:
                 task, _ = self._tasks.pop(worker)
                 if not task.replay:
                     self._schedules[task.label].finish(task.indices, event.left)
+                if task.label in self._breeders:
+                    self._breeders[task.label].keep(event.fired)
                 self._count(event)
             case Lost():
                 self._lose(worker)

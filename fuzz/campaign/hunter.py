@@ -13,6 +13,7 @@ from fuzz.findings.investigation import gap_example
 from fuzz.graphs.cut import constant_alone, cut
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.packing import Packer
+from fuzz.judging.passes import Watcher
 from fuzz.judging.refusals import Refusals
 from oracles.evaluate import Trace, make_trace
 
@@ -28,11 +29,13 @@ class Hunter:
         stop: Callable[[], bool],
         pack: bool,
         tell: Callable[[Event], None],
+        is_aimed: bool = False,
     ) -> None:
         self.judge, self.label, self.tell = judge, judge.target.label, tell
         self.triage = Triage(judge, others, stop, self.report, baseline)
         self._doubts = Doubts(judge, others, stop, self.report)
         self.refusals = Refusals(judge, self)
+        self.watcher = Watcher(judge, is_aimed)
         self.packs = pack and judge.backend.packs
         self.done = Done(self.label, range(0))
         self.rewritten: list[tuple[Trace, bytes]] = []  # the cases that a rewriter got right
@@ -84,10 +87,16 @@ class Hunter:
 
     def _verdicts(self, traces: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         if not self.packs:
-            yield from ((each, self.judge(each, self.judge.configs_for(each))) for each in traces)
+            yield from ((each, self._verdict(each)) for each in traces)
             return
         for opset in {each.graph.opset for each in traces}:
             yield from self._packer.verdicts([each for each in traces if each.graph.opset == opset])
+
+    def _verdict(self, trace: Trace) -> Verdict:
+        configs = self.judge.configs_for(trace)
+        if self.watcher.changes_nothing(trace) and (verdict := self.judge(trace, configs[1:])).clean:
+            return verdict
+        return self.judge(trace, configs)
 
     def _steered(self, trace: Trace) -> Trace | None:
         """The case without the nodes that are known to be refused or costly. None if nothing is left."""
@@ -132,6 +141,8 @@ class Hunter:
         ran = verdict.failure.is_wrong_result if verdict.failure else verdict.status == "passed"
         if ran and "unsupported" not in verdict.configs.values():
             self.refusals.ran(trace)
+        if ran:
+            self.tally.count_passes(self.watcher(trace))
         if verdict.status == "passed":
             for op in set(trace.graph.operators()):
                 self.tally.count_operator(op, "passed")

@@ -4,7 +4,7 @@ import copyreg
 import errno
 import traceback
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -44,6 +44,8 @@ class Plan:
     program_options: ProgramOptions = field(default_factory=ProgramOptions)
     #: The models of `--like`.
     like: tuple[Skeleton, ...] = ()
+    #: The pass of `--aim`.
+    aim: str = ""
 
     def options_for(self, label: str) -> Options:
         """A case that passes through a rewriter has only what the rewriter declares."""
@@ -70,6 +72,8 @@ class Task:
     seconds: float
     grace: float
     replay: Replay | None = None
+    #: In an aimed run, the lineage of the case that each index mutates. It is empty for a new case.
+    parents: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,7 @@ class Done:
     left: range
     tallies: dict[str, Tally] = field(default_factory=dict)
     hits: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and ID
+    fired: list[list[int]] = field(default_factory=list)  # the lineages of the cases that hit the aim
     generated: int = 0
     decided: float = 0.0
     operators: dict[str, set[str]] = field(default_factory=dict)
@@ -121,6 +126,7 @@ class Done:
         for op, dtypes in other.operators.items():
             self.operators.setdefault(op, set()).update(dtypes)
         self.hits.update(other.hits)
+        self.fired += other.fired
         self.generated += other.generated
         self.decided += other.decided
         self.errors += other.errors

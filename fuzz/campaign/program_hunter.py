@@ -1,6 +1,6 @@
 """One backend within one worker, for PyTorch programs: judge each, count it, and say which bug it shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -37,15 +37,19 @@ class ProgramHunter:
         if (bug.pattern.backend, bug.pattern.language) == (self.judge.backend.name, PYTORCH):
             self._bugs.setdefault(bug, id)
 
-    def hunt(self, index: int, done: Done) -> None:
+    def hunt(self, index: int, done: Done, aim: str = "", parent: Sequence[int] = ()) -> None:
         """Nothing is counted if the run ends before the program has a verdict."""
-        judge, tally, drawn = self.judge, done.tally(self.label), self._generator[index]
+        judge, tally = self.judge, done.tally(self.label)
+        drawn, lineage = self._generator.descendant(parent, index) if aim else (self._generator[index], [])
         program, config = drawn.program, drawn.config
         if config not in judge.configs or judge.target.program_configs or not judge.programs.effects:
             config = list(judge.configs)[index % len(judge.configs)]
         shortcut, known = judge.shortcut(drawn.depth), None
         # To end a slow compile would cost a new start of PyTorch, so it gets all the patience at once.
-        verdict = judge(program, config, shortcut, PATIENCE * judge.session.timeout)
+        # What fails under a shortcut is run again in any case, so the passes are watched there at no risk.
+        watched = {**shortcut, "watch": []} if shortcut and judge.programs.watches else shortcut
+        verdict = judge(program, config, watched, PATIENCE * judge.session.timeout)
+        passes = judge.passes(program, config) if aim and not shortcut else verdict.passes
         if shortcut and verdict.status == "failed":
             try:
                 self._try_passes(program, verdict)
@@ -57,6 +61,8 @@ class ProgramHunter:
         else:
             verdict = judge.excused(program, verdict)
         tally.count(verdict.status)
+        tally.count_passes(passes)
+        done.fired += [lineage] if passes.get(aim) else []
         done.generated += 1
         done.decided += 1 if verdict.status in ("failed", "unsupported") else verdict.decided
         for op, dtypes in drawn.operators.items():

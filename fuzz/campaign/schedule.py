@@ -45,13 +45,22 @@ class Schedule:
         rounds, rest = divmod(self.limit, size * self.shards)
         return rounds * size + min(max(rest - self.shard * size, 0), size)
 
+    @property
+    def stride(self) -> int:
+        """The indices from one block of this shard to the next."""
+        return self.shards * self.block_size
+
+    @property
+    def upcoming(self) -> range:
+        return min(
+            filter(self._within_limit, self.returned), key=lambda each: each.start, default=self._block()
+        )
+
     def take(self) -> range:
-        whole = next(filter(self._within_limit, self.returned), None)
-        if whole is None:
-            whole = self._block()
-            self.blocks += 1
-        else:
+        if (whole := self.upcoming) in self.returned:
             self.returned.remove(whole)
+        else:
+            self.blocks += 1
         taken = self._within_limit(whole)
         if beyond := whole[len(taken) :]:  # for a resumed run with a higher limit
             self.returned.append(beyond)

@@ -30,7 +30,8 @@ class Worker:
 
     def __init__(self, plan: Plan, tell: Callable[[Event], None], interrupted: Callable[[], bool]) -> None:
         self._generators = {
-            e.label: CaseGenerator(plan.options_for(e.label), plan.seed, plan.like) for e in plan.targets
+            e.label: CaseGenerator(plan.options_for(e.label), plan.seed, plan.like, plan.aim)
+            for e in plan.targets
         }
         self._tell, self._interrupted = tell, interrupted
         self._deadline = self._grace = 0.0
@@ -48,6 +49,7 @@ class Worker:
                 lambda: self._over(0.6),
                 plan.pack and judge.target is not plan.via,
                 tell,
+                bool(plan.aim),
             )
             for judge in judges
         }
@@ -94,7 +96,7 @@ class Worker:
             with done.logging_faults(f"{task.label}, a saved case"):
                 hunter.done = done
                 replay_case(task.replay, hunter)
-        self._hunt(hunter, done)
+        self._hunt(hunter, task, done)
 
     def _is_for_programs(self, task: Task) -> bool:
         if task.replay:
@@ -129,25 +131,29 @@ class Worker:
         while done.left and not self._over(0):
             counted = done.generated
             with done.logging_faults(f"{task.label}, program {done.left[0]}"):
-                hunter.hunt(done.left[0], done)
+                hunter.hunt(done.left[0], done, self._plan.aim, task.parents.get(done.left[0], ()))
             if done.generated == counted:  # the fuzzer itself failed on it
                 done.tally(task.label).undecided += 1
                 done.generated += 1
             done.left = done.left[1:]
 
-    def _hunt(self, hunter: Hunter, done: Done) -> None:
+    def _hunt(self, hunter: Hunter, task: Task, done: Done) -> None:
         """No case is both counted and left, or a resumed run would count it twice."""
         # Generating in one go keeps the processor's caches warm. A fault is logged at its case's turn.
         ahead: dict[int, Trace] = {}
         with suppress(Exception):
             generator = self._generators[hunter.label]
-            ahead.update((index, generator[index]) for index in done.left if not generator.is_large(index))
+            ahead.update(
+                (index, generator[index])
+                for index in done.left
+                if not (task.parents or generator.is_large(index))
+            )
         while done.left and not self._over(0):
             indices, part = done.left if hunter.packs else done.left[:1], Done(done.label, range(0))
             for each in self._hunters.values():
                 each.done = part
             try:
-                self._batch(hunter, indices, ahead, part)
+                self._batch(hunter, task, indices, ahead, part)
             except Stopped:
                 if not hunter.packs:
                     raise
@@ -155,11 +161,22 @@ class Worker:
             done.add(part)
             done.left = done.left[len(indices) :]
 
-    def _batch(self, hunter: Hunter, indices: range, ahead: dict[int, Trace], done: Done) -> None:
+    def _aimed(self, hunter: Hunter, parent: Sequence[int], index: int, done: Done) -> Trace:
+        """The case is watched as it was generated, so that what is kept depends on no worker's state."""
+        trace, lineage = self._generators[hunter.label].descendant(parent, index)
+        if hunter.watcher(trace).get(self._plan.aim):
+            done.fired.append(lineage)
+        return trace
+
+    def _batch(self, hunter: Hunter, task: Task, indices: range, ahead: dict[int, Trace], done: Done) -> None:
         tally, traces = hunter.tally, []
+        hunter.watcher.forget()
         try:
             with done.logging_faults(f"{hunter.label}, cases {indices.start} to {indices[-1]}"):
-                traces = [ahead.get(index) or self._generators[hunter.label][index] for index in indices]
+                if task.parents:
+                    traces = [self._aimed(hunter, task.parents[index], index, done) for index in indices]
+                else:
+                    traces = [ahead.get(index) or self._generators[hunter.label][index] for index in indices]
                 hunter.hunt(_through(self._via, hunter, traces) if self._via else traces)
             if done.errors:
                 tally.undecided += max(len(indices) - tally.cases, 0)
@@ -173,6 +190,7 @@ def _through(via: Hunter, hunter: Hunter, traces: Sequence[Trace]) -> list[Trace
 
     For the second stage, a case that the first got wrong or folded to nothing is undecided.
     """
+    via.watcher.forget()
     via.hunt(traces)
     drafts = (
         Draft(from_model(onnx.load_from_string(model)), each.case.inputs) for each, model in via.rewritten

@@ -2,7 +2,7 @@
 
 import typer
 
-from fuzz.cli import accept, backends, bisect, check, generate, reduce, replay, report, run
+from fuzz.cli import accept, backends, bisect, check, generate, passes, reduce, replay, report, run
 
 app = typer.Typer(
     help="A differential fuzzer for ML compilers.",
@@ -12,6 +12,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _ON_MODELS = (check.check, reduce.reduce, bisect.bisect)
-for _command in (run.run, replay.replay, *_ON_MODELS, accept.accept, report.report, generate.generate):
+for _command in (
+    run.run,
+    replay.replay,
+    *_ON_MODELS,
+    accept.accept,
+    report.report,
+    generate.generate,
+    passes.passes,
+):
     app.command()(_command)
 app.add_typer(backends.app, name="backends")

@@ -80,7 +80,8 @@ Language = Annotated[
 ]
 Opset = Annotated[int | None, Option(help="Generate only this opset.")]
 MaxNodes = Annotated[
-    int, Option(help="The most nodes in a graph, or statements in a program. Over 14, graphs stack blocks.")
+    int | None,
+    Option(help="The most nodes in a graph, or statements in a program. Over 14, graphs stack blocks."),
 ]
 Sizes = Annotated[
     list[str] | None,

@@ -16,7 +16,6 @@ from fuzz.cli import flags
 from fuzz.cli.languages import Selection
 from fuzz.programs.session import ProgramSession
 from fuzz.strategies.generator import CaseGenerator
-from fuzz.strategies.options import MAX_NODES
 from fuzz.strategies.program_generator import ProgramGenerator
 from reports.wording import counted
 
@@ -39,7 +38,7 @@ def generate(
     exclude_ops: flags.ExcludeOps = None,
     dtypes: flags.Dtypes = None,
     opset: flags.Opset = None,
-    max_nodes: flags.MaxNodes = MAX_NODES,
+    max_nodes: flags.MaxNodes = None,
     sizes: flags.Sizes = None,
     jobs: Annotated[
         int | None, Option(min=1, help="Accepted as for run. The cases never depend on it.")

@@ -9,7 +9,7 @@ from corpus.errors import UserError, spelled, unknown
 from corpus.program import LANGUAGES, ONNX, PYTORCH
 from fuzz.cli import flags
 from fuzz.programs.session import START_LIMIT, ProgramSession
-from fuzz.strategies.options import Options, operators_named, words
+from fuzz.strategies.options import MAX_NODES, Options, operators_named, words
 from fuzz.strategies.program_generator import ProgramOptions
 
 _OTHER_NAMES = {"torch": PYTORCH, "programs": PYTORCH, "graphs": ONNX}
@@ -26,7 +26,7 @@ class Selection:
     exclude_ops: Sequence[str] | None
     dtypes: Sequence[str] | None
     opset: int | None
-    max_nodes: int
+    max_nodes: int | None
     sizes: Sequence[str] | None = None
 
     def asked(self) -> set[str]:
@@ -76,7 +76,7 @@ class Selection:
         """This reads each build's operators now, so that the run's time does not go to that."""
         ops, excluded = self.ops and words(self.ops), words(self.exclude_ops or ())
         dtypes = self.dtypes and [_dtype(each) for each in words(self.dtypes)]
-        options = ProgramOptions.of(ops or None, excluded, dtypes, self.max_nodes)
+        options = ProgramOptions.of(ops or None, excluded, dtypes, self.max_nodes or MAX_NODES)
         for target in targets:
             with ProgramSession(target, START_LIMIT) as session:
                 options.check(session, [each for each in (*(ops or ()), *excluded) if not _not_onnx([each])])

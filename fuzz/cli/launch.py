@@ -11,6 +11,7 @@ from typing import Any
 from corpus.errors import UserError
 from corpus.files import reading
 from corpus.finding import Finding
+from fuzz.campaign.aiming import Breeder
 from fuzz.campaign.coordinator import Coordinator
 from fuzz.campaign.messages import Plan
 from fuzz.campaign.pool import LocalPool, Pool
@@ -53,7 +54,13 @@ def launch(request: Request, config: Config | None, out: Path, resume: bool) -> 
         replays = {each.label: list(review.replays(each, terminal.warn)) for each in plan.targets}
         if plan.via:
             replays[plan.via.label] = [each for each in review.replays(plan.via, terminal.warn) if each.known]
-        coordinator = Coordinator(ledger, review, schedules, replays, request.budget, terminal, earlier)
+        breeders = {
+            label: Breeder(schedule, plan.seed, report.progress.kept.setdefault(label, []))
+            for label, schedule in (schedules if plan.aim else {}).items()
+        }
+        coordinator = Coordinator(
+            ledger, review, schedules, replays, request.budget, terminal, earlier, breeders
+        )
         pool = _pool(request, plan)  # before our signal handlers are set, since Ray sets its own
         with coordinator.noting_signals(), closing(pool):
             coordinator.run(pool)

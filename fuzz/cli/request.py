@@ -19,6 +19,7 @@ from fuzz.cli import flags
 from fuzz.cli.config import Config
 from fuzz.cli.examining import TIMEOUT, uncapped
 from fuzz.cli.languages import Selection
+from fuzz.cli.passes import pass_named
 from fuzz.judging.judge import Judge
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.program_generator import ProgramOptions
@@ -43,7 +44,7 @@ class Request:
     exclude_ops: list[str] | None
     dtypes: list[str] | None
     opset: int | None
-    max_nodes: int
+    max_nodes: int | None
     via: str | None
     known: str | None
     baseline: str | None
@@ -54,6 +55,7 @@ class Request:
     language: list[str] | None = None
     sizes: list[str] | None = None
     like: list[str] | None = None
+    aim: str | None = None
 
     def continuing(self, out: Path, given: set[str]) -> Self:
         """Take over the options of the run in `out`, except for those that the user has `given` again."""
@@ -85,6 +87,10 @@ class Request:
         languages = {
             each.label: chosen.languages(each, graphs_only=bool(self.via or self.like)) for each in targets
         }
+        if self.aim and self.via:
+            raise UserError("--aim does not go with --via; give the rewriter as --backend to aim at its pass")
+        if self.aim:  # a case is mutated within its language, and programs reach more of Inductor's passes
+            languages = {label: each[-1:] for label, each in languages.items()}
         options = chosen.graph_options({language for each in languages.values() for language in each})
         taking = [each for each in targets if PYTORCH in languages[each.label]]
         if self.via and taking:
@@ -97,7 +103,8 @@ class Request:
         baseline = flags.target(self.baseline, config) if self.baseline else None
         for_programs = chosen.program_options(taking) if taking else ProgramOptions()
         plan = Plan(options, seed, tuple(targets), timeout, via, baseline, self.pack, languages, for_programs)
-        plan = replace(plan, like=tuple(_stripped(self.like or (), targets[0])))
+        aims = [pass_named(self.aim, each) for each in targets] if self.aim else [""]
+        plan = replace(plan, aim=aims[0], like=tuple(_stripped(self.like or (), targets[0])))
         for each in {plan.options_for(each.label) for each in targets}:
             CaseGenerator(each, seed, plan.like)[0]  # raises now if the options allow no graph
         return plan
@@ -114,6 +121,7 @@ class Request:
             **(programs if PYTORCH in used else {}),
             **({"--sizes": options.large_every} if self.sizes else {}),
             **({"--like": sha256(repr(plan.like).encode()).hexdigest()} if plan.like else {}),
+            **({"--aim": plan.aim} if plan.aim else {}),
             "--seed": plan.seed,
             "--backend": sorted(target.label for target in plan.targets),
             "--via": plan.via and plan.via.label,

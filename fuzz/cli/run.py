@@ -10,7 +10,6 @@ from fuzz.cli import flags
 from fuzz.cli.launch import launch
 from fuzz.cli.request import Request
 from fuzz.store.runs import has_run
-from fuzz.strategies.options import MAX_NODES
 
 
 def run(
@@ -37,7 +36,7 @@ def run(
     exclude_ops: flags.ExcludeOps = None,
     dtypes: flags.Dtypes = None,
     opset: flags.Opset = None,
-    max_nodes: flags.MaxNodes = MAX_NODES,
+    max_nodes: flags.MaxNodes = None,
     sizes: flags.Sizes = None,
     via: Annotated[
         str | None, Option(metavar="SPEC", help="Pass each case through this rewriter first.")
@@ -57,6 +56,9 @@ def run(
     pack: Annotated[bool, Option(help="Give slow compilers many cases in one model.")] = True,
     like: Annotated[
         list[Path] | None, Option(metavar="MODEL", help="Vary parts of this ONNX model. Repeatable.")
+    ] = None,
+    aim: Annotated[
+        str | None, Option(metavar="PASS", help="Seek cases that this pass changes. fuzz passes lists them.")
     ] = None,
 ) -> None:
     """Fuzz compilers, and write a repro for each bug."""

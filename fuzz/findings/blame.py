@@ -6,7 +6,10 @@ from typing import Any
 from backends.protocol import Settings
 from corpus.finding import Finding
 from fuzz.judging.judge import Judge, Verdict
+from fuzz.judging.passes import passes_on
 from oracles.evaluate import Trace
+
+_MOST_SUSPECTS = 5
 
 
 def _without(settings: Settings, passes: Sequence[str]) -> dict[str, Any]:
@@ -19,12 +22,30 @@ def verdict_without(passes: Sequence[str], judge: Judge, trace: Trace, config: s
 
 
 def blame(finding: Finding, judge: Judge, trace: Trace) -> None:
-    """A compiler that fails in its least optimizing configuration has no optional pass to blame."""
     settings = finding.setup.settings
     if finding.configs.get(judge.first_config) == "passed":
         finding.workaround = dict(judge.target.configs[judge.first_config])
-    elif len(judge.target.usual_configs) > 1 and judge.runs_onnx:
+    if finding.failure.stage == "import":
         return
+    if finding.failure.stage == "compile":
+        finding.within = judge.session.tool("stopped_in", judge.encode(trace), trace.case.inputs, settings)
+    if finding.within:
+        finding.notes["pass"] = f"The compile stops in the pass {finding.within}."
+        return
+    _switch_off(finding, judge, trace)
+    if not finding.blame and finding.failure.is_wrong_result:
+        _name_suspects(finding, judge, trace)
+
+
+def _name_suspects(finding: Finding, judge: Judge, trace: Trace) -> None:
+    usual, own = (passes_on(judge, each, finding.setup.settings) for each in (None, trace))
+    names = [name for name, changed in own.items() if changed and not usual.get(name)]
+    if 0 < len(names) <= _MOST_SUSPECTS:
+        finding.notes["pass"] = f"Passes that change this model, and not a lone Add: {', '.join(names)}."
+
+
+def _switch_off(finding: Finding, judge: Judge, trace: Trace) -> None:
+    settings = finding.setup.settings
     names = judge.session.tool("passes", judge.encode(trace), trace.case.inputs, settings) or []
 
     def status(passes: Sequence[str]) -> str:

@@ -231,3 +231,23 @@ def _blame(finding: Finding[Program], judge: ProgramJudge, program: Program) -> 
         finding.notes["pass"] = (
             f"It goes away with {judge.programs.source(**own).removeprefix('compiled = ')}."
         )
+    if judge.programs.watches and (
+        stage.settings == judge.programs.screen or finding.blame == "pattern_matcher"
+    ):
+        _blame_within(finding, judge, program, stage.settings)
+
+
+def _blame_within(
+    finding: Finding[Program], judge: ProgramJudge, program: Program, settings: Settings
+) -> None:
+    """Leave out the passes and patterns that changed the program, most of which have no option."""
+    config = finding.failure.config
+
+    def status(passes: Sequence[str]) -> str:
+        verdict = judge(program, config, {**settings, "watch": list(passes)})
+        return {"passed": "cured", "failed": "same"}.get(verdict.status, "broken")
+
+    fired = [name for name, changed in judge.passes(program, config).items() if changed]
+    if len(culprits := curing(fired, status, budget=8)) == 1 and culprits[0] != finding.blame:
+        finding.within = culprits[0]
+        finding.notes["within"] = f"It also goes away if Inductor leaves out only {finding.within}."

@@ -92,8 +92,8 @@ def title(finding: Finding) -> str:
     with_, rest = _circumstances(finding) if finding.minimized else ([], [])
     symptom = _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
     rest.append("differs from NumPy" if finding.ordinary else symptom)
-    if finding.blame:
-        rest.append(f"in {finding.blame}")
+    if finding.blame or finding.within:
+        rest.append(f"in {finding.within or finding.blame}")
     if finding.pattern.config and (finding.is_program or not finding.blame):
         rest.append(f"({failure.config})")
     cause = gist(failure.message) if failure.kind in ("error", "invalid-model") else ""

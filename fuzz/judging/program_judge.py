@@ -2,8 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import onnx
@@ -34,7 +34,8 @@ def build():
 @dataclass(frozen=True)
 class ProgramVerdict:
     """`failure` is also set for a refusal. `reason` says why there is no verdict, and `invalid` that eager
-    mode itself fails. `driver` is the end of a repro, and `decided` a share of the elements.
+    mode itself fails. `driver` is the end of a repro, and `decided` a share of the elements. With the
+    setting `watch`, `passes` says for each pass whether it changed the program.
     """
 
     status: Status
@@ -43,6 +44,7 @@ class ProgramVerdict:
     decided: float = 0.0
     reason: str = ""
     invalid: bool = False
+    passes: Mapping[str, bool] = field(default_factory=dict)
 
     def fails_like(self, other: Failure) -> bool:
         return self.status == "failed" and bool(self.failure and self.failure.signature == other.signature)
@@ -117,6 +119,13 @@ class ProgramJudge:
         """None stands for the whole compiler."""
         return next(iter(self.shortcuts[depth:]), None)
 
+    def passes(self, program: Program | None = None, config: str | None = None) -> Mapping[str, bool]:
+        """For each pass, whether it changes the program, which is by default a trivial one."""
+        if not self.programs.watches:
+            return {}
+        watched = {**(self.shortcut(0) or {}), "watch": []}
+        return self(program or Program(_TRIVIAL.source.format(True)), config, watched).passes
+
     def everywhere(self, program: Program, first: str | None = None) -> ProgramVerdict:
         """The first failure in any configuration, or else the verdict that says the most."""
         verdicts = []
@@ -157,6 +166,9 @@ class ProgramJudge:
         reply = self.session.ask("run", limit)
         if reply.arrays:
             reply = self._on_reference(reply.result["calls"], *reply.arrays)
+        return replace(self._read(reply, program, prepared), passes=reply.result.get("passes", {}))
+
+    def _read(self, reply: Reply, program: Program, prepared: ProgramVerdict) -> ProgramVerdict:
         result = reply.result
         if reply.failure and reply.failure.kind == "error":
             raise RuntimeError(f"the oracle for programs failed: {reply.failure.message}\n{program.source}")

@@ -11,13 +11,12 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 from onnx import AttributeProto, helper
 
 from corpus.dtypes import FLOAT32, HALVES, INT64, LOW_BIT, DType, kind_of
 from corpus.graph import MAX_ELEMENTS, Array, Node
 from corpus.schema import Schema, schema
-from fuzz.strategies.choices import Choices
+from fuzz.strategies.choices import Choices, Source
 from fuzz.strategies.contents import STYLES, between, contents, sparse
 from fuzz.strategies.options import Options
 from oracles.evaluate import apply
@@ -79,7 +78,7 @@ class Builder(Choices):
     """
 
     def __init__(
-        self, draw: st.DrawFn, options: Options, opset: int, compute: Callable[[Builder, Array], Tensor]
+        self, draw: Source, options: Options, opset: int, compute: Callable[[Builder, Array], Tensor]
     ) -> None:
         super().__init__(draw)
         self.options, self.opset, self._compute = options, opset, compute
@@ -90,6 +89,7 @@ class Builder(Choices):
         self.pool: list[Tensor] = []  # the tensors that later nodes may take as operands
         self.room = options.max_nodes
         self.most_elements = MAX_ELEMENTS
+        self.dynamic_odds = 0.15  # that a dimension of the inputs gets a name
         self.tame = False  # set for a retry, which uses only new operands with ordinary values
         self._numbers = count()
         self.rng = np.random.default_rng(self.below(2**32))

@@ -1,13 +1,26 @@
 """Many small choices from few Hypothesis draws. The first alternative is the simplest, for shrinking."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
+from fuzz.programs.lineage import Lineage
+
 T = TypeVar("T")
+Source = st.DrawFn | Lineage
+_TWO_BYTES = st.integers(0, 2**16 - 1)
 _WORD_BYTES = 16
 _WORDS = st.binary(min_size=_WORD_BYTES, max_size=_WORD_BYTES)
+_NUMBERS = st.integers(0, 2 ** (8 * _WORD_BYTES) - 1)
+
+
+def from_given_bytes(draw: st.DrawFn) -> Any:
+    """Hypothesis reads a word from given bytes one at a time, and an integer at once.
+
+    That saves a tenth of a case's time. It is no use under `@given`, where integers are mostly small.
+    """
+    return lambda strategy: draw(_NUMBERS).to_bytes(_WORD_BYTES) if strategy is _WORDS else draw(strategy)
 
 
 class _Digits:
@@ -30,9 +43,14 @@ class _Digits:
         return digit
 
 
+def first_pick(draw: Source, items: Sequence[T]) -> T:
+    """A draw of exactly two bytes, which the cases of a block can share."""
+    return items[(draw.below(2**16) if isinstance(draw, Lineage) else draw(_TWO_BYTES)) % len(items)]
+
+
 class Choices:
-    def __init__(self, draw: st.DrawFn) -> None:
-        self.below = _Digits(draw).below
+    def __init__(self, draw: Source) -> None:
+        self.below = (draw if isinstance(draw, Lineage) else _Digits(draw)).below
 
     def integer(self, low: int, high: int) -> int:
         """Picks an integer from `low` to `high`, both included."""

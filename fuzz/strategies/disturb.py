@@ -8,6 +8,7 @@ import numpy as np
 
 from corpus.dtypes import BOOL, INT64, DType, is_float, kind_of
 from corpus.graph import Array
+from corpus.schema import NEWEST_OPSET
 from fuzz.strategies.builder import Builder, Ranks, Shape, Skip, Span, Tensor, skip_if
 from fuzz.strategies.registry import FUSIONS, LOW_BIT_FUSIONS, STRATEGIES, Strategy
 
@@ -64,7 +65,10 @@ class Sketch:
         if shape and self._disturbs("empty"):
             axis = g.below(len(shape))
             shape = (*shape[:axis], 0, *shape[axis + 1 :])
-        return g.fresh(g.type_among(dtypes), shape, constant=False)
+        x = g.fresh(g.type_among(dtypes), shape, constant=False)
+        # Many passes spare a node that reads a graph input.
+        can_negate = g.room > len(self._ops) + 4 and g.allows("Neg") and x.dtype in g.types("Neg", kinds="f")
+        return g.add("Neg", x) if can_negate and g.chance(0.4) else x
 
     def like(self, x: Tensor, shape: Sequence[int] | None = None) -> Tensor:
         """Returns a new graph input with the type of `x`, and by default its shape."""
@@ -249,10 +253,13 @@ def idle(g: Builder, x: Tensor) -> Tensor:
 Recipe = Callable[[Sketch], Any]
 
 
-def usual(ops: str, weight: int = 2, low_bit: bool = False) -> Callable[[Recipe], Recipe]:
+def usual(
+    ops: str, weight: int = 2, low_bit: bool = False, nodes: int = 0, until: int = NEWEST_OPSET
+) -> Callable[[Recipe], Recipe]:
     """Register a fusion under its function's name. The first of `ops` decides the operand's types.
 
-    One that needs a type of four or eight bits is `low_bit`.
+    One that needs a type of four or eight bits is `low_bit`. A whole layer states its `nodes`. One that
+    optimizers match only in old opsets is drawn `until` the last of those.
     """
 
     def register(recipe: Recipe) -> Recipe:
@@ -260,6 +267,7 @@ def usual(ops: str, weight: int = 2, low_bit: bool = False) -> Callable[[Recipe]
 
         def draw(g: Builder, name: str) -> None:
             planned = g.picks(KINDS, g.pick(_COUNTS))
+            g.room += nodes * g.options.whole_layers
             try:
                 recipe(Sketch(g, needed, planned))
             except IndexError as error:
@@ -268,7 +276,7 @@ def usual(ops: str, weight: int = 2, low_bit: bool = False) -> Callable[[Recipe]
                 raise Skip("a disturbance took away an axis that the fusion needs") from error
 
         (LOW_BIT_FUSIONS if low_bit else FUSIONS)[recipe.__name__] = Strategy(
-            recipe.__name__, needed, draw, weight
+            recipe.__name__, needed, draw, weight, nodes, until
         )
         return recipe
 

@@ -11,13 +11,11 @@ from fuzz.strategies.builder import Builder
 from oracles.evaluate import Trace, evaluate, make_trace
 from oracles.value import NoVerdict
 
-_ODDS = 0.15
-
 
 def with_more_inputs(g: Builder, static: Trace) -> Trace:
     """Sometimes makes one dimension symbolic, named `n`, and adds input sets at other valid sizes."""
     graph, feed = static.graph, static.case.inputs[0]
-    if not g.chance(_ODDS):
+    if not g.chance(g.dynamic_odds):
         return static
     fixed = parameters(graph)
     data = {name: array for name, array in feed.items() if name not in fixed and array.ndim and array.size}

@@ -1,5 +1,7 @@
 """The strategy for whole cases."""
 
+import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
@@ -7,13 +9,15 @@ from typing import NamedTuple
 from hypothesis import reject
 from hypothesis import strategies as st
 
+from corpus.dtypes import FLOAT32
 from corpus.errors import UserError
 from corpus.graph import Graph, TensorType
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.strategies import fusions, large, operators  # noqa: F401  (they register their strategies)
 from fuzz.strategies.blocks import deepen
-from fuzz.strategies.builder import Builder, Skip
+from fuzz.strategies.builder import Builder, Skip, skip_if
+from fuzz.strategies.choices import Source, first_pick
 from fuzz.strategies.computed import compute
 from fuzz.strategies.dynamic import with_more_inputs
 from fuzz.strategies.options import MAX_NODES, Options
@@ -30,10 +34,25 @@ _GLUE = "Add Cast Concat Expand Identity Mul Pad Reshape Slice Squeeze Transpose
 # On special values, these operators often have a result that is open but has an ordinary answer.
 _OPEN = """Abs Add ArgMax ArgMin BitShift Clip CumSum MatMul Max MaxPool Min Mul Neg Pow ReduceMax ReduceMin
     ReduceProd ReduceSum Relu Sign Sub""".split()
-FUSION_ODDS = 0.3
+FUSION_ODDS, _AIMED_FUSION_ODDS = 0.4, 0.7
 _DEEP_ODDS = 0.5  # where the options allow more nodes than usual
-TWO_BYTES = st.integers(0, 2**16 - 1)
 _STEPS = (1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12)
+
+
+#: Makes a case, or raises `Skip`.
+Recipe = Callable[[Source], Trace]
+
+
+def _read(g: Builder, name: str) -> None:
+    """No pass removes these readers, or merges them with many other nodes."""
+    ops = [
+        op for op in ("Neg", "Abs", "Flatten") if g.pool and g.allows(op) and g.pool[-1].dtype in g.types(op)
+    ]
+    if ops:
+        g.add(op := g.pick(ops), g.pool[-1], axis=0 if op == "Flatten" else None)
+
+
+_READER = Strategy("reader", (), _read, 1)
 
 
 class _Menu(NamedTuple):
@@ -54,6 +73,7 @@ def menu_of(options: Options, opset: int) -> _Menu:
     usable = partial(_usable, options, opset)
     every = weighted(STRATEGIES, usable)
     fused = weighted(FUSIONS | (LOW_BIT_FUSIONS if options.low_bit else {}), usable)
+    fused = [e for e in fused if opset <= e.until and (options.whole_layers or e.nodes <= options.max_nodes)]
     return _Menu(every, [each for each in every if each.name in _GLUE], fused, weighted(LARGE, usable))
 
 
@@ -84,15 +104,41 @@ def opsets(options: Options) -> tuple[int, ...]:
     return found
 
 
-@st.composite
-def traces(draw: st.DrawFn, options: Options, is_large: bool | None = None) -> Trace:
-    """The opset is the first draw, of exactly two bytes, which lets a block of cases share one.
+def traces(options: Options, is_large: bool | None = None) -> st.SearchStrategy[Trace]:
+    return strategy_of(partial(graph, options=options, is_large=is_large))
 
-    Whether the case `is_large` is drawn, unless it is given.
-    """
-    offered = opsets(options)
-    opset = offered[draw(TWO_BYTES) % len(offered)]
-    g, menu = Builder(draw, options, opset, compute), menu_of(options, opset)
+
+@st.composite
+def strategy_of(draw: st.DrawFn, recipe: Recipe) -> Trace:
+    try:
+        return recipe(draw)
+    except Skip:
+        reject()
+
+
+def _hinted(strategies: Sequence[Strategy], aim: str) -> list[Strategy]:
+    """A pass is often named after the operators that it matches, or after what it makes of them."""
+    letters = re.sub("[^a-z]", "", aim.lower())
+
+    def count(each: Strategy) -> int:
+        words = {*each.name.lower().split("_"), *(op.rpartition(".")[2].lower() for op in each.ops)}
+        return sum(len(word) > 2 and word in letters for word in words)
+
+    return [each for each in strategies for _ in range(count(each) ** 2)]
+
+
+@cache
+def _aimed_menu(options: Options, opset: int, aim: str) -> _Menu:
+    menu = menu_of(options, opset)
+    single, fused = (_hinted(each, aim) or each for each in (menu.operators, menu.fusions))
+    return menu._replace(operators=single, fusions=fused)
+
+
+def graph(draw: Source, options: Options, is_large: bool | None = None, aim: str = "") -> Trace:
+    """Whether the case `is_large` is drawn, unless it is given. `aim` names a pass to guess at."""
+    opset = first_pick(draw, opsets(options))
+    g = Builder(draw, options, opset, compute)
+    menu = _aimed_menu(options, opset, aim) if aim and g.chance(0.6) else menu_of(options, opset)
     if is_large is None:
         is_large = bool(options.large_every) and not g.below(options.large_every or 1)
     if is_large and menu.large:
@@ -104,15 +150,19 @@ def traces(draw: st.DrawFn, options: Options, is_large: bool | None = None) -> T
     plan = [swarm] * g.pick(_STEPS)
     if g.keeps_open and (opening := [each for each in menu.operators if each.name in _OPEN]):
         plan = [opening, opening, *plan[:2]]
-    if menu.fusions and g.chance(FUSION_ODDS):
-        plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.fusions)], *plan[: g.pick((0, 0, 1, 2))]]
+    if menu.fusions and g.chance(_AIMED_FUSION_ODDS if aim else FUSION_ODDS):
+        if g.chance(0.5):  # which is the only type that many passes take
+            g.dtype = FLOAT32 if FLOAT32 in options.dtypes else g.dtype
+        # Many passes spare a node whose result is an output, so a fusion usually gets a reader.
+        after = plan[: g.pick((0, 1, 1, 2))] if g.chance(0.5) else [[_READER]]
+        plan = [*plan[: g.pick((0, 0, 1, 2))], [g.pick(menu.fusions)], *after]
     if options.max_nodes > MAX_NODES and g.chance(_DEEP_ODDS):
         deepen(g, swarm, g.integer(MAX_NODES, options.max_nodes))
     for step in plan:
         if g.room:
             grow(g, step)
     for _ in range(8):
-        if g.room == options.max_nodes:
+        if all(node.operator == "Constant" for node in g.nodes):
             grow(g, menu.operators)
     return with_more_inputs(g, finished(g))
 
@@ -129,8 +179,7 @@ def _large(g: Builder, menu: _Menu) -> Trace:
 
 def finished(g: Builder) -> Trace:
     """Chooses the outputs. Intermediate values are seldom among them, since that prevents their fusion."""
-    if g.room == g.options.max_nodes:
-        reject()
+    skip_if(all(node.operator == "Constant" for node in g.nodes), "no node could be added")
     read = {name for node in g.nodes for name in node.reads}
     exposed = g.pick((0, 0, 0, 0, 0, 0.3, 0.3, 1))
     made = [name for node in g.nodes if node.operator != "Constant" for name in node.outputs if name]
@@ -146,6 +195,5 @@ def finished(g: Builder) -> Trace:
     values = {name: g.values[name] for name in (*graph.inputs, *graph.constants, *graph.producers())}
     trace = make_trace(graph, [g.inputs], [values])
     # Shape inference has faults of its own. In an Einsum, it broadcasts 1 against an unknown size to 1.
-    if not outputs or invalidity(trace.case.model):
-        reject()
+    skip_if(not outputs or invalidity(trace.case.model), "the model is not valid")
     return trace

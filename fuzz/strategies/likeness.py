@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from hypothesis import reject
-from hypothesis import strategies as st
 
 from corpus.dtypes import BOOL, is_float
 from corpus.errors import UserError
@@ -17,12 +16,13 @@ from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import is_flag, knobs, turned, with_node
 from fuzz.graphs.resizing import with_parameters
 from fuzz.strategies.builder import EDGES, Builder, Skip, Tensor
+from fuzz.strategies.choices import Source, first_pick
 from fuzz.strategies.computed import compute
 from fuzz.strategies.contents import STYLES, between, contents, sparse
 from fuzz.strategies.disturb import idle
 from fuzz.strategies.dynamic import with_more_inputs
-from fuzz.strategies.graphs import TWO_BYTES, finished, menu_of
-from fuzz.strategies.options import MAX_NODES, Options
+from fuzz.strategies.graphs import Recipe, finished, menu_of
+from fuzz.strategies.options import Options
 from fuzz.strategies.registry import grow
 from fuzz.strategies.skeleton import Blank, Skeleton
 from oracles.evaluate import Trace
@@ -87,19 +87,18 @@ class _Source:
         return [node for node in skeleton.nodes if node in chosen]
 
 
-def parts(options: Options, skeletons: Sequence[Skeleton]) -> st.SearchStrategy[Trace]:
+def parts(options: Options, skeletons: Sequence[Skeleton]) -> Recipe:
     """The first draw picks the model, so the cases of a block share an opset."""
-    if options.max_nodes == MAX_NODES:
+    if "max_nodes" not in options.chosen:
         options = replace(options, max_nodes=2 * _COUNTS[-1])
     sources = [source for each in skeletons if (source := _Source(each, options)).groups]
     if not sources:
         raise UserError("nothing to generate: the backend and the options allow no node of the model")
-    return _parts(options, sources)
+    return partial(_part, options=options, sources=sources)
 
 
-@st.composite
-def _parts(draw: st.DrawFn, options: Options, sources: Sequence[_Source]) -> Trace:
-    source = sources[draw(TWO_BYTES) % len(sources)]
+def _part(draw: Source, options: Options, sources: Sequence[_Source]) -> Trace:
+    source = first_pick(draw, sources)
     skeleton = source.skeleton
     g = Builder(draw, options, skeleton.opset, compute)
     nodes = source.part(g, options.max_nodes)
@@ -108,7 +107,7 @@ def _parts(draw: st.DrawFn, options: Options, sources: Sequence[_Source]) -> Tra
     draft = _filled(g, skeleton, nodes, _capped(shapes, _other_size(g, shapes) if change == "size" else {}))
     trace = (_other_attribute(g, draft) if change == "attribute" else draft).traced()
     if not trace or not trace.case.compared or (trace.case.decided < 0.5 and g.chance(0.7)):
-        reject()
+        raise Skip("too little is decided")
     _take_over(g, trace)
     if change == "neighbour":
         _add_neighbour(g, source.operators)

@@ -29,7 +29,8 @@ class Options:
     """`dtypes` are the types of operands, and `low_bit` those that only hold quantized values.
 
     One case in `large_every` is large. None leaves that to the backend. `excluded` keeps the operators that a
-    backend must not add, and `chosen` says for "ops" and "dtypes" whether the user has listed them.
+    backend must not add, and `chosen` says for "ops", "dtypes" and "max_nodes" whether the user has
+    given them. With `whole_layers`, a fusion that needs more than `max_nodes` may have them.
     """
 
     ops: frozenset[str]
@@ -40,6 +41,7 @@ class Options:
     large_every: int | None = None
     excluded: frozenset[str] = frozenset()
     chosen: frozenset[str] = frozenset()
+    whole_layers: bool = False
 
     @classmethod
     def checked(
@@ -48,7 +50,7 @@ class Options:
         exclude_ops: Iterable[str] = (),
         dtypes: Iterable[str] | None = None,
         opset: int | None = None,
-        max_nodes: int = MAX_NODES,
+        max_nodes: int | None = None,
         sizes: Iterable[str] | None = None,
     ) -> "Options":
         named = STANDARD if ops is None else _operators(ops)
@@ -56,14 +58,15 @@ class Options:
         allowed = frozenset(DTYPES if dtypes is None else map(_dtype, words(dtypes)))
         if opset is not None and not OLDEST_OPSET <= opset <= NEWEST_OPSET:
             raise UserError(f"the opset must be from {OLDEST_OPSET} to {NEWEST_OPSET}, not {opset}")
-        if not 1 <= max_nodes <= NODE_LIMIT:
+        if max_nodes is not None and not 1 <= max_nodes <= NODE_LIMIT:
             raise UserError(f"the most nodes in a graph must be from 1 to {NODE_LIMIT}, not {max_nodes}")
         if allowed and allowed.issubset(LOW_BIT):
             raise UserError(f"{min(map(str, allowed))} only holds quantized values, so add float32")
-        chosen = frozenset(
-            name for name, given in {"ops": ops, "dtypes": dtypes}.items() if given is not None
+        given = {"ops": ops, "dtypes": dtypes, "max_nodes": max_nodes}
+        chosen = frozenset(name for name, value in given.items() if value is not None)
+        options = cls(
+            named - excluded, (), opset, max_nodes or MAX_NODES, (), _large_every(sizes), excluded, chosen
         )
-        options = cls(named - excluded, (), opset, max_nodes, (), _large_every(sizes), excluded, chosen)
         return options._with_types(allowed)
 
     def _with_types(self, more: Iterable[DType]) -> "Options":
@@ -84,7 +87,9 @@ class Options:
         every = self.large_every
         every = backend.large_every if every is None or (every == _MIXED and backend.large_every) else every
         types = [] if "dtypes" in self.chosen else [each for each in backend.types if each != SEQUENCE]
-        return replace(self, ops=ops - self.excluded, large_every=every)._with_types(map(_dtype, types))
+        layers = MICROSOFT in backend.domains and "max_nodes" not in self.chosen
+        options = replace(self, ops=ops - self.excluded, large_every=every, whole_layers=layers)
+        return options._with_types(map(_dtype, types))
 
 
 def words(values: Iterable[str]) -> list[str]:

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import shake_128
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from corpus.errors import UserError, unknown
 from corpus.program import Program
 from fuzz import programs
+from fuzz.programs.lineage import generation
 from fuzz.programs.session import ProgramSession
 from fuzz.programs.syntax import SYNTAX
 from fuzz.strategies.options import MAX_NODES
 
 BYTES = 16
 _ATTEMPTS = 60
+_NOTHING = "nothing to generate: the chosen operators make no program with these dtypes"
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,12 @@ class ProgramGenerator:
 
     def draw(self, data: bytes) -> Drawn | None:
         """None if the bytes make no program, as when eager mode itself crashes on a statement."""
-        catalog = str(self._session.catalog)
-        found = self._session.ask("generate", data=data.hex(), limits=self._limits, catalog=catalog)
+        return self._generate(data=data.hex())
+
+    def _generate(self, **choices: Any) -> Drawn | None:
+        found = self._session.ask(
+            "generate", limits=self._limits, catalog=str(self._session.catalog), **choices
+        )
         if found.failure and found.failure.kind == "error":
             raise RuntimeError(f"the generator of programs failed: {found.failure.message}")
         return Drawn(Program(found.result.pop("source")), **found.result) if found.result else None
@@ -75,4 +81,12 @@ class ProgramGenerator:
         for attempt in range(_ATTEMPTS):
             if drawn := self.draw(shake_128(f"{self._seed} {index} {attempt}".encode()).digest(BYTES)):
                 return drawn
-        raise UserError("nothing to generate: the chosen operators make no program with these dtypes")
+        raise UserError(_NOTHING)
+
+    def descendant(self, parent: Sequence[int], index: int) -> tuple[Drawn, list[int]]:
+        """As for graphs: a mutation of the program with the lineage `parent`, and its own lineage."""
+        for attempt in range(_ATTEMPTS):
+            generations = [*parent, generation(index, attempt)]
+            if drawn := self._generate(lineage=[self._seed, generations]):
+                return drawn, generations
+        raise UserError(_NOTHING)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from corpus.schema import NEWEST_OPSET
 from fuzz.strategies.builder import Builder, Skip
 
 Draw = Callable[[Builder, str], Any]
@@ -15,6 +16,8 @@ class Strategy(NamedTuple):
     ops: tuple[str, ...]
     draw: Draw
     weight: int
+    nodes: int = 0  # of a whole layer, which has more than a case usually may
+    until: int = NEWEST_OPSET
 
 
 STRATEGIES: dict[str, Strategy] = {}

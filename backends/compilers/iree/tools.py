@@ -1,13 +1,16 @@
-"""IREE's input MLIR with the command that compiles it, and the optimizations that have a switch."""
+"""IREE's input MLIR with the command that compiles it, its switches, and what each pass did."""
 
 import re
 import shlex
+import subprocess
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from types import ModuleType
+from typing import Any
 
 from iree.compiler.ir import Context, MLIRError
 from iree.compiler.passmanager import PassManager
+from iree.compiler.tools.binaries import find_tool
 
 # The optimizations that `=false` turns off. Late stages are listed first, since early ones enable them.
 _ALWAYS = (
@@ -68,3 +71,35 @@ def lacks(runner: ModuleType, model: bytes) -> str | bool:
 
 def passes(runner: ModuleType, model: bytes, level: str, **_: object) -> list[str]:
     return [*(() if level == "O0" else _OPTIMIZED), *_ALWAYS]
+
+
+def _instrumented(runner: ModuleType, model: bytes, settings: dict, *flags: str) -> tuple[int, str]:
+    """The exit status of iree-compile with MLIR's own instruments, and what those printed."""
+    own = [*runner.flags(settings["level"], settings.get("disabled", ())), *settings.get("more_flags", ())]
+    short = ["--mlir-elide-elementsattrs-if-larger=1", "--mlir-print-skip-regions"]
+    command = [find_tool("iree-compile"), "-", "--iree-input-type=onnx", *own, *short, *flags]
+    done = subprocess.run(command, input=runner.import_model(model).get_asm().encode(), capture_output=True)
+    return done.returncode, done.stderr.decode(errors="replace")
+
+
+def fired(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, bool] | None:
+    flags = "--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "--mlir-print-ir-after-change"
+    status, log = _instrumented(runner, model, settings, *flags)
+    changed = set(re.findall(r"IR Dump After (?:\S+::)?(\w+)", log))
+    return (
+        None
+        if status
+        else {name: name in changed for name in re.findall(r"IR Dump Before (?:\S+::)?(\w+)", log)}
+    )
+
+
+def stopped_in(runner: ModuleType, model: bytes, **settings: Any) -> str | None:
+    """The first pass that reports a failure, or else the one that was running when the compiler died."""
+    flags = "--mlir-print-ir-before-all", "--mlir-print-ir-after-failure"
+    status, log = _instrumented(runner, model, settings, *flags)
+    failed = re.findall(r"IR Dump After (?:\S+::)?(\w+) Failed", log)
+    return (
+        next(iter(failed or re.findall(r"IR Dump Before (?:\S+::)?(\w+)", log)[-1:]), None)
+        if status
+        else None
+    )

@@ -95,6 +95,7 @@ BACKEND = Backend(
     domains=(MICROSOFT,),
     types=FURTHER_TYPES,
     large_every=32,
+    differs_by_passes=True,
     refusals="|".join(_REFUSALS),
     noise=_NOISE,
     environment={"ORT_DISABLE_TELEMETRY": "1"},

@@ -1,4 +1,4 @@
-"""ONNX Runtime's optimized model, and the names of its optimizers."""
+"""ONNX Runtime's optimized model, the names of its optimizers, and which of them change a model."""
 
 import os
 import re
@@ -8,15 +8,39 @@ from types import ModuleType
 from typing import Any
 
 import onnx
-import onnxruntime as ort
 
-# The rules within the rule-based transformers, which no log names. A release ignores names that it lacks.
-_RULES = (
-    "ConvAddFusion ConvMulFusion ConvBNFusion DivMulFusion FuseReluClip GemmSumFusion GemmTransposeFusion "
-    "LabelEncoderFusion MatMul_BatchNormalization_Fusion NotWhereFusion Pad_Fusion ClipQuantRewrite "
-    "ReluQuantRewrite CastChainElimination CastElimination EliminateDropout EliminateIdentity "
-    "EliminateSlice ExpandElimination NoopElimination PreShapeNodeElimination UnsqueezeElimination"
-).split()
+# The rules within the rule-based transformers, which no log names. Each has the operators that a model needs
+# for it, with a bar between alternatives. A release ignores names that it lacks.
+_RULES = {
+    "Level1_RuleBasedTransformer": {
+        "ConvAddFusion": "Conv Add",
+        "ConvMulFusion": "Conv Mul",
+        "ConvBNFusion": "Conv BatchNormalization",
+        "DivMulFusion": "Div Mul",
+        "FuseReluClip": "Relu Clip",
+        "GemmSumFusion": "Gemm Sum",
+        "GemmTransposeFusion": "Gemm|MatMul Transpose",
+        "LabelEncoderFusion": "LabelEncoder",
+        "MatMul_BatchNormalization_Fusion": "MatMul BatchNormalization",
+        "NotWhereFusion": "Not Where",
+        "Pad_Fusion": "Pad Conv|MaxPool|AveragePool",
+        "CastChainElimination": "Cast",
+        "CastElimination": "Cast",
+        "EliminateDropout": "Dropout",
+        "EliminateIdentity": "Identity",
+        "EliminateSlice": "Slice",
+        "ExpandElimination": "Expand",
+        "NoopElimination": "Add|Sub|Mul|Div",
+        "PreShapeNodeElimination": "Cast Shape",
+        "UnsqueezeElimination": "Unsqueeze",
+    },
+    "Level2_RuleBasedTransformer": {
+        "ClipQuantRewrite": "Clip QuantizeLinear",
+        "ReluQuantRewrite": "Relu QuantizeLinear",
+        "GemmTransposeFusion": "Gemm|MatMul Transpose",
+    },
+}
+_EVERY_RULE = list(dict.fromkeys(rule for rules in _RULES.values() for rule in rules))
 _TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> main (float[1] x) => (float[1] y) { y = Neg(x) }'
 _CPU = "CPUExecutionProvider"
 
@@ -48,27 +72,43 @@ def survivors(runner: ModuleType, model: bytes, level: str, **settings: Any) -> 
     return [name for node in nodes for name in node.output if name not in fused]
 
 
-def _transformers(level: str, provider: str) -> list[str]:
-    """The graph transformers in running order. A trivial model is used, as the failing one may not load."""
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
-    options.log_severity_level = 0
-    stderr = os.dup(2)
-    with tempfile.TemporaryFile("w+") as log:
-        os.dup2(log.fileno(), 2)
-        try:
-            ort.InferenceSession(onnx.parser.parse_model(_TRIVIAL).SerializeToString(), options, [provider])
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
-        log.seek(0)
-        return list(dict.fromkeys(re.findall(r"GraphTransformer (\S+) modified", log.read())))
+def _transformers(runner: ModuleType, model: bytes, settings: dict) -> dict[str, bool]:
+    """The graph transformers in running order, and whether each changed the model."""
+    options = {**(settings.get("options") or {}), "log_severity_level": 1}
+    start = os.fstat(2).st_size
+    runner.build(model, **{**settings, "options": options})
+    log = os.pread(2, os.fstat(2).st_size - start, start).decode(errors="replace")
+    changed: dict[str, bool] = {}
+    for name, modified in re.findall(r"GraphTransformer (\S+) modified: (\d)", log):
+        changed[name] = changed.get(name) or modified == "1"
+    return changed
+
+
+def _operators(graph: onnx.GraphProto) -> set[str]:
+    bodies = (each.g for node in graph.node for each in node.attribute if each.type == each.GRAPH)
+    return {node.op_type for node in graph.node}.union(*map(_operators, bodies))
+
+
+def fired(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, bool]:
+    """A rule has fired if its transformer still changes the model with all other rules off."""
+    changed = _transformers(runner, model, settings)
+    for transformer in [each for each in _RULES if each in changed]:
+        present = _operators(onnx.load_from_string(model).graph) if changed[transformer] else set()
+        for rule, needs in _RULES[transformer].items():
+            changed.setdefault(rule, False)
+            if present and all(present.intersection(each.split("|")) for each in needs.split()):
+                off = [*settings.get("disabled", ()), *(each for each in _EVERY_RULE if each != rule)]
+                changed[rule] |= _transformers(runner, model, {**settings, "disabled": off}).get(
+                    transformer, False
+                )
+    return changed
 
 
 def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU, **_: Any) -> list[str]:
+    """They are read off a trivial model, as the failing one may not load."""
     if level == "ORT_DISABLE_ALL":
         return []
+    trivial = onnx.parser.parse_model(_TRIVIAL).SerializeToString()
     # Turning off a pass that prepares a fusion also stops the fusion, so fusions and late passes come first.
-    names = [*reversed(_transformers(level, provider)), *_RULES]
+    names = [*reversed(_transformers(runner, trivial, {"level": level, "provider": provider})), *_EVERY_RULE]
     return sorted(names, key=lambda name: ("RuleBased" in name, "Fus" not in name))

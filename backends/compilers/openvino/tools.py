@@ -1,10 +1,13 @@
-"""OpenVINO's IR, the kernels that the CPU plug-in chose, and its one optimizer that has a switch."""
+"""OpenVINO's IR, the kernels that the CPU plug-in chose, and what its passes did."""
 
+import os
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import openvino as ov
 
@@ -29,3 +32,24 @@ def ir(runner: ModuleType, model: bytes, properties: Any = None) -> dict[str, st
 
 def passes(runner: ModuleType, model: bytes, **_: Any) -> list[str]:
     return ["Snippets"]
+
+
+def fired(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, bool]:
+    """The profile marks each pass with + or -. The matchers within one GraphRewrite share their line."""
+    start = os.fstat(2).st_size
+    with mock.patch.dict(os.environ, OV_ENABLE_PROFILE_PASS="1"):
+        runner.build(model, **settings)
+    log = os.pread(2, os.fstat(2).st_size - start, start).decode(errors="replace")
+    changed: dict[str, bool] = {}
+    for name, sign in re.findall(r"(?m)^ +(?:\S+::)?(\w+) +\d+ms ([+-])$", log):
+        changed[name] = changed.get(name) or sign == "+"
+    return changed
+
+
+def stopped_in(runner: ModuleType, model: bytes, **settings: Any) -> str | None:
+    """A matcher puts its name into its error. The profile prints a pass only once that has ended."""
+    try:
+        runner.compile_model(runner.import_model(model), (), settings.get("properties"))
+    except RuntimeError as error:
+        return next(reversed(re.findall(r"\[(?:\S+::)?(\w+)\] END: node", str(error))), None)
+    return None

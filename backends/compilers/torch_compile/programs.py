@@ -34,7 +34,12 @@ def _source(
     options: Mapping[str, Any] | None = None,
     backend: str = "inductor",
     disabled: Sequence[str] = (),
+    watch: Sequence[str] | None = None,
 ) -> str:
+    if watch is not None:
+        watcher = Path(__file__).with_name("watch.py").read_text("utf-8")
+        plain = _source(dynamic, mode, options, backend, disabled)
+        return f"{watcher}\nwatch = watching({list(watch)})\n{plain}"
     switches = {name: value for name, value in (_FX_OPTIONS | _CODE_OPTIONS).items() if name in disabled}
     named = ",".join(each for each in disabled if each in _NAMED_PASSES)
     options = {**(options or {}), **switches, **({"disabled_passes": named} if named else {})}
@@ -70,4 +75,5 @@ PROGRAMS = Programs(
     ),
     screen=_SCREEN,
     dry_run=_DRY_RUN,
+    watches=True,
 )

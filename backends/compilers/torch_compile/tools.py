@@ -1,5 +1,8 @@
-"""The code that Inductor writes, and its switches."""
+"""The code that Inductor writes, its switches, and what its passes did."""
 
+import runpy
+from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -41,3 +44,18 @@ def passes(runner: ModuleType, module: Any, inputs: list, dynamic: bool, **_: An
     """List only the options that this release has, since `torch.compile` rejects an unknown one."""
     known = config.get_config_copy()
     return [*(name for name in _SWITCHES if name in known), "inductor"]
+
+
+@cache
+def _beside(name: str) -> dict[str, Any]:
+    return runpy.run_path(str(Path(__file__).with_name(name)))
+
+
+def fired(runner: ModuleType, module: Any, inputs: list, dynamic: bool, options: Any = None, **_: Any) -> Any:
+    """The screen runs all of these passes, and builds no code."""
+    torch.compiler.reset()
+    screen = _beside("screen.py")["screen"]
+    compiled = torch.compile(module, fullgraph=True, dynamic=dynamic, backend=screen, options=options)
+    with _beside("watch.py")["watching"]() as changed, runner.fresh_cache():
+        compiled(*map(torch.tensor, inputs))
+    return changed

@@ -1,10 +1,11 @@
-"""TVM's Relax script, and the passes that a compile can do without."""
+"""TVM's Relax script, the passes that a compile can do without, and what each pass did."""
 
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 import tvm
+import tvm_ffi
 
 # All other passes are needed to lower the module. Each pass here is listed before those that it enables.
 _OPTIONAL = (
@@ -54,3 +55,46 @@ def ir(runner: ModuleType, model: bytes, fuse: bool, llvm: Any = None, **_: Any)
 def passes(runner: ModuleType, model: bytes, fuse: bool, llvm: Any = None, **_: Any) -> list[str]:
     stages = _stages(runner, runner.import_model(model), fuse, llvm)
     return [name for name in _OPTIONAL if name in stages]
+
+
+class _Watch:
+    """Compiles with an instrument. `running` has the passes that have begun and not ended, innermost last."""
+
+    def __init__(self) -> None:
+        self.changed: dict[str, bool] = {}
+        self.running: list[tuple[str, int]] = []
+
+    def compile(
+        self, runner: ModuleType, module: tvm.IRModule, fuse: bool, llvm: Any = None, **more: Any
+    ) -> None:
+        changed, running = self.changed, self.running
+
+        @tvm.instrument.pass_instrument
+        class Instrument:
+            def run_before_pass(self, before: tvm.IRModule, info: Any) -> None:
+                running.append((str(info.name), tvm_ffi.structural_hash(before)))
+
+            def run_after_pass(self, after: tvm.IRModule, info: Any) -> None:
+                name, before = running.pop()
+                changed[name] = changed.get(name) or tvm_ffi.structural_hash(after) != before
+
+        settings = {"disabled_pass": list(more.get("disabled", ())), "config": more.get("config")}
+        with tvm.transform.PassContext(instruments=[Instrument()], **settings):
+            runner.compile_module(module, fuse, llvm)
+
+
+def _is_group(name: str) -> bool:
+    return name == "sequential" or name.endswith("pipeline")
+
+
+def fired(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, bool]:
+    watch = _Watch()
+    watch.compile(runner, runner.import_model(model), **settings)
+    return {name: value for name, value in watch.changed.items() if not _is_group(name)}
+
+
+def stopped_in(runner: ModuleType, model: bytes, **settings: Any) -> str | None:
+    watch, module = _Watch(), runner.import_model(model)
+    with suppress(Exception):
+        watch.compile(runner, module, **settings)
+    return next((name for name, _ in reversed(watch.running) if not _is_group(name)), None)

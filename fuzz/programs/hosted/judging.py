@@ -1,6 +1,7 @@
 """Compile one program, and hold what comes out to eager mode."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ class Trial:
             tensors = [each for inputs in given.inputs for each in inputs if isinstance(each, torch.Tensor)]
             arrays = [np.frombuffer(model.SerializeToString(), np.uint8)]
             return {"calls": len(given.calls), "arrays": arrays + [each.detach().numpy() for each in tensors]}
-        return self.compare(names["compiled"])
+        with names.get("watch", nullcontext({})) as passes:
+            return {**self.compare(names["compiled"]), "passes": passes}
 
     def evaluated(self, arrays: Sequence[np.ndarray]) -> Reply:
         """Take the outputs of every call of the ONNX model."""

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import random
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..lineage import Lineage
 from ..outline import Outline
 from . import describing, tracing
 from .examples import Example, example, load
@@ -38,12 +40,13 @@ def _catalog(path: str) -> Any:
     return json.loads(Path(path).read_bytes())
 
 
-def generate(data: str, limits: Mapping[str, Any], catalog: str) -> Reply:
+def generate(limits: Mapping[str, Any], catalog: str, data: str = "", lineage: Sequence[Any] = ()) -> Reply:
     from .generator import themes
 
     torch.set_num_threads(1)
     torch.set_default_device(None)
-    return themes.generate(bytes.fromhex(data), themes.Limits(**limits), _catalog(catalog))
+    rng = Lineage(*lineage) if lineage else random.Random(bytes.fromhex(data))
+    return themes.generate(rng, themes.Limits(**limits), _catalog(catalog))
 
 
 def describe(source: str) -> Reply:

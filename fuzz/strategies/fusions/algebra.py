@@ -36,6 +36,14 @@ def idle_nodes(p: Sketch) -> None:
         _used(p, y)
 
 
+@usual("Slice", weight=3)
+def whole_slice(p: Sketch) -> None:
+    x = p("Neg", p.operand(limits=(1, 5)))
+    axes = p.g.axes(x.rank)
+    ends = [p.g.pick((2**63 - 1, 2**63 - 1, x.shape[axis])) for axis in axes]
+    _used(p, p("Slice", x, starts=[0] * len(axes), ends=ends, axes=axes, steps=p.g.maybe([1] * len(axes))))
+
+
 @usual("Sub Div")
 def with_itself(p: Sketch) -> None:
     x = p.operand(kinds="fi")

@@ -5,6 +5,7 @@ import numpy as np
 from corpus.dtypes import BOOL, INT32, INT64
 from fuzz.strategies.builder import Tensor
 from fuzz.strategies.disturb import Sketch, usual
+from fuzz.strategies.fusions.normalizations import normalized
 
 
 def _swapped(p: Sketch, x: Tensor) -> Tensor:
@@ -78,8 +79,9 @@ def grouped_query_attention(p: Sketch) -> None:
     p("Attention", q, repeated(x), repeated(p.like(x)), is_causal=p.g.maybe(1))
 
 
-@usual("LayerNormalization Gather Add")
+@usual("LayerNormalization Gather Add", weight=5)
 def embedding_layer_norm(p: Sketch) -> None:
+    """ONNX Runtime fuses this only if its own Attention follows."""
     g = p.g
     batch, length, size = g.shape(3, least=1)
     dtype = g.type_among(g.types("LayerNormalization"))
@@ -87,4 +89,41 @@ def embedding_layer_norm(p: Sketch) -> None:
     x = p("Gather", g.array(dtype, (3, size), (-2, 2)), words)
     x = p("Add", x, p("Gather", p.weight(x, length, size), np.tile(np.arange(length), (batch, 1))))
     x = p("Add", x, p("Gather", p.weight(x, 3, size), segments))
-    p("LayerNormalization", x, p.weight(x, size), p.weight(x, size), axis=-1)
+    x = p("LayerNormalization", x, p.weight(x, size), p.weight(x, size), axis=-1)
+    if g.allows(op := "com.microsoft.Attention") and g.chance(0.8):
+        weights, bias = p.weight(x, size, 3 * size, span=(-0.5, 0.5)), p.weight(x, 3 * size)
+        p(op, x, weights, bias, num_heads=g.divisor(size))
+
+
+def _projected(p: Sketch, x: Tensor) -> Tensor:
+    size = x.shape[-1]
+    return p("Add", p("MatMul", x, p.weight(x, size, size, span=(-0.5, 0.5))), p.weight(x, size))
+
+
+_ENCODER = "Softmax MatMul Add Reshape Transpose Div Unsqueeze Cast Sub Mul"
+
+
+@usual(_ENCODER, weight=30, nodes=36, until=13)
+def early_encoder_layer(p: Sketch) -> None:
+    """ONNX Runtime matches the layer only at these opsets, and only if no Gemm is made of its products."""
+    p.g.dynamic_odds = 0.9
+    encoder_layer(p)
+
+
+@usual(_ENCODER, nodes=36)
+def encoder_layer(p: Sketch) -> None:
+    """BERT's attention, from the normalization before it to the residual sum after it."""
+    g = p.g
+    heads, size, batch, length = g.pick((1, 2, 2)), g.pick((2, 3, 4)), g.pick((1, 5, 5)), g.dim(1)
+    hidden = heads * size
+    x = normalized(p, g.fresh(g.type_among(g.types("Softmax")), (batch, length, hidden), (-2, 2), False))
+    q, k, v = (
+        p("Transpose", p("Reshape", _projected(p, x), shape=[0, 0, heads, size]), perm=perm)
+        for perm in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
+    )
+    lengths = g.rng.integers(1, length + 1, (batch, 1))
+    mask = g.given((np.arange(length) < lengths).astype(g.type_among([INT32, INT64])), False)
+    mask = p.cast(p("Unsqueeze", p("Unsqueeze", mask, axes=[1]), axes=[2]), x.dtype)
+    scores = p("Add", p("Div", p("MatMul", q, k), size**0.5), p("Mul", p("Sub", 1, mask), -1e4))
+    y = p("Transpose", p("MatMul", p("Softmax", scores, axis=3), v), perm=[0, 2, 1, 3])
+    p("Add", _projected(p, p("Reshape", y, shape=[0, 0, hidden])), x)

@@ -35,7 +35,7 @@ def _padded(p: Sketch, x: Tensor) -> Tensor:
     return p("Pad", x, pads=before + after)
 
 
-@usual("Conv Add Mul", weight=4)
+@usual("Conv Add Mul", weight=6)
 def conv_affine(p: Sketch) -> None:
     y = _any_conv(p)
     for op in p.g.pick((["Add"], ["Mul"], ["Mul", "Add"], ["Add", "Mul"])):
@@ -58,9 +58,15 @@ def conv_activation(p: Sketch) -> None:
     p.through(conv(p, image(p)), *ACTIVATIONS)
 
 
-@usual("Conv Add", weight=3)
+@usual("Conv Add", weight=5)
 def conv_residual(p: Sketch) -> None:
-    y = conv(p, image(p))
+    """A Conv with a few groups gets no blocked layout, and so reaches another fusion."""
+    x = image(p)
+    if p.g.chance(0.5):
+        x = p.like(x, (x.shape[0], 6, *x.shape[2:]))
+        y = p("Conv", x, p.weight(x, 2, 3, *window(p, x)), p.weight(x, 2), group=2)
+    else:
+        y = conv(p, x)
     other = conv(p, p.like(y), maps=y.shape[1]) if p.g.chance(0.3) else p.like(y)
     y = p(p.among("Add", "Add", "Sum"), y, other)
     if p.g.chance(0.6):

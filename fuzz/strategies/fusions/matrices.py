@@ -4,6 +4,7 @@ import math
 
 from fuzz.strategies.builder import Tensor
 from fuzz.strategies.disturb import Sketch, usual
+from fuzz.strategies.registry import STRATEGIES
 
 ACTIVATIONS = (
     *("Relu", "Relu", "Sigmoid", "Tanh", "LeakyRelu", "HardSigmoid", "Clip"),
@@ -82,10 +83,11 @@ def gemm_activation(p: Sketch) -> None:
     p.through(_linear(p, p.operand(2, (2, 2)), "Gemm"), *ACTIVATIONS)
 
 
-@usual("Gemm Sum", weight=3)
+@usual("Gemm Sum", weight=5)
 def gemm_sum(p: Sketch) -> None:
-    y = _linear(p, p.operand(2, (2, 2)), "Gemm")
-    p(p.among("Sum", "Sum", "Add", "Mul"), y, p.weight(y, *p.g.narrower(y.shape)))
+    x = p.operand(2, (2, 2))
+    y = _linear(p, x, "Gemm") if p.g.chance(0.3) else p("Gemm", x, p.weight(x, x.shape[-1], p.g.dim(1)))
+    p(p.among("Sum", "Sum", "Sum", "Add", "Mul"), y, p.weight(y, *p.g.pick((y.shape, p.g.narrower(y.shape)))))
 
 
 @usual("Gemm Transpose", weight=3)
@@ -129,3 +131,11 @@ def einsum_as_matmul(p: Sketch) -> None:
     equation = p.g.pick(("bij,bjk->bik", "bij,bkj->bik", "bij,bjk->bki", "bji,bjk->bik"))
     x = p("MatMul", x, p.weight(x, x.shape[2], x.shape[1]))
     p("Einsum", x, p.like(x), equation=equation)
+
+
+@usual("com.microsoft.MatMulNBits Add", weight=3)
+def packed_matmul_add(p: Sketch) -> None:
+    op = "com.microsoft.MatMulNBits"
+    STRATEGIES[op].draw(p.g, op)
+    y = p.g.pool[-1]
+    p("Add", y, p.weight(y, *y.shape[-1:]))

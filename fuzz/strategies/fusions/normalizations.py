@@ -23,6 +23,14 @@ def _affine(p: Sketch, x: Tensor, *shape: int) -> Tensor:
     return p("Add", p("Mul", x, p.weight(x, *shape)), p.weight(x, *shape))
 
 
+def normalized(p: Sketch, x: Tensor) -> Tensor:
+    """A layer normalization over the last axis, which is one node if the opset has it."""
+    size = x.shape[-1]
+    if p.g.allows("LayerNormalization"):
+        return p("LayerNormalization", x, p.weight(x, size), p.weight(x, size), axis=-1)
+    return _affine(p, _standardized(p, x, [-1]), size)
+
+
 @usual("Sqrt ReduceMean Sub Pow Add Div Mul", weight=8)
 def layer_norm(p: Sketch) -> None:
     x = p.operand((2, 3), (1, 5))
@@ -56,6 +64,20 @@ def skip_layer_norm(p: Sketch) -> None:
     y = p("Add", x, p.weight(x, size)) if p.g.chance(0.5) else x
     y = p("Add", y, p.like(x, p.g.narrower(x.shape) if p.g.chance(0.2) else None))
     p("LayerNormalization", y, p.weight(x, size), p.weight(x, size), axis=-1)
+
+
+@usual("com.microsoft.SkipLayerNormalization Add MatMul", weight=3)
+def bias_then_skip_layer_norm(p: Sketch) -> None:
+    x = p.operand(3, (2, 3))
+    size = x.shape[-1]
+    # With a weight of rank 2, the product and its bias usually become a Gemm first.
+    y = p("Add", p("MatMul", x, p.weight(x, *p.g.pick(((), (1,), (1,))), size, size)), p.weight(x, size))
+    p(
+        "com.microsoft.SkipLayerNormalization",
+        *p.g.shuffled([y, p.like(x)]),
+        p.weight(x, size),
+        p.weight(x, size),
+    )
 
 
 @usual("LayerNormalization Add", weight=1)

@@ -66,6 +66,17 @@ def quantized_binary(p: Sketch) -> None:
     _snapped(p, p(op, *condition, *operands, axis=0), _grid(p, dtype))
 
 
+@usual("QuantizeLinear DequantizeLinear Where", weight=3)
+def quantized_fill(p: Sketch) -> None:
+    x, grid = p.operand(), _grid(p)
+    branches = p.g.shuffled([_snapped(p, x, grid), np.array(p.g.pick((0, -1.3, 0.7, -1e4)), x.dtype)])
+    _snapped(
+        p,
+        p("Where", p.g.like(np.dtype(bool), x.shape), *branches),
+        grid if p.g.chance(0.6) else _grid(p, grid[1].dtype),
+    )
+
+
 @usual("QuantizeLinear DequantizeLinear MatMul", weight=3)
 def quantized_matmul(p: Sketch) -> None:
     grid, columns, op = _grid(p), p.g.dim(1), p.among("MatMul", "Gemm")
@@ -85,11 +96,13 @@ def quantized_conv(p: Sketch) -> None:
     _snapped(p, p("Relu", y) if p.g.chance(0.3) else y, _grid(p, grid[1].dtype))
 
 
-@usual("QuantizeLinear Relu Clip", weight=3)
+@usual("QuantizeLinear Relu Clip", weight=6)
 def clamp_quantize(p: Sketch) -> None:
     x = p.operand()
     y = p("Relu", x) if p.g.chance(0.4) else p("Clip", x, *p.g.pick(((0, 6), (-1, 1), (0, 100), (-100, 100))))
     scale, zero = _grid(p)
+    if p.g.chance(0.7):  # as a quantizer would choose it, so that the clamp changes nothing
+        scale, zero = np.array(p.g.pick((0.0217, 0.0231))), np.array(limits(zero.dtype).min, zero.dtype)
     p("QuantizeLinear", y, scale.astype(y.dtype), zero)
 
 

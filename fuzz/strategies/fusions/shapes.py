@@ -82,6 +82,13 @@ def shape_of_result(p: Sketch) -> None:
     p.through(p("Shape", y), "Gather", "Slice", "ReduceProd", "Cast")
 
 
+@usual("Add Unsqueeze", weight=12, until=12)
+def unsqueezed_weight(p: Sketch) -> None:
+    """ONNX Runtime has a rule for this up to opset 12, and folds it as any constant after that."""
+    x = p.operand((2, 4), (2, 5))
+    p(p.among("Add", "Mul"), x, p("Unsqueeze", p.weight(x, x.shape[-2]), axes=[p.g.pick((1, -1))]))
+
+
 @usual("Gather Range", weight=3)
 def gather_of_range(p: Sketch) -> None:
     x = p.operand(limits=(1, 5), kinds=ANY_KIND)

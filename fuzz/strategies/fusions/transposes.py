@@ -74,3 +74,16 @@ def pixel_shuffle(p: Sketch) -> None:
     blocks, perm = p.g.pick((([c, 2, 2], [0, 1, 4, 2, 5, 3]), ([2, 2, c], [0, 3, 4, 1, 5, 2])))
     y = p("Reshape", p.like(x, (n, 4 * c, h, w)), shape=[n, *blocks, h, w])
     p("Reshape", p("Transpose", y, perm=perm), shape=[n, c, 2 * h, 2 * w])
+
+
+@usual("Slice Concat", weight=3)
+def focus(p: Sketch) -> None:
+    """YOLOv5 moves the four phases of an image into its channels."""
+    x = p.operand(4, (4, 4))
+    x = p.like(x, (*x.shape[:2], *(2 * each for each in x.shape[2:])))
+    phases = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    parts = [
+        p("Slice", x, starts=each, ends=[2**63 - 1] * 2, axes=[2, 3], steps=[2, 2])
+        for each in (p.g.shuffled(phases) if p.g.chance(0.5) else phases)
+    ]
+    p("Concat", *parts, axis=1)

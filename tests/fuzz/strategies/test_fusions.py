@@ -27,7 +27,7 @@ def test_a_fusion_gives_valid_models_across_opsets(name):
     builders = [builder(seed, opset) for seed, opset in enumerate(opsets)]
     drawn = [g for g in builders if grow(g, [FUSIONS[name]])]
     assert len(drawn) >= len(opsets) / 3 > 0
-    assert [problem for g in drawn if (problem := invalidity(graphs._finished(g).case.model))] == []
+    assert [problem for g in drawn if (problem := invalidity(graphs.finished(g).case.model))] == []
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_the_usual_form_is_one_that_onnx_runtime_fuses(name, fused, monkeypatch,
         if not grow(g, [FUSIONS[name]]):
             return []
         g.add("Identity", g.add("Transpose", g.pool[-1]))  # some rules spare a graph output
-        onnxruntime.InferenceSession(graphs._finished(g).case.model.SerializeToString(), settings)
+        onnxruntime.InferenceSession(graphs.finished(g).case.model.SerializeToString(), settings)
         return [node.op_type for node in onnx.load(settings.optimized_model_filepath).graph.node]
 
     assert any(fused in optimized(seed) for seed in range(20))

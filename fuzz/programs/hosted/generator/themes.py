@@ -208,9 +208,8 @@ def _is_valid(outline: Outline, effects: bool) -> bool:
     return True
 
 
-def generate(data: bytes, limits: Limits, catalog: Mapping[str, Any]) -> dict[str, Any]:
-    """The program that the bytes stand for, with its configuration. The reply is empty if there is none."""
-    rng = random.Random(data)
+def generate(rng: random.Random, limits: Limits, catalog: Mapping[str, Any]) -> dict[str, Any]:
+    """The program that the choices stand for, with its configuration. The reply is empty if there is none."""
     (theme,) = rng.choices(THEMES, [each.weight for each in THEMES])
     torch.manual_seed(0)
     g = Builder(rng, theme, limits, catalog)

@@ -1,0 +1,50 @@
+"""Ask a compiler which of its passes change a case. This takes a compile of its own."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from backends.host.session import trivial_case
+from backends.protocol import Settings, Unsupported
+from fuzz.judging.judge import Judge
+from oracles.evaluate import Trace, make_trace
+
+#: For each pass that ran, whether it changed the model. This is empty if the compiler cannot say.
+Passes = Mapping[str, bool]
+_SHARE = 0.05  # of a run's time
+
+
+def passes_on(judge: Judge, trace: Trace | None = None, settings: Settings | None = None) -> Passes:
+    """By default, on a lone Add, and in the last of the usual configurations."""
+    if trace is None:
+        case, _ = trivial_case(17)
+        trace = make_trace(case.graph, case.inputs)
+    settings = list(judge.target.usual_configs.values())[-1] if settings is None else settings
+    with suppress(Unsupported):
+        return judge.session.tool("fired", judge.encode(trace), trace.case.inputs, settings) or {}
+    return {}
+
+
+class Watcher:
+    """Watches as many of a run's cases as a twentieth of its time allows, or `all` of them."""
+
+    def __init__(self, judge: Judge, all: bool) -> None:
+        target = judge.target
+        self._judge, self._seen = judge, dict[Trace, Passes]()
+        self._saves_a_run = judge.backend.differs_by_passes and target.configs == judge.backend.configs
+        self._all, self._next = all or self._saves_a_run, 0.0
+
+    def forget(self) -> None:
+        self._seen.clear()
+
+    def __call__(self, trace: Trace) -> Passes:
+        """Empty if it is not this case's turn."""
+        if trace not in self._seen and (self._all or time.monotonic() >= self._next):
+            began = time.monotonic()
+            self._seen[trace] = passes_on(self._judge, trace)
+            self._next = began + (time.monotonic() - began) / _SHARE
+        return self._seen.get(trace, {})
+
+    def changes_nothing(self, trace: Trace) -> bool:
+        """Whether the first configuration is known to run just what the others do."""
+        return self._saves_a_run and bool(passes := self(trace)) and not any(passes.values())
