@@ -43,6 +43,7 @@ _FAMILIES = {
         "copy_": "setitem copy_",
         "full": "full ones zeros full_like ones_like zeros_like new_ones new_zeros new_full",
         "arithmetic": "add sub mul div",
+        "cat": "cat stack",
         "softmax": "softmax log_softmax",
         "matmul": "matmul mm bmm Linear",
     }.items()
@@ -50,7 +51,7 @@ _FAMILIES = {
 }
 
 
-#: These passes only drop an operator, so the result may then share memory whichever operator that was.
+#: These passes only drop an operator, so its operand's memory and strides show, whichever operator that was.
 DROPPING_PASSES = ("remove_noop_ops", "joint_graph_constant_folding")
 _TRANSFORMS = ("grad", "vjp", "jvp", "jacrev", "jacfwd", "hessian", "vmap")
 
@@ -60,10 +61,13 @@ def mechanism(labels: frozenset[str], signature: str, blame: str | None) -> str 
 
     Two failures with one mechanism are one bug, whatever their conditions and further operators are.
     """
-    if signature == ALIASING and blame in DROPPING_PASSES:
+    is_layout = signature in (ALIASING, STRIDES)
+    if is_layout and blame in DROPPING_PASSES:
         return blame
     if signature in WORDLESS and blame == "pattern_matcher":  # a pattern matches in every type and layout
-        return f"{signature} from the pattern of {', '.join(sorted(subjects(labels)))}"
+        # The layout of its result comes from its replacement, which its variants with views and scales share.
+        matched = subjects(labels) - ({"view", "arithmetic"} if is_layout else set()) or subjects(labels)
+        return f"{signature} from the pattern of {', '.join(sorted(matched))}"
     if signature == STRIDES and any(each.endswith("_") for each in labels):
         return f"the functional form of an in-place operator in {blame}"
     if signature in (WRONG, GRADIENT) and "apply" in labels and not labels.isdisjoint(_TRANSFORMS):
@@ -74,9 +78,9 @@ def mechanism(labels: frozenset[str], signature: str, blame: str | None) -> str 
 def subjects(labels: frozenset[str]) -> frozenset[str]:
     """An operator by itself keeps its name. Among others, it stands for its family.
 
-    The same operator in one, two or three dimensions is one subject.
+    The same operator in one, two or three dimensions is one subject. A size is only an operand.
     """
-    plain = {re.sub(r"[123]d$", "", each) for each in labels}
+    plain = {re.sub(r"[123]d$", "", each) for each in labels - {"size"} or labels}
     return frozenset(_FAMILIES.get(each, each) if len(plain) > 1 else each for each in plain)
 
 

@@ -44,7 +44,7 @@ def calls(case: Described) -> Iterator[Outline]:
 
 
 def inputs(case: Described) -> Iterator[Outline]:
-    """Contiguous and finite inputs with memory of their own, first all of them and then each."""
+    """Contiguous and finite inputs with memory of their own: all of them, each, and then each quality."""
     outline, tensors = case.outline, case.inputs
     storages = [each["storage"] for each in tensors.values()]
     odd = [
@@ -55,6 +55,10 @@ def inputs(case: Described) -> Iterator[Outline]:
         for name in names:
             changed = _with_input(changed, name, fresh(tensors[name], outline, plain=True))
         yield changed
+    for name in (k for k, each in tensors.items() if not (each["plain"] or each["finite"])):
+        source = next(each.source for each in outline.inputs if each.name == name)
+        yield _with_input(outline, name, fresh(tensors[name], outline))
+        yield _with_input(outline, name, f"{source}.contiguous()")
     for name, facts in tensors.items():
         if not facts["shape"] or 0 in facts["shape"]:
             grown = {**facts, "shape": [each or 2 for each in facts["shape"]] or [2], "plain": True}
@@ -103,7 +107,7 @@ def _instead(node: ast.AST) -> Iterator[Any]:
             yield from (
                 ast.Call(function, arguments, [k for k in keywords if k is not each]) for each in keywords
             )
-    operands = [getattr(node, "left", None)]
+    operands = [getattr(node, "left", None), getattr(node, "operand", None)]
     if isinstance(node, ast.Call):
         operands = [getattr(node.func, "value", None), *node.args[:1]]
     for each in operands:
@@ -124,12 +128,11 @@ class _Swap(ast.NodeTransformer):
 
 
 def _smaller(text: str) -> Iterator[str]:
-    """A statement's own operation stays, since to remove that is the work of other passes."""
+    """A statement keeps one operation, since to remove that is the work of other passes."""
     for position, node in enumerate(ast.walk(first := ast.parse(text))):
         for choice, new in enumerate(_instead(node)):
-            if node is not getattr(first.body[0], "value", None) or getattr(new, "func", 0) is getattr(
-                node, "func", 1
-            ):
+            is_own = node is getattr(first.body[0], "value", None)
+            if not is_own or isinstance(new, ast.Call | ast.BinOp | ast.UnaryOp):
                 old = list(ast.walk(tree := ast.parse(text)))[position]
                 yield ast.unparse(_Swap(old, list(_instead(old))[choice]).visit(tree))
 

@@ -1,5 +1,6 @@
 """The issue texts and their titles."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -182,3 +183,10 @@ def test_an_element_that_the_spec_leaves_open_has_no_expected_value():
 def test_a_failure_that_never_repeated_is_not_pinned_on_its_model(flaky):
     text = issue(replace(finding(), flaky=flaky, minimized=False))
     assert ("this model is not at fault" in text, "fuzz reduce" in text) == (flaky, not flaky)
+
+
+@pytest.mark.parametrize("dtype", ["float", "float16", "bfloat16"])
+def test_an_open_element_is_shown_as_any_in_every_float_type(dtype):
+    x = np.array([np.nan, 0.1]).astype({"float": "float32"}.get(dtype, dtype))
+    text = issue(finding(f"({dtype}[2] x) => ({dtype}[2] y) {{ y = Relu(x) }}", ({"x": x},)))
+    assert re.search(r"\[any, 0\.1\d{0,6}\]", text)
