@@ -132,7 +132,7 @@ def _result(finding: Finding, name: str, array: Array, undecided: Array | None =
     """A tensor too large to print whole is followed by the first elements that are wrong."""
     failure, shown = finding.failure, array
     if undecided is not None and undecided.any():
-        shown = np.where(undecided, "any", np.vectorize(str)(array))
+        shown = np.where(undecided, "any", np.reshape([str(each) for each in array.flat], array.shape))
     lines = [_labelled(f"{name}: {TensorType.of(array)}", shown)]
     if array.size > _SHOWN and failure.kind == "value" and failure.actual is not None:
         wrong = finding.case.expected[failure.input_set][name].wrong_elements(failure.actual)

@@ -14,7 +14,7 @@ from corpus.pattern import Pattern
 from fuzz.findings.titles import title
 from reports.folder import folder_files
 from reports.rendering import one_line, plain
-from reports.wording import gist
+from reports.wording import expected_text, gist
 
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 TEMPLATES = sorted({registry.find(name).issue_template for name in registry.names()})
@@ -188,5 +188,5 @@ def test_a_failure_that_never_repeated_is_not_pinned_on_its_model(flaky):
 @pytest.mark.parametrize("dtype", ["float", "float16", "bfloat16"])
 def test_an_open_element_is_shown_as_any_in_every_float_type(dtype):
     x = np.array([np.nan, 0.1]).astype({"float": "float32"}.get(dtype, dtype))
-    text = issue(finding(f"({dtype}[2] x) => ({dtype}[2] y) {{ y = Relu(x) }}", ({"x": x},)))
+    text = expected_text(finding(f"({dtype}[2] x) => ({dtype}[2] y) {{ y = Relu(x) }}", ({"x": x},)))
     assert re.search(r"\[any, 0\.1\d{0,6}\]", text)
