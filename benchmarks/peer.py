@@ -7,6 +7,7 @@ one of `corpus/bugs`, each of which was held against the spec.
 
 import argparse
 import os
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -27,6 +28,7 @@ from corpus.files import BUGS
 from corpus.finding import Finding
 from fuzz.campaign.triage import Triage
 from fuzz.findings.investigation import minimized
+from fuzz.findings.titles import title
 from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge
 from fuzz.store.runs import read_run
@@ -40,6 +42,7 @@ FAULTS = ("slice_not_reversed", "argmax_of_expand", "computed_pads_reversed")
 SLOW = ("tvm", "iree", "torch-compile")
 CORES = sorted(os.sched_getaffinity(0))[:2]
 TIMEOUT = 20
+ROOT, EARLIER = Path(__file__).parents[1], "5f1fd0e"
 
 
 def side_by_side(jobs: Iterable[Callable[[int], T]]) -> list[T]:
@@ -60,10 +63,10 @@ def side_by_side(jobs: Iterable[Callable[[int], T]]) -> list[T]:
 
 
 def planted(*faults: str) -> dict[str, str]:
-    return {"PYTHONPATH": str(Path(__file__).parents[1] / "tests" / "planted"), "PLANTED": ",".join(faults)}
+    return {"PYTHONPATH": str(ROOT / "tests" / "planted"), "PLANTED": ",".join(faults)}
 
 
-def grouped(run: Run, judge: Judge) -> Iterator[tuple[float, Finding]]:
+def grouped(run: Run, judge: Judge, name: str = "NNSmith") -> Iterator[tuple[float, Finding]]:
     found: list[Finding] = []
     triage, statuses = Triage(judge, (), lambda: False, found.append), Counter[str]()
     for seconds, case in run.reports:
@@ -74,7 +77,7 @@ def grouped(run: Run, judge: Judge) -> Iterator[tuple[float, Finding]]:
                 triage.explain(case, verdict)
             yield from ((seconds, each) for each in found)
             found.clear()
-    print(f"NNSmith's reports, as the reference judges them: {dict(statuses)}")
+    print(f"{name}'s reports, as the reference judges them: {dict(statuses)}")
 
 
 def real(found: Iterable[tuple[float, Finding]], newest: Judge) -> list[float]:
@@ -131,6 +134,30 @@ def race(out: Path, seconds: int, seed: int) -> None:
     print(f"The worker's memory peaks at {ours.worker_memory / 1e6:.0f} MB.")
 
 
+def fixed(out: Path, seconds: int, seed: int) -> None:
+    """Bugs of the old release that the newest has fixed. Today's triage groups the reports of all three."""
+    flags, earlier = f"--backend={OLD} --time={seconds}s --seed={seed}", out / "checkout"
+    earlier.mkdir(parents=True)
+    archive = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "x"], cwd=earlier, input=archive, check=True)
+    runs = side_by_side(
+        [
+            lambda core: contestants.fuzz(out / "today", [core], flags),
+            lambda core: contestants.fuzz(out / EARLIER, [core], flags, {"PYTHONPATH": str(earlier)}),
+            lambda core: contestants.nnsmith(out / "peer", core, seconds, seed),
+        ]
+    )
+    rows = []
+    with Judge.open(resolve(OLD), TIMEOUT) as old, Judge.open(resolve("onnxruntime"), TIMEOUT) as newest:
+        for name, run in zip(("fuzz", f"fuzz at {EARLIER}", "NNSmith"), runs):
+            found = [each for _, each in grouped(run, old, name) if not each.flaky]
+            cured = [e for e in found if newest(make_trace(e.case.graph, e.case.inputs)).status == "passed"]
+            print(*(f"  fixed: {title(each)}" for each in cured), sep="\n", flush=True)
+            rows.append(f"| {name} | {run.rate:.1f} | {len(found)} | {len(cured)} |")
+    print(f"\n| {OLD}, {seconds} s | cases a second | distinct bugs | fixed since |\n|---|--:|--:|--:|")
+    print(*rows, sep="\n")
+
+
 def faults(out: Path, seconds: int, seed: int) -> None:
     """A report shows a fault if it fails with that one alone, and passes without."""
     target, variables = resolve(OLD), planted(*FAULTS)
@@ -180,7 +207,13 @@ def slow(out: Path, seconds: int, seed: int) -> None:
 
 
 def main() -> None:
-    parts = {"race": (race, 1), "faults": (faults, 0.1), "scaling": (scaling, 0.1), "slow": (slow, 1)}
+    parts = {
+        "race": (race, 1),
+        "fixed": (fixed, 1),
+        "faults": (faults, 0.1),
+        "scaling": (scaling, 0.1),
+        "slow": (slow, 1),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a new folder for the runs")
     parser.add_argument("--seconds", type=int, default=600, help="for a long run; a short one gets a tenth")

@@ -1,9 +1,12 @@
 """Consecutive nodes of one kind, which optimizers merge into one node or cancel."""
 
-from fuzz.strategies.builder import ANY_KIND
+from contextlib import suppress
+
+from fuzz.strategies.builder import ANY_KIND, Skip
 from fuzz.strategies.disturb import Sketch, usual
 
 _REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceL1", "ReduceL2")
+_MOVES = ("Transpose", "Reshape", "Slice", "Pad", "Concat", "Gather")
 _VIEWS = ("Reshape", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
@@ -77,6 +80,18 @@ def same_twice(p: Sketch) -> None:
 def reductions(p: Sketch) -> None:
     op = p.among(*_REDUCTIONS, "ReduceSumSquare", "ReduceLogSumExp")
     p.through(p.through(p.operand((2, 4)), op), op)
+
+
+@usual("ReduceSum", weight=36)
+def moved_then_reduced(p: Sketch) -> None:
+    """Loop compilers inline a broadcast or a move into the index arithmetic of each reduction that reads it."""
+    x = p.operand((2, 3))
+    for _ in range(2):
+        y = p.through(x, *p.g.pick((("Expand", "Expand", "Tile"), _MOVES)))
+        ops = [op for op in ("ArgMax", "ArgMin", "Softmax", "CumSum", *_REDUCTIONS[:4]) if p.g.allows(op)]
+        for op in p.g.shuffled(ops, 3):
+            with suppress(Skip), p.g.attempt():
+                p.through(y, op)
 
 
 @usual("ReduceSum Unsqueeze")
