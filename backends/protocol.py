@@ -106,7 +106,8 @@ class Backend:
     #: Configurations that a generated case gets only if the function says that they could matter to it.
     occasional: Mapping[str, Callable[[Case], bool]] = field(default_factory=dict)
     #: Whether the first configuration differs from the last usual one only by the passes that `fired` lists.
-    #: A case that none of them changes then needs only one of the two runs.
+    #: A case that none of them changes then needs only one of the two runs. The tools must have `watched`,
+    #: which returns the results of `build` and of `fired` from one compile.
     differs_by_passes: bool = False
     #: Whether one compile takes a tenth of a second or more. The minimizer then tries fewer candidates. This
     #: is declared and not measured, so that a finding does not depend on the load of the machine.

@@ -105,11 +105,15 @@ class _Server:
         return _load("fuzz_case", str(path)).Model(), [a.copy() for a in arrays[1 : 1 + request["inputs"]]]
 
     def run(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
-        built = self.runner.build(*getattr(self, request["loader"])(request, arrays), **request["settings"])
+        arguments, passes = getattr(self, request["loader"])(request, arrays), None
+        if "tools" in request:
+            built, passes = _tools(request["tools"]).watched(self.runner, *arguments, **request["settings"])
+        else:
+            built = self.runner.build(*arguments, **request["settings"])
         if isinstance(built, bytes):
             self.send({"rewritten": True}, [as_array(built)])
             return
-        self.send({})
+        self.send({"passes": passes})
         count = request["inputs"]
         for index in range(request["sets"]):
             inputs = arrays[1 + index * count : 1 + (index + 1) * count]

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +34,7 @@ class Outcome:
     rewritten: bytes | None = None
     failure: Failure | None = None
     refused: bool = False
+    passes: Mapping[str, bool] = field(default_factory=dict)  # of a watched run
 
 
 class Session:
@@ -146,6 +148,14 @@ class Session:
             outcome.refused = self._refuses_version(encoded, settings)
         return outcome
 
+    def run_watched(self, encoded: bytes, inputs: Sequence[Feed], settings: Settings) -> Outcome:
+        """Through the tool `watched`. Its log is not the usual one, so a failure must be run again."""
+        return self._run(encoded, inputs, settings, None, self._tools)
+
+    @cached_property
+    def _tools(self) -> _Header:
+        return {"tools": str(Path(self.backend.tools or "").absolute())}
+
     def _refuses_version(self, encoded: bytes, settings: Settings) -> bool:
         """Whether the compiler takes no model of this opset and IR version, in whatever words it says so.
 
@@ -172,12 +182,17 @@ class Session:
         return self._refused_versions[key]
 
     def _run(
-        self, encoded: bytes, inputs: Sequence[Feed], settings: Settings, limit: float | None
+        self,
+        encoded: bytes,
+        inputs: Sequence[Feed],
+        settings: Settings,
+        limit: float | None,
+        more: _Header | None = None,
     ) -> Outcome:
         self.start()
         header, arrays = self._request("run", encoded, inputs, settings)
         count = 1 if self.backend.rewriter else 1 + len(inputs)
-        replies, failure = self._exchange(header, arrays, count, limit or self.timeout)
+        replies, failure = self._exchange(header | (more or {}), arrays, count, limit or self.timeout)
         outcome = Outcome([outputs for _, outputs in replies[1:]])
         if failure:
             failure = self.backend.amend(failure) if self.backend.amend else failure
@@ -185,6 +200,8 @@ class Session:
             outcome.refused = self.refuses(failure)
         elif self.backend.rewriter:
             outcome.rewritten = replies[0][1][0].tobytes()
+        else:
+            outcome.passes = replies[0][0]["passes"] or {}
         return outcome
 
     def log(self) -> str:
@@ -212,7 +229,7 @@ class Session:
             return [None]
         self.start()
         header, arrays = self._request("tool", encoded, inputs[:1], settings)
-        header |= {"name": name, "tools": str(Path(self.backend.tools).absolute())}
+        header |= {"name": name, **self._tools}
         replies, _ = self._exchange(header, arrays, limit=limit)
         return [reply["result"] for reply, _ in replies]
 

@@ -87,16 +87,10 @@ class Hunter:
 
     def _verdicts(self, traces: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:
         if not self.packs:
-            yield from ((each, self._verdict(each)) for each in traces)
+            yield from ((each, self.watcher.verdict(each)) for each in traces)
             return
         for opset in {each.graph.opset for each in traces}:
             yield from self._packer.verdicts([each for each in traces if each.graph.opset == opset])
-
-    def _verdict(self, trace: Trace) -> Verdict:
-        configs = self.judge.configs_for(trace)
-        if self.watcher.changes_nothing(trace) and (verdict := self.judge(trace, configs[1:])).clean:
-            return verdict
-        return self.judge(trace, configs)
 
     def _steered(self, trace: Trace) -> Trace | None:
         """The case without the nodes that are known to be refused or costly. None if nothing is left."""

@@ -1,4 +1,4 @@
-"""Ask a compiler which of its passes change a case. This takes a compile of its own."""
+"""Ask a compiler which of its passes change a case."""
 
 import time
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from backends.host.session import trivial_case
 from backends.protocol import Settings, Unsupported
-from fuzz.judging.judge import Judge
+from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace, make_trace
 
 #: For each pass that ran, whether it changed the model. This is empty if the compiler cannot say.
@@ -32,7 +32,7 @@ class Watcher:
         target = judge.target
         self._judge, self._seen = judge, dict[Trace, Passes]()
         self._saves_a_run = judge.backend.differs_by_passes and target.configs == judge.backend.configs
-        self._all, self._next = all or self._saves_a_run, 0.0
+        self._all, self._next = all, 0.0
 
     def forget(self) -> None:
         self._seen.clear()
@@ -45,6 +45,15 @@ class Watcher:
             self._next = began + (time.monotonic() - began) / _SHARE
         return self._seen.get(trace, {})
 
-    def changes_nothing(self, trace: Trace) -> bool:
-        """Whether the first configuration is known to run just what the others do."""
-        return self._saves_a_run and bool(passes := self(trace)) and not any(passes.values())
+    def verdict(self, trace: Trace) -> Verdict:
+        """Where the passes can be watched in the run itself, a case that none changes needs one run less."""
+        judge, configs = self._judge, self._judge.configs_for(trace)
+        if self._saves_a_run:
+            config, settings = list(judge.target.usual_configs.items())[-1]
+            outcome = judge.session.run_watched(judge.encode(trace), trace.case.inputs, settings)
+            self._seen[trace] = outcome.passes
+            if (verdict := judge.read(outcome, trace.case, config)).status == "passed":
+                is_unchanged = outcome.passes and not any(outcome.passes.values())
+                rest = judge(trace, configs[1:] if is_unchanged else configs, known={config: verdict})
+                return judge(trace, configs) if is_unchanged and not rest.clean else rest
+        return judge(trace, configs)

@@ -15,7 +15,7 @@ _WORDS = st.binary(min_size=_WORD_BYTES, max_size=_WORD_BYTES)
 _NUMBERS = st.integers(0, 2 ** (8 * _WORD_BYTES) - 1)
 
 
-def from_given_bytes(draw: st.DrawFn) -> Any:
+def from_given_bytes(draw: Any) -> Any:
     """Hypothesis reads a word from given bytes one at a time, and an integer at once.
 
     That saves a tenth of a case's time. It is no use under `@given`, where integers are mostly small.

@@ -3,6 +3,8 @@
 import os
 import re
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -72,16 +74,16 @@ def survivors(runner: ModuleType, model: bytes, level: str, **settings: Any) -> 
     return [name for node in nodes for name in node.output if name not in fused]
 
 
-def _transformers(runner: ModuleType, model: bytes, settings: dict) -> dict[str, bool]:
-    """The graph transformers in running order, and whether each changed the model."""
+def _transformers(runner: ModuleType, model: bytes, settings: dict) -> tuple[Callable, dict[str, bool]]:
+    """What `build` returns, and for each graph transformer in running order whether it changed the model."""
     options = {**(settings.get("options") or {}), "log_severity_level": 1}
     start = os.fstat(2).st_size
-    runner.build(model, **{**settings, "options": options})
+    built = runner.build(model, **{**settings, "options": options})
     log = os.pread(2, os.fstat(2).st_size - start, start).decode(errors="replace")
     changed: dict[str, bool] = {}
     for name, modified in re.findall(r"GraphTransformer (\S+) modified: (\d)", log):
         changed[name] = changed.get(name) or modified == "1"
-    return changed
+    return built, changed
 
 
 def _operators(graph: onnx.GraphProto) -> set[str]:
@@ -89,26 +91,32 @@ def _operators(graph: onnx.GraphProto) -> set[str]:
     return {node.op_type for node in graph.node}.union(*map(_operators, bodies))
 
 
-def fired(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, bool]:
+def watched(runner: ModuleType, model: bytes, **settings: Any) -> tuple[Callable, dict[str, bool]]:
     """A rule has fired if its transformer still changes the model with all other rules off."""
-    changed = _transformers(runner, model, settings)
+    built, changed = _transformers(runner, model, settings)
     for transformer in [each for each in _RULES if each in changed]:
         present = _operators(onnx.load_from_string(model).graph) if changed[transformer] else set()
         for rule, needs in _RULES[transformer].items():
             changed.setdefault(rule, False)
             if present and all(present.intersection(each.split("|")) for each in needs.split()):
                 off = [*settings.get("disabled", ()), *(each for each in _EVERY_RULE if each != rule)]
-                changed[rule] |= _transformers(runner, model, {**settings, "disabled": off}).get(
-                    transformer, False
-                )
-    return changed
+                with suppress(Exception):  # without the others, a node may be left that has no kernel
+                    changed[rule] |= _transformers(runner, model, {**settings, "disabled": off})[1][
+                        transformer
+                    ]
+    return built, changed
 
 
-def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU, **_: Any) -> list[str]:
+def fired(runner: ModuleType, model: bytes, **settings: Any) -> dict[str, bool]:
+    return watched(runner, model, **settings)[1]
+
+
+def passes(runner: ModuleType, model: bytes, level: str, provider: str = _CPU, **others: Any) -> list[str]:
     """They are read off a trivial model, as the failing one may not load."""
     if level == "ORT_DISABLE_ALL":
         return []
     trivial = onnx.parser.parse_model(_TRIVIAL).SerializeToString()
     # Turning off a pass that prepares a fusion also stops the fusion, so fusions and late passes come first.
-    names = [*reversed(_transformers(runner, trivial, {"level": level, "provider": provider})), *_EVERY_RULE]
+    _, transformers = _transformers(runner, trivial, {"level": level, "provider": provider})
+    names = [*reversed(transformers), *_EVERY_RULE]
     return sorted(names, key=lambda name: ("RuleBased" in name, "Fus" not in name))

@@ -84,7 +84,7 @@ def reductions(p: Sketch) -> None:
 
 @usual("ReduceSum", weight=36)
 def moved_then_reduced(p: Sketch) -> None:
-    """Loop compilers inline a broadcast or a move into the index arithmetic of each reduction that reads it."""
+    """Loop compilers inline a broadcast or a move into the indexing of each reduction that reads it."""
     x = p.operand((2, 3))
     for _ in range(2):
         y = p.through(x, *p.g.pick((("Expand", "Expand", "Tile"), _MOVES)))

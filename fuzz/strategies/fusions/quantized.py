@@ -5,7 +5,7 @@ import numpy as np
 from corpus.dtypes import FLOAT32, INT32, DType, limits
 from corpus.graph import Array
 from fuzz.strategies.builder import Tensor
-from fuzz.strategies.disturb import Sketch, usual
+from fuzz.strategies.disturb import Operand, Sketch, usual
 from fuzz.strategies.fusions.convolutions import image, window
 
 Grid = tuple[Array, Array]  # a scale and a zero point
@@ -69,7 +69,8 @@ def quantized_binary(p: Sketch) -> None:
 @usual("QuantizeLinear DequantizeLinear Where", weight=3)
 def quantized_fill(p: Sketch) -> None:
     x, grid = p.operand(), _grid(p)
-    branches = p.g.shuffled([_snapped(p, x, grid), np.array(p.g.pick((0, -1.3, 0.7, -1e4)), x.dtype)])
+    branches: list[Operand] = [_snapped(p, x, grid), np.array(p.g.pick((0, -1.3, 0.7, -1e4)), x.dtype)]
+    branches = p.g.shuffled(branches)
     _snapped(
         p,
         p("Where", p.g.like(np.dtype(bool), x.shape), *branches),
