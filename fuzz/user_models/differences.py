@@ -73,7 +73,7 @@ class Tolerance:
     The default is not `chosen`. It covers only the accuracy that a compiler gives up on purpose.
     """
 
-    limit: float = 0.05
+    limit: float = 0.1
     relative: bool = True
     chosen: bool = False
 

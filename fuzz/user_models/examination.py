@@ -8,6 +8,7 @@ from corpus.dtypes import is_float
 from corpus.failure import Failure
 from corpus.graph import Array, Node
 from corpus.proto import to_model
+from fuzz.graphs.queries import working_nodes
 from fuzz.judging.judge import Judge, Status
 from fuzz.user_models.audit import Waiver
 from fuzz.user_models.checking import Account, Check
@@ -110,12 +111,24 @@ class Examination:
         results = {}
         for trial in sorted(examined, key=lambda each: each.has_run and self.tolerance.accepts(each.exact)):
             results[trial] = self._judged(trial, trials)
-            if results[trial].account.failure:
-                return results[trial]
+            if (account := results[trial].account).failure:
+                is_blind = account.status == "failed" and not account.judged and trials[0] not in results
+                return self._with_first(results[trial]) if is_blind and trials[0].has_run else results[trial]
         doubtful = [
             v for k, v in results.items() if v.status == "undecided" and not self.tolerance.accepts(k.exact)
         ]
         return doubtful[0] if doubtful else results[trials[0]]
+
+    def _with_first(self, result: Result) -> Result:
+        """An error at a later size says nothing of the nodes, so they are still judged at the first."""
+        first = self._judged(result.trials[0], result.trials)
+        if first.status == "failed":
+            return first
+        judged, nodes = set().union(*first.account.judged.values()), working_nodes(first.trial.subject.graph)
+        result.account.notes.append(
+            f"At the first size, {len(judged):,} of {len(nodes):,} nodes were judged right."
+        )
+        return result
 
     def _pin(self, subject: Subject) -> None:
         """Outputs can be compared only if the compiler draws the same random numbers as the reference."""
