@@ -168,6 +168,8 @@ class Examination:
         """Judge each node. A waiver holds only while the outputs are within the tolerance."""
         tolerance, found = self.tolerance, trial.exact
         is_within = len(self._steady) == len(self._model.graph.outputs) and tolerance.accepts(found)
+        if not all(each.has_run and not any(x.flaw for x in each.exact) for each in trials):
+            self._judge.session.renew()  # since a run that went wrong may have damaged the process
         waivers: set[Waiver] = {"faint", "limit"}
         waivers |= {"accepted"} if tolerance.chosen and tolerance.limit and is_within else set()
         # An integer that a compiler has cut is wrong, however few elements it reaches.
