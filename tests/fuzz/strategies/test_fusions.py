@@ -5,12 +5,13 @@ import onnx
 import onnxruntime
 import pytest
 
+from backends.registry import find
 from corpus.proto import invalidity
-from corpus.schema import NEWEST_OPSET, OLDEST_OPSET
+from corpus.schema import OLDEST_OPSET
 from fuzz.strategies import disturb, graphs
 from fuzz.strategies.builder import Builder, Skip
 from fuzz.strategies.computed import compute
-from fuzz.strategies.options import Options
+from fuzz.strategies.options import MAX_NODES, Options
 from fuzz.strategies.registry import FUSIONS, grow
 
 OPTIONS = Options.checked()
@@ -23,8 +24,9 @@ def builder(seed, opset=17, options=OPTIONS):
 
 @pytest.mark.parametrize("name", sorted(FUSIONS))
 def test_a_fusion_gives_valid_models_across_opsets(name):
-    opsets = [n for n in range(OLDEST_OPSET, NEWEST_OPSET + 1) if builder(0, n).allows(*FUSIONS[name].ops)]
-    builders = [builder(seed, opset) for seed, opset in enumerate(opsets)]
+    fusion, options = FUSIONS[name], OPTIONS.on(find("onnxruntime"))
+    opsets = [n for n in range(OLDEST_OPSET, fusion.until + 1) if builder(0, n, options).allows(*fusion.ops)]
+    builders = [builder(seed, opset, options) for seed, opset in enumerate(opsets)]
     drawn = [g for g in builders if grow(g, [FUSIONS[name]])]
     assert len(drawn) >= len(opsets) / 3 > 0
     assert [problem for g in drawn if (problem := invalidity(graphs.finished(g).case.model))] == []
@@ -46,6 +48,7 @@ def test_a_fusion_gives_valid_models_across_opsets(name):
         ("quantized_conv", "QLinearConv"),
         ("dynamic_quantized_matmul", "DynamicQuantizeMatMul"),
         ("unbind", "Split"),
+        ("focus", "SpaceToDepth"),
     ],
 )
 def test_the_usual_form_is_one_that_onnx_runtime_fuses(name, fused, monkeypatch, tmp_path):
@@ -67,7 +70,7 @@ def test_the_usual_form_is_one_that_onnx_runtime_fuses(name, fused, monkeypatch,
 
 def centered(seed, *planned):
     """A small fusion with a place for every kind of disturbance, and what can be seen of it."""
-    g = builder(seed, options=Options.checked(exclude_ops=["Constant"]))
+    g = builder(seed, options=Options.checked(exclude_ops=["Constant", "Neg"]))
     g.dtype, g.computed_odds, g.style = OPTIONS.dtypes[0], 0, "small"
     p = disturb.Sketch(g, ["ReduceMean", "Sub", "Mul"], planned)
     x = p.operand(2)
@@ -103,3 +106,12 @@ def test_a_disturbance_lands_only_when_planned(kind):
         except Skip:
             continue
     assert landed[True] >= 5
+
+
+def test_only_a_backend_that_fuses_layers_gets_more_nodes_than_usual():
+    def longest(options):
+        return max(each.nodes for each in graphs.menu_of(options, 13).fusions)
+
+    assert longest(OPTIONS.on(find("onnxruntime"))) > MAX_NODES
+    assert longest(OPTIONS) == longest(OPTIONS.on(find("iree"))) == 0
+    assert longest(Options.checked(max_nodes=MAX_NODES).on(find("onnxruntime"))) == 0
