@@ -1,4 +1,4 @@
-"""What the processor of this machine means for a compiler's kernels."""
+"""This machine: its system, and what its processor means for a compiler's kernels."""
 
 import platform
 import re
@@ -15,3 +15,11 @@ def lacks_vnni() -> bool:
     with suppress(OSError):
         return not re.search(r"\bavx(512)?_vnni\b", _CPU_INFO.read_text("utf-8", "replace"))
     return True
+
+
+def operating_system() -> str:
+    """Its name and release, as a bug form asks for them."""
+    try:
+        return platform.freedesktop_os_release()["PRETTY_NAME"]
+    except OSError:
+        return platform.platform(terse=True)

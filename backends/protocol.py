@@ -1,11 +1,12 @@
 """What an adapter tells the fuzzer about a compiler."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from corpus.calls import Calls, Occasion
 from corpus.case import Case
 from corpus.dtypes import LOW_BIT
 from corpus.failure import Failure
@@ -69,7 +70,7 @@ class Backend:
     """A compiler. Adapters neither compare nor report, and never import the compiler.
 
     `runner` is a short Python file that imports only the compiler, NumPy and `onnx`. It runs in a child
-    process, and its text is the top of every repro. It defines
+    process, and its text is the top of a repro, unless `calls` gives a shorter one. It defines
 
         build(model: bytes, **settings) -> Callable[[list[ndarray]], list[ndarray]]
 
@@ -155,6 +156,9 @@ class Backend:
     noise: str | None = None
     #: Puts an error's message and the compiler's log into plainer words.
     explain: Callable[[str, str], str | None] | None = None
+    #: Ways to write the compiler's own calls for a repro, the best first. If none of them shows the
+    #: failure, the repro holds the whole runner. This is not yet open to plug-ins.
+    calls: Callable[[Occasion], Iterable[Calls]] | None = None
     #: The template under reports/templates/issues that follows the project's own bug form.
     issue_template: str = "generic"
     #: The project's home page, with its bug tracker and build instructions.

@@ -1,22 +1,54 @@
 """What the optimizers that take an ONNX model and return one have in common."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from backends.protocol import Backend
+from corpus.calls import Calls, Occasion
 
 # A rewriter can leave alone what it does not know, so it has little reason to refuse a valid model.
 # The last wording comes from onnxsim's own copy of ONNX, which is older than the newest opset.
 _REFUSALS = r"(?i)\A.*(not (yet )?(supported|implemented)|unsupported|Unrecognized attribute: (?!onnxsim))"
 
 
-def rewriter(folder: Path, repository: str, folds_with: str, packs: bool = False) -> Backend:
-    """The backend whose runner and tools are in `folder`, which has the name of its package."""
+def rewriting_calls(
+    occasion: Occasion, imports: str, rewrite: str, has_onnxruntime: bool = False
+) -> Iterator[Calls]:
+    """`rewrite` sets the variable `optimized`. An exporter has no ONNX model before it, and so no control."""
+    failure = occasion.failure
+    if not failure.is_wrong_result:
+        yield occasion.calls(imports, f"{rewrite}\nonnx.checker.check_model(optimized, full_check=True)", "")
+    if failure.kind == "error":
+        return
+    control = "" if occasion.is_module else "optimized = model"
+    evaluators = {
+        "import onnxruntime as ort": "ort.InferenceSession(optimized.SerializeToString())" * has_onnxruntime,
+        "from onnx.reference import ReferenceEvaluator": "ReferenceEvaluator(optimized)",
+    }
+    for line, evaluator in evaluators.items():
+        if evaluator and (control or failure.is_wrong_result):
+            run = f"{occasion.results} = {evaluator}.run(None, {occasion.feed})"
+            yield occasion.calls(f"{imports}\n{line}", rewrite, run, control)
+
+
+def _calls(package: str, rewrite: str, has_onnxruntime: bool, occasion: Occasion) -> Iterator[Calls]:
+    if not occasion.settings:
+        yield from rewriting_calls(occasion, f"import {package}", rewrite, has_onnxruntime)
+
+
+def rewriter(folder: Path, repository: str, rewrite: str, folds_with: str, packs: bool = False) -> Backend:
+    """The backend whose runner and tools are in `folder`, which has the name of its package.
+
+    `rewrite` is the statement in which a repro turns `model` into `optimized`.
+    """
     return Backend(
         name=folder.name,
         package=folder.name,
         requirements=("onnxruntime",),  # repros need it where onnx.reference fails
         runner=folder / "runner.py",
         tools=folder / "tools.py",
+        calls=partial(_calls, folder.name, rewrite, folds_with == "onnxruntime"),
         rewriter=True,
         refusals=_REFUSALS,
         environment={"ORT_DISABLE_TELEMETRY": "1"} if folds_with == "onnxruntime" else {},

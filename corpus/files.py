@@ -33,6 +33,7 @@ from corpus.proto import from_model
 
 FORMAT = 1
 PROGRAM = "program.py"
+SMALLEST = "smallest"  # the folder, within a finding's, of its minimal form
 BUNDLED = Path(__file__).parent / "cases"
 BUGS = Path(__file__).parent / "bugs"
 # What the readers of JSON, ONNX and .npz raise for a missing or damaged file.
@@ -120,8 +121,8 @@ def write_folder(path: Path, files: Files, scratch: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=scratch))
     try:
-        (scratch / "new").mkdir()
         for name, data in files.items():
+            (scratch / "new" / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / "new" / name).write_bytes(data)
         os.rename(scratch / "new", path)
     finally:
@@ -203,6 +204,7 @@ def finding_files(finding: Finding) -> Files:
         "types": {name: [kind.dtype.name, kind.shape] for name, kind in finding.types.items()},
         "attachments": list(finding.attachments),
         "setup": asdict(finding.setup),
+        "smallest": finding.smallest and SMALLEST,
     }
     del data["case"]
     files = {name: text.encode(errors="replace") for name, text in finding.attachments.items()}
@@ -211,7 +213,11 @@ def finding_files(finding: Finding) -> Files:
         files[_numbered("bounds", index)] = to_npz({name: each.bound for name, each in expected.items()})
     if failure.actual is not None:
         files["actual.npz"] = to_npz({failure.output: failure.actual})
-    return files
+    return files | within_smallest(finding_files(finding.smallest) if finding.smallest else {})
+
+
+def within_smallest(files: Files) -> Files:
+    return {f"{SMALLEST}/{name}": data for name, data in files.items()}
 
 
 def read_finding(folder: Path) -> Finding:
@@ -224,7 +230,10 @@ def read_finding(folder: Path) -> Finding:
             data["case"], data["failure"]["actual"] = _judged_case(folder, data["failure"])
         data["types"] = {name: (np.dtype(dtype), shape) for name, (dtype, shape) in data["types"].items()}
         data["attachments"] = {name: _read_text(folder / Path(name).name) for name in data["attachments"]}
-        return msgspec.convert(data, Finding[Any])
+        has_smallest = data.pop("smallest", None)
+        finding = msgspec.convert(data, Finding[Any])
+    finding.smallest = read_finding(folder / SMALLEST) if has_smallest else None
+    return finding
 
 
 def _judged_case(folder: Path, failure: Mapping[str, Any]) -> tuple[Case, Array | None]:

@@ -1,8 +1,9 @@
-"""A minimized case with what went wrong, and all that its repro and its issue text need."""
+"""A small case with what went wrong, and all that its repro and its issue text need."""
 
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from corpus.calls import Calls
 from corpus.case import Case
 from corpus.failure import Failure
 from corpus.front_ends import FrontEnd, OnnxModel, TorchModule
@@ -13,6 +14,8 @@ from corpus.program import Program
 CaseT = TypeVar("CaseT", Case, Program)
 
 RATE = "rate"  # the topic of the note on a failure that does not always show
+NEWER = "newer"  # the topic of the note on a release that was not tried
+SEVERITIES = HIGH, MEDIUM, LOW = ("high", "medium", "low")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Setup:
     source: str | None = None  # the case as Python, for a compiler that does not read ONNX
     issue_template: str = "generic"
     home: str = ""
+    system: str = ""  # the name and release of the operating system
+    #: With these, the repro calls the compiler directly. Without, it holds the whole runner.
+    calls: Calls | None = None
 
     @property
     def front_end(self) -> FrontEnd:
@@ -71,6 +77,16 @@ class Finding(Generic[CaseT]):
     notes: dict[str, str] = field(default_factory=dict)
     #: The compiler's own IR, by file name.
     attachments: dict[str, str] = field(default_factory=dict)
+    #: One of `SEVERITIES`, and the reason for it in a line.
+    severity: str = ""
+    severity_reason: str = ""
+    #: The minimal form, if this one is worse: it has another symptom, or does without a condition.
+    smallest: "Finding[Any] | None" = None
+
+    @property
+    def identity(self) -> "Finding[Any]":
+        """The form by which the bug is known again."""
+        return self.smallest or self
 
     @property
     def is_program(self) -> bool:

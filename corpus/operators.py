@@ -86,6 +86,15 @@ TYPE_ATTRIBUTES = _set("to dtype output_dtype output_datatype")
 PLAINER_VALUES = {"cubic": "linear", "bicubic": "bilinear", "mul": "add", "max": "add", "min": "add"}
 #: Values of attributes that mirror each other, and the one name that a condition has for both.
 MIRRORED_VALUES = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "set", "not_smaller": "set"}
+#: Attributes and inputs that exporters seldom or never write, and such values of the others.
+RARE_SETTINGS = _set(
+    "activation_alpha activation_beta clip cubic_coeff_a exclude_outside exclusive extrapolation_value "
+    "input_forget keep_aspect_ratio_policy layout noop_with_empty_axes P reverse roi scan_input_axes "
+    "scan_input_directions scan_output_axes scan_output_directions select_last_index storage_order"
+)
+RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
+#: Parameters that are often negative in real models, besides those that name axes.
+OFTEN_NEGATIVE = _set("starts ends steps shape indices start end ignore_index delta k")
 #: Parameters whose numbers are the sizes of a result.
 SIZE_PARAMETERS = _set("shape repeats split sizes input K")
 #: For each parameter that goes with `axes`, the entry that leaves an axis as it is. None stands for its size.

@@ -4,21 +4,24 @@ import ast
 import inspect
 import keyword
 import math
+import re
 import sys
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from onnx import AttributeProto, TensorProto, helper
 
 from corpus.cycles import cycle_of
-from corpus.dtypes import BFLOAT16, LOW_BIT, is_float, kind_of
+from corpus.dtypes import BFLOAT16, DTYPES, FLOAT16, LOW_BIT, is_float, kind_of
 from corpus.graph import Array, Graph, Node, SequenceType, TensorType
+from corpus.onnx_text import as_text
 from corpus.proto import ir_version
 from corpus.schema import schema
 
-_FEW, _MOST_INLINE = 128, 600
+_FEW, _MOST_INLINE, _MOST_IN_TEXT = 128, 600, 32
 _NOT_KEYWORDS = frozenset((*keyword.kwlist, *inspect.signature(helper.make_node).parameters))
 
 
@@ -54,6 +57,26 @@ def _nested(array: Array) -> str:
     return block("[", items, "]")
 
 
+def _reshaping(array: Array) -> str:
+    return f".reshape({', '.join(map(str, array.shape))})" * (array.ndim > 1)
+
+
+def _first_of_count(array: Array) -> int:
+    """The first element if they count up from a positive whole number, and else 0."""
+    flat = array.ravel()
+    if flat.size < 4 or array.dtype not in DTYPES or not 0 < flat[0] < 100:
+        return 0
+    return int(flat[0]) if (flat == np.arange(flat.size) + int(flat[0])).all() else 0
+
+
+def _reads_well(array: Array) -> bool:
+    """ONNX's text form gives a half float as its bits, and a float with only six digits."""
+    if array.size > _MOST_IN_TEXT or array.dtype not in DTYPES or array.dtype == FLOAT16:
+        return False
+    with np.errstate(all="ignore"):
+        return not is_float(array.dtype) or all(array.dtype.type(f"{each:g}") == each for each in array.flat)
+
+
 def split_imports(source: str) -> tuple[list[ast.Import | ast.ImportFrom], str]:
     """The imports that a file starts with, and the rest. Later ones may depend on the code before them."""
     module, lines = ast.parse(source), source.split("\n")
@@ -79,7 +102,7 @@ def import_groups(imports: Iterable[ast.Import | ast.ImportFrom]) -> tuple[list[
         if package in sys.stdlib_module_names:
             standard[line] = (package != "__future__", is_from, line)
         else:
-            others[line] = (is_from, package != "numpy")
+            others[line] = (is_from, package != "numpy", package != "onnx")
     return sorted(standard, key=standard.__getitem__), sorted(others, key=others.__getitem__)
 
 
@@ -100,6 +123,8 @@ class Writer:
         first = array.reshape(-1)[0, ...]
         if array.size > 12 and array.tobytes() == first.tobytes() * array.size:  # bytes tell -0.0 from 0.0
             return f"np.full({array.shape}, {_nested(first)}, {dtype})"
+        if start := _first_of_count(array):
+            return f"np.arange({start}, {start + array.size}, dtype={dtype}){_reshaping(array)}"
         if array.size > _FEW and (cycle := cycle_of(array)) is not None:
             return f"np.resize({self.array(cycle)}, {array.shape})"
         if array.size > _MOST_INLINE:
@@ -107,7 +132,16 @@ class Writer:
             is_foreign = dtype.startswith("ml_dtypes")  # so the file has only its bits
             self.large[key] = array.view(f"u{array.itemsize}") if is_foreign else array
             return f'large["{key}"]' + f".view({dtype})" * is_foreign
+        if array.ndim > 1 and ("\n" in _nested(array) or array.ndim > 3):
+            return f"np.array({_nested(array.ravel())}, {dtype}){_reshaping(array)}"
         return f"np.array({_nested(array)}, {dtype})"
+
+    def torch_tensor(self, array: Array) -> str:
+        text, dtype = self.array(array), f"dtype=torch.{array.dtype}"
+        direct = re.fullmatch(r"(?s)np\.(array|arange|zeros|full)\((.*), [\w.=]+\)(\.reshape\(.*\))?", text)
+        if not direct or "np." in direct[2]:
+            return f"torch.tensor({text})"
+        return f"torch.{direct[1].replace('array', 'tensor')}({direct[2]}, {dtype}){direct[3] or ''}"
 
     def _tensor(self, array: Array, *name: str) -> str:
         self.names.add("numpy_helper")
@@ -159,7 +193,15 @@ class Writer:
         return block("helper.make_graph(", items, ")")
 
     def model(self, graph: Graph) -> str:
-        """Statements that set the variables `graph` and `model`."""
+        """Statements that set the variable `model`. They have it as text, unless its names forbid that."""
+        apart = {name: array for name, array in graph.constants.items() if not _reads_well(array)}
+        rest = {name: array for name, array in graph.constants.items() if name not in apart}
+        if text := as_text(replace(graph, constants=rest)):
+            arrays = (f"{self.array(array)}, {literal(name)}" for name, array in apart.items())
+            added = (
+                f"model.graph.initializer.append(onnx.numpy_helper.from_array({each}))" for each in arrays
+            )
+            return "\n".join([f'model = onnx.parser.parse_model("""\n{text}\n""")', *added])
         opsets = graph.imports()
         ids = [f"helper.make_opsetid({literal(domain)}, {version})" for domain, version in opsets.items()]
         items = ["graph", f"ir_version={ir_version(graph.opset)}", block("opset_imports=[", ids, "]")]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import msgspec
 
 from corpus.errors import UserError
 from corpus.files import read_json, reading, to_json
-from corpus.finding import Finding
+from corpus.finding import SEVERITIES, Finding
 
 STATUSES = ("passed", "failed", "unsupported", "undecided")
 # The reasons why a failed case of a run may have no finding.
@@ -105,6 +105,9 @@ class Entry:
     #: The IDs of findings that may have the same cause, and of earlier ones that this one covers.
     related: list[str] = field(default_factory=list)
     repeats: list[str] = field(default_factory=list)
+    #: A gap has none.
+    severity: str = ""
+    severity_reason: str = ""
 
     @classmethod
     def of(cls, finding: Finding, title: str) -> Self:
@@ -123,6 +126,8 @@ class Entry:
             flaky=finding.flaky,
             doubtful=finding.doubtful,
             baseline=finding.notes.get("baseline", ""),
+            severity=finding.severity,
+            severity_reason=finding.severity_reason,
         )
 
     def checked(self) -> Self:
@@ -148,6 +153,16 @@ class Entry:
     @property
     def is_new(self) -> bool:
         return self.status == "new"
+
+    @property
+    def rank(self) -> tuple[int, bool, bool, int]:
+        """A sort key that puts the worst first."""
+        return (
+            (*SEVERITIES, self.severity).index(self.severity),
+            not self.is_new,
+            not self.regression,
+            -self.count,
+        )
 
 
 @dataclass
@@ -218,6 +233,8 @@ class Report:
     progress: Progress = field(default_factory=Progress)
     #: The command that wrote the report. Older reports do not say.
     command: str = ""
+    #: When the command began, in UTC, as in "2026-03-01 02:30". Older reports do not say.
+    date: str = ""
     #: The versions of the libraries that turn a seed into cases.
     generated_with: dict[str, str] = field(default_factory=dict)
     #: The error that stopped the command.
@@ -249,7 +266,8 @@ class Report:
         return Counter(entry.status for entry in self.findings)
 
     def to_json(self, conclusion: object) -> bytes:
-        fields = {"conclusion": msgspec.to_builtins(conclusion), **msgspec.to_builtins(self)}
+        ranked = replace(self, findings=sorted(self.findings, key=lambda each: each.rank))
+        fields = {"conclusion": msgspec.to_builtins(conclusion), **msgspec.to_builtins(ranked)}
         return to_json({**fields, "operators": dict(sorted(self.operators.items()))})
 
     @classmethod

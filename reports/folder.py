@@ -1,24 +1,50 @@
 """The files of a finding's folder, and the pages that sum up a run."""
 
+import io
+import zipfile
 from pathlib import Path
 
-from corpus.files import Files, finding_files
+from corpus.files import Files, finding_files, within_smallest
 from corpus.finding import Finding
 from corpus.report import Report
 from reports import overview
 from reports.conclusion import conclude
-from reports.issue import issue_text
+from reports.issue import ATTACHMENTS, issue_text
 from reports.junit import junit
 from reports.page import page
+from reports.regression import regression_files
 from reports.rendering import render
 from reports.repro import repro_files
 
 
-def folder_files(finding: Finding, title: str) -> Files:
+def text_files(finding: Finding, title: str) -> Files:
+    """The repro and the issue text, with the tensors that the repro loads."""
     repro = repro_files(finding, title)
-    attachments = [*finding.attachments, *(name for name in repro if name != "repro.py")]
-    issue = issue_text(finding, title, repro["repro.py"].decode(), attachments)
-    return {**finding_files(finding), **repro, "issue.md": issue.encode(errors="replace")}
+    issue = issue_text(finding, title, repro["repro.py"].decode(), [*_attached(finding), *repro])
+    return {**repro, "issue.md": issue.encode(errors="replace")}
+
+
+def _attached(finding: Finding) -> Files:
+    files = finding_files(finding)
+    return {name: files[name] for name in ("model.onnx", "inputs.npz", *finding.attachments) if name in files}
+
+
+def _zipped(files: Files) -> bytes:
+    """Without dates, so that the same files give the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def folder_files(finding: Finding, title: str) -> Files:
+    """GitHub takes a zip file as an attachment, and few of the other kinds."""
+    files = finding_files(finding) | text_files(finding, title) | regression_files(finding, title)
+    files[ATTACHMENTS] = _zipped(_attached(finding) | repro_files(finding, title))
+    if finding.smallest:
+        files |= within_smallest(repro_files(finding.smallest, "The smallest form of the case."))
+    return files
 
 
 def summary_files(report: Report, out: Path) -> Files:

@@ -12,6 +12,10 @@ from corpus.graph import TensorType
 from reports import wording
 from reports.rendering import arguments, plain, printable, render
 
+ATTACHMENTS = "attachments.zip"
+_MOST_LETTERS = 65_536  # GitHub takes no longer text
+_LONG = 12_000  # letters, beyond which a part of the text is cut short or only attached
+_MEMORY_FAULT = re.compile(r"SIGSEGV|SIGBUS|corrupt|double free|invalid pointer|stack smashing")
 _OPINIONS = {
     "agrees": "The expected result also comes from {}.",
     "same": "The same wrong result comes from {}.",
@@ -24,7 +28,6 @@ _GIVE_INDICES = {"ArgMax", "ArgMin", "TopK", "MaxPool"}
 _ACCIDENTS = r"(Assertion|Attribute|Index|Key|Overflow|Type|Value|ZeroDivision)Error"
 _WARNING = re.compile(r"^\S+:\d+: \w*Warning: .*(\n  .*)?\n?", re.MULTILINE)
 _OUR_FRAME = re.compile(r'^  File ".*backends/([\w/]*/)?(child|\w*run\w+)\.py".*\n?', re.MULTILINE)
-_LOCAL_FOLDER = re.compile(r"/[^\s\"']*/(site-packages|lib/python[\d.]+|(?=backends/))/?")
 
 
 def facts(finding: Finding) -> Iterator[str]:
@@ -44,12 +47,12 @@ def facts(finding: Finding) -> Iterator[str]:
     failing = [name for name, status in finding.configs.items() if status == "failed"]
     passing = [name for name, status in finding.configs.items() if status == "passed"]
     if failing and passing:
-        yield f"The configuration matters. Fails: {', '.join(failing)}. Passes: {', '.join(passing)}."
+        yield f"It fails in the configuration {finding.failure.config}, and passes in {passing[0]}."
     elif len(failing) > 1:
-        yield f"The configuration does not matter: it fails in {wording.listed(failing)} alike."
+        yield f"It fails in every configuration that was tried: {wording.listed(failing)}."
     if finding.blame:
-        yield f"It goes away without {finding.blame}."
-    if finding.workaround:
+        yield f"It goes away without {finding.blame}." + " That is a workaround." * bool(finding.workaround)
+    if finding.workaround and not finding.setup.calls:
         changed = {k: v for k, v in finding.workaround.items() if finding.setup.settings.get(k) != v}
         yield f"Workaround, tried on this model: call build() with {', '.join(arguments(changed))}."
     yield from finding.notes.values()
@@ -71,7 +74,7 @@ def _open_elements(finding: Finding) -> int:
 
 def _further_log(failure: Failure) -> str:
     """The end of the compiler's log, unless each line of it only repeats the message."""
-    log = _LOCAL_FOLDER.sub("", _OUR_FRAME.sub("", _WARNING.sub("", failure.log)))
+    log = _OUR_FRAME.sub("", _WARNING.sub("", failure.log))
     log = log if len(log) <= 3000 else log[-3000:].split("\n", 1)[-1]
     log, message = printable(log), printable(failure.message)
     return log if any(line.strip()[-30:] not in message for line in log.splitlines()) else ""
@@ -92,30 +95,60 @@ def _against_pytorch_rules(finding: Finding) -> str | None:
     return None
 
 
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}\n... (the rest is in {ATTACHMENTS})"
+
+
+def _architecture(platform: str) -> str:
+    return (
+        "X64"
+        if "x86_64" in platform
+        else "ARM64"
+        if re.search("aarch64|arm64", platform)
+        else "Other / Unknown"
+    )
+
+
 def issue_text(finding: Finding, title: str, repro: str, attachments: list[str]) -> str:
+    """`attachments` are the files in the zip. The parts of the text get less room until all of it fits."""
+    most = _LONG
+    while len(text := _text(finding, title, repro, attachments, most)) > _MOST_LETTERS and most > 100:
+        most //= 2
+    return text
+
+
+def _text(finding: Finding, title: str, repro: str, attachments: list[str], most: int) -> str:
+    failure = finding.failure
     text = render(
         f"issues/{'program' if finding.is_program else finding.setup.issue_template}.md",
         finding=finding,
         setup=finding.setup,
         failure=finding.failure,
         title=title,
-        actual=wording.actual_text(finding),
-        facts=[plain(line) for line in facts(finding)],
-        log=_further_log(finding.failure),
+        actual=_cut(wording.actual_text(finding), most),
+        facts=[plain(line[:most]) for line in facts(finding)],
+        log=_further_log(failure),
         against_pytorch_rules=_against_pytorch_rules(finding),
-        repro=repro,
-        attachments=attachments,
-        **({"specified": [], "open_elements": 0} if finding.is_program else _of_graph(finding)),
+        is_memory_fault=finding.fills_memory or bool(_MEMORY_FAULT.search(failure.message + failure.log)),
+        architecture=_architecture(finding.setup.platform),
+        repro=repro if len(repro) <= 2 * most else "",
+        attachments=list(dict.fromkeys(attachments)),
+        short_files={name: text for name, text in finding.attachments.items() if len(text) <= most // 2},
+        **({"specified": [], "open_elements": 0} if finding.is_program else _of_graph(finding, most)),
     )
     return text.rstrip() + "\n"
 
 
-def _of_graph(finding: Finding) -> dict[str, object]:
-    return {
+def _of_graph(finding: Finding, most: int) -> dict[str, object]:
+    texts = {
         "graph": wording.graph_text(finding),
         "inputs": wording.inputs_text(finding),
         "expected": wording.expected_text(finding),
         "side_by_side": wording.side_by_side(finding),
+        "smallest": wording.smallest_text(finding),
+    }
+    return {
+        **{name: _cut(text, most) for name, text in texts.items()},
         "specified": _specified(finding),
         "open_elements": _open_elements(finding),
     }

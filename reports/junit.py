@@ -25,8 +25,9 @@ def junit(report: Report, conclusion: Conclusion, items: list[overview.Item]) ->
             _add(test, "skipped", message=f"{entry.status}: {entry.title}")
             continue
         parts = [wording.graph_text(item.finding), wording.side_by_side(item.finding)] if item.finding else []
+        severity = entry.severity and f"Severity {entry.severity}: {entry.severity_reason}."
         # GitLab shows only the body of a failure, so the title is there too.
-        body = "\n\n".join(filter(None, [entry.title, *parts, entry.baseline, entry.path]))
+        body = "\n\n".join(filter(None, [entry.title, severity, *parts, entry.baseline, entry.path]))
         _add(test, "failure", body, message=entry.title, type=entry.kind)
     for line in report.failures:
         _add(_add(suite, "testcase", classname="fuzz", name=line), "failure", line, message=line)

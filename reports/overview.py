@@ -11,8 +11,6 @@ from corpus.report import Entry, Report
 from reports.rendering import duration
 from reports.wording import counted
 
-_ORDER = ("new", "doubtful", "flaky", "known")
-
 
 @dataclass
 class Item:
@@ -39,11 +37,9 @@ class Item:
 
 
 def items(report: Report, out: Path) -> list[Item]:
-    """The findings, with those that need attention first: new before known, and regressions before others."""
-    return sorted(
-        (Item(entry, out) for entry in report.findings),
-        key=lambda item: (_ORDER.index(item.entry.status), not item.entry.regression, -item.entry.count),
-    )
+    """The findings by severity, and after them the known ones by severity."""
+    ranked = sorted(report.findings, key=lambda entry: (entry.known, entry.rank))
+    return [Item(entry, out) for entry in ranked]
 
 
 def extent(report: Report) -> str:
@@ -52,6 +48,6 @@ def extent(report: Report) -> str:
         return ""
     seed = "" if report.seed is None else f" with seed {report.seed}"
     return (
-        f"{counted(report.cases, 'case')} of {counted(len(report.operators), 'operator')} in "
+        f"{counted(report.cases, 'case')} of {counted(len(report.operators.keys() - {'Constant'}), 'operator')} in "
         f"{duration(report.seconds)}{seed}. {report.decided:.1%} of output elements were decided."
     )

@@ -1,13 +1,15 @@
 """`index.html`: the whole run in one file that needs no network."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
-from corpus.finding import Finding
+from corpus.finding import SEVERITIES, Finding
 from corpus.report import Report
 from reports import differences, overview, wording
 from reports.conclusion import Conclusion
 from reports.drawing import draw
 from reports.issue import facts
+from reports.operator_table import is_on, rows
 from reports.rendering import printable, render
 
 _CHART_WIDTH, _CHART_HEIGHT = 420, 96
@@ -32,11 +34,9 @@ def _curve(report: Report) -> _Curve:
     return _Curve(path, end, sum(time > end / 2 for time in times))
 
 
-def _operators(report: Report) -> list[str]:
-    """Include every operator that the run was allowed to generate, so that the unreached ones show."""
-    allowed = report.progress.run.get("--ops", ())
-    counted = (op for tally in report.backends.values() for op in tally.operators)
-    return sorted({*allowed, *report.operators, *counted} - {"Constant"}, key=str.lower)
+def _new_by_severity(report: Report) -> dict[str, Counter[str]]:
+    new = [entry for entry in report.findings if entry.is_new]
+    return {label: Counter(each.severity for each in new if is_on(each, label)) for label in report.backends}
 
 
 def _details(finding: Finding) -> dict[str, Any]:
@@ -47,6 +47,7 @@ def _details(finding: Finding) -> dict[str, Any]:
     expected = finding.case.expected[failure.input_set]
     return {
         "drawing": draw(finding),
+        "listing": wording.graph_text(finding),
         "grids": None if actual is None else differences.grids(expected[failure.output], actual),
         "message": failure.message[:3000],
         "inputs": wording.inputs_text(finding),
@@ -66,6 +67,10 @@ def page(report: Report, conclusion: Conclusion, items: list[overview.Item]) -> 
         items=[(item, item.finding and _details(item.finding)) for item in items],
         curve=_curve(report),
         chart=(_CHART_WIDTH, _CHART_HEIGHT),
-        operators=_operators(report),
+        severities=SEVERITIES,
+        new=_new_by_severity(report),
+        tables={label: table for label in report.backends if (table := rows(report, label))},
+        operators=sorted({op for entry in report.findings for op in entry.ops}, key=str.lower),
+        backends=sorted({label for entry in report.findings for label in entry.seen_on or [entry.backend]}),
     )
     return printable(text).encode()

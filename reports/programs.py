@@ -1,9 +1,7 @@
-"""A program's finding as text: its statements with a cursor, and its repro."""
+"""A program's finding as text: its statements with a cursor, and the parts of its repro."""
 
 import re
-import textwrap
 
-from corpus.files import Files
 from corpus.finding import Finding
 from corpus.program import Program
 from reports.rendering import printable
@@ -29,15 +27,15 @@ def listing(finding: Finding[Program]) -> str:
     return "\n".join([*rows, *(f"    {each}" for each in lines if each.startswith("CALLS"))]).rstrip()
 
 
-def repro_files(finding: Finding[Program], title: str) -> Files:
-    setup = finding.setup
-    head = [f"# {each}" for each in textwrap.wrap(f"Exits with 0 once this is fixed: {title}", 100)]
-    if setup.environment:
-        head += ["import os", *(f"os.environ.setdefault({k!r}, {v!r})" for k, v in setup.environment.items())]
+def parts(finding: Finding[Program], more_imports: str) -> tuple[str, str]:
+    """The program with its imports, and the lines that compile it and compare."""
+    setup, lines = finding.setup, [more_imports] * bool(more_imports)
+    variables = [f"os.environ.setdefault({k!r}, {v!r})" for k, v in setup.environment.items()]
+    lines = [*["import os"] * bool(variables), *variables, *lines]
+    program, body = re.sub(r"(?m)^CALLS = .*\n?", "", finding.case.source).strip(), setup.runner
     if finding.failure.kind == "timeout":
-        head += [
-            "import faulthandler",
-            f"faulthandler.dump_traceback_later({60 + 3 * setup.timeout:g}, exit=True)",
-        ]
-    program = re.sub(r"(?m)^CALLS = .*\n?", "", finding.case.source).strip()
-    return {"repro.py": "\n".join([*head, program, "", "", setup.runner, ""]).encode(errors="replace")}
+        lines.append("import faulthandler")
+        body = f"faulthandler.dump_traceback_later({60 + 3 * setup.timeout:g}, exit=True)\n{body}"
+    if "origin" not in finding.notes and "unseeded" not in body:  # a user's own file keeps its names
+        program, body = (re.sub(r"\bbuild\(", "example(", each) for each in (program, body))
+    return "\n".join([*lines, program]), body

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from corpus.finding import Finding
+from corpus.finding import HIGH, SEVERITIES, Finding
 from corpus.report import Entry, Report, Tally
 from reports import wording
 from reports.conclusion import Status, conclude
@@ -18,6 +19,7 @@ from reports.wording import counted
 _PLAIN_EVERY = 30.0
 _MOST_LINES = 16
 _MOST_PASSES = 12
+_MOST_TITLES = 10
 _STYLES = {Status.CLEAN: "bold green", Status.FAILED: "bold red"}
 
 
@@ -73,6 +75,7 @@ class Terminal:
         for part in (wording.graph_text(finding), textwrap.indent(result, "    ")):
             lines = part.splitlines()
             self.say("\n".join(lines[:_MOST_LINES] + ["    ..."] * (len(lines) > _MOST_LINES)))
+        self.say(f"    Severity {entry.severity}: {entry.severity_reason}.")
         for words, ids in (("related to", entry.related), ("takes the place of", entry.repeats)):
             if ids:
                 self.say(f"    {words} {wording.shortened(', '.join(ids), 200)}", "dim")
@@ -86,9 +89,6 @@ class Terminal:
             self.say(f"{label}{version}: {counts}, {tally.undecided:,} undecided")
             if tally.passes:
                 self._passes(tally, report.progress.run.get("--aim"))
-        for entry in sorted(report.findings, key=lambda each: -each.count):
-            if entry.is_new:
-                self.say(f"{entry.count:>7,}  {entry.id}")
         for fixed in report.fixed:
             self.say(f"fixed in {fixed.version}: {fixed.id}", "green")
         if report.seed is not None and report.cases:
@@ -96,6 +96,19 @@ class Terminal:
                 f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
                 f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."
             )
+        self._worst(report)
+
+    def _worst(self, report: Report) -> None:
+        new = sorted((entry for entry in report.findings if entry.is_new), key=lambda entry: entry.rank)
+        if not new:
+            return
+        totals = Counter(entry.severity for entry in new)
+        counts = ", ".join(f"{totals[each]} {each}" for each in SEVERITIES if totals[each])
+        heading = "New" if len(new) <= _MOST_TITLES else f"The worst {_MOST_TITLES} of the new"
+        self.say(f"\n{heading} findings ({counts}):")
+        for entry in new[:_MOST_TITLES]:
+            backend = f"{entry.backend}: " * (len(report.backends) > 1)
+            self.say(f"  {entry.severity:8}{backend}{entry.title}", "red" * (entry.severity == HIGH))
 
     def _passes(self, tally: Tally, aim: str | None) -> None:
         """The page and report.json have every pass."""

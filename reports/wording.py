@@ -70,7 +70,7 @@ def gist(message: str, length: int = 90) -> str:
 
 def numbers(array: Array) -> str:
     with np.printoptions(linewidth=100, threshold=_SHOWN, floatmode="unique", formatter={"numpystr": str}):
-        text = np.array2string(array, separator=", ")
+        text = re.sub(r"\n+", "\n", np.array2string(array, separator=", "))
     return text if array.size else f"(empty, shape {list(array.shape)})"
 
 
@@ -164,3 +164,11 @@ def side_by_side(finding: Finding) -> str:
     if width + max(map(len, right)) > 96:
         return "\n".join([*left, "", *right])
     return "\n".join(f"{a:{width}}    {b}".rstrip() for a, b in zip_longest(left, right, fillvalue=""))
+
+
+def smallest_text(finding: Finding) -> str:
+    """The minimal form and its error, if that is another symptom than the finding's own."""
+    smallest = finding.smallest
+    if not smallest or smallest.failure.kind == finding.failure.kind:
+        return ""
+    return f"{graph_text(smallest)}\n\n{printable(gist(smallest.failure.message, 300))}"

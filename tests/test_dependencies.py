@@ -13,8 +13,8 @@ from packaging.version import Version
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from backends.host.releases import published
 from fuzz.cli.app import app
-from fuzz.user_models.releases import published
 
 
 def test_every_dependency_has_a_lower_bound():

@@ -30,7 +30,7 @@ def translate(case: Case, types: Types, **attributes: Any) -> str:
     the least and greatest of each. `attributes` become further attributes of the class.
     """
     graph = case.graph
-    axes, ranges = _varying(case)
+    axes, ranges = varying(case)
     writer = _Writer(_at_every_size(case, types), graph.opset)
     parameters = [writer.variable(name).code for name in graph.inputs]
     for name, array in graph.constants.items():
@@ -51,7 +51,7 @@ def translate(case: Case, types: Types, **attributes: Any) -> str:
     return f"{imports}\n\nclass Model(torch.nn.Module):\n{members}\n"
 
 
-def _varying(case: Case) -> tuple[list[dict[int, str]], dict[str, tuple[int, int]]]:
+def varying(case: Case) -> tuple[list[dict[int, str]], dict[str, tuple[int, int]]]:
     """Axes share a name if they did in the model, and have the same size in each input set."""
     labels: dict[Any, str] = {}
     axes: list[dict[int, str]] = []

@@ -30,7 +30,8 @@ _MOST_IDLE = 300.0  # seconds without any worker
 
 
 def _example(finding: Finding) -> Draft | None:
-    return None if finding.is_program else Draft(finding.case.graph, finding.case.inputs)
+    case = finding.identity.case
+    return None if finding.is_program else Draft(case.graph, case.inputs)
 
 
 class Coordinator:

@@ -96,6 +96,8 @@ class Hunter:
         """The case without the nodes that are known to be refused or costly. None if nothing is left."""
         refusals = self.refusals
         if refusals.refuses_opset(trace.graph.opset):
+            for op in set(trace.graph.operators()):
+                self.tally.count_operator(op, "unsupported")
             return None
         unread = self._unread_constants(trace) if self.judge.backend.front_end.reads_onnx else []
         rest = cut(trace, unread, constants=True).traced() if unread else trace

@@ -8,18 +8,19 @@ from typing import Annotated
 from packaging.version import InvalidVersion, Version
 from typer import Argument, Option
 
+from backends.host.releases import published
 from backends.host.targets import resolve
 from backends.registry import find
 from corpus.errors import UserError
 from corpus.files import write_file, writing
-from corpus.finding import Finding
+from corpus.finding import NEWER, Finding
 from corpus.program import Program
 from fuzz.cli import flags
 from fuzz.findings.titles import title
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
 from fuzz.store.saved import load
-from fuzz.user_models.releases import history, published, sentence
+from fuzz.user_models.releases import history, sentence
 from oracles.evaluate import Trace
 from reports.folder import folder_files
 from reports.terminal import Terminal
@@ -35,7 +36,7 @@ def bisect(
     limit, oldest = flags.seconds(timeout, "--timeout"), _version(since or "0")
     if not (folder / "finding.json").is_file():
         raise UserError(f"{folder} is not a finding: it has no finding.json")
-    saved = load(folder)
+    saved = load(folder)  # for a finding with two forms, the one that its issue text shows
     finding, trace = saved.finding, saved.trace or saved.program
     if not finding or not trace:
         raise UserError(f"the reference has no verdict on {folder}: {saved.reason}")
@@ -61,6 +62,7 @@ def bisect(
             raise UserError(f"it does not fail on the releases nearest to {found_on}, where it was found")
         finding.notes["releases"] = sentence(backend.package, history(releases, start, fails), skipped)
         terminal.say(finding.notes["releases"], "bold")
+    finding.notes.pop(NEWER, None)
     files = folder_files(finding, title(finding))
     with writing(folder):
         for file in ("finding.json", "issue.md"):

@@ -15,6 +15,7 @@ from fuzz.cli import flags
 from fuzz.cli.examining import TIMEOUT, Accepted, Dims, Inputs, input_sets, progress_on, record, uncapped
 from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings.blame import blame
+from fuzz.findings.confirming import choose_repro
 from fuzz.findings.investigation import finding_of, last_verdict, minimizer_for
 from fuzz.judging.judge import Judge, Status
 from fuzz.judging.program_judge import ProgramJudge
@@ -174,6 +175,7 @@ def _file(account: Account, checker: Check, judge: Judge, ledger: Ledger, termin
         terminal.say(finding.explanation)
     if finding.failure.kind != "timeout":
         blame(finding, judge, trace)
+        choose_repro(finding, judge)
     if finding.blame:
         terminal.say(f"It goes away without {finding.blame}.")
     if finding.workaround:

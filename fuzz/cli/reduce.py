@@ -204,7 +204,8 @@ def _first_case(
 
 def _finish(finding: Finding, judge: Judge, reduction: Reduction, ledger: Ledger, terminal: Terminal) -> None:
     if not reduction.interrupted and finding.case.compared:
-        investigate(finding, judge)
+        # Someone who reduces a model of their own wants its failure, and no other form of it.
+        investigate(finding, judge, worsen="origin" not in finding.notes)
     folder = file_finding(finding, ledger, judge.target.label)
     reduction.discard()
     terminal.finding(ledger.report.findings[-1], finding, ledger.out)

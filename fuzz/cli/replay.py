@@ -15,7 +15,16 @@ from fuzz.findings.investigation import investigate, minimized
 from fuzz.judging.judge import Judge
 from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
-from fuzz.store.saved import Saved, case_folders, load, passes, reading_of, refiled, refiled_program
+from fuzz.store.saved import (
+    Saved,
+    case_folders,
+    load,
+    passes,
+    reading_of,
+    refiled,
+    refiled_program,
+    smallest_of,
+)
 from reports.terminal import Terminal
 from reports.wording import gist
 
@@ -71,8 +80,12 @@ def _home(saved: Saved) -> str:
 
 
 def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
-    label = judge.target.label
-    verdict = judge(saved.trace) if saved.trace else None
+    label, smallest = judge.target.label, smallest_of(saved)
+    verdict = judge(smallest.trace) if smallest.trace else None
+    if smallest is not saved and verdict and verdict.status != "failed":
+        verdict = judge(saved.trace) if saved.trace else None  # a fix must cure both forms
+    else:
+        saved = smallest
     status: str = verdict.status if verdict else "undecided"
     ledger.report.backends[label].count(status)
     if saved.trace and verdict and status == "failed":

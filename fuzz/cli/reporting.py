@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from typer import Exit
@@ -30,7 +31,8 @@ def beside_run(out: Path, command: str) -> Path:
 @contextmanager
 def reporting(command: str, out: Path, published: Collection[str] = ()) -> Iterator[tuple[Ledger, Terminal]]:
     """Lock the folder for the body, then write the report and exit with the status of its conclusion."""
-    with Ledger(out, Report(command=command), published) as ledger, Terminal() as terminal:
+    began = f"{datetime.now(UTC):%Y-%m-%d %H:%M}"
+    with Ledger(out, Report(command=command, date=began), published) as ledger, Terminal() as terminal:
         try:
             yield ledger, terminal
         except KeyboardInterrupt:

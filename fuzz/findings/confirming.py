@@ -1,13 +1,16 @@
-"""Run the very script that will be filed, and steady it if its result hangs on what was in memory."""
+"""Choose the script that will be filed and run it. Steady it if its result hangs on what was in memory."""
 
 import platform
+import re
 from dataclasses import replace
 
 from backends.host.process import Process, TimedOut
-from corpus.finding import Finding
+from corpus.calls import Occasion
+from corpus.finding import Finding, Setup
 from fuzz.findings.titles import title
 from fuzz.judging.judge import Judge
 from reports.repro import repro_files
+from reports.wording import gist
 
 _REPRO_START = 180  # seconds for a repro to import its compiler and warm it up
 _UNWRITTEN = (
@@ -16,11 +19,55 @@ _UNWRITTEN = (
 )
 
 
+def offered_setups(finding: Finding, judge: Judge) -> list[Setup]:
+    """One for each way in which the adapter can write the compiler's own calls, and last one without."""
+    backend, environment = judge.backend, dict(judge.target.environment)
+    general = replace(finding.setup, calls=None, environment=environment)
+    if not backend.calls:
+        return [general]
+    is_general = len(finding.configs) > 1 and set(finding.configs.values()) == {"failed"}
+    occasion = Occasion(finding.case, finding.failure, general.settings, is_general, bool(general.source))
+    # The adapter's other variables only keep a compiler to one core.
+    needed = {k: v for k, v in environment.items() if "TELEMETRY" in k or backend.environment.get(k) != v}
+    return [*(replace(general, calls=each, environment=needed) for each in backend.calls(occasion)), general]
+
+
+def choose_repro(finding: Finding, judge: Judge) -> bool:
+    """Give the finding the shortest script that shows its failure, and say whether there is one."""
+    return _chosen_complaint(finding, judge) is not None
+
+
+def _chosen_complaint(finding: Finding, judge: Judge) -> str | None:
+    setups = offered_setups(finding, judge)
+    for setup in setups:
+        output = _failing_output(replace(finding, setup=setup), judge)
+        if output is not None and (
+            not setup.calls or _is_its_failure(replace(finding, setup=setup), output, judge)
+        ):
+            finding.setup = setup
+            return _assertion(output)
+    finding.setup = setups[-1 if judge.backend.rewriter else 0]
+    return None
+
+
+def _is_its_failure(finding: Finding, output: str, judge: Judge) -> bool:
+    """A script with fewer settings than the runner may fail for a reason of its own."""
+    failure, calls = finding.failure, finding.setup.calls
+    assert calls
+    if failure.kind == "error":
+        words = re.findall(r"[A-Za-z]{3,}", gist(failure.message))
+        return 2 * sum(each in output for each in words) >= len(words)
+    if failure.is_wrong_result and "AssertionError" not in output:
+        return False
+    control = replace(finding.setup, calls=replace(calls, compile=calls.control))
+    return not calls.control or _failing_output(replace(finding, setup=control), judge) is None
+
+
 def confirm(finding: Finding, judge: Judge) -> None:
     """Wrong values are tried with filled memory too: old contents that are wrong now may be right later."""
-    plain = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
-    complaint = repro_complaint(replace(finding, notes=plain), judge)
-    finding.notes, finding.flaky = plain, complaint is None
+    plain = finding.notes = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
+    complaint = _chosen_complaint(finding, judge)
+    finding.flaky = complaint is None
     if platform.libc_ver()[0] != "glibc" or not (finding.flaky or finding.failure.kind == "value"):
         return
     effect = "fails only with" if finding.flaky else "gives other wrong values without"
@@ -32,16 +79,21 @@ def confirm(finding: Finding, judge: Judge) -> None:
 
 def repro_complaint(finding: Finding, judge: Judge) -> str | None:
     """None unless the script fails. Else the words of its assertion, if it got that far."""
+    output = _failing_output(finding, judge)
+    return None if output is None else _assertion(output)
+
+
+def _failing_output(finding: Finding, judge: Judge) -> str | None:
     target, files = judge.target, repro_files(finding, title(finding))
     if not judge.backend.front_end.reads_onnx and judge.session.forks and finding.failure.kind != "timeout":
         # Starting PyTorch anew would cost as much as minimizing.
         failure = judge.session.script_failure("repro.py", files, _REPRO_START)
-        return _assertion(failure.message) if failure else None
+        return f"{failure.log}\n{failure.message}" if failure else None
     process = Process([target.python, "repro.py"], target.environment, judge.session.stop, files)
     try:
         status = process.finish(_REPRO_START + judge.session.timeout)
         failed = status < 0 if "died with signal" in finding.failure.message else status != 0
-        return _assertion(process.log()) if failed else None
+        return process.log() if failed else None
     except TimedOut:
         return ""
     finally:

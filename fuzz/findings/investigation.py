@@ -6,15 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backends.host.process import Stopped
+from backends.processor import operating_system
 from backends.protocol import Unsupported
 from corpus.finding import RATE, Finding, Setup
 from corpus.operators import IDLE
 from corpus.pattern import Condition, Pattern
 from fuzz.findings.blame import blame
-from fuzz.findings.confirming import confirm
+from fuzz.findings.confirming import choose_repro, confirm, offered_setups
 from fuzz.findings.opinions import consult
 from fuzz.findings.races import may_race, measure_rate
 from fuzz.findings.reach import reach
+from fuzz.findings.worst import Worsener
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import pattern_of
@@ -93,6 +95,7 @@ def finding_for(judge: Judge, trace: Trace, verdict: Verdict, pattern: Pattern) 
         source=translated,
         issue_template=backend.issue_template,
         home=backend.home,
+        system=operating_system(),
     )
     # An Identity or the like is most often there only to give the node at fault a reader.
     named = suspects(trace.graph, failure)
@@ -116,7 +119,25 @@ def minimized(
     return finding_of(judge, minimizer, last_verdict(judge, minimizer, verdict), finished)
 
 
-def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) -> None:
+def _worsen(finding: Finding, judge: Judge, trace: Trace) -> Trace:
+    """Give the finding the worst form of its case, if a repro of that fails too. Its ID stays."""
+    search = Worsener(finding, judge, trace)
+    search.run()
+    if search.best is trace or not (verdict := judge(search.best)).fails_like(search.failure):
+        return trace
+    pattern = pattern_of(judge.backend.name, search.best, finding.pattern.conditions, search.failure.output)
+    fresh = finding_for(judge, search.best, verdict, pattern)
+    shown = ("pattern", "case", "types", "failure", "culprit", "setup", "configs", "explanation")
+    worse = replace(finding, notes=dict(finding.notes), **{name: getattr(fresh, name) for name in shown})
+    if not choose_repro(worse, judge):
+        return trace
+    if Bug.of(worse) != Bug.of(finding):
+        worse.smallest = replace(finding, id=finding.id or Bug.of(finding).id, notes=dict(finding.notes))
+    vars(finding).update(vars(worse))
+    return search.best
+
+
+def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = (), worsen: bool = True) -> None:
     """Fill in what takes more runs, the most important first, for as long as the run lasts."""
     trace = make_trace(finding.case.graph, finding.case.inputs)
     with suppress(Stopped):
@@ -124,15 +145,21 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = ()) ->
             measure_rate(finding, judge, trace)
         confirm(finding, judge)
         consult(finding, judge, trace, others)
-        finding.attachments = judge.ir(trace, finding.setup.settings)
-        if not (finding.flaky or RATE in finding.notes or finding.failure.kind == "timeout"):
+        is_steady = not (finding.flaky or RATE in finding.notes or finding.failure.kind == "timeout")
+        if is_steady:
             blame(finding, judge, trace)
+        if is_steady and worsen and finding.minimized and not finding.doubtful:
+            before, trace = trace, _worsen(finding, judge, trace)
+            if trace is not before:
+                consult(finding, judge, trace, others)
+        finding.attachments = judge.ir(trace, finding.setup.settings)
+        if is_steady:
             reach(finding, judge, trace)
     finding.id = finding.id or Bug.of(finding).id
 
 
 def gap_example(judge: Judge, trace: Trace, verdict: Verdict, stop: Callable[[], bool]) -> Finding:
-    """A small case that the compiler refuses in the same words."""
+    """A small case that the compiler refuses in the same words, with the conditions that this needs."""
     failure = verdict.failure
     assert failure
 
@@ -140,10 +167,15 @@ def gap_example(judge: Judge, trace: Trace, verdict: Verdict, stop: Callable[[],
         again = judge(candidate, {failure.config} if failure.config else None)
         return replace(again, status="failed" if again.status == "unsupported" else "passed")
 
-    minimizer = Minimizer(trace, failure, still_refused, thorough=False, stop=stop)
+    minimizer, needed = (
+        Minimizer(trace, failure, still_refused, thorough=False, stop=stop),
+        frozenset[Condition](),
+    )
     with suppress(Stopped):
         minimizer.shrink(briefly=True)
+        minimizer.drop_conditions(variations=0)
+        needed = minimizer.needed
         minimizer.tidy()
-    pattern = pattern_of(judge.backend.name, minimizer.best, ())
+    pattern = pattern_of(judge.backend.name, minimizer.best, needed)
     gap = finding_for(judge, minimizer.best, replace(verdict, failure=minimizer.failure), pattern)
-    return replace(gap, gap=True, minimized=True)
+    return replace(gap, gap=True, minimized=True, setup=offered_setups(gap, judge)[0])

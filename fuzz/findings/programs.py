@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backends.host.process import Stopped
+from backends.processor import operating_system
 from backends.protocol import Settings, Stage
 from corpus.finding import Finding, Setup
 from corpus.pattern import Pattern
@@ -48,6 +49,7 @@ def finding_for(
         timeout=session.timeout,
         issue_template=backend.issue_template,
         home=backend.home,
+        system=operating_system(),
     )
     explanation = backend.explain(failure.message, failure.log) if backend.explain else None
     culprit, configs = len(program.statements) - 1, {failure.config: "failed"}

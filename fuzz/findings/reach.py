@@ -1,4 +1,4 @@
-"""Say which other types and opsets a failure reaches."""
+"""Say which other sizes, types and opsets a failure reaches."""
 
 from collections.abc import Iterable
 
@@ -6,19 +6,47 @@ import numpy as np
 
 from corpus.dtypes import DTYPES, DType
 from corpus.finding import Finding
+from corpus.graph import MAX_ELEMENTS
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.graphs.converting import at_opset, retyped
 from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import data_leaves, leaves
 from fuzz.graphs.queries import main_input
 from fuzz.judging.judge import Judge
+from fuzz.minimize.everyday import at_other_sizes
 from oracles.evaluate import Trace
+from reports.wording import listed
 
 _FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
 
 
+def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
+    """The sizes are told by the largest operand."""
+    arrays = data_leaves(draft_of(trace))
+    if not arrays:
+        return
+    name = max(arrays, key=lambda each: (arrays[each].size, arrays[each].ndim))
+    groups = {"failed": [list(arrays[name].shape)], "passed": []}
+    for drafts in at_other_sizes(draft_of(trace)):
+        small = (each for each in drafts if all(a.size <= MAX_ELEMENTS for a in leaves(each).values()))
+        for candidate in filter(None, (each.traced() for each in small)):
+            shape = list(candidate.values[0][name].shape)
+            if all(shape not in each for each in groups.values()) and not invalidity(candidate.case.model):
+                verdict = judge(candidate, {finding.failure.config})
+                if not verdict.failure or verdict.fails_like(finding.failure):
+                    groups.get(verdict.status, []).append(shape)
+                break
+    fails, passes = (listed(list(map(str, groups[key])) or [""]) for key in ("failed", "passed"))
+    if sum(map(len, groups.values())) > 1:
+        finding.notes["sizes"] = (
+            f"It fails with {name} of shape {fails}." + f" It passes with {passes}." * bool(passes)
+        )
+
+
 def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
-    """Add a note on types and one on opsets. A slow compiler is asked about only a few of each."""
+    """Add a note on sizes, on types and on opsets. A slow compiler is asked about only a few of each."""
+    _sizes(finding, judge, trace)
     graph, draft = trace.graph, draft_of(trace)
     brief = judge.backend.slow or finding.failure.kind == "crash"
 

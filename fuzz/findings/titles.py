@@ -1,34 +1,78 @@
-"""The title of a finding: its operators, the conditions that it needs, and its symptom."""
+"""The title of a finding: one sentence with its operators, what triggers the failure, and its effect."""
 
 import re
 
+from onnx import defs
+
 from corpus.finding import Finding
+from corpus.graph import Graph, Node, TensorType
+from corpus.microsoft import MICROSOFT
+from corpus.operators import IDLE
+from corpus.pattern import Condition
+from corpus.schema import schema
+from fuzz.findings.effects import effect, whole_clause
 from fuzz.grouping.conditions import kind_for
+from fuzz.grouping.patterns import labelled
 from fuzz.grouping.program_patterns import PHRASES
 from reports.rendering import one_line
-from reports.wording import gist, listed, shortened
+from reports.wording import attribute, listed
 
-_SYMPTOMS = {
-    "value": "gives wrong values",
-    "shape": "gives the wrong shape",
-    "dtype": "gives the wrong type",
-    "mutation": "leaves wrong values in an input",
-    "alias": "shares memory wrongly",
-    "stride": "gives wrong strides",
-    "gradient": "gives a wrong gradient",
-    "crash": "crashes the process",
-    "timeout": "hangs",
-    "invalid-model": "becomes an invalid model",
-}
+_LONGEST, _LONGEST_VALUE = 120, 24
 # Calls that mostly just prepare an operand.
 _INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor"}
-_LONGEST = 150
+_COMPILERS = {
+    "torch-compile": "torch.compile",
+    "torch-aoti": "AOTInductor",
+    "torch-onnx": "torch.onnx.export",
+    "torch-eager": "Eager mode",
+    "executorch": "ExecuTorch",
+    "openvino": "OpenVINO",
+    "tvm": "TVM",
+}
+_CALLS = {"getitem": "indexing", "setitem": "an indexed write", "apply": "a custom Function"}
 
 
-def _circumstances(finding: Finding) -> tuple[list[str], list[str]]:
+def _setting(node: Node, name: str, graph: Graph) -> str:
+    """An attribute or an input, with its value if that is short and fixed."""
+    spec = schema(node.operator, graph.opset)
+    given = (
+        {spec.input_name(i): each for i, each in enumerate(node.inputs) if i in spec.parameters}
+        if spec
+        else {}
+    )
+    value = node.attrs.get(name, graph.constants.get(given.get(name, "")))
+    text = "" if value is None else attribute(name, value.tolist() if hasattr(value, "tolist") else value)
+    return f"{name}={text.strip(chr(34))}" if 0 < len(text) <= _LONGEST_VALUE else name
+
+
+def _phrase(condition: Condition, finding: Finding) -> str:
+    nodes = {label: node for node, label in labelled(finding.case.graph).items()}
+    if condition.value == "set" and condition.label in nodes:
+        return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
+    return kind_for(condition).words(condition, finding)
+
+
+def _example(finding: Finding) -> str:
+    """For a failure that needs no condition: what there is to say about the node that fails."""
+    graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
+    if bodies := node.subgraphs:
+        inner = list(dict.fromkeys(op for body in bodies for op in body.operators()))
+        return f"with {listed(inner[:2])} in its body" if inner else "with a body that only passes values on"
+    spec = schema(node.operator, graph.opset)
+    names = [
+        name for name, value in node.attrs.items() if spec and repr(value) != repr(spec.defaults.get(name))
+    ]
+    if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
+        return f"with {listed(settings[:2])}"
+    arrays = [*finding.case.inputs[finding.failure.input_set].values()] or [*graph.constants.values()]
+    kinds = [str(TensorType.of(each)) for each in sorted(arrays, key=lambda each: -each.ndim)]
+    return f"on {listed(list(dict.fromkeys(kinds if len(kinds) < 3 else kinds[:1])))}" if kinds else ""
+
+
+def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
     """The conditions in words: what follows "with", the most telling first, and the other phrases."""
     conditions = sorted(
-        (each for each in finding.pattern.conditions if each.name != "config"),
+        (each for each in finding.pattern.conditions if each.name != "config" and finding.minimized),
         key=lambda each: (
             each.name != "dtype",
             each.value == "constant",
@@ -38,14 +82,17 @@ def _circumstances(finding: Finding) -> tuple[list[str], list[str]]:
         ),
     )
     if finding.is_program:
-        keywords = [f"{each.name} set" for each in conditions if each.label]
+        keywords = [f"{each.name}=" for each in conditions if each.label]
         return keywords, [PHRASES[each.name, each.value] for each in conditions if not each.label]
-    phrases = list(dict.fromkeys(kind_for(each).words(each, finding) for each in conditions))
+    phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
+    if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
+        phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
+    elif "It passes with" in finding.notes.get("opset", ""):
+        phrases.append(f"at opset {finding.case.graph.opset}")
+    if not phrases and not (finding.blame or finding.gap or finding.setup.source):
+        phrases = [_example(finding)]
     others = [each for each in phrases if each and not each.startswith("with ")]
-    if "It passes with" in finding.notes.get("opset", ""):
-        others.append(f"at opset {finding.case.graph.opset}")
-    with_ = [each.removeprefix("with ") for each in phrases if each.startswith("with ")]
-    return with_ if finding.setup.front_end.reads_onnx else [], others
+    return [each.removeprefix("with ") for each in phrases if each.startswith("with ")], others
 
 
 def _calls(source: str) -> list[str]:
@@ -57,48 +104,72 @@ def _calls(source: str) -> list[str]:
     return list(dict.fromkeys([each for each in calls if each not in _INCIDENTAL] or calls))
 
 
-def _subject(finding: Finding) -> str:
-    ordered = sorted(finding.pattern.labels, key=finding.case.source.find) if finding.is_program else None
-    if calls := ordered or (not finding.gap and _calls(finding.setup.source or "")):
-        return listed(calls) if len(calls) <= 4 else f"{calls[0]}, ..., {calls[-1]}"
-    ops, chains = finding.case.graph.operators(), re.sub(r"#\d+", "", finding.pattern.graph)
+def _python_subject(finding: Finding) -> str:
+    """Empty for a finding that is not told in PyTorch's terms."""
+    if finding.is_program:
+        calls = [
+            _CALLS.get(each, each) for each in sorted(finding.pattern.labels, key=finding.case.source.find)
+        ]
+    else:
+        calls = [] if finding.gap else _calls(finding.setup.source or "")
+    return f"the chain from {calls[0]} to {calls[-1]}" if len(calls) > 4 else listed(calls or [""])
+
+
+def _graph_subject(finding: Finding) -> str:
+    def short(text: str) -> str:
+        return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
+
+    chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
     if len(chains) <= 48 and "," not in chains:
         return chains
-    kinds = list(dict.fromkeys(ops)) or [chains]
-    if len(ops) == len(kinds) == 2:
+    ops = [short(node.operator) for node in nodes if node.operator not in (*IDLE, "Constant")] or [chains]
+    kinds = list(dict.fromkeys(ops))
+    if len(ops) == len(kinds) == 2 and not finding.pattern.edges:
         return " beside ".join(kinds)
-    names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]}, ..., {kinds[-1]}"
-    return f"A graph of {len(ops)} nodes ({names})"
+    return f"A pattern of {listed(kinds)}" if len(kinds) <= 3 else f"The pattern from {ops[0]} to {ops[-1]}"
 
 
 def _gap_title(finding: Finding) -> str:
-    """With the example's types, since it is often only those that are lacking."""
+    """Without a condition to name, the compiler's own words may have the cause. Else the types are it."""
     if opset := re.search(r"-opset-(\d+)-", finding.id):
-        subject = f"Opset {opset[1]}"
-    elif "-constant-gap-" in finding.id:
-        subject = "This form of Constant"
-    else:
-        operands = finding.case.graph.nodes[finding.culprit].inputs
-        dtypes = dict.fromkeys(finding.types[name].dtype.name for name in operands if name in finding.types)
-        subject = _subject(finding) + (f"({', '.join(dtypes)})" if dtypes else "")
-    return f"{subject} is not supported: {gist(finding.failure.message)}"
+        return f"Opset {opset[1]} is not supported"
+    if "-constant-gap-" in finding.id:
+        spellings = [key for node in finding.case.graph.nodes for key in node.attrs]
+        return f"Constant with {listed(spellings or ['this value'])} is not supported"
+    operands = finding.case.graph.nodes[finding.culprit].inputs
+    dtypes = list(dict.fromkeys(finding.types[name].dtype.name for name in operands if name in finding.types))
+    with_, others = _triggers(finding)
+    if any(each.name == "dtype" for each in finding.pattern.conditions):
+        others[0] = f"on {dtypes[0]}" if others[0] == "on integers" and dtypes else others[0]
+    words = [_graph_subject(finding), *[f"with {listed(with_[:2] or [''])}"] * bool(with_), *others[:2]]
+    if with_ or others:
+        return f"{' '.join(words)} is not supported"
+    cause = whole_clause(finding.failure.message, _LONGEST - len(words[0]) - 20)
+    if len(dtypes) > 1 and re.search(r"(?i)type|implementation", finding.failure.message):
+        return f"{words[0]} on {listed(dtypes)} is not supported"
+    return f"{words[0]} is not supported" + f": {cause}" * bool(cause)
 
 
 def title(finding: Finding) -> str:
-    """One line. Where room is short, the least telling conditions go first, then the end of the message."""
+    """Where room is short, the least telling conditions go first. An error's words are whole or absent."""
     if finding.gap:
         return one_line(_gap_title(finding))
-    failure = finding.failure
-    with_, rest = _circumstances(finding) if finding.minimized else ([], [])
-    symptom = _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
-    rest.append("differs from NumPy" if finding.ordinary else symptom)
-    if finding.blame or finding.within:
-        rest.append(f"in {finding.within or finding.blame}")
+    failure, (with_, others) = finding.failure, _triggers(finding)
+    culprit = (finding.within or finding.blame or "").rpartition(" and ")[2]
+    place = [f"in {culprit}"] * bool(culprit)
     if finding.pattern.config and (finding.is_program or not finding.blame):
-        rest.append(f"({failure.config})")
-    cause = gist(failure.message) if failure.kind in ("error", "invalid-model") else ""
+        place.append(f"({failure.config})")
+    python, does = _python_subject(finding), effect(finding)
+    has_words = failure.kind in ("error", "invalid-model")
     for kept in range(min(len(with_), 3), -1, -1):
-        head = " ".join([_subject(finding), *([f"with {listed(with_[:kept])}"] if kept else []), *rest])
-        if len(head) <= _LONGEST - min(len(cause), 50) - 2:
+        trigger = [*[f"with {listed(with_[:kept] or [''])}"] * bool(kept), *others]
+        if python:
+            compiler = _COMPILERS.get(finding.pattern.backend, finding.pattern.backend)
+            verb = {"error": "fails on", "invalid-model": "writes an invalid model for"}.get(failure.kind)
+            words = [compiler, verb or f"{does} for", python, *trigger, *place]
+        else:
+            words = [_graph_subject(finding), *trigger, does + "," * ("," in does and bool(place)), *place]
+        if len(head := " ".join(words)) <= _LONGEST or kept <= 1:
             break
-    return one_line(f"{head}: {shortened(cause, max(30, _LONGEST - len(head) - 2))}" if cause else head)
+    cause = whole_clause(failure.message, _LONGEST + 10 - len(head)) if has_words else ""
+    return one_line(f"{head}: {cause}" if cause else head)

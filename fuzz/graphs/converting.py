@@ -1,5 +1,6 @@
 """The same graph in another element type, or at another opset."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 from onnx import helper
 
 from corpus.dtypes import DType, is_integer, limits
-from corpus.graph import Array, Graph, Node
+from corpus.graph import Array, Graph, Node, TensorType
 from corpus.operators import TYPE_ATTRIBUTES, TYPED_BY_PARAMETERS
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, with_leaves
@@ -39,7 +40,17 @@ def _with_types(graph: Graph, old: DType, new: DType) -> Graph:
             return codes[1]
         if node.operator == "ConstantOfShape" and value.dtype == old:
             return _converted(new, value)
-        return value
+        return body(value) if isinstance(value, Graph) else value
+
+    def declared(kinds: Mapping[str, TensorType]) -> dict[str, TensorType]:
+        return {name: kind._replace(dtype=new) if kind.dtype == old else kind for name, kind in kinds.items()}
+
+    def body(inner: Graph) -> Graph:
+        constants = {k: _converted(new, v) if v.dtype == old else v for k, v in inner.constants.items()}
+        inner = _with_types(inner, old, new)
+        return replace(
+            inner, inputs=declared(inner.inputs), constants=constants, outputs=declared(inner.outputs)
+        )
 
     nodes = (
         replace(node, attrs={name: attribute(node, name) for name in node.attrs}) for node in graph.nodes

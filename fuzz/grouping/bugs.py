@@ -63,6 +63,7 @@ class Bug:
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
+        finding = finding.identity
         return cls.seen(finding.pattern, finding.failure, finding.blame, not finding.minimized)
 
     def covers(self, other: "Bug") -> bool:

@@ -69,6 +69,11 @@ class Known:
 
     def describes(self, finding: Finding) -> bool:
         """An entry without a symptom or a case was written by hand, and covers all that matches it."""
+        return self._fits(finding.identity) or bool(
+            finding.smallest and not self.case and self._fits(finding)
+        )
+
+    def _fits(self, finding: Finding) -> bool:
         bug, pattern = self.bug, finding.pattern
         if (bug.pattern.backend, bug.pattern.language) != (pattern.backend, pattern.language):
             return False

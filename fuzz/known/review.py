@@ -11,7 +11,7 @@ from corpus.program import Program
 from corpus.report import Entry, Fixed, Report
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.known.entries import COMMAND, Known, is_older
-from fuzz.store.saved import Saved, Stated, case_folders, load
+from fuzz.store.saved import Saved, Stated, case_folders, load, smallest_of
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Review:
     def __init__(self, known: Sequence[Known] = (), corpus: Sequence[Path] = ()) -> None:
         self.fixed_before: Sequence[Fixed] = ()
         self._known = known
-        self._corpus = [load(folder) for folder in case_folders(corpus)]
+        self._corpus = [smallest_of(load(folder)) for folder in case_folders(corpus)]
         self._matches: dict[str, list[Known]] = {}  # by the ID of a finding
 
     def replays(self, target: Target, warn: Callable[[str], None]) -> Iterator[Replay]:

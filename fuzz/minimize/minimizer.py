@@ -112,9 +112,9 @@ class Minimizer:
             if known(False):
                 return False
             self._bisect(shrinking.sizes, _ROOM_TO_FAIL)
-            self._drop_conditions(variations=0)
+            self.drop_conditions(variations=0)
             if self._plainer():
-                self._drop_conditions(variations=0)
+                self.drop_conditions(variations=0)
             if self.failure.signature not in WORDLESS and self._thorough:
                 self._seek_wrong_result()
             if known(True):
@@ -122,9 +122,9 @@ class Minimizer:
             while True:
                 self.shrink()
                 if not self._thorough:
-                    self._drop_conditions(variations=1)
+                    self.drop_conditions(variations=1)
                     break
-                if not (self.fewer_nodes() | self._drop_conditions(_VARIATIONS) | self._plainer()):
+                if not (self.fewer_nodes() | self.drop_conditions(_VARIATIONS) | self._plainer()):
                     break
             self.tidy()
             return True
@@ -270,7 +270,7 @@ class Minimizer:
             good, bad = (probe, bad) if self._accept(steps[probe]) else (good, probe)
             probe = (good + bad) // 2
 
-    def _drop_conditions(self, variations: int) -> bool:
+    def drop_conditions(self, variations: int) -> bool:
         """Try to do without each condition. One is needed if a valid case without it did not fail alike."""
         before, proved, tried = self.best, set[Condition](), set[Condition]()
         while left := conditions_of(self.best) - tried:

@@ -13,7 +13,8 @@ from corpus.errors import UserError
 from corpus.files import Files, write_file, write_folder, writing
 from corpus.finding import Finding
 from corpus.report import Entry, Report
-from fuzz.findings.secrecy import withhold_secrets
+from fuzz.findings.finishing import finish
+from fuzz.findings.severity import rate
 from fuzz.findings.titles import title
 from fuzz.grouping.bugs import Bug
 from fuzz.store.runs import read_run
@@ -81,6 +82,7 @@ class Ledger:
 
     def add(self, finding: Finding, label: str, files: Files | None = None) -> Entry | None:
         """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
+        rate(finding)
         bug, entry = Bug.of(finding), Entry.of(finding, "")
         others = () if finding.gap else self._bugs.items()
         same = (id for id, each in others if _may_stand_for(self._entries[id], entry) and each.covers(bug))
@@ -88,7 +90,7 @@ class Ledger:
             self._entries[finding.id] = listed
             return None
         if files is None:
-            withhold_secrets(finding, self._published)
+            finish(finding, self._published)
         entry.title = title(finding)
         entry.seconds, entry.seen_on = round(self.seconds, 1), [label] if label else []
         if not (self.out / entry.checked().path).exists():

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from corpus.files import Files, reading
+from corpus.files import SMALLEST, Files, reading
 from corpus.finding import Finding
 from corpus.report import Entry, Report, Shard, Tally
 from fuzz.grouping.bugs import Bug, broadest_first
@@ -59,6 +59,7 @@ def merge(runs: Sequence[Run], ledger: Ledger) -> list[tuple[Entry, Finding]]:
     report = ledger.report
     seeds = {run.report.seed for run in runs}
     report.seed = seeds.pop() if len(seeds) == 1 else None
+    report.date = max(run.report.date for run in runs)
     allowed = {op for run in runs for op in run.report.progress.run.get("--ops", ())}
     report.progress.run = {"--ops": sorted(allowed)}
     if [run.folder.resolve() for run in runs] == [ledger.out.resolve()]:  # it can then still be resumed
@@ -109,9 +110,10 @@ def _enter(folder: Path, entry: Entry, finding: Finding, ledger: Ledger) -> Entr
 def _files(folder: Path) -> Files:
     with reading(folder):
         return {
-            each.name: each.read_bytes()
-            for each in folder.iterdir()
-            if each.is_file() and not each.is_symlink()
+            each.relative_to(folder).as_posix(): each.read_bytes()
+            for each in (*folder.iterdir(), *folder.glob(f"{SMALLEST}/*"))
+            if each.is_file()
+            and not (each.is_symlink() or (each.parent != folder and each.parent.is_symlink()))
         }
 
 

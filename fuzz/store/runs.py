@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from corpus.errors import UserError
-from corpus.files import reading
+from corpus.files import finding_files, reading
 from corpus.finding import Finding
 from corpus.report import Entry, Report
 from fuzz.findings.titles import title
 from fuzz.store.saved import load_finding
-from reports.folder import folder_files
+from reports.folder import text_files
 
 
 def has_run(folder: Path) -> bool:
@@ -49,6 +49,8 @@ def read_run(out: Path) -> tuple[Report, list[Finding]]:
     """The report and its findings, with any that were written after its last save."""
     report = Report.read(out / "report.json")
     findings = [load_listed(out, entry) for entry in report.findings]
+    for entry, finding in zip(report.findings, findings):  # an older report has no severities
+        entry.severity, entry.severity_reason = finding.severity, finding.severity_reason
     if report.progress.finished:
         return report, findings
     listed = {id for entry in report.findings for id in (entry.id, *entry.repeats)}
@@ -69,7 +71,7 @@ def load_listed(out: Path, entry: Entry) -> Finding:
     """
     folder = out / entry.checked().path
     finding = load_finding(folder)
-    for name, whole in folder_files(finding, entry.title).items():
+    for name, whole in (finding_files(finding) | text_files(finding, entry.title)).items():
         if name in ("repro.py", "issue.md") or not (folder / name).exists():
             with reading(folder / name):
                 data = (folder / name).read_bytes().rstrip()

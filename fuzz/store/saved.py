@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from backends import registry
 from corpus.errors import UserError
 from corpus.failure import Failure, sort_of
-from corpus.files import PROGRAM, is_case, read_case, read_finding, read_json, read_program, reading
+from corpus.files import PROGRAM, SMALLEST, is_case, read_case, read_finding, read_json, read_program, reading
 from corpus.finding import Finding
 from corpus.pattern import Pattern
 from corpus.program import Program
@@ -17,6 +17,7 @@ from corpus.proto import invalidity, to_model
 from corpus.report import Entry, Report
 from fuzz.findings import programs
 from fuzz.findings.investigation import finding_for
+from fuzz.findings.severity import rate
 from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.program_judge import ProgramJudge, ProgramVerdict
@@ -52,12 +53,14 @@ class Saved:
 
 
 def load_finding(folder: Path) -> Finding:
-    """Older findings lack the `cause` of an error, which only their backend can tell from the message."""
+    """Older findings lack a severity, and the `cause` of an error, which only their backend can tell."""
     if not folder.is_dir():
         raise UserError(f"{folder} is missing")
     finding = read_finding(folder)
     if not finding.failure.cause and finding.pattern.backend in registry.names():
         finding.failure = finding.failure.without(registry.find(finding.pattern.backend).noise)
+    if not finding.severity:
+        rate(finding)
     return finding
 
 
@@ -123,6 +126,13 @@ def load(folder: Path) -> Saved:
             return Saved(folder, make_trace(graph, feeds), finding, stated)
     except NoVerdict as error:
         return Saved(folder, None, finding, stated, str(error))
+
+
+def smallest_of(saved: Saved) -> Saved:
+    """The minimal form of a finding, which is the one that its ID stands for."""
+    if saved.finding and saved.finding.smallest:
+        return replace(load(saved.folder / SMALLEST), folder=saved.folder)
+    return saved
 
 
 def _stated_in(folder: Path) -> Stated | None:

@@ -1,14 +1,9 @@
 """Search a compiler's published releases for the ones that broke and fixed a case."""
 
-import re
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from packaging.version import Version
-
-from corpus.errors import UserError
 
 #: Whether the case fails on a release. None if that release cannot be tried.
 Fails = Callable[[Version], bool | None]
@@ -21,16 +16,6 @@ class History(NamedTuple):
     broken: Version
     last: Version
     fixed: Version | None
-
-
-def published(package: str) -> list[Version]:
-    """The final releases that have a wheel for this Python on pip's configured indexes, oldest first."""
-    command = [sys.executable, "-m", "pip", "index", "versions", "--only-binary=:all:", package]
-    done = subprocess.run(command, capture_output=True, text=True)
-    listed = re.search(r"^Available versions: (.+)$", done.stdout, re.MULTILINE)
-    if not listed:
-        raise UserError(f"cannot list the releases of {package}: {' '.join(done.stderr.split())[-300:]}")
-    return sorted({Version(Version(each).public) for each in listed[1].split(", ")})
 
 
 def _edge(failing: Version, beyond: Sequence[Version], fails: Fails) -> tuple[Version, Version | None]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from backends.protocol import Backend, Programs
+from backends.pytorch import calls
 from backends.pytorch.exporting import DECOMPOSED, EXPORT
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
@@ -95,6 +96,7 @@ BACKEND = Backend(
     package="executorch",
     requirements=("torch",),
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls.executorch,
     tools=Path(__file__).with_name("tools.py"),
     translate=translate,
     slow=True,

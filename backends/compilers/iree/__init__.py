@@ -9,6 +9,7 @@ from pathlib import Path
 
 from onnx import shape_inference
 
+from backends.compilers.iree.calls import calls
 from backends.occasions import has_work_to_share
 from backends.protocol import Backend, Unsupported
 from corpus.case import Case
@@ -54,6 +55,7 @@ BACKEND = Backend(
     package="iree-base-compiler",
     requirements=("iree-base-runtime{version}",),
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls,
     tools=Path(__file__).with_name("tools.py"),
     slow=True,
     configs={

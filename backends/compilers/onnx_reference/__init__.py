@@ -3,11 +3,22 @@
 from pathlib import Path
 
 from backends.protocol import FURTHER_TYPES, Backend
+from corpus.calls import Calls, Occasion
+
+
+def _calls(occasion: Occasion) -> list[Calls]:
+    imports, run = (
+        "from onnx.reference import ReferenceEvaluator",
+        f"{occasion.results} = session.run(None, {occasion.feed})",
+    )
+    return [occasion.calls(imports, "session = ReferenceEvaluator(model)", run)]
+
 
 BACKEND = Backend(
     name="onnx-reference",
     package="onnx",
     types=FURTHER_TYPES,
+    calls=_calls,
     runner=Path(__file__).with_name("runner.py"),
     refusals=r"NotImplementedError|RuntimeImplementationError|(?i:not (yet )?(supported|implemented))"
     r"|No implementation for operator|Unknown activation function",

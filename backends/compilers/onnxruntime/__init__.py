@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from backends.compilers.onnxruntime.calls import calls
 from backends.occasions import has_weights, has_work_to_share
 from backends.processor import lacks_vnni
 from backends.protocol import FURTHER_TYPES, Backend, Unsupported
@@ -78,6 +79,7 @@ BACKEND = Backend(
     name="onnxruntime",
     package="onnxruntime",
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls,
     tools=Path(__file__).with_name("tools.py"),
     configs={
         "unoptimized": {"level": "ORT_DISABLE_ALL"},

@@ -4,4 +4,9 @@ from pathlib import Path
 
 from backends.rewriter import rewriter
 
-BACKEND = rewriter(Path(__file__).parent, "microsoft/onnxscript", folds_with="onnx-reference")
+BACKEND = rewriter(
+    Path(__file__).parent,
+    "microsoft/onnxscript",
+    "optimized = onnxscript.optimizer.optimize(model)",
+    folds_with="onnx-reference",
+)

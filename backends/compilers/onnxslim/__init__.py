@@ -4,4 +4,6 @@ from pathlib import Path
 
 from backends.rewriter import rewriter
 
-BACKEND = rewriter(Path(__file__).parent, "inisis/OnnxSlim", folds_with="onnxruntime")
+BACKEND = rewriter(
+    Path(__file__).parent, "inisis/OnnxSlim", "optimized = onnxslim.slim(model)", folds_with="onnxruntime"
+)

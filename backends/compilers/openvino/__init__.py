@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
+from backends.compilers.openvino.calls import calls
 from backends.occasions import has_work_to_share
 from backends.processor import lacks_vnni
 from backends.protocol import FURTHER_TYPES, Backend, Programs, Unsupported
@@ -125,6 +126,7 @@ BACKEND = Backend(
     name="openvino",
     package="openvino",
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls,
     tools=Path(__file__).with_name("tools.py"),
     configs={"default": {}, "threads": {"properties": {"INFERENCE_NUM_THREADS": 3}}},
     occasional={"threads": has_work_to_share},

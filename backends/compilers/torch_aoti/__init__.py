@@ -5,6 +5,7 @@ from pathlib import Path
 
 from backends.compilers import torch_compile
 from backends.protocol import Programs
+from backends.pytorch import calls
 from backends.pytorch.exporting import EXPORT
 from backends.pytorch.refusals import our_range
 
@@ -16,6 +17,7 @@ BACKEND = replace(
     torch_compile.BACKEND,
     name="torch-aoti",
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls.ahead_of_time,
     tools=None,
     configs={"default": {}},
     recompiles=False,

@@ -5,12 +5,14 @@ from pathlib import Path
 
 from backends.compilers import torch_eager
 from backends.compilers.torch_compile.programs import PROGRAMS
+from backends.pytorch import calls
 from backends.pytorch.refusals import EAGER, TRACING, screen_traced
 
 BACKEND = replace(
     torch_eager.BACKEND,
     name="torch-compile",
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls.compiled,
     tools=Path(__file__).with_name("tools.py"),
     slow=True,
     configs={"static": {"dynamic": False}, "dynamic": {"dynamic": True}},

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from backends.protocol import Backend, Programs
+from backends.pytorch import calls
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER
 
@@ -13,6 +14,7 @@ BACKEND = Backend(
     name="torch-eager",
     package="torch",
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls.eager,
     translate=translate,
     refusals="|".join((*EAGER, _EMPTY_NORM)),
     family="pytorch",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from backends.compilers import torch_eager
 from backends.protocol import Programs, Unsupported
+from backends.pytorch import calls
 from backends.pytorch.exporting import DECOMPOSED, EXPORT
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, our_range, screen_traced
@@ -41,6 +42,7 @@ BACKEND = replace(
     name="torch-onnx",
     requirements=("onnxscript",),
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls.to_onnx,
     tools=Path(__file__).with_name("tools.py"),
     translate=_with_names,
     slow=True,

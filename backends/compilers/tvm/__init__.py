@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from backends.compilers.tvm.calls import calls
 from backends.occasions import has_work_to_share
 from backends.protocol import FURTHER_TYPES, Backend, Programs
 from backends.pytorch.exporting import DECOMPOSED, EXPORT
@@ -37,6 +38,7 @@ BACKEND = Backend(
     name="tvm",
     package="apache-tvm",
     runner=Path(__file__).with_name("runner.py"),
+    calls=calls,
     tools=Path(__file__).with_name("tools.py"),
     slow=True,
     configs={

@@ -1,0 +1,43 @@
+"""How a repro calls ONNX Runtime."""
+
+from collections.abc import Iterator
+
+from corpus.calls import Calls, Occasion
+from corpus.python_source import block, literal
+
+_EXACT = ("session.qdq_matmulnbits_accuracy_level", "session.disable_double_qdq_remover")
+
+
+def calls(occasion: Occasion) -> Iterator[Calls]:
+    settings = occasion.settings
+    if occasion.has_bfloat16_ends or settings.keys() - {"level", "threads", "options", "external_data"}:
+        return
+    if any("." not in name for name in settings.get("options") or ()):
+        return
+    entries = {name: str(value) for name, value in (settings.get("options") or {}).items()}
+    entries.pop("session.intra_op.allow_spinning", None)
+    lines, arguments, source = [], [], "model.SerializeToString()"
+    if settings["level"] != "ORT_ENABLE_ALL":
+        lines.append(f"options.graph_optimization_level = ort.GraphOptimizationLevel.{settings['level']}")
+    if settings.get("threads", 1) != 1:
+        lines.append(f"options.intra_op_num_threads = {settings['threads']!r}")
+    # These defaults lose accuracy on purpose, so with them the script could never pass.
+    is_lossy = occasion.failure.stage == "run" and occasion.has_any("DequantizeLinear")
+    if is_lossy and occasion.has_any("MatMul"):
+        entries.setdefault(_EXACT[0], "1")
+    if is_lossy and [each.op for each in occasion.case.graph.walk()].count("QuantizeLinear") > 1:
+        entries.setdefault(_EXACT[1], "1")
+    if is_lossy and occasion.has_any("Conv ConvTranspose Gemm"):
+        arguments.append('disabled_optimizers=["WeightBiasQuantization"]')
+    entered = [f"options.add_session_config_entry({literal(k)}, {literal(v)})" for k, v in entries.items()]
+    saving = []
+    if settings.get("external_data"):
+        source = '"model_with_data.onnx"'
+        saving = [f"onnx.save(model, {source}, save_as_external_data=True, size_threshold=256)"]
+    for options in ([entered] if occasion.is_general and lines else []) + [lines + entered]:
+        session = block(
+            "session = ort.InferenceSession(", [source, *["options"] * bool(options), *arguments], ")"
+        )
+        statements = [*saving, *["options = ort.SessionOptions()"] * bool(options), *options, session]
+        run = f"{occasion.results} = session.run(None, {occasion.feed})"
+        yield occasion.calls("import onnxruntime as ort", "\n".join(statements), run)

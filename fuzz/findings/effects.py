@@ -1,0 +1,82 @@
+"""What a failure does, in a few words for a title."""
+
+import re
+
+import numpy as np
+
+from corpus.dtypes import is_float
+from corpus.finding import Finding
+from corpus.graph import Array
+from reports.wording import gist
+
+_SYMPTOMS = {
+    "value": "gives wrong values",
+    "shape": "gives the wrong shape",
+    "dtype": "gives the wrong type",
+    "mutation": "leaves wrong values in an input",
+    "alias": "shares memory wrongly",
+    "stride": "gives wrong strides",
+    "gradient": "gives a wrong gradient",
+    "crash": "crashes the process",
+    "timeout": "hangs",
+    "invalid-model": "becomes an invalid model",
+}
+_SIGNALS = {"SIGSEGV": "segfaults", "SIGFPE": "crashes with SIGFPE", "SIGABRT": "aborts the process"}
+# Words before the cause of an error, and signs that a message is code and not words.
+_OPENING = re.compile(
+    r"^((This is an invalid model\.|Type Error:|Check failed:( \(.*\) is false:)?|\w*Exception:"
+    r"|.*? was false\.) +)+"
+)
+_CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
+_PAUSE = re.compile(r"[,;:] | \(| (?:but|because|since|when|while|for|in|with|at) ")
+
+
+def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
+    ours, theirs = expected[wrong].astype(np.float64), actual[wrong].astype(np.float64)
+    with np.errstate(all="ignore"):
+        signs = {
+            "wrongly gives NaN": np.isnan(theirs).all(),
+            "wrongly gives infinity": np.isinf(theirs).all() and np.isfinite(ours).all(),
+            "wrongly drops a NaN": np.isnan(ours).all(),
+            "gives its elements in the wrong order": np.array_equal(
+                np.sort(expected, None), np.sort(actual, None)
+            ),
+            "wrongly gives zeros": expected.dtype != bool and not theirs.any() and theirs.size > 1,
+            "gives the wrong sign": np.array_equal(ours, -theirs),
+            "is wrong by one": not is_float(expected.dtype)
+            and theirs.size > 1
+            and (abs(ours - theirs) == 1).all(),
+        }
+    return next((words for words, holds in signs.items() if holds), _SYMPTOMS["value"])
+
+
+def effect(finding: Finding) -> str:
+    failure = finding.failure
+    if finding.ordinary:
+        return "differs from NumPy"
+    if signal := re.search(r"with (?:signal )?(SIG[A-Z]+)", failure.message):
+        return _SIGNALS.get(signal[1], _SYMPTOMS["crash"])
+    if failure.actual is not None and not finding.is_program:
+        expected, actual = finding.case.expected[failure.input_set][failure.output], failure.actual
+        if failure.kind == "value":
+            return _wrong_values(expected.value, actual, expected.wrong_elements(actual))
+        if failure.kind == "dtype":
+            return f"gives the wrong type, {actual.dtype} for {expected.value.dtype}"
+        if actual.ndim != expected.value.ndim:
+            return f"gives the wrong shape, of rank {actual.ndim} and not {expected.value.ndim}"
+    if failure.kind == "invalid-model" and " is declared as " in failure.message:
+        return "is declared with the wrong shape or type"
+    return _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
+
+
+def whole_clause(message: str, room: int) -> str:
+    """The first sentence of an error's cause, or as many of its clauses as fit. Never a part of one."""
+    sentence = re.split(r"(?<=[^\s.]{2})\. ", _OPENING.sub("", gist(message, 500)))[0].rstrip(".: ")
+    if sentence.endswith("..") or re.search(r"SIG[A-Z]+| is declared as ", sentence):
+        sentence = ""
+    for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
+        is_closed = all(clause.count(a) == clause.count(b) for a, b in ("()", "[]"))
+        is_telling = clause is sentence or len(clause.split()) > 3
+        if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):
+            return clause
+    return ""

@@ -1,0 +1,16 @@
+"""The last touches to a finding before its folder is written."""
+
+from collections.abc import Collection
+
+from backends import registry
+from backends.host.releases import newer_than
+from corpus.finding import NEWER, Finding
+from fuzz.findings.secrecy import withhold
+
+
+def finish(finding: Finding, published: Collection[str]) -> None:
+    """The name of a plug-in's package may be private, so no index is asked about that."""
+    withhold(finding, published)
+    backend = registry.bundled().get(finding.pattern.backend)
+    if backend and not backend.program and (newer := newer_than(backend.package, finding.setup.version)):
+        finding.notes[NEWER] = f"{backend.package} {newer} is out, and this was not tried on it."

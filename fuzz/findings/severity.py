@@ -1,0 +1,93 @@
+"""How much a finding matters: what the failure does, and whether a real model could meet it."""
+
+import re
+from collections.abc import Iterator
+
+from corpus.finding import HIGH, LOW, MEDIUM, Finding
+from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, names_axes
+from corpus.pattern import Condition, op_of
+from reports.wording import listed
+
+_RARE_TYPES = ("float64", "int16", "uint16", "uint32", "uint64")
+_RARE_FORMS = {
+    ("shape", "scalar"): "a scalar",
+    ("inputs", "aliased"): "inputs that share memory",
+    ("graph", "unnamed output"): "an unnamed output",
+    ("graph", "constant output"): "a constant output",
+}
+_EXTREME_VALUES = {"huge": "extreme values", "non-finite": "NaN or infinity"}
+_EFFECTS = {
+    "timeout": "a hang",
+    "invalid-model": "an invalid model",
+    "error": "an error",
+    "stride": "a wrong memory layout",
+    "alias": "a wrong sharing of memory",
+}
+
+
+def is_crash(finding: Finding) -> bool:
+    """Some compilers run in a process of their own, whose death then shows as an error."""
+    failure = finding.failure
+    return failure.kind == "crash" or bool(re.search(r"with SIG[A-Z]+\b", failure.message))
+
+
+def _has_empty_tensor(finding: Finding) -> bool:
+    if finding.is_program:
+        return False
+    case, index = finding.case, finding.failure.input_set
+    arrays = [*case.inputs[index].values(), *(each.value for each in case.expected[index].values())]
+    return any(not each.size for each in arrays)
+
+
+def _extremes(finding: Finding) -> Iterator[str]:
+    """What the failure needs, and a working model hardly ever has."""
+    conditions = finding.pattern.conditions
+    if Condition("shape", "empty") in conditions or _has_empty_tensor(finding):
+        yield "an empty tensor"
+    yield from (_EXTREME_VALUES[each.value] for each in sorted(conditions) if each.name == "values")
+
+
+def is_rare(condition: Condition) -> bool:
+    """Whether exporters seldom write a node with this condition. They do write huge bounds for a Slice."""
+    name, value, label = condition
+    if value == "negative":
+        return not (names_axes(name) or name in OFTEN_NEGATIVE)
+    if value == "huge":
+        return op_of(label) != "Slice"
+    return bool(label) and (name in RARE_SETTINGS or value in RARE_VALUES or value == "zero")
+
+
+def _rarities(finding: Finding) -> Iterator[str]:
+    """What the failure needs, and few real models have."""
+    for each in sorted(finding.pattern.conditions):
+        if each.name == "dtype":
+            types = {kind.dtype.name for kind in finding.types.values()} | {each.value}
+            yield from sorted(types.intersection(_RARE_TYPES))[:1]
+        elif each[:2] in _RARE_FORMS:
+            yield _RARE_FORMS[each[:2]]
+        elif each.label and not finding.is_program and is_rare(each):
+            yield f"a rare setting of {op_of(each.label).rpartition('.')[2]}'s {each.name}"
+
+
+def _assessed(finding: Finding) -> tuple[str, str]:
+    kind = finding.failure.kind
+    effect = "a crash" if is_crash(finding) else _EFFECTS.get(kind, "a silent wrong result")
+    if finding.doubtful:
+        return LOW, "a result that may not be wrong"
+    # The conditions of a case that was not minimized are not known to be needed.
+    extremes, rarities = (
+        list(dict.fromkeys(each(finding))) * finding.minimized for each in (_extremes, _rarities)
+    )
+    is_grave = is_crash(finding) or kind == "timeout" or kind not in _EFFECTS
+    if needs := extremes or rarities:
+        spared = is_crash(finding) or (is_grave and not extremes)
+        return MEDIUM if spared else LOW, f"{effect} that needs {listed(needs)}"
+    if finding.flaky and not finding.fills_memory:
+        return MEDIUM if is_grave else LOW, f"{effect} that did not repeat"
+    return HIGH if is_grave else MEDIUM, f"{effect} on input that a real model could have"
+
+
+def rate(finding: Finding) -> None:
+    """Fill in the severity and its reason. A gap has none."""
+    if not finding.gap:
+        finding.severity, finding.severity_reason = _assessed(finding)

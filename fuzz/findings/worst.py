@@ -1,0 +1,101 @@
+"""Find the worst form of a minimal case: one that a real model could have, and one that fails silently."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from corpus.failure import Failure
+from corpus.finding import Finding
+from corpus.pattern import Condition
+from corpus.proto import invalidity
+from fuzz.findings.blame import verdict_without
+from fuzz.findings.severity import is_rare
+from fuzz.graphs.cut import Draft, draft_of
+from fuzz.grouping.patterns import conditions_of, without
+from fuzz.judging.judge import Judge
+from fuzz.minimize import everyday, naming
+from oracles.evaluate import Trace
+
+_RUNS, _RUNS_IF_COSTLY = 12, 3  # for each step of the search
+_MOST_ELEMENTS = 64  # in a tensor that has grown, so that the example can still be read
+
+
+def _is_grave(failure: Failure) -> bool:
+    return failure.is_wrong_result or failure.kind == "crash"
+
+
+def _is_odd(condition: Condition) -> bool:
+    return condition.name in ("dtype", "shape", "values") or is_rare(condition)
+
+
+def _longest(trace: Trace) -> int:
+    return max(value.size for value in trace.values[0].values())
+
+
+class Worsener:
+    """Keeps in `best` the worst form so far. No form has a condition that the minimal case lacks."""
+
+    def __init__(self, finding: Finding, judge: Judge, trace: Trace) -> None:
+        self.best, self.failure = trace, finding.failure
+        self._finding, self._judge = finding, judge
+        self._allowed, self._room = conditions_of(trace), max(_longest(trace), _MOST_ELEMENTS)
+        self._runs = _RUNS_IF_COSTLY if judge.backend.slow or finding.failure.kind == "crash" else _RUNS
+        self._seen = {self._key(trace)}
+
+    def run(self) -> None:
+        start = self.best
+        if everyday.is_toy(self.best):
+            self._first(everyday.everyday_sizes(draft_of(self.best)))
+        self._first(everyday.working_parameters(draft_of(self.best)))
+        # The minimizer has tried to do without these, but on tensors in which a fault is easily missed.
+        for condition in sorted(filter(_is_odd, self._allowed)):
+            if condition in conditions_of(self.best):
+                self._first(without(self.best, condition), lacking=condition)
+        if not _is_grave(self.failure):
+            self._first(everyday.silent_forms(self.best), must_worsen=True)
+        if self.best is not start:
+            self._first([naming.tidy(self.best)])
+
+    @staticmethod
+    def _key(trace: Trace) -> tuple[bytes, ...]:
+        arrays = (each.tobytes() for feed in trace.case.inputs for each in feed.values())
+        return trace.case.model.SerializeToString(), *arrays
+
+    def _valid(self, drafts: Iterable[Draft], lacking: Condition | None) -> Iterator[Trace]:
+        for trace in filter(None, (each.traced() for each in drafts)):
+            if self._key(trace) in self._seen or _longest(trace) > self._room:
+                continue
+            self._seen.add(self._key(trace))
+            is_sharp = trace.case.decided >= min(self.best.case.decided, 0.9)
+            if (
+                is_sharp
+                and conditions_of(trace) <= self._allowed - {lacking}
+                and not invalidity(trace.case.model)
+            ):
+                yield trace
+
+    def _first(
+        self, drafts: Iterable[Draft], lacking: Condition | None = None, must_worsen: bool = False
+    ) -> None:
+        runs = self._runs // 3 if lacking else 2 * self._runs if must_worsen else self._runs
+        for trace in islice(self._valid(drafts, lacking), runs):
+            verdict = self._judge(trace, {self.failure.config, *self._refusal_control})
+            failure = verdict.failure if verdict.status == "failed" else None
+            if not failure or failure.config != self.failure.config:
+                continue
+            is_alike = verdict.fails_like(self.failure) and _is_grave(failure) == _is_grave(self.failure)
+            if (is_alike and not must_worsen) or self._is_worse(trace, failure):
+                self.best, self.failure = trace, failure
+                return
+
+    @property
+    def _refusal_control(self) -> list[str]:
+        """Words of refusal are a failure only where the first configuration runs the case."""
+        return [self._judge.first_config] * self._judge.session.refuses(self.failure)
+
+    def _is_worse(self, trace: Trace, failure: Failure) -> bool:
+        """Another symptom may be another bug's, so it must have the same conditions and the same pass."""
+        needed = {each for each in self._finding.pattern.conditions if each.name != "config"}
+        if _is_grave(self.failure) or not _is_grave(failure) or not needed <= conditions_of(trace):
+            return False
+        passes = self._finding.blame.split(" and ") if self._finding.blame else []
+        return not passes or verdict_without(passes, self._judge, trace, failure.config).status == "passed"

@@ -1,0 +1,139 @@
+"""The reverse of shrinking: edits that make a minimal case look like a part of a real model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from corpus.dtypes import BOOL, is_float
+from corpus.graph import Array
+from corpus.operators import IDLE, NEUTRAL_ENTRIES, SIZE_PARAMETERS
+from fuzz.graphs.cut import Draft, declared, draft_of
+from fuzz.graphs.editing import (
+    data_leaves,
+    knobs,
+    map_data,
+    mapped,
+    resize_all,
+    resized,
+    turned,
+)
+from fuzz.graphs.queries import is_huge
+from fuzz.graphs.resizing import refitted, with_sizes
+from fuzz.minimize.varying import varied, with_readers
+from oracles.evaluate import Trace
+
+_ALL_AXES = 99
+_ENOUGH = 4  # elements, for a tensor not to look like a toy
+
+
+def is_toy(trace: Trace) -> bool:
+    """Whether a tensor is empty, or no operand has several different elements."""
+    arrays = data_leaves(draft_of(trace)).values()
+    looks_real = any(each.size >= _ENOUGH and len(np.unique(each)) > 1 for each in arrays)
+    return not looks_real or any(not value.size for value in trace.values[0].values())
+
+
+def _counted(start: int, array: Array) -> Array:
+    steps = np.arange(array.size).reshape(array.shape)
+    fresh = steps % 2 if array.dtype == BOOL else (start + steps) % (24 if is_float(array.dtype) else 5) + 1
+    return np.where(is_huge(array, array.dtype), array, fresh.astype(array.dtype))
+
+
+def _with_plain_values(draft: Draft) -> Iterator[Draft]:
+    """Operands count up: all of them, then only the inputs, then only the floats, and then none.
+
+    Lone numbers, indices and extreme values stay.
+    """
+    indices = {knob.tensor for knob in knobs(draft)}
+    arrays = {
+        name: each for name, each in data_leaves(draft).items() if name not in indices and each.size > 1
+    }
+    inputs = [name for name in arrays if name in draft.graph.inputs]
+    for names in (arrays, inputs, [name for name in arrays if is_float(arrays[name].dtype)], ()):
+        yield mapped(draft, {name: partial(_counted, start) for start, name in enumerate(names)})
+
+
+def _grown(axes: range, array: Array) -> Array:
+    """These axes, which count from the end, get at least two elements, and the last one gets three."""
+    small = [axis for axis in axes if -axis <= array.ndim and array.shape[axis] < 2]
+    return resized(array, {array.ndim + axis: 3 if axis == -1 else 2 for axis in small})
+
+
+def _sizes(draft: Draft) -> set[int]:
+    return {size for array in data_leaves(draft).values() for size in array.shape}
+
+
+def _larger(draft: Draft) -> Iterator[Draft]:
+    """A size of 1 may be what the failure needs, so fewer and fewer axes grow."""
+    arrays = data_leaves(draft)
+    rank = max((each.ndim for each in arrays.values()), default=0)
+    first = sorted(arrays, key=lambda name: -arrays[name].ndim)[:1]
+    for axes in (range(-min(rank, 4), 0), *(range(axis, axis + 1) for axis in range(-1, -rank - 1, -1))):
+        yield map_data(draft, partial(_grown, axes))
+        if len(axes) > 1:
+            yield map_data(draft, partial(resize_all, {0: 2, 1: 2}))
+            yield with_sizes(draft, {0: 2, 1: 2})
+        yield mapped(draft, dict.fromkeys(first, partial(_grown, axes)))
+    yield map_data(draft, partial(resize_all, {0: 2}))
+    yield from (with_sizes(draft, {size: size + 4}) for size in sorted(_sizes(draft) - {0, 1}))
+    yield draft
+
+
+def everyday_sizes(draft: Draft) -> Iterator[Draft]:
+    """With a few more elements, and with plain values if the failure allows."""
+    for each in map(refitted, _larger(draft)):
+        yield from _with_plain_values(each)
+
+
+def working_parameters(draft: Draft) -> Iterator[Draft]:
+    """A parameter that is all zeros, such as a padding, gets something to do."""
+    for knob in knobs(draft):
+        is_idle = knob.values and not any(knob.values)
+        if is_idle and (knob.name in SIZE_PARAMETERS or "pad" in knob.name):
+            yield turned(draft, knob, [1] * len(knob.values))
+
+
+def _equal(axes: int, size: int, array: Array) -> Array:
+    return resized(array, dict.fromkeys(range(min(axes, array.ndim)), size))
+
+
+def _on_all_axes(trace: Trace) -> Iterator[Draft]:
+    """A list of axes names them all, backwards, and the lists that go with it get an entry for each."""
+    draft = draft_of(trace)
+    for axes in (knob for knob in knobs(draft) if knob.name == "axes" and knob.values):
+        rank = trace.values[0][draft.graph.nodes[axes.node].inputs[0]].rank
+        changed = turned(draft, axes, list(range(rank))[::-1])
+        for knob in knobs(changed):
+            if knob.node == axes.node and knob.name in NEUTRAL_ENTRIES:
+                rows = np.reshape(knob.values, (-1, len(axes.values)))[:, :1]
+                changed = turned(changed, knob, (rows + np.arange(rank)).ravel().tolist())
+        yield changed
+
+
+def silent_forms(trace: Trace) -> Iterator[Draft]:
+    """Where two counts are equal, one that is mixed up still fits. A reader turns a size into a value."""
+    draft = draft_of(trace)
+    for axes in (2, _ALL_AXES):
+        yield from _with_plain_values(refitted(map_data(draft, partial(_equal, axes, 2))))
+    yield from _on_all_axes(trace)
+    read = {name for node in draft.graph.nodes for name in node.reads}
+    ends = [name for node in draft.graph.nodes for name in node.outputs if name and name not in read]
+    alone = [Draft(replace(draft.graph, outputs=declared(trace, [name])), draft.feeds) for name in ends[::-1]]
+    yield from (with_readers(each, op) for op in ("Shape", *IDLE) for each in alone)
+    rng = np.random.default_rng(0)
+    yield from (varied(draft, rng) for _ in range(12))
+
+
+def at_other_sizes(draft: Draft) -> Iterator[list[Draft]]:
+    """For a few larger sizes, the ways in which the case might take them."""
+    sizes = sorted(_sizes(draft) - {0, 1}) or [1]
+    for new in (16, 64):
+        # Sizes keep their differences and their remainders, since those may be what the failure needs.
+        changes = [{size: new + size for size in sizes}, *({size: new + size} for size in sizes)]
+        yield [
+            each
+            for change in changes
+            for each in (refitted(map_data(draft, partial(resize_all, change))), with_sizes(draft, change))
+        ]

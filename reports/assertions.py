@@ -1,0 +1,102 @@
+"""The lines of a repro that compare one output with what it should be."""
+
+import math
+
+import numpy as np
+
+from corpus.case import AnyOrder, Expected
+from corpus.dtypes import BFLOAT16
+from corpus.finding import RATE, Finding
+from corpus.graph import Array
+from corpus.python_source import Writer, block
+
+_MOST_WHOLE, _MOST_PICKED = 96, 4  # elements
+
+
+def _rounded_up(bound: float) -> float:
+    """To one digit."""
+    if not 1e-300 < bound < 1e300:
+        return bound
+    unit = 10.0 ** math.floor(math.log10(bound))
+    return float(f"{math.ceil(bound / unit) * unit:.0e}")
+
+
+class Assertions:
+    """For one finding. With `torch`, the outputs are PyTorch's tensors."""
+
+    def __init__(self, finding: Finding, writer: Writer, torch: bool = False) -> None:
+        self._finding, self._writer, self._torch = finding, writer, torch
+        self._slack = 2 if finding.setup.rewriter else 1  # the evaluator of a rewritten model rounds too
+        self._wanders = finding.flaky or RATE in finding.notes  # other elements may be wrong the next time
+
+    def of(self, index: int, name: str, output: str) -> list[str]:
+        """For the output `name` of one input set, which the script has as the expression `output`."""
+        failure, expected = self._finding.failure, self._finding.case.expected[index][name]
+        is_seen = (failure.kind, failure.input_set, failure.output) == ("value", index, name)
+        actual = failure.actual if is_seen else None
+        lines, values = [], output
+        if isinstance(expected, AnyOrder):
+            lines.append("# With sorted=0, TopK may return its elements in any order.")
+            values = (
+                f"{output}.sort({expected.axis}).values"
+                if self._torch
+                else f"np.sort({output}, {expected.axis})"
+            )
+        is_short = expected.value.size <= _MOST_WHOLE or self._wanders
+        if is_short and expected.value.dtype != BFLOAT16 and (whole := self._close(values, expected, actual)):
+            return [*lines, whole]
+        lines.append(f"assert {output}.shape == {expected.value.shape}, {output}.shape")
+        if (failure.kind, failure.output) == ("dtype", name):
+            dtype = f"torch.{expected.value.dtype}" if self._torch else f'"{expected.value.dtype}"'
+            lines.append(f"assert {output}.dtype == {dtype}, {output}.dtype")
+        return lines + self._in_part(values, expected, actual)
+
+    def _in_part(self, output: str, expected: Expected, actual: Array | None) -> list[str]:
+        """A few of the wrong elements, or of the decided ones if none is known to be wrong."""
+        if expected.value.dtype == BFLOAT16:
+            output, actual = (
+                f"{output}.astype(np.float32)",
+                None if actual is None else actual.astype(np.float32),
+            )
+            expected = Expected(expected.value.astype(np.float32), expected.bound)
+            if expected.value.size <= _MOST_WHOLE and (whole := self._close(output, expected, actual)):
+                return [whole]
+        marks = ~expected.undecided if actual is None else expected.wrong_elements(actual)
+        for count in (_MOST_PICKED, 1):
+            at = np.flatnonzero(marks)[:count]
+            part = Expected(expected.value.ravel()[at], expected.bound.ravel()[at])
+            seen = None if actual is None else actual.ravel()[at]
+            if len(at) and (
+                line := self._close(f"{output}.reshape(-1)[{at.tolist()}]", part, seen, count == 1)
+            ):
+                return [line]
+        return []
+
+    def _close(
+        self, output: str, expected: Expected, actual: Array | None, exact: bool = False
+    ) -> str | None:
+        """None if one tolerance for all elements would let the wrong result pass, or would be infinite."""
+        widest = float(expected.bound.max(initial=0))
+        for atol in (_rounded_up(widest * self._slack), *[widest] * exact):
+            lenient = Expected(expected.value, np.full(expected.value.shape, atol))
+            if math.isfinite(atol) and (actual is None or lenient.wrong_elements(actual).any()):
+                return self._call(output, expected.value, atol)
+        return None
+
+    def _call(self, output: str, value: Array, atol: float) -> str:
+        tolerance = ["rtol=0", f"atol={atol!r}"]
+        if self._torch:
+            nans = ["equal_nan=True"] * bool(np.isnan(value).any())
+            arguments = [
+                output,
+                self._writer.torch_tensor(value),
+                *tolerance * bool(atol or value.dtype.kind == "f"),
+            ]
+            return block("torch.testing.assert_close(", [*arguments, *nans], ")")
+        function = "assert_allclose" if atol else "assert_array_equal"
+        expected = self._writer.array(value)
+        arguments = [*tolerance * bool(atol), "strict=True"]
+        line = f"np.testing.{function}({', '.join([output, expected, *arguments])})"
+        if len(line) <= 100 and "\n" not in line:
+            return line
+        return f"expected = {expected}\nnp.testing.{function}({', '.join([output, 'expected', *arguments])})"
