@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from corpus.case import Case
+from corpus.dtypes import BFLOAT16
 from corpus.failure import Failure
 from corpus.python_source import block, literal
 
@@ -76,12 +77,10 @@ class Occasion:
         return ", ".join(self.outputs) if len(self.outputs) > 1 else f"[{self.outputs[0]}]"
 
     @property
-    def has_bfloat16_ends(self) -> bool:
-        """Few compilers take or give NumPy's arrays of that type directly."""
-        graph = self.case.graph
-        return any(
-            each.dtype.name == "bfloat16" for each in (*graph.inputs.values(), *graph.outputs.values())
-        )
+    def in_bfloat16(self) -> set[str]:
+        """The variables of that type, which few compilers take or give as NumPy's arrays."""
+        kinds = (*self.case.graph.inputs.values(), *self.case.graph.outputs.values())
+        return {name for name, kind in zip(self.inputs + self.outputs, kinds) if kind.dtype == BFLOAT16}
 
     def has_any(self, operators: str) -> bool:
         return any(node.op in operators.split() for node in self.case.graph.walk())

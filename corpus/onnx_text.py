@@ -23,7 +23,7 @@ _TIDIER = (
     (r'"(\S*)" : ', r'"\1": '),
     (r"(\w): (?:int|float|string|tensor|graph)s? = (?!\[\])", r"\1 = "),  # only an empty list needs its type
     (r"(?<==) +\{([^{}\n]*)\}", lambda found: f" {{{found[1].replace(',', ', ')}}}"),
-    (r"(?m)^( +.* = [\w.]+) (?=[<(])", r"\1"),
+    (r"( = [\w.]+) (?=[<(])", r"\1"),
     (r"(?<=[^=])> \(", ">("),
     (r"(?m) +$", ""),
     (r"(?m)^.{101,}$", lambda found: _wrapped(found[0])),

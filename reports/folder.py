@@ -40,7 +40,7 @@ def _zipped(files: Files) -> bytes:
 
 def folder_files(finding: Finding, title: str) -> Files:
     """GitHub takes a zip file as an attachment, and few of the other kinds."""
-    files = finding_files(finding) | text_files(finding, title) | regression_files(finding, title)
+    files = finding_files(finding) | text_files(finding, title) | regression_files(finding)
     files[ATTACHMENTS] = _zipped(_attached(finding) | repro_files(finding, title))
     if finding.smallest:
         files |= within_smallest(repro_files(finding.smallest, "The smallest form of the case."))

@@ -5,6 +5,7 @@ import textwrap
 
 from corpus.files import Files
 from corpus.finding import Finding
+from corpus.microsoft import MICROSOFT
 from reports import op_tester
 from reports.rendering import render
 from reports.repro import script_of
@@ -17,11 +18,18 @@ _HARNESSES = {
 }
 
 
-def regression_files(finding: Finding, title: str) -> Files:
+def regression_files(finding: Finding) -> Files:
     project = finding.setup.issue_template
     if project not in _HARNESSES or finding.gap or not (finding.is_program or finding.setup.calls):
         return {}
-    words = re.findall(r"[A-Za-z][A-Za-z0-9]*", title.partition(":")[0].replace("com.microsoft.", ""))[:8]
+    pattern = finding.pattern
+    facts = [
+        each.value if not each.label else each.name
+        for each in sorted(pattern.conditions)
+        if each.name != "config"
+    ]
+    text = " ".join([pattern.graph.replace(f"{MICROSOFT}.", ""), *facts])
+    words = list(dict.fromkeys(re.findall(r"[A-Za-z][A-Za-z0-9]*", text)))[:8]
     if project == "onnxruntime" and (test := op_tester.test(finding, words)):
         return {"regression_test.cc": test.encode()}
     head, body, _ = script_of(finding, whole=True, more_imports=_HARNESSES[project])

@@ -13,10 +13,12 @@ from reports.assertions import Assertions
 from reports.rendering import one_line
 from reports.runner_repro import through_runner
 
-_FILL = "ctypes.CDLL(None).mallopt(-6, 165)  # M_PERTURB: glibc fills memory as it is allocated and freed"
+_FILL = """if sys.platform == "linux":  # M_PERTURB: glibc fills memory as it is allocated and freed
+    ctypes.CDLL(None).mallopt(-6, 165)"""
 # The import that each name in a script needs.
 _IMPORTS = {
-    "ctypes.CDLL": "import ctypes",
+    "ctypes.": "import ctypes",
+    "sys.platform": "import sys",
     "faulthandler.": "import faulthandler",
     "Path(__file__)": "from pathlib import Path",
     "np.": "import numpy as np",

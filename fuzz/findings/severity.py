@@ -31,18 +31,19 @@ def is_crash(finding: Finding) -> bool:
     return failure.kind == "crash" or bool(re.search(r"with SIG[A-Z]+\b", failure.message))
 
 
-def _has_empty_tensor(finding: Finding) -> bool:
+def _has_empty(finding: Finding, result: bool) -> bool:
+    """Whether an input, or else a result, is empty in the call that fails."""
     if finding.is_program:
         return False
     case, index = finding.case, finding.failure.input_set
-    arrays = [*case.inputs[index].values(), *(each.value for each in case.expected[index].values())]
+    arrays = [each.value for each in case.expected[index].values()] if result else case.inputs[index].values()
     return any(not each.size for each in arrays)
 
 
 def _extremes(finding: Finding) -> Iterator[str]:
     """What the failure needs, and a working model hardly ever has."""
     conditions = finding.pattern.conditions
-    if Condition("shape", "empty") in conditions or _has_empty_tensor(finding):
+    if Condition("shape", "empty") in conditions or _has_empty(finding, result=False):
         yield "an empty tensor"
     yield from (_EXTREME_VALUES[each.value] for each in sorted(conditions) if each.name == "values")
 
@@ -59,6 +60,8 @@ def is_rare(condition: Condition) -> bool:
 
 def _rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have."""
+    if _has_empty(finding, result=True):
+        yield "an empty result"
     for each in sorted(finding.pattern.conditions):
         if each.name == "dtype":
             types = {kind.dtype.name for kind in finding.types.values()} | {each.value}

@@ -1,6 +1,7 @@
 """The title of a finding: one sentence with its operators, what triggers the failure, and its effect."""
 
 import re
+from dataclasses import replace
 
 from onnx import defs
 
@@ -12,6 +13,7 @@ from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.effects import effect, whole_clause
 from fuzz.grouping.conditions import kind_for
+from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
 from fuzz.grouping.program_patterns import PHRASES
 from reports.rendering import one_line
@@ -47,7 +49,7 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
 
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
-    if condition.value == "set" and condition.label in nodes:
+    if isinstance(kind_for(condition), Setting) and condition.label in nodes:
         return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
     return kind_for(condition).words(condition, finding)
 
@@ -59,11 +61,21 @@ def _example(finding: Finding) -> str:
         inner = list(dict.fromkeys(op for body in bodies for op in body.operators()))
         return f"with {listed(inner[:2])} in its body" if inner else "with a body that only passes values on"
     spec = schema(node.operator, graph.opset)
+    absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
+    if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
+        return f"without {missed[0]}"
     names = [
-        name for name, value in node.attrs.items() if spec and repr(value) != repr(spec.defaults.get(name))
+        name
+        for name in node.attrs
+        if spec and name not in spec.required and repr(node.attrs[name]) != repr(spec.defaults.get(name))
     ]
     if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
         return f"with {listed(settings[:2])}"
+    return _operands(finding)
+
+
+def _operands(finding: Finding) -> str:
+    graph = finding.case.graph
     arrays = [*finding.case.inputs[finding.failure.input_set].values()] or [*graph.constants.values()]
     kinds = [str(TensorType.of(each)) for each in sorted(arrays, key=lambda each: -each.ndim)]
     return f"on {listed(list(dict.fromkeys(kinds if len(kinds) < 3 else kinds[:1])))}" if kinds else ""
@@ -91,8 +103,10 @@ def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
         phrases.append(f"at opset {finding.case.graph.opset}")
     if not phrases and not (finding.blame or finding.gap or finding.setup.source):
         phrases = [_example(finding)]
-    others = [each for each in phrases if each and not each.startswith("with ")]
-    return [each.removeprefix("with ") for each in phrases if each.startswith("with ")], others
+    on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]
+    others = [each for each in phrases if each and not each.startswith(("with ", "on "))]
+    with_ = [each.removeprefix("with ") for each in phrases if each.startswith("with ")]
+    return with_, [f"on {listed(on)}", *others] if on else others
 
 
 def _calls(source: str) -> list[str]:
@@ -136,18 +150,26 @@ def _gap_title(finding: Finding) -> str:
     if "-constant-gap-" in finding.id:
         spellings = [key for node in finding.case.graph.nodes for key in node.attrs]
         return f"Constant with {listed(spellings or ['this value'])} is not supported"
-    operands = finding.case.graph.nodes[finding.culprit].inputs
-    dtypes = list(dict.fromkeys(finding.types[name].dtype.name for name in operands if name in finding.types))
-    with_, others = _triggers(finding)
-    if any(each.name == "dtype" for each in finding.pattern.conditions):
-        others[0] = f"on {dtypes[0]}" if others[0] == "on integers" and dtypes else others[0]
-    words = [_graph_subject(finding), *[f"with {listed(with_[:2] or [''])}"] * bool(with_), *others[:2]]
-    if with_ or others:
-        return f"{' '.join(words)} is not supported"
-    cause = whole_clause(finding.failure.message, _LONGEST - len(words[0]) - 20)
-    if len(dtypes) > 1 and re.search(r"(?i)type|implementation", finding.failure.message):
-        return f"{words[0]} on {listed(dtypes)} is not supported"
-    return f"{words[0]} is not supported" + f": {cause}" * bool(cause)
+    arrays = [*finding.case.inputs[0].values(), *finding.case.graph.constants.values()]
+    dtypes = list(dict.fromkeys(each.dtype.name for each in arrays))
+    subject, conditions = _graph_subject(finding), finding.pattern.conditions
+    # An optional input or attribute is most often needed only to get past another error.
+    telling = frozenset(each for each in conditions if each.value != "set") or conditions
+    with_, others = _triggers(replace(finding, pattern=replace(finding.pattern, conditions=telling)))
+    lacks_kernel = re.search(r"(?i)implementation for|\b(d|data ?|element )?type", finding.failure.message)
+    if any(each.name == "dtype" for each in conditions) and not with_:
+        return f"{subject} {' '.join(others).replace('integers', dtypes[0])} is not supported"
+    if lacks_kernel and not conditions:
+        trigger = (
+            f"on {listed(dtypes)}" if set(dtypes) - {"float32"} else f"at opset {finding.case.graph.opset}"
+        )
+        return f"{subject} {trigger} is not supported"
+    head = " ".join([subject, *[f"with {listed(with_[:2] or [''])}"] * bool(with_), *others])
+    if cause := whole_clause(finding.failure.message, _LONGEST - len(head)):
+        return f"{head} is not supported" + f": {cause}" * (
+            not re.search(r"\b(is|are) not supported$", cause)
+        )
+    return f"{head if conditions else f'{head} {_example(finding)}'} is not supported"
 
 
 def title(finding: Finding) -> str:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from corpus.failure import Failure
 from corpus.finding import Finding
+from corpus.operators import names_axes
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.blame import verdict_without
@@ -65,12 +66,10 @@ class Worsener:
             if self._key(trace) in self._seen or _longest(trace) > self._room:
                 continue
             self._seen.add(self._key(trace))
+            # To spell out the axes that a node works on anyway selects no other code.
+            held = {each for each in conditions_of(trace) if each.value != "set" or not names_axes(each.name)}
             is_sharp = trace.case.decided >= min(self.best.case.decided, 0.9)
-            if (
-                is_sharp
-                and conditions_of(trace) <= self._allowed - {lacking}
-                and not invalidity(trace.case.model)
-            ):
+            if is_sharp and held <= self._allowed - {lacking} and not invalidity(trace.case.model):
                 yield trace
 
     def _first(

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
 from corpus.dtypes import BOOL, is_float
-from corpus.graph import Array
-from corpus.operators import IDLE, NEUTRAL_ENTRIES, SIZE_PARAMETERS
+from corpus.graph import Array, Node
+from corpus.operators import NEUTRAL_ENTRIES, SIZE_PARAMETERS, names_axes
 from fuzz.graphs.cut import Draft, declared, draft_of
 from fuzz.graphs.editing import (
     data_leaves,
     knobs,
     map_data,
+    map_nodes,
     mapped,
     resize_all,
     resized,
@@ -24,6 +25,8 @@ from fuzz.graphs.resizing import refitted, with_sizes
 from fuzz.minimize.varying import varied, with_readers
 from oracles.evaluate import Trace
 
+# Optimizers fold a Shape only if something reads it.
+_READERS = (("Shape",), ("Shape", "Neg"), ("Neg",))
 _ALL_AXES = 99
 _ENOUGH = 4  # elements, for a tensor not to look like a toy
 
@@ -99,6 +102,23 @@ def _equal(axes: int, size: int, array: Array) -> Array:
     return resized(array, dict.fromkeys(range(min(axes, array.ndim)), size))
 
 
+def _with_batch(trace: Trace) -> Draft:
+    """The operands of the highest rank get a leading axis, as they would have in a model."""
+
+    def spelled_out(node: Node) -> Node:
+        if node.operator != "Transpose" or "perm" in node.attrs:
+            return node
+        return replace(node, attrs={"perm": list(range(trace.values[0][node.inputs[0]].rank))[::-1]})
+
+    def shifted(knob: Knob) -> list[int]:
+        values = [each + (each >= 0) for each in knob.values] if names_axes(knob.name) else knob.values
+        return [0] * (knob.name == "perm") + values
+
+    draft = turn_all(map_nodes(draft_of(trace), spelled_out), shifted)
+    rank = max((each.ndim for each in data_leaves(draft).values()), default=0)
+    return map_data(draft, lambda array: array[None] if array.ndim == rank else array)
+
+
 def _on_all_axes(trace: Trace) -> Iterator[Draft]:
     """A list of axes names them all, backwards, and the lists that go with it get an entry for each."""
     draft = draft_of(trace)
@@ -117,11 +137,13 @@ def silent_forms(trace: Trace) -> Iterator[Draft]:
     draft = draft_of(trace)
     for axes in (2, _ALL_AXES):
         yield from _with_plain_values(refitted(map_data(draft, partial(_equal, axes, 2))))
-    yield from _on_all_axes(trace)
+    for each in filter(None, (_with_batch(trace).traced(), trace)):
+        yield from _on_all_axes(each)
     read = {name for node in draft.graph.nodes for name in node.reads}
     ends = [name for node in draft.graph.nodes for name in node.outputs if name and name not in read]
     alone = [Draft(replace(draft.graph, outputs=declared(trace, [name])), draft.feeds) for name in ends[::-1]]
-    yield from (with_readers(each, op) for op in ("Shape", *IDLE) for each in alone)
+    for readers in _READERS:
+        yield from (reduce(with_readers, readers, each) for each in alone)
     rng = np.random.default_rng(0)
     yield from (varied(draft, rng) for _ in range(12))
 

@@ -8,9 +8,28 @@ from corpus.python_source import block, literal
 _EXACT = ("session.qdq_matmulnbits_accuracy_level", "session.disable_double_qdq_remover")
 
 
+def _run(occasion: Occasion) -> str:
+    """ONNX Runtime neither takes nor gives NumPy's arrays of bfloat16."""
+    halves = occasion.in_bfloat16
+    if not halves:
+        return f"{occasion.results} = session.run(None, {occasion.feed})"
+    lines = [
+        f"{x} = ort.OrtValue.ortvalue_from_numpy_with_onnx_type({x}, onnx.TensorProto.BFLOAT16)"
+        if x in halves
+        else f"{x} = ort.OrtValue.ortvalue_from_numpy({x})"
+        for x in occasion.inputs
+    ]
+    lines.append(f"{occasion.results} = session.run_with_ort_values(None, {occasion.feed})")
+    for y in occasion.outputs:
+        data = f"ctypes.string_at({y}.data_ptr(), 2 * int(np.prod({y}.shape())))"
+        bits = f"np.frombuffer({data}, ml_dtypes.bfloat16).reshape({y}.shape())"
+        lines.append(f"{y} = {bits if y in halves else f'{y}.numpy()'}")
+    return "\n".join(lines)
+
+
 def calls(occasion: Occasion) -> Iterator[Calls]:
     settings = occasion.settings
-    if occasion.has_bfloat16_ends or settings.keys() - {"level", "threads", "options", "external_data"}:
+    if settings.keys() - {"level", "threads", "options", "external_data"}:
         return
     if any("." not in name for name in settings.get("options") or ()):
         return
@@ -39,5 +58,4 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
             "session = ort.InferenceSession(", [source, *["options"] * bool(options), *arguments], ")"
         )
         statements = [*saving, *["options = ort.SessionOptions()"] * bool(options), *options, session]
-        run = f"{occasion.results} = session.run(None, {occasion.feed})"
-        yield occasion.calls("import onnxruntime as ort", "\n".join(statements), run)
+        yield occasion.calls("import onnxruntime as ort", "\n".join(statements), _run(occasion))

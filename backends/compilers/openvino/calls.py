@@ -8,7 +8,7 @@ from corpus.python_source import block, literal
 
 def calls(occasion: Occasion) -> Iterator[Calls]:
     settings = occasion.settings
-    if occasion.has_bfloat16_ends or settings.keys() - {"properties"}:
+    if settings.keys() - {"properties"}:
         return
     # These defaults lose accuracy on purpose, so with them the script could never pass.
     config: dict[str, object] = (
@@ -19,5 +19,12 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
     config |= settings.get("properties") or {}
     arguments = ["core.read_model(model.SerializeToString())", '"CPU"', *[literal(config)] * bool(config)]
     compile = f"core = ov.Core()\n{block('compiled = core.compile_model(', arguments, ')')}"
-    run = f"{occasion.results} = compiled([{', '.join(occasion.inputs)}]).to_tuple()"
-    yield occasion.calls("import openvino as ov", compile, run)
+    # OpenVINO keeps bfloat16 in arrays that claim to be float16.
+    halves = occasion.in_bfloat16
+    given = (
+        f"ov.Tensor({x}.view(np.float16), {x}.shape, ov.Type.bf16)" if x in halves else x
+        for x in occasion.inputs
+    )
+    run = [f"{occasion.results} = {block('compiled([', given, '])')}.to_tuple()"]
+    run += [f"{y} = {y}.view(ml_dtypes.bfloat16)" for y in occasion.outputs if y in halves]
+    yield occasion.calls("import openvino as ov", compile, "\n".join(run))
