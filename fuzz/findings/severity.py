@@ -3,11 +3,17 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
+from corpus.case import Case
+from corpus.dtypes import is_float
+from corpus.failure import Failure
 from corpus.finding import HIGH, LOW, MEDIUM, Finding
 from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, names_axes
 from corpus.pattern import Condition, op_of
 from reports.wording import listed
 
+_SLIGHT = 1e-4  # of the right value
 _RARE_TYPES = ("float64", "int16", "uint16", "uint32", "uint64")
 _RARE_FORMS = {
     ("shape", "scalar"): "a scalar",
@@ -29,6 +35,17 @@ def is_crash(finding: Finding) -> bool:
     """Some compilers run in a process of their own, whose death then shows as an error."""
     failure = finding.failure
     return failure.kind == "crash" or bool(re.search(r"with SIG[A-Z]+\b", failure.message))
+
+
+def is_slight(case: Case, failure: Failure) -> bool:
+    """Whether floats are wrong only in digits that hardly any model depends on."""
+    if failure.kind != "value" or failure.actual is None or not is_float(failure.actual.dtype):
+        return False
+    expected = case.expected[failure.input_set][failure.output]
+    wrong = expected.wrong_elements(failure.actual)
+    ours, theirs = (each[wrong].astype(np.float64) for each in (expected.value, failure.actual))
+    with np.errstate(all="ignore"):
+        return bool((abs(theirs - ours) < _SLIGHT * abs(ours)).all())
 
 
 def _has_empty(finding: Finding, result: bool) -> bool:
@@ -85,6 +102,8 @@ def _assessed(finding: Finding) -> tuple[str, str]:
     if needs := extremes or rarities:
         spared = is_crash(finding) or (is_grave and not extremes)
         return MEDIUM if spared else LOW, f"{effect} that needs {listed(needs)}"
+    if not finding.is_program and is_slight(finding.case, finding.failure):
+        return MEDIUM, "a result that is wrong only in its fifth digit or later"
     if finding.flaky and not finding.fills_memory:
         return MEDIUM if is_grave else LOW, f"{effect} that did not repeat"
     return HIGH if is_grave else MEDIUM, f"{effect} on input that a real model could have"

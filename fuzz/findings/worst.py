@@ -9,7 +9,7 @@ from corpus.operators import names_axes
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.blame import verdict_without
-from fuzz.findings.severity import is_rare
+from fuzz.findings.severity import is_rare, is_slight
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge
@@ -17,7 +17,7 @@ from fuzz.minimize import everyday, naming
 from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 12, 3  # for each step of the search
-_MOST_ELEMENTS = 64  # in a tensor that has grown, so that the example can still be read
+_MOST_ELEMENTS = 96  # in a tensor that has grown, so that the example can still be read
 
 
 def _is_grave(failure: Failure) -> bool:
@@ -26,6 +26,11 @@ def _is_grave(failure: Failure) -> bool:
 
 def _is_odd(condition: Condition) -> bool:
     return condition.name in ("dtype", "shape", "values") or is_rare(condition)
+
+
+def _is_harmless(condition: Condition) -> bool:
+    """An edit may spell out the axes that a node works on anyway, and a reader of a shape has integers."""
+    return (condition.value == "set" and names_axes(condition.name)) or condition[:2] == ("dtype", "integer")
 
 
 def _longest(trace: Trace) -> int:
@@ -51,6 +56,8 @@ class Worsener:
         for condition in sorted(filter(_is_odd, self._allowed)):
             if condition in conditions_of(self.best):
                 self._first(without(self.best, condition), lacking=condition)
+        if is_slight(self.best.case, self.failure):
+            self._first(everyday.rescaled(draft_of(self.best)), must_worsen=True)
         if not _is_grave(self.failure):
             self._first(everyday.silent_forms(self.best), must_worsen=True)
         if self.best is not start:
@@ -66,10 +73,10 @@ class Worsener:
             if self._key(trace) in self._seen or _longest(trace) > self._room:
                 continue
             self._seen.add(self._key(trace))
-            # To spell out the axes that a node works on anyway selects no other code.
-            held = {each for each in conditions_of(trace) if each.value != "set" or not names_axes(each.name)}
+            held = conditions_of(trace)
+            fits = lacking not in held and all(map(_is_harmless, held - self._allowed))
             is_sharp = trace.case.decided >= min(self.best.case.decided, 0.9)
-            if is_sharp and held <= self._allowed - {lacking} and not invalidity(trace.case.model):
+            if fits and is_sharp and not invalidity(trace.case.model):
                 yield trace
 
     def _first(
@@ -82,7 +89,9 @@ class Worsener:
             if not failure or failure.config != self.failure.config:
                 continue
             is_alike = verdict.fails_like(self.failure) and _is_grave(failure) == _is_grave(self.failure)
-            if (is_alike and not must_worsen) or self._is_worse(trace, failure):
+            # Less than 0 if the error has become a slight one, and more if it has ceased to be that.
+            gain = is_slight(self.best.case, self.failure) - is_slight(trace.case, failure)
+            if (is_alike and gain >= must_worsen) or self._is_worse(trace, failure):
                 self.best, self.failure = trace, failure
                 return
 

@@ -11,6 +11,7 @@ from corpus.graph import Array, Node
 from corpus.operators import NEUTRAL_ENTRIES, SIZE_PARAMETERS, names_axes
 from fuzz.graphs.cut import Draft, declared, draft_of
 from fuzz.graphs.editing import (
+    Knob,
     data_leaves,
     knobs,
     map_data,
@@ -18,6 +19,7 @@ from fuzz.graphs.editing import (
     mapped,
     resize_all,
     resized,
+    turn_all,
     turned,
 )
 from fuzz.graphs.queries import is_huge
@@ -98,6 +100,18 @@ def working_parameters(draft: Draft) -> Iterator[Draft]:
             yield turned(draft, knob, [1] * len(knob.values))
 
 
+def rescaled(draft: Draft) -> Iterator[Draft]:
+    """A constant that is slightly off, such as an epsilon, shows in full on smaller or larger inputs."""
+    floats = [name for name, each in data_leaves(draft).items() if is_float(each.dtype)]
+    for factor in (1e-3, 100):
+        for name in floats[:2]:
+            yield mapped(draft, {name: partial(_times, factor)})
+
+
+def _times(factor: float, array: Array) -> Array:
+    return (array * factor).astype(array.dtype)
+
+
 def _equal(axes: int, size: int, array: Array) -> Array:
     return resized(array, dict.fromkeys(range(min(axes, array.ndim)), size))
 
@@ -128,7 +142,7 @@ def _on_all_axes(trace: Trace) -> Iterator[Draft]:
         for knob in knobs(changed):
             if knob.node == axes.node and knob.name in NEUTRAL_ENTRIES:
                 rows = np.reshape(knob.values, (-1, len(axes.values)))[:, :1]
-                changed = turned(changed, knob, (rows + np.arange(rank)).ravel().tolist())
+                changed = turned(changed, knob, (rows + np.arange(rank) % 2).ravel().tolist())
         yield changed
 
 
