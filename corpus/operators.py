@@ -90,11 +90,14 @@ MIRRORED_VALUES = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "se
 RARE_SETTINGS = _set(
     "activation_alpha activation_beta clip cubic_coeff_a exclude_outside exclusive extrapolation_value "
     "input_forget keep_aspect_ratio_policy layout noop_with_empty_axes P reverse roi scan_input_axes "
-    "scan_input_directions scan_output_axes scan_output_directions select_last_index storage_order"
+    "scan_input_directions scan_output_axes scan_output_directions select_last_index storage_order "
+    "training_mode"
 )
 RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
+#: Operators whose optional outputs real models seldom ask for.
+RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool Unique")
 #: Parameters that are often negative in real models, besides those that name axes.
-OFTEN_NEGATIVE = _set("starts ends steps shape indices start end ignore_index delta k")
+OFTEN_NEGATIVE = _set("starts ends steps shape indices start end ignore_index delta k position")
 #: Parameters whose numbers are the sizes of a result.
 SIZE_PARAMETERS = _set("shape repeats split sizes input K")
 #: For each parameter that goes with `axes`, the entry that leaves an axis as it is. None stands for its size.

@@ -254,6 +254,10 @@ class Report:
     def is_merge(self) -> bool:
         return bool(self.progress.run) and not self.is_run
 
+    @property
+    def operator_count(self) -> int:
+        return len(self.operators.keys() - {"Constant"})
+
     def add_generated(self, cases: int, decided: float, operators: dict[str, Any]) -> None:
         """`decided` is the mean share over these cases, and `operators` their dtypes by operator."""
         if cases:

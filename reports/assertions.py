@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from corpus.case import AnyOrder, Expected
-from corpus.dtypes import BFLOAT16
+from corpus.dtypes import BFLOAT16, is_float
 from corpus.finding import RATE, Finding
 from corpus.graph import Array
 from corpus.python_source import Writer, block
@@ -90,7 +90,7 @@ class Assertions:
             arguments = [
                 output,
                 self._writer.torch_tensor(value),
-                *tolerance * bool(atol or value.dtype.kind == "f"),
+                *tolerance * bool(atol or is_float(value.dtype)),
             ]
             return block("torch.testing.assert_close(", [*arguments, *nans], ")")
         function = "assert_allclose" if atol else "assert_array_equal"

@@ -47,7 +47,7 @@ def extent(report: Report) -> str:
     if not report.cases:
         return ""
     seed = "" if report.seed is None else f" with seed {report.seed}"
-    operators = counted(len(report.operators.keys() - {"Constant"}), "operator")
+    operators = counted(report.operator_count, "operator")
     return (
         f"{counted(report.cases, 'case')} of {operators} in "
         f"{duration(report.seconds)}{seed}. {report.decided:.1%} of output elements were decided."

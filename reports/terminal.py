@@ -94,7 +94,7 @@ class Terminal:
         if report.seed is not None and report.cases:
             self.say(
                 f"{counted(report.cases, 'case')} in {report.seconds:.0f}s with seed {report.seed}: "
-                f"{counted(len(report.operators), 'operator')}, {report.decided:.1%} of elements decided."
+                f"{counted(report.operator_count, 'operator')}, {report.decided:.1%} of elements decided."
             )
         self._worst(report)
 

@@ -24,8 +24,8 @@ _SYMPTOMS = {
 _SIGNALS = {"SIGSEGV": "segfaults", "SIGFPE": "crashes with SIGFPE", "SIGABRT": "aborts the process"}
 # Words before the cause of an error, and signs that a message is code and not words.
 _OPENING = re.compile(
-    r"^((This is an invalid model\.|Type Error:|Check failed:( \(.*\) is false:)?|\w*Exception:"
-    r"|.*? was false\.) +)+"
+    r"^((This is an invalid model\.|Invalid model\.|Type Error:|Check failed:( \(.*\) is false:)?"
+    r"|\w*Exception:|.*? was false\.) +)+"
 )
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
 _PAUSE = re.compile(r"[,;:] | \(| (?:but|because|since|when|while|for|in|with|at) ")
@@ -61,9 +61,9 @@ def effect(finding: Finding) -> str:
         if failure.kind == "value":
             return _wrong_values(expected.value, actual, expected.wrong_elements(actual))
         if failure.kind == "dtype":
-            return f"gives the wrong type, {actual.dtype} for {expected.value.dtype}"
+            return f"gives the wrong type ({actual.dtype}, not {expected.value.dtype})"
         if actual.ndim != expected.value.ndim:
-            return f"gives the wrong shape, of rank {actual.ndim} and not {expected.value.ndim}"
+            return f"gives the wrong shape (rank {actual.ndim}, not {expected.value.ndim})"
     if failure.kind == "invalid-model" and " is declared as " in failure.message:
         return "is declared with the wrong shape or type"
     return _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
@@ -76,7 +76,7 @@ def whole_clause(message: str, room: int) -> str:
         sentence = ""
     for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
         is_closed = all(clause.count(a) == clause.count(b) for a, b in ("()", "[]"))
-        is_telling = clause is sentence or len(clause.split()) > 3
+        is_telling = clause is sentence or len(re.findall(r"\b[A-Za-z]{2,}\b", clause)) > 3
         if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):
             return clause
     return ""

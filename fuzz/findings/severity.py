@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from corpus.case import Case
-from corpus.dtypes import is_float
+from corpus.dtypes import INT8, UINT8
 from corpus.failure import Failure
 from corpus.finding import HIGH, LOW, MEDIUM, Finding
-from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, names_axes
+from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, RARELY_SEVERAL, names_axes
 from corpus.pattern import Condition, op_of
+from fuzz.graphs.queries import is_huge
 from reports.wording import listed
 
 _SLIGHT = 1e-4  # of the right value
@@ -21,7 +22,6 @@ _RARE_FORMS = {
     ("graph", "unnamed output"): "an unnamed output",
     ("graph", "constant output"): "a constant output",
 }
-_EXTREME_VALUES = {"huge": "extreme values", "non-finite": "NaN or infinity"}
 _EFFECTS = {
     "timeout": "a hang",
     "invalid-model": "an invalid model",
@@ -38,14 +38,17 @@ def is_crash(finding: Finding) -> bool:
 
 
 def is_slight(case: Case, failure: Failure) -> bool:
-    """Whether floats are wrong only in digits that hardly any model depends on."""
-    if failure.kind != "value" or failure.actual is None or not is_float(failure.actual.dtype):
+    """Whether numbers are off only in late digits, or quantized values by one step."""
+    if failure.kind != "value" or failure.actual is None:
         return False
-    expected = case.expected[failure.input_set][failure.output]
+    expected, dtype = case.expected[failure.input_set][failure.output], failure.actual.dtype
     wrong = expected.wrong_elements(failure.actual)
     ours, theirs = (each[wrong].astype(np.float64) for each in (expected.value, failure.actual))
+    is_quantized = dtype in (INT8, UINT8) and any(
+        re.search("Quantize|QLinear|QGemm", op) for op in case.graph.operators()
+    )
     with np.errstate(all="ignore"):
-        return bool((abs(theirs - ours) < _SLIGHT * abs(ours)).all())
+        return bool((abs(theirs - ours) <= np.maximum(_SLIGHT * abs(ours), is_quantized)).all())
 
 
 def _has_empty(finding: Finding, result: bool) -> bool:
@@ -57,12 +60,28 @@ def _has_empty(finding: Finding, result: bool) -> bool:
     return any(not each.size for each in arrays)
 
 
+def has_huge_values(finding: Finding) -> bool:
+    """The limits of an 8-bit type count as huge in a pattern, but every quantized model has them."""
+    if finding.is_program:
+        return True
+    arrays = (
+        *finding.case.inputs[finding.failure.input_set].values(),
+        *finding.case.graph.constants.values(),
+    )
+    return not any(each.itemsize == 1 for each in arrays) or any(
+        each.itemsize > 1 and is_huge(each, each.dtype).any() for each in arrays
+    )
+
+
 def _extremes(finding: Finding) -> Iterator[str]:
     """What the failure needs, and a working model hardly ever has."""
     conditions = finding.pattern.conditions
     if Condition("shape", "empty") in conditions or _has_empty(finding, result=False):
         yield "an empty tensor"
-    yield from (_EXTREME_VALUES[each.value] for each in sorted(conditions) if each.name == "values")
+    if Condition("values", "non-finite") in conditions:
+        yield "NaN or infinity"
+    if Condition("values", "huge") in conditions and has_huge_values(finding):
+        yield "extreme values"
 
 
 def is_rare(condition: Condition) -> bool:
@@ -70,14 +89,16 @@ def is_rare(condition: Condition) -> bool:
     name, value, label = condition
     if value == "negative":
         return not (names_axes(name) or name in OFTEN_NEGATIVE)
-    if value == "huge":
+    if value == "several":
+        return op_of(label) in RARELY_SEVERAL
+    if value == "huge" and label:
         return op_of(label) != "Slice"
     return bool(label) and (name in RARE_SETTINGS or value in RARE_VALUES or value == "zero")
 
 
 def _rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have."""
-    if _has_empty(finding, result=True):
+    if finding.failure.is_wrong_result and _has_empty(finding, result=True):
         yield "an empty result"
     for each in sorted(finding.pattern.conditions):
         if each.name == "dtype":
@@ -85,7 +106,7 @@ def _rarities(finding: Finding) -> Iterator[str]:
             yield from sorted(types.intersection(_RARE_TYPES))[:1]
         elif each[:2] in _RARE_FORMS:
             yield _RARE_FORMS[each[:2]]
-        elif each.label and not finding.is_program and is_rare(each):
+        elif not finding.is_program and not finding.setup.source and is_rare(each):
             yield f"a rare setting of {op_of(each.label).rpartition('.')[2]}'s {each.name}"
 
 
@@ -100,10 +121,9 @@ def _assessed(finding: Finding) -> tuple[str, str]:
     )
     is_grave = is_crash(finding) or kind == "timeout" or kind not in _EFFECTS
     if needs := extremes or rarities:
-        spared = is_crash(finding) or (is_grave and not extremes)
-        return MEDIUM if spared else LOW, f"{effect} that needs {listed(needs)}"
+        return MEDIUM if is_grave and not extremes else LOW, f"{effect} that needs {listed(needs)}"
     if not finding.is_program and is_slight(finding.case, finding.failure):
-        return MEDIUM, "a result that is wrong only in its fifth digit or later"
+        return MEDIUM, "a result that is only slightly wrong"
     if finding.flaky and not finding.fills_memory:
         return MEDIUM if is_grave else LOW, f"{effect} that did not repeat"
     return HIGH if is_grave else MEDIUM, f"{effect} on input that a real model could have"

@@ -8,14 +8,16 @@ from onnx import defs
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
 from corpus.microsoft import MICROSOFT
-from corpus.operators import IDLE
+from corpus.operators import IDLE, TYPE_ATTRIBUTES
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.effects import effect, whole_clause
+from fuzz.findings.severity import has_huge_values
 from fuzz.grouping.conditions import kind_for
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
 from fuzz.grouping.program_patterns import PHRASES
+from fuzz.programs.outline import Outline
 from reports.rendering import one_line
 from reports.wording import attribute, listed
 
@@ -30,6 +32,13 @@ _COMPILERS = {
     "executorch": "ExecuTorch",
     "openvino": "OpenVINO",
     "tvm": "TVM",
+}
+# What is at fault if the failure goes away with one of these options, or shows only in this stage.
+_PLACES = {
+    "cpp.simdlen": "vectorized code",
+    "cpp.enable_loop_tail_vec": "a vectorized loop",
+    "max_fusion_size": "a fused kernel",
+    **dict.fromkeys(("inductor", "Inductor's lowering or code generation"), "Inductor"),
 }
 _CALLS = {"getitem": "indexing", "setitem": "an indexed write", "apply": "a custom Function"}
 
@@ -49,8 +58,11 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
 
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
-    if isinstance(kind_for(condition), Setting) and condition.label in nodes:
+    is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES
+    if is_setting and condition.label in nodes:
         return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
+    if condition == Condition("values", "huge") and not has_huge_values(finding):
+        return "at the limits of an 8-bit type"
     return kind_for(condition).words(condition, finding)
 
 
@@ -67,7 +79,9 @@ def _example(finding: Finding) -> str:
     names = [
         name
         for name in node.attrs
-        if spec and name not in spec.required and repr(node.attrs[name]) != repr(spec.defaults.get(name))
+        if spec
+        and (name not in spec.required or isinstance(node.attrs[name], str))
+        and repr(node.attrs[name]) != repr(spec.defaults.get(name))
     ]
     if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
         return f"with {listed(settings[:2])}"
@@ -79,6 +93,22 @@ def _operands(finding: Finding) -> str:
     arrays = [*finding.case.inputs[finding.failure.input_set].values()] or [*graph.constants.values()]
     kinds = [str(TensorType.of(each)) for each in sorted(arrays, key=lambda each: -each.ndim)]
     return f"on {listed(list(dict.fromkeys(kinds if len(kinds) < 3 else kinds[:1])))}" if kinds else ""
+
+
+def _keyword(name: str, finding: Finding) -> str:
+    given = re.search(rf"\b{re.escape(name)}=[\w.'-]{{1,{_LONGEST_VALUE}}}(?=[,)])", finding.case.source)
+    return given[0] if given else name
+
+
+def _expression(finding: Finding) -> str:
+    """All that a program computes, if that is one short expression without layers."""
+    (first, *more), lines = finding.case.statements or [range(0)], finding.case.source.splitlines()
+    text = (
+        re.sub(r"^[\w, ]+ = |^return ", "", lines[first.start].strip())
+        if len(first) == 1 and not more
+        else ""
+    )
+    return text if len(text) <= 64 and "self." not in text else ""
 
 
 def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
@@ -94,7 +124,9 @@ def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
         ),
     )
     if finding.is_program:
-        keywords = [f"{each.name}=" for each in conditions if each.label]
+        keywords = [
+            _keyword(each.name, finding) for each in conditions if each.label and not _expression(finding)
+        ]
         return keywords, [PHRASES[each.name, each.value] for each in conditions if not each.label]
     phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
     if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
@@ -120,10 +152,12 @@ def _calls(source: str) -> list[str]:
 
 def _python_subject(finding: Finding) -> str:
     """Empty for a finding that is not told in PyTorch's terms."""
+    if finding.is_program and (expression := _expression(finding)):
+        return expression
     if finding.is_program:
-        calls = [
-            _CALLS.get(each, each) for each in sorted(finding.pattern.labels, key=finding.case.source.find)
-        ]
+        outline = Outline.parse(finding.case.source)
+        ordered = [*(outline.operators() if outline else ()), *sorted(finding.pattern.labels)]
+        calls = [_CALLS.get(each, each) for each in dict.fromkeys(ordered) if each in finding.pattern.labels]
     else:
         calls = [] if finding.gap else _calls(finding.setup.source or "")
     return f"the chain from {calls[0]} to {calls[-1]}" if len(calls) > 4 else listed(calls or [""])
@@ -140,6 +174,8 @@ def _graph_subject(finding: Finding) -> str:
     kinds = list(dict.fromkeys(ops))
     if len(ops) == len(kinds) == 2 and not finding.pattern.edges:
         return " beside ".join(kinds)
+    if len(kinds) == 1:
+        return f"A pattern of several {kinds[0]} nodes"
     return f"A pattern of {listed(kinds)}" if len(kinds) <= 3 else f"The pattern from {ops[0]} to {ops[-1]}"
 
 
@@ -178,7 +214,7 @@ def title(finding: Finding) -> str:
         return one_line(_gap_title(finding))
     failure, (with_, others) = finding.failure, _triggers(finding)
     culprit = (finding.within or finding.blame or "").rpartition(" and ")[2]
-    place = [f"in {culprit}"] * bool(culprit)
+    place = [f"in {_PLACES.get(culprit, culprit)}"] * bool(culprit)
     if finding.pattern.config and (finding.is_program or not finding.blame):
         place.append(f"({failure.config})")
     python, does = _python_subject(finding), effect(finding)
@@ -190,8 +226,8 @@ def title(finding: Finding) -> str:
             verb = {"error": "fails on", "invalid-model": "writes an invalid model for"}.get(failure.kind)
             words = [compiler, verb or f"{does} for", python, *trigger, *place]
         else:
-            words = [_graph_subject(finding), *trigger, does + "," * ("," in does and bool(place)), *place]
+            words = [_graph_subject(finding), *trigger, does, *place]
         if len(head := " ".join(words)) <= _LONGEST or kept <= 1:
             break
-    cause = whole_clause(failure.message, _LONGEST + 10 - len(head)) if has_words else ""
+    cause = whole_clause(failure.message, _LONGEST + 20 - len(head)) if has_words else ""
     return one_line(f"{head}: {cause}" if cause else head)

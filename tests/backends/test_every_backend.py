@@ -2,6 +2,7 @@
 
 import subprocess
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ from backends.host.targets import resolve
 from corpus.case import Expected
 from corpus.errors import UserError
 from corpus.proto import from_model
+from fuzz.findings.confirming import offered_setups
 from fuzz.findings.investigation import finding_for, pattern_for
 from fuzz.judging.judge import Judge
 from fuzz.judging.packing import Packer
@@ -71,14 +73,23 @@ def test_a_wrong_result_is_seen_and_its_repro_runs_alone(judge, tmp_path):
         wrong.case.expected[0]["y"] = Expected(X.T, np.zeros(X.T.shape))
         verdict = replace(verdict, failure=replace(verdict.failure, kind="shape"))
     statuses = []
-    for source in (wrong, right):
-        for name, data in folder_files(
-            finding_for(judge, source, verdict, pattern_for(judge, source, (), verdict)), "A title"
-        ).items():
-            (tmp_path / name).write_bytes(data)
-        done = subprocess.run([judge.target.python, "repro.py"], cwd=tmp_path, capture_output=True, text=True)
-        statuses.append((done.returncode != 0, "AssertionError" in done.stderr))
-    assert statuses == [(True, True), (False, False)], done.stderr
+    for source, index in product(
+        (wrong, right), (0, -1)
+    ):  # with the compiler's own calls, and with the runner
+        finding = finding_for(judge, source, verdict, pattern_for(judge, source, (), verdict))
+        finding.setup = offered_setups(finding, judge)[index]
+        files = folder_files(finding, "A title")
+        assert (b"def build(" in files["repro.py"]) == bool(index or not judge.backend.calls)
+        if judge.backend.front_end.reads_onnx or not judge.session.forks:
+            (tmp_path / "repro.py").write_bytes(files["repro.py"])
+            done = subprocess.run(
+                [judge.target.python, "repro.py"], cwd=tmp_path, capture_output=True, text=True
+            )
+            statuses.append((done.returncode != 0, "AssertionError" in done.stderr))
+        else:
+            failure = judge.session.script_failure("repro.py", {"repro.py": files["repro.py"]}, 180)
+            statuses.append((bool(failure), bool(failure) and "AssertionError" in failure.message))
+    assert statuses == [(True, True)] * 2 + [(False, False)] * 2
 
 
 def test_the_list_names_each_backend_and_how_to_get_it(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from corpus.finding import Finding, Setup
 from corpus.pattern import Pattern
 from corpus.proto import from_model
 from corpus.report import Entry, Fixed, Report, Tally
+from fuzz.findings.severity import rate
 from fuzz.findings.titles import title
 from oracles.compare import compare
 from oracles.evaluate import make_trace
@@ -62,6 +63,7 @@ def run_of(out, findings):
     tally = Tally("1.0", passed=90, failed=10, operators={"Add": {"passed": 7, "failed": 3}})
     report = Report(1, 100, 60.0, operators={"Add": [], "Tan": []}, backends={"onnxruntime": tally})
     for name, each in findings.items():
+        rate(each)
         report.findings.append(Entry.of(replace(each, id=name), title(each)))
         write_folder(out / "findings" / name, folder_files(each, title(each)), out)
     return report

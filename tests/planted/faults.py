@@ -115,3 +115,27 @@ def optimized_sum_does_not_wrap(model, optimizes):
 
     if optimizes:
         rewrite(model.graph, replacement)
+
+
+def _raising(message):
+    def fail():
+        raise RuntimeError(message)
+
+    return fail
+
+
+abs_raises = on("Abs", _raising("no kernel was made"))
+
+
+def transpose_mixes_up_sizes(model, optimizes):
+    """A Transpose of a matrix is dropped, which a check notices unless the matrix is square."""
+    shapes = {
+        each.name: [dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in model.graph.input
+    }
+    for node in model.graph.node:
+        shape = shapes.get(node.input[0], ()) if node.op_type == "Transpose" else ()
+        if len(shape) == 2 and not node.attribute and shape[0] != shape[1]:
+            return _raising("the sizes do not match")
+        if len(shape) == 2 and not node.attribute:
+            node.op_type = "Identity"
+    return None

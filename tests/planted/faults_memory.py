@@ -28,7 +28,7 @@ def _read():
 def _now_and_then():
     with open(os.environ["PLANTED_RUNS"], "a") as runs:
         runs.write(".")
-        if runs.tell() == 2:
+        if runs.tell() == 3:
             raise RuntimeError("met an unlucky address")
 
 
@@ -46,6 +46,6 @@ def _neg_gives(value):
 
 neg_gives_seven = _neg_gives(lambda: 7.0)
 neg_gives_old_memory = _neg_gives(lambda: float(_memory_is_filled()))
-neg_fails_in_the_second_process = on("Neg", _now_and_then)
+neg_fails_in_the_third_process = on("Neg", _now_and_then)
 neg_damages_memory = on("Neg", _damage)
 neg_reads_unwritten_memory = on("Neg", _read)

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import replace
+from io import BytesIO
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from markdown_it import MarkdownIt
 from backends import registry
 from corpus.failure import Failure
 from corpus.pattern import Pattern
+from fuzz.findings.finishing import finish
+from fuzz.findings.secrecy import withhold
 from fuzz.findings.titles import title
 from reports.folder import folder_files
 from reports.rendering import one_line, plain
@@ -117,18 +121,110 @@ def test_a_long_graph_with_a_long_message_has_a_short_title():
     found = finding(f"(float[3] t0) => (float[3] t10) {{ {body} }}", [{"t0": X}], failure)
     when = {f"{op}.a_long_attribute": "negative" for op in ops}
     found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
-    assert title(found).startswith(
-        "A graph of 10 nodes (Abs, ..., Sign) with negative a_long_attribute fails"
+    assert title(found) == "The pattern from Abs to Sign with negative a_long_attribute fails to compile"
+
+
+@pytest.mark.parametrize(
+    ("actual", "words"),
+    [
+        ([4, 0.6, -3], "gives its elements in the wrong order"),
+        ([0, 0, 0], "wrongly gives zeros"),
+        ([3, 0.6, 4], "gives the wrong sign"),
+        ([-3, np.nan, 4], "wrongly gives NaN"),
+        ([[-3, 0.6, 4]], "gives the wrong shape (rank 2, not 1)"),
+        ([1, 2, 3], "gives wrong values"),
+    ],
+)
+def test_a_title_has_a_trigger_and_the_effect(actual, words):
+    assert title(finding(actual=np.float32(actual))) == f"Add on float32[3] {words}"
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        ("Fail: Status Message: Axes input is null. Name: 'n'", ": Axes input is null"),
+        (f"The ranks of the operands differ, {'and so on ' * 20}", ": The ranks of the operands differ"),
+        ("info.GetAttr(name, &value).IsOK() was false.", ""),
+        ("x" * 300, ""),
+    ],
+)
+def test_a_title_has_whole_clauses_of_an_error_or_none(message, words):
+    assert (
+        title(finding(failure=Failure("error", "run", message))) == f"Add on float32[3] fails to run{words}"
     )
-    assert title(found).endswith("...") and len(title(found)) <= 150
 
 
-def test_a_log_loses_warnings_and_local_folders():
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_the_text_fits_github_and_the_zip_has_the_rest(template):
+    body = " ".join(f"t{i + 1} = Neg(t{i})" for i in range(2500))
+    failure = Failure("error", "run", "long " * 9000, log="longer\n" * 9000)
+    found = finding(
+        f"(float[3] t0) => (float[3] t2500) {{ {body} }}", [{"t0": X}], failure, issue_template=template
+    )
+    found.attachments = {"model.mlir": "ir " * 30000}
+    files = folder_files(found, "A title")
+    assert len(files["issue.md"].decode()) <= 65536
+    with ZipFile(BytesIO(files["attachments.zip"])) as archive:
+        assert all(archive.read(name) == files[name] for name in ("repro.py", "model.mlir", "model.onnx"))
+
+
+def test_every_required_field_of_onnx_runtimes_form_is_filled():
+    setup = {"platform": "Linux-6.1-aarch64-with-glibc2.36", "system": "Debian 12"}
+    fields = dict(re.findall(r"### (.*)\n\n(.*)", issue(finding(issue_template="onnxruntime", **setup))))
+    assert fields.pop("Describe the issue") and fields.pop("To reproduce")
+    assert fields == {
+        "Platform": "Linux",
+        "OS Version": "Debian 12",
+        "ONNX Runtime Installation": "Released Package",
+        "ONNX Runtime Version or Commit ID": "1.0",
+        "ONNX Runtime API": "Python",
+        "Architecture": "ARM64",
+        "Execution Provider": "Default CPU",
+    }
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_the_reporter_is_told_of_the_projects_rules(template):
+    crash = Failure("crash", "run", "the process died with signal SIGSEGV")
+    texts = [
+        issue(finding(failure=each, issue_template=template, home="https://h")) for each in (crash, None)
+    ]
+    assert ["https://h/security" in each for each in texts] == [True, False]
+    assert ("own words" in texts[1]) == (template in ("pytorch", "executorch", "iree", "openvino"))
+
+
+@pytest.mark.parametrize(
+    ("version", "is_told"), [("1.0", True), ("2.0", False), ("2.1.dev0", False), ("own", False)]
+)
+def test_a_newer_release_is_mentioned(version, is_told, monkeypatch):
+    monkeypatch.setattr("backends.host.releases._newest", lambda package: "2.0")
+    finish(found := finding(version=version), ())
+    assert ("onnxruntime 2.0 is out" in issue(found)) == is_told
+
+
+def test_no_file_has_a_local_path(tmp_path):
+    place = f"{tmp_path}/me/venv/lib/python3.11/site-packages/tvm/a.py"
+    failure = Failure("error", "run", f"cannot open '{tmp_path}/me/m.so'", log=f'File "{place}"').without(
+        None
+    )
+    found = finding(
+        failure=failure, spec=f"tvm@{tmp_path}/me/python", environment={"HOME_OF_IT": f"{tmp_path}/me"}
+    )
+    found.attachments, found.opinions = {"ir.txt": f"# {place}:3"}, {f"ort@{tmp_path}/me/python": "agrees"}
+    found.smallest = replace(found, notes={})
+    withhold(found, ())
+    files = folder_files(found, title(found))
+    assert not [name for name, data in files.items() if b"/me" in data and not name.endswith(".zip")]
+    assert b".../tvm/a.py" in files["ir.txt"] and b"HOME_OF_IT" in files["issue.md"]
+    assert found.failure.signature == failure.signature
+
+
+def test_a_log_loses_warnings():
     log = (
         '/home/me/x.py:1: FutureWarning: soon\n  call()\nFile "/home/me/env/site-packages/tvm/a.py", line 3\n'
     )
     text = issue(finding(failure=Failure("error", "run", "it broke", log=log)))
-    assert 'File "tvm/a.py", line 3' in text and "/home/me" not in text and "FutureWarning" not in text
+    assert 'tvm/a.py", line 3' in text and "FutureWarning" not in text
 
 
 def test_an_accident_in_python_comes_with_its_place():
@@ -141,7 +237,7 @@ def test_a_pytorch_title_names_the_calls_in_the_source():
     source = (
         "class Model:\n    def forward(self, x):\n        y = F.relu(x.flip(0) % -2)\n        return (y,)\n"
     )
-    assert title(finding(source=source)).startswith("F.relu, x.flip and a % b fails")
+    assert title(finding(source=source)).endswith(" fails on F.relu, x.flip and a % b: it broke")
 
 
 def test_every_call_is_named_if_there_are_several():

@@ -2,9 +2,12 @@
 
 import ast
 import textwrap
+from contextlib import nullcontext
 from dataclasses import replace
 
+import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 from findings import DOUBLE, HOSTILE, X, finding, hostile_finding, parse
 
@@ -13,9 +16,13 @@ from corpus.case import Expected
 from corpus.failure import Failure
 from corpus.files import finding_files, read_finding, write_folder
 from corpus.graph import Node
-from corpus.proto import from_model
+from corpus.proto import from_model, to_model
+from corpus.python_source import Writer
 from fuzz.findings.titles import title
+from fuzz.strategies.generator import CaseGenerator
+from fuzz.strategies.options import Options
 from oracles.rewriting import judge_rewrite
+from reports.assertions import Assertions
 from reports.repro import repro_files
 
 
@@ -82,18 +89,23 @@ def test_a_shortened_bound_does_not_hide_the_failure():
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64", "bool"])
 def test_the_comparisons_agree_with_the_oracles(dtype):
-    assert_within = run(finding())["assert_within"]
     values = {"f": [0, -0.0, 1, 1.5, np.inf, -np.inf, np.nan], "b": [0, 1]}
     numbers = np.array(values.get(np.dtype(dtype).kind, [0, 1, 2**62, 2**62 + 1]), dtype)
-    for value, actual in ((np.array(a), np.array(b)) for a in numbers for b in numbers):
-        for bound in (0, 0.25, 0.5, 1, np.inf):
-            expected = Expected(value, np.array(float(bound)))
-            wrong = expected.wrong_elements(actual)
-            if wrong:
-                with pytest.raises(AssertionError):
-                    assert_within(actual, value, bound)
-            else:
-                assert_within(actual, value, bound)
+    found = finding(actual=X)
+    for value, actual in ((np.array([a, a]), np.array([a, b])) for a in numbers for b in numbers):
+        for bounds in (
+            [0, 0],
+            [0, np.inf],
+            [np.inf, 0],
+            *[[0.25, 0.25], [1, 0.25], [0, 1]] * ("float" in dtype),
+        ):
+            found.case.expected[0]["y"] = expected = Expected(value, np.array(bounds, float))
+            is_wrong = expected.wrong_elements(actual).any()
+            found.failure = replace(found.failure, kind="value" if is_wrong else "error", actual=actual)
+            lines = "\n".join(Assertions(found, Writer()).of(0, "y", "y"))
+            exec(lines, {"np": np, "y": value})
+            with pytest.raises(AssertionError) if is_wrong else nullcontext():
+                exec(lines, {"np": np, "y": actual})
 
 
 def test_it_rebuilds_the_very_model_and_inputs(tmp_path):
@@ -106,7 +118,7 @@ def test_it_rebuilds_the_very_model_and_inputs(tmp_path):
     feed = {"x": np.arange(700, dtype=np.float32) / 7, "z": np.float32([0] * 12 + [-0.0])}
     found = finding(replace(graph, nodes=nodes), [feed])
     scope = run(giving(found, -feed["x"]), tmp_path)
-    assert scope["model"].graph == found.case.model.graph
+    assert to_model(from_model(scope["model"])) == found.case.model
     assert [each.tobytes() for each in scope["inputs"]] == [each.tobytes() for each in feed.values()]
 
 
@@ -159,7 +171,7 @@ def test_an_import_that_needs_the_code_before_it_stays_there():
 def test_a_rewriters_repro_fails_for_all_that_the_judge_refuses(rewritten):
     found = finding()
     found.failure = judge_rewrite(found.case, parse(rewritten).SerializeToString())
-    with pytest.raises(Exception, match=r"(?i)declared|got |name: |inference|bounds"):
+    with pytest.raises(Exception, match=r"(?i)declared|mismatch|name: |inference|bounds"):
         run(rewriting_to(found, parse(rewritten)))
     run(rewriting_to(found, parse(DOUBLE)))
 
@@ -187,3 +199,19 @@ def test_the_evaluators_own_fault_is_not_the_rewriters(fault, monkeypatch):
     wrong = parse("(float[3] x) => (float[3] y) { n = Neg(x) y = Add(n, n) }")
     with pytest.raises(AssertionError):
         run(rewriting_to(found, wrong))
+
+
+def test_the_model_is_text_whatever_its_constants_are():
+    cases = CaseGenerator(Options.checked(max_nodes=3), 1)
+    texts = 0
+    for graph in (cases[index].graph for index in range(60)):
+        writer = Writer()
+        source = writer.model(graph)
+        scope = {"np": np, "onnx": onnx, "ml_dtypes": ml_dtypes, "large": writer.large, **vars(onnx)}
+        exec(source, scope)
+        again = from_model(scope["model"])
+        assert to_model(
+            replace(again, constants={k: again.constants[k] for k in graph.constants})
+        ) == to_model(graph)
+        texts += "parse_model" in source
+    assert texts > 50

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from onnx import TensorProto
 
 from corpus.calls import Calls, Occasion
+from corpus.dtypes import is_unsigned
 from corpus.graph import Graph
 from corpus.python_source import block, literal
 
@@ -42,5 +43,5 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
     ]
     for name, kind in zip(occasion.outputs, graph.outputs.values()):
         # IREE's integers have no sign.
-        run.append(f"{name} = {name}.to_host()" + f".view(np.{kind.dtype})" * (kind.dtype.kind == "u"))
+        run.append(f"{name} = {name}.to_host()" + f".view(np.{kind.dtype})" * is_unsigned(kind.dtype))
     yield occasion.calls(_IMPORTS, "\n".join(lines), "\n".join(run))

@@ -53,7 +53,7 @@ def test_a_flaky_repro_fills_memory_if_that_makes_it_fail(fault, fills):
 def test_one_failure_by_chance_is_not_put_down_to_unwritten_memory(tmp_path, monkeypatch):
     monkeypatch.setenv("PLANTED_RUNS", str(tmp_path / "runs"))
     verdict = Verdict("failed", Failure("error", "run", "met an unlucky address", "unoptimized"))
-    with judge_with("neg_fails_in_the_second_process") as judge:
+    with judge_with("neg_fails_in_the_third_process") as judge:
         finding = finding_for(judge, NEG, verdict, pattern_for(judge, NEG, (), verdict))
         investigate(finding, judge)
     assert finding.flaky

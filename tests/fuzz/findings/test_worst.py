@@ -1,8 +1,21 @@
 """The worst form of a finding, and its severity."""
 
+from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+import pytest
+from commands import environment, fuzz, report, repro_fails
+from findings import X, finding
+from real_compilers import findings_of, session_of, traced
+
+from backends.host.targets import resolve
+from corpus.failure import Failure
+from corpus.files import BUGS, read_finding
+from corpus.pattern import Pattern
+from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
+from fuzz.judging.judge import Judge
 from fuzz.minimize import everyday
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
@@ -21,3 +34,86 @@ def test_no_edit_raises_on_any_case():
         drafts = list(chain(*edits, *everyday.at_other_sizes(draft)))
         valid += any(each.traced() for each in drafts[:8])
     assert valid > 30
+
+
+@pytest.mark.parametrize(
+    "name", ["onnxruntime-transpose-pad-16c520e", "onnxslim-split-1b5867", "openvino-qlinearconv-601593e"]
+)
+def test_a_kept_bug_that_raises_an_error_comes_out_silent(name, tmp_path):
+    backend = name.partition("-")[0]
+    session_of(backend)
+    if fuzz("replay", BUGS / backend / name, "--out", "a", cwd=tmp_path).returncode == 0:
+        pytest.skip("this release has fixed it")
+    (entry,) = report(tmp_path / "a")["findings"]
+    assert (entry["id"], entry["severity"]) == (name, "high") and entry["kind"] in ("value", "shape")
+    assert not read_finding(tmp_path / "a" / entry["path"]).smallest.failure.is_wrong_result
+
+
+@pytest.fixture(scope="module")
+def transposing(tmp_path_factory):
+    """A run whose planted fault raises an error, unless the two axes have one size."""
+    folder = tmp_path_factory.mktemp("worst")
+    flags = (
+        "--ops Transpose --dtypes float32 --max-nodes 1 --sizes small --cases 32 --seed 1 --jobs 1".split()
+    )
+    return folder, flags, fuzz("run", *flags, cwd=folder, faults="transpose_mixes_up_sizes")
+
+
+def test_the_worst_form_is_shown_and_the_bug_is_still_known_by_its_error(transposing):
+    folder, flags, done = transposing
+    (entry,) = report(folder / "fuzz-out")["findings"]
+    assert (entry["kind"], entry["severity"]) == ("value", "high")
+    assert done.stdout.splitlines()[-2].split(maxsplit=1) == ["high", entry["title"]]
+    place = folder / "fuzz-out" / entry["path"]
+    assert "sizes do not match" in (place / "issue.md").read_text()
+    for each in (place, place / "smallest"):
+        assert repro_fails(each, folder, "transpose_mixes_up_sizes") and not repro_fails(each, folder)
+    fuzz("accept", "fuzz-out", "--known", "known.yaml", cwd=folder)
+    again = fuzz(
+        "run", *flags, "--known", "known.yaml", "--out", "b", cwd=folder, faults="transpose_mixes_up_sizes"
+    )
+    assert again.returncode == 0, again.stdout
+    assert fuzz("report", "fuzz-out", "--out", "merged", cwd=folder).returncode == 1
+    assert read_finding(folder / "merged" / entry["path"]).smallest
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [("transpose_mixes_up_sizes", 1), ("transpose_ignored", 1), ("", 0)]
+)
+def test_a_finding_is_fixed_only_if_both_its_forms_pass(transposing, fault, status, tmp_path):
+    assert fuzz("replay", transposing[0] / "fuzz-out", cwd=tmp_path, faults=fault).returncode == status
+
+
+def test_a_bug_that_shows_on_an_empty_tensor_too_is_shown_on_a_real_one():
+    trace = traced("(float[0] x) => (float[0] y) { y = Abs(x) }", {"x": np.zeros(0, np.float32)})
+    with Judge.open(replace(resolve("onnxruntime"), environment=environment("abs_raises")), 60) as judge:
+        (found,) = findings_of(judge, trace, judge(trace))
+    rate(found)
+    assert found.case.inputs[0]["x"].tolist() == [1, 2, 3] and found.severity == "medium"
+    assert found.notes["sizes"] == "It fails with x of shape [3], [19] and [67]."
+
+
+WRONG, ERROR = {"actual": X}, {}
+CRASH = {"failure": Failure("crash", "run", "the process died with signal SIGSEGV")}
+
+
+@pytest.mark.parametrize(
+    ("symptom", "when", "severity"),
+    [
+        (WRONG, {}, "high"),
+        (WRONG, {"Add.axis": "negative", "dtype": "float16", "inputs": "dynamic"}, "high"),
+        (WRONG, {"Add.mode": "wrap"}, "medium"),
+        (WRONG, {"values": "huge"}, "low"),
+        (WRONG, {"shape": "empty"}, "low"),
+        ({"actual": (X + X) * np.float32(1.00001)}, {}, "medium"),
+        (CRASH, {}, "high"),
+        (CRASH, {"shape": "empty"}, "low"),
+        (ERROR, {}, "medium"),
+        (ERROR, {"Add.pads": "negative"}, "low"),
+    ],
+)
+def test_severity(symptom, when, severity):
+    found = finding(**symptom)
+    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
+    rate(found)
+    assert found.severity == severity
