@@ -22,7 +22,7 @@ _PREAMBLES = [
     re.compile(f"^.*(?:{regex})")
     for regex in (
         r"Status Message: |\[ONNXRuntimeError\] : \d+ : \w+ : |Exception during initialization: ",
-        r"\[\w+InferenceError\] (\(op_type:\w+\): )?|(?<![\w+] )\berror: |iree-compile failed: ",
+        r"\[\w+InferenceError\] (\(op_type:[^)]*\): )?|(?<![\w+] )\berror: |iree-compile failed: ",
         r"\.c:\d+: [A-Z_]+; ",
         r"was false\. (?=\S)|\.h:\d+: (?=\w+: Assertion)",
         # A place in C++ source, and the signature of the function there.
