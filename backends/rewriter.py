@@ -10,6 +10,7 @@ from corpus.calls import Calls, Occasion
 # A rewriter can leave alone what it does not know, so it has little reason to refuse a valid model.
 # The last wording comes from onnxsim's own copy of ONNX, which is older than the newest opset.
 _REFUSALS = r"(?i)\A.*(not (yet )?(supported|implemented)|unsupported|Unrecognized attribute: (?!onnxsim))"
+_ONNXRUNTIME, _REFERENCE = "import onnxruntime as ort", "from onnx.reference import ReferenceEvaluator"
 
 
 def rewriting_calls(
@@ -22,14 +23,18 @@ def rewriting_calls(
     if failure.kind == "error":
         return
     control = "" if occasion.is_module else "optimized = model"
-    evaluators = {
-        "import onnxruntime as ort": "ort.InferenceSession(optimized.SerializeToString())" * has_onnxruntime,
-        "from onnx.reference import ReferenceEvaluator": "ReferenceEvaluator(optimized)",
-    }
-    for line, evaluator in evaluators.items():
-        if evaluator and (control or failure.is_wrong_result):
-            run = f"{occasion.results} = {evaluator}.run(None, {occasion.feed})"
-            yield occasion.calls(f"{imports}\n{line}", rewrite, run, control)
+    session = "session = ort.InferenceSession(optimized.SerializeToString())"
+    kept = (
+        "{each.name: feed[each.name] for each in session.get_inputs()}"  # since an input may be folded away
+    )
+    runs = [
+        (_ONNXRUNTIME, f"{session}\n{occasion.results} = session.run(None, {occasion.feed})"),
+        (_REFERENCE, f"{occasion.results} = ReferenceEvaluator(optimized).run(None, {occasion.feed})"),
+        (_ONNXRUNTIME, f"{session}\nfeed = {occasion.feed}\n{occasion.results} = session.run(None, {kept})"),
+    ]
+    for evaluator, run in runs if control or failure.is_wrong_result else ():
+        if has_onnxruntime or evaluator == _REFERENCE:
+            yield occasion.calls(f"{imports}\n{evaluator}", rewrite, run, control)
 
 
 def _calls(package: str, rewrite: str, has_onnxruntime: bool, occasion: Occasion) -> Iterator[Calls]:

@@ -14,9 +14,9 @@ from corpus.python_source import block, literal
 
 # The other names in a repro. A tensor that has one of them gets a numbered variable.
 _TAKEN = frozenset(
-    "binary compiled core ctypes expected exported faulthandler file flags info io iree large lowered main "
-    "method ml_dtypes model module np onnx optimized options ort os ov print program range self session sys "
-    "target torch tvm unittest vm".split()
+    "binary compiled core ctypes each expected exported faulthandler feed file flags info io iree large "
+    "lowered main method ml_dtypes model module np onnx optimized options ort os ov print program range self "
+    "session sys target torch tvm unittest vm".split()
 )
 
 

@@ -21,6 +21,8 @@ def _wrapped(line: str) -> str:
 _TIDIER = (
     (r"\A<\s+(.*),\s+(.*)\s+>", r"<\1, \2>"),  # the header on one line
     (r'"(\S*)" : ', r'"\1": '),
+    (r"(?<=: float = )-?\d+(?=[,>])", r"\g<0>.0"),
+    (r"(?<=: floats = \[)[^\]]*", lambda found: re.sub(r"(?<![\w.+-])-?\d+(?![\w.])", r"\g<0>.0", found[0])),
     (r"(\w): (?:int|float|string|tensor|graph)s? = (?!\[\])", r"\1 = "),  # only an empty list needs its type
     (r"(?<==) +\{([^{}\n]*)\}", lambda found: f" {{{found[1].replace(',', ', ')}}}"),
     (r"( = [\w.]+) (?=[<(])", r"\1"),

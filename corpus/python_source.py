@@ -52,8 +52,8 @@ def _nested(array: Array) -> str:
     if not array.ndim:
         return number(array[()]) if is_float(array.dtype) else literal(array.item())
     items = [_nested(array[index, ...]) for index in range(len(array))]
-    if array.ndim == 1 and kind_of(array.dtype) in "biuf":
-        items = [line.rstrip(",") for line in textwrap.wrap(", ".join(items), 90, break_on_hyphens=False)]
+    if array.ndim == 1 and kind_of(array.dtype) in "biuf" and len(text := ", ".join(items)) > 60:
+        return f"[\n{textwrap.indent(textwrap.fill(text, 96, break_on_hyphens=False), '    ')}\n]"
     return block("[", items, "]")
 
 
@@ -132,7 +132,7 @@ class Writer:
             is_foreign = dtype.startswith("ml_dtypes")  # so the file has only its bits
             self.large[key] = array.view(f"u{array.itemsize}") if is_foreign else array
             return f'large["{key}"]' + f".view({dtype})" * is_foreign
-        if array.ndim > 1 and ("\n" in _nested(array) or array.ndim > 3):
+        if array.ndim > 1 and (len(_nested(array)) > 72 or array.ndim > 3):
             return f"np.array({_nested(array.ravel())}, {dtype}){_reshaping(array)}"
         return f"np.array({_nested(array)}, {dtype})"
 

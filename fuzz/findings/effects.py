@@ -24,11 +24,12 @@ _SYMPTOMS = {
 _SIGNALS = {"SIGSEGV": "segfaults", "SIGFPE": "crashes with SIGFPE", "SIGABRT": "aborts the process"}
 # Words before the cause of an error, and signs that a message is code and not words.
 _OPENING = re.compile(
-    r"^((This is an invalid model\.|Invalid model\.|Type Error:|Check failed:( \(.*\) is false:)?"
-    r"|\w*Exception:|.*? was false\.) +)+"
+    r"^((This is an invalid model\.|Invalid model\.|Type Error:|Unexpected:|\w*Exception:|.*? was false\."
+    r"|Check failed:( \(.*\) is false:| .*? :)?) +)+"
 )
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
-_PAUSE = re.compile(r"[,;:] | \(| (?:but|because|since|when|while|for|in|with|at) ")
+# Where a sentence may be ended early, the best places first.
+_PAUSES = (r"[,;:] | (?:but|because|since|when|while) ", r" \(")
 
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
@@ -50,10 +51,17 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
     return next((words for words, holds in signs.items() if holds), _SYMPTOMS["value"])
 
 
+def shows_in_a_shape(finding: Finding) -> bool:
+    """Whether the worst form has a Shape only to turn the wrong size of the minimal form into a value."""
+    return bool(finding.smallest and "Shape" in finding.pattern.ops - finding.smallest.pattern.ops)
+
+
 def effect(finding: Finding) -> str:
     failure = finding.failure
     if finding.ordinary:
         return "differs from NumPy"
+    if shows_in_a_shape(finding):
+        return "makes a following Shape give wrong values"
     if signal := re.search(r"with (?:signal )?(SIG[A-Z]+)", failure.message):
         return _SIGNALS.get(signal[1], _SYMPTOMS["crash"])
     if failure.actual is not None and not finding.is_program:
@@ -74,9 +82,10 @@ def whole_clause(message: str, room: int) -> str:
     sentence = re.split(r"(?<=[^\s.]{2})\. ", _OPENING.sub("", gist(message, 500)))[0].rstrip(".: ")
     if sentence.endswith("..") or re.search(r"SIG[A-Z]+| is declared as ", sentence):
         sentence = ""
-    for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
+    ends = (each.start() for pause in _PAUSES for each in list(re.finditer(pause, sentence))[::-1])
+    for clause in (sentence, *(sentence[:end] for end in ends)):
         is_closed = all(clause.count(a) == clause.count(b) for a, b in ("()", "[]"))
-        is_telling = clause is sentence or len(re.findall(r"\b[A-Za-z]{2,}\b", clause)) > 3
+        is_telling = len(re.findall(r"\b[A-Za-z_]{2,}\b", clause)) > (1 if clause is sentence else 3)
         if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):
             return clause
     return ""

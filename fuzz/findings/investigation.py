@@ -20,7 +20,7 @@ from fuzz.findings.worst import Worsener
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import pattern_of
-from fuzz.judging.judge import Judge, Verdict
+from fuzz.judging.judge import Judge, Status, Verdict
 from fuzz.minimize.minimizer import Minimizer
 from oracles.evaluate import Trace, make_trace
 
@@ -129,6 +129,8 @@ def _worsen(finding: Finding, judge: Judge, trace: Trace) -> Trace:
     fresh = finding_for(judge, search.best, verdict, pattern)
     shown = ("pattern", "case", "types", "failure", "culprit", "setup", "configs", "explanation")
     worse = replace(finding, notes=dict(finding.notes), **{name: getattr(fresh, name) for name in shown})
+    if len(search.best.graph.nodes) > len(trace.graph.nodes):  # the readers that were added are not at fault
+        worse.culprit = finding.culprit
     if not choose_repro(worse, judge):
         return trace
     if Bug.of(worse) != Bug.of(finding):
@@ -165,7 +167,9 @@ def gap_example(judge: Judge, trace: Trace, verdict: Verdict, stop: Callable[[],
 
     def still_refused(candidate: Trace) -> Verdict:
         again = judge(candidate, {failure.config} if failure.config else None)
-        return replace(again, status="failed" if again.status == "unsupported" else "passed")
+        # A case that fails in another way does not show what the refusal needs.
+        statuses: dict[str, Status] = {"unsupported": "failed", "failed": "undecided"}
+        return replace(again, status=statuses.get(again.status, "passed"))
 
     minimizer, needed = (
         Minimizer(trace, failure, still_refused, thorough=False, stop=stop),

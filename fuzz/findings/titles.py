@@ -6,13 +6,14 @@ from dataclasses import replace
 from onnx import defs
 
 from corpus.finding import Finding
-from corpus.graph import Graph, Node, TensorType
+from corpus.graph import Array, Graph, Node, TensorType
 from corpus.microsoft import MICROSOFT
 from corpus.operators import IDLE, TYPE_ATTRIBUTES
 from corpus.pattern import Condition
 from corpus.schema import schema
-from fuzz.findings.effects import effect, whole_clause
+from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
 from fuzz.findings.severity import has_huge_values
+from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.conditions import kind_for
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
@@ -40,6 +41,10 @@ _PLACES = {
     "max_fusion_size": "a fused kernel",
     **dict.fromkeys(("inductor", "Inductor's lowering or code generation"), "Inductor"),
 }
+_WHOLLY_MISSING, _NO_KERNEL = (
+    r"operators are not supported|No conversion rule",
+    r"implementation for|find kernel",
+)
 _CALLS = {"getitem": "indexing", "setitem": "an indexed write", "apply": "a custom Function"}
 
 
@@ -56,6 +61,10 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
     return f"{name}={text.strip(chr(34))}" if 0 < len(text) <= _LONGEST_VALUE else name
 
 
+def _arrays(finding: Finding) -> list[Array]:
+    return [*finding.case.inputs[finding.failure.input_set].values(), *finding.case.graph.constants.values()]
+
+
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
     is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES
@@ -63,7 +72,11 @@ def _phrase(condition: Condition, finding: Finding) -> str:
         return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
     if condition == Condition("values", "huge") and not has_huge_values(finding):
         return "at the limits of an 8-bit type"
-    return kind_for(condition).words(condition, finding)
+    words = kind_for(condition).words(condition, finding)
+    if condition.name == "dtype" and words:
+        dtypes = (each.dtype for each in _arrays(finding) if type_class(each.dtype) == condition.value)
+        return next((f"on {each}" for each in dtypes), words)
+    return words
 
 
 def _example(finding: Finding) -> str:
@@ -89,10 +102,13 @@ def _example(finding: Finding) -> str:
 
 
 def _operands(finding: Finding) -> str:
-    graph = finding.case.graph
-    arrays = [*finding.case.inputs[finding.failure.input_set].values()] or [*graph.constants.values()]
-    kinds = [str(TensorType.of(each)) for each in sorted(arrays, key=lambda each: -each.ndim)]
-    return f"on {listed(list(dict.fromkeys(kinds if len(kinds) < 3 else kinds[:1])))}" if kinds else ""
+    arrays = _arrays(finding)[: len(finding.case.graph.inputs) or None]
+    kinds = [
+        str(TensorType.of(each))
+        for each in sorted(arrays, key=lambda each: -each.ndim)
+        if each.ndim or len(arrays) < 3
+    ]
+    return f"on {listed(list(dict.fromkeys(kinds))[:2])}" if kinds else ""
 
 
 def _keyword(name: str, finding: Finding) -> str:
@@ -167,6 +183,7 @@ def _graph_subject(finding: Finding) -> str:
     def short(text: str) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
 
+    finding = finding.identity if shows_in_a_shape(finding) else finding
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
     if len(chains) <= 48 and "," not in chains:
         return chains
@@ -186,26 +203,24 @@ def _gap_title(finding: Finding) -> str:
     if "-constant-gap-" in finding.id:
         spellings = [key for node in finding.case.graph.nodes for key in node.attrs]
         return f"Constant with {listed(spellings or ['this value'])} is not supported"
-    arrays = [*finding.case.inputs[0].values(), *finding.case.graph.constants.values()]
-    dtypes = list(dict.fromkeys(each.dtype.name for each in arrays))
-    subject, conditions = _graph_subject(finding), finding.pattern.conditions
-    # An optional input or attribute is most often needed only to get past another error.
-    telling = frozenset(each for each in conditions if each.value != "set") or conditions
-    with_, others = _triggers(replace(finding, pattern=replace(finding.pattern, conditions=telling)))
-    lacks_kernel = re.search(r"(?i)implementation for|\b(d|data ?|element )?type", finding.failure.message)
-    if any(each.name == "dtype" for each in conditions) and not with_:
-        return f"{subject} {' '.join(others).replace('integers', dtypes[0])} is not supported"
-    if lacks_kernel and not conditions:
-        trigger = (
-            f"on {listed(dtypes)}" if set(dtypes) - {"float32"} else f"at opset {finding.case.graph.opset}"
-        )
+    subject, message = _graph_subject(finding), finding.failure.message
+    # A constant operand is most often needed only to get past another refusal.
+    needed = frozenset(each for each in finding.pattern.conditions if each.value != "constant")
+    cause = whole_clause(message, _LONGEST - len(subject))
+    with_, others = _triggers(replace(finding, pattern=replace(finding.pattern, conditions=needed)))
+    trigger = " ".join([*[f"with {listed(with_[:2] or [''])}"] * bool(with_), *others])
+    dtypes = list(dict.fromkeys(each.dtype.name for each in _arrays(finding)))
+    if re.search(_WHOLLY_MISSING, message):
+        return f"{subject} is not supported"
+    if not trigger and set(dtypes) - {"float32"} and re.search(rf"{_NO_KERNEL}|\b(d|data ?)?type", message):
+        return f"{subject} on {listed(dtypes)} is not supported"
+    if not trigger and re.search(_NO_KERNEL, message):
+        return f"{subject} at opset {finding.case.graph.opset} is not supported"
+    if trigger and (not cause or re.search(rf"(?i){_NO_KERNEL}|not (yet )?supported|unsupported", cause)):
         return f"{subject} {trigger} is not supported"
-    head = " ".join([subject, *[f"with {listed(with_[:2] or [''])}"] * bool(with_), *others])
-    if cause := whole_clause(finding.failure.message, _LONGEST - len(head)):
-        return f"{head} is not supported" + f": {cause}" * (
-            not re.search(r"\b(is|are) not supported$", cause)
-        )
-    return f"{head if conditions else f'{head} {_example(finding)}'} is not supported"
+    if cause:
+        return f"{subject} {trigger or 'in this form'} is not supported: {cause}"
+    return f"{subject} {_example(finding)} is not supported"
 
 
 def title(finding: Finding) -> str:

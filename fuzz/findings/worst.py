@@ -49,8 +49,8 @@ class Worsener:
 
     def run(self) -> None:
         start = self.best
-        if everyday.is_toy(self.best):
-            self._first(everyday.everyday_sizes(draft_of(self.best)))
+        plainer = everyday.everyday_sizes if everyday.is_toy(start) else everyday.with_plain_values
+        self._first(plainer(draft_of(start)))
         self._first(everyday.working_parameters(draft_of(self.best)))
         # The minimizer has tried to do without these, but on tensors in which a fault is easily missed.
         for condition in sorted(filter(_is_odd, self._allowed)):

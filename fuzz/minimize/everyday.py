@@ -46,7 +46,7 @@ def _counted(start: int, array: Array) -> Array:
     return np.where(is_huge(array, array.dtype), array, fresh.astype(array.dtype))
 
 
-def _with_plain_values(draft: Draft) -> Iterator[Draft]:
+def with_plain_values(draft: Draft) -> Iterator[Draft]:
     """Operands count up: all of them, then only the inputs, then only the floats, and then none.
 
     Lone numbers, indices and extreme values stay.
@@ -89,7 +89,7 @@ def _larger(draft: Draft) -> Iterator[Draft]:
 def everyday_sizes(draft: Draft) -> Iterator[Draft]:
     """With a few more elements, and with plain values if the failure allows."""
     for each in map(refitted, _larger(draft)):
-        yield from _with_plain_values(each)
+        yield from with_plain_values(each)
 
 
 def working_parameters(draft: Draft) -> Iterator[Draft]:
@@ -150,7 +150,7 @@ def silent_forms(trace: Trace) -> Iterator[Draft]:
     """Where two counts are equal, one that is mixed up still fits. A reader turns a size into a value."""
     draft = draft_of(trace)
     for axes in (2, _ALL_AXES):
-        yield from _with_plain_values(refitted(map_data(draft, partial(_equal, axes, 2))))
+        yield from with_plain_values(refitted(map_data(draft, partial(_equal, axes, 2))))
     for each in filter(None, (_with_batch(trace).traced(), trace)):
         yield from _on_all_axes(each)
     read = {name for node in draft.graph.nodes for name in node.reads}
