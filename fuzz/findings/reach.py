@@ -6,12 +6,11 @@ import numpy as np
 
 from corpus.dtypes import DTYPES, DType
 from corpus.finding import Finding
-from corpus.graph import MAX_ELEMENTS
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.graphs.converting import at_opset, retyped
 from fuzz.graphs.cut import Draft, draft_of
-from fuzz.graphs.editing import data_leaves, leaves
+from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import main_input
 from fuzz.judging.judge import Judge
 from fuzz.minimize.everyday import at_other_sizes
@@ -29,8 +28,7 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
     name = max(arrays, key=lambda each: (arrays[each].size, arrays[each].ndim))
     groups = {"failed": [list(arrays[name].shape)], "passed": []}
     for drafts in at_other_sizes(draft_of(trace)):
-        small = (each for each in drafts if all(a.size <= MAX_ELEMENTS for a in leaves(each).values()))
-        for candidate in filter(None, (each.traced() for each in small)):
+        for candidate in filter(None, (each.traced() for each in drafts)):
             shape = list(candidate.values[0][name].shape)
             if all(shape not in each for each in groups.values()) and not invalidity(candidate.case.model):
                 verdict = judge(candidate, {finding.failure.config})

@@ -1,5 +1,6 @@
 """The reverse of shrinking: edits that make a minimal case look like a part of a real model."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
@@ -7,7 +8,7 @@ from functools import partial, reduce
 import numpy as np
 
 from corpus.dtypes import BOOL, is_float
-from corpus.graph import Array, Node
+from corpus.graph import MAX_ELEMENTS, Array, Node
 from corpus.operators import NEUTRAL_ENTRIES, SIZE_PARAMETERS, names_axes
 from fuzz.graphs.cut import Draft, declared, draft_of
 from fuzz.graphs.editing import (
@@ -165,11 +166,13 @@ def silent_forms(trace: Trace) -> Iterator[Draft]:
 def at_other_sizes(draft: Draft) -> Iterator[list[Draft]]:
     """For a few larger sizes, the ways in which the case might take them."""
     sizes = sorted(_sizes(draft) - {0, 1}) or [1]
+    shapes = [each.shape for each in data_leaves(draft).values()]
     for new in (16, 64):
         # Sizes keep their differences and their remainders, since those may be what the failure needs.
         changes = [{size: new + size for size in sizes}, *({size: new + size} for size in sizes)]
         yield [
             each
             for change in changes
+            if all(math.prod(change.get(n, n) for n in shape) <= MAX_ELEMENTS for shape in shapes)
             for each in (refitted(map_data(draft, partial(resize_all, change))), with_sizes(draft, change))
         ]

@@ -127,15 +127,16 @@ def _raising(message):
 abs_raises = on("Abs", _raising("no kernel was made"))
 
 
+def transposed_shape_misfolded(model, optimizes):
+    """A Transpose is dropped if only its shape goes on to another node."""
+    if [node.op_type for node in model.graph.node] == ["Transpose", "Shape", "Neg"]:
+        model.graph.node[0].op_type = "Identity"
+        model.graph.node[0].ClearField("attribute")
+
+
 def transpose_mixes_up_sizes(model, optimizes):
-    """A Transpose of a matrix is dropped, which a check notices unless the matrix is square."""
-    shapes = {
-        each.name: [dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in model.graph.input
-    }
-    for node in model.graph.node:
-        shape = shapes.get(node.input[0], ()) if node.op_type == "Transpose" else ()
-        if len(shape) == 2 and not node.attribute and shape[0] != shape[1]:
-            return _raising("the sizes do not match")
-        if len(shape) == 2 and not node.attribute:
-            node.op_type = "Identity"
-    return None
+    """As above, and any other Transpose of a matrix raises an error."""
+    transposed_shape_misfolded(model, optimizes)
+    matrices = {each.name for each in model.graph.input if len(each.type.tensor_type.shape.dim) == 2}
+    fails = any(node.op_type == "Transpose" and node.input[0] in matrices for node in model.graph.node)
+    return _raising("the sizes do not match") if fails else None

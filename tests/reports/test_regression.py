@@ -1,5 +1,6 @@
 """The regression tests that stand beside a repro."""
 
+import os
 import shutil
 import subprocess
 from dataclasses import replace
@@ -7,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from real_compilers import session_of, traced
+from uv import find_uv_bin
 
+from backends.host.environments import install_arguments
 from corpus.failure import Failure
 from corpus.pattern import Condition
 from fuzz.findings.confirming import offered_setups
@@ -48,14 +51,24 @@ def test_a_test_in_python_passes_only_if_the_result_is_right(name, tmp_path):
     traces = [traced("(float[2,3] x) => (float[2,3] y) { y = Abs(x) }", {"x": X}) for _ in range(2)]
     traces[1].case.expected[0]["y"].value[0, 0] += 1
     with Judge(session_of(name)) as judge:
-        if name == "tvm" and subprocess.run([judge.target.python, "-c", "import pytest"]).returncode:
-            pytest.skip("TVM's harness needs pytest")
-        statuses = []
+        harness = install_arguments(["pytest", "expecttest"])  # which those projects' test suites have
+        install = [
+            find_uv_bin(),
+            "pip",
+            "install",
+            "-q",
+            f"--python={judge.target.python}",
+            "--target=harness",
+        ]
+        subprocess.run([*install, *harness], cwd=tmp_path, check=True)
+        statuses, variables = [], {**os.environ, "PYTHONPATH": "harness"}
         for trace in traces:
             files = files_for(judge, trace, [Condition("config", "optimized")])
             (tmp_path / "regression_test.py").write_bytes(files["regression_test.py"])
             command = [judge.target.python, "regression_test.py"]
-            statuses.append(subprocess.run(command, cwd=tmp_path, capture_output=True).returncode)
+            statuses.append(
+                subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True).returncode
+            )
     assert statuses == [0, 1]
 
 

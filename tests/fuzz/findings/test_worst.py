@@ -51,7 +51,7 @@ def test_a_kept_bug_that_raises_an_error_comes_out_silent(name, tmp_path):
 
 @pytest.fixture(scope="module")
 def transposing(tmp_path_factory):
-    """A run whose planted fault raises an error, unless the two axes have one size."""
+    """A run whose planted fault raises an error, unless only the shape of the result is read."""
     folder = tmp_path_factory.mktemp("worst")
     flags = (
         "--ops Transpose --dtypes float32 --max-nodes 1 --sizes small --cases 32 --seed 1 --jobs 1".split()
@@ -78,7 +78,7 @@ def test_the_worst_form_is_shown_and_the_bug_is_still_known_by_its_error(transpo
 
 
 @pytest.mark.parametrize(
-    ("fault", "status"), [("transpose_mixes_up_sizes", 1), ("transpose_ignored", 1), ("", 0)]
+    ("fault", "status"), [("transpose_mixes_up_sizes", 1), ("transposed_shape_misfolded", 1), ("", 0)]
 )
 def test_a_finding_is_fixed_only_if_both_its_forms_pass(transposing, fault, status, tmp_path):
     assert fuzz("replay", transposing[0] / "fuzz-out", cwd=tmp_path, faults=fault).returncode == status
