@@ -34,6 +34,8 @@ class Calls:
     inputs: list[str]
     outputs: list[str]
     control: str = ""
+    #: Whether the model's constants must be stored as raw bytes, as they were in the case.
+    raw_constants: bool = False
 
 
 def _variables(names: Iterable[str], stem: str, others: Iterable[str] = ()) -> list[str]:

@@ -107,9 +107,14 @@ def import_groups(imports: Iterable[ast.Import | ast.ImportFrom]) -> tuple[list[
 
 
 class Writer:
-    """Arrays too large to print are kept in `large`, for a file. `names` are those to import from onnx."""
+    """Arrays too large to print are kept in `large`, for a file. `names` are those to import from onnx.
 
-    def __init__(self) -> None:
+    ONNX's parser stores a constant in typed fields and not as raw bytes, and an importer may treat the two
+    differently. So `text` says how much of a model may be text: "all", only the "nodes", or "nothing".
+    """
+
+    def __init__(self, text: str = "all") -> None:
+        self._text = text
         self.large: dict[str, Array] = {}
         self.names: set[str] = set()
         self.needs_ml_dtypes = False
@@ -194,9 +199,11 @@ class Writer:
 
     def model(self, graph: Graph) -> str:
         """Statements that set the variable `model`. They have it as text, unless its names forbid that."""
-        apart = {name: array for name, array in graph.constants.items() if not _reads_well(array)}
+        apart = {
+            k: array for k, array in graph.constants.items() if self._text != "all" or not _reads_well(array)
+        }
         rest = {name: array for name, array in graph.constants.items() if name not in apart}
-        if text := as_text(replace(graph, constants=rest)):
+        if self._text != "nothing" and (text := as_text(replace(graph, constants=rest))):
             arrays = (f"{self.array(array)}, {literal(name)}" for name, array in apart.items())
             added = (
                 f"model.graph.initializer.append(onnx.numpy_helper.from_array({each}))" for each in arrays

@@ -62,9 +62,9 @@ def _directly(finding: Finding, calls: Calls, writer: Writer, whole: bool) -> st
 
 
 def _of_graph(finding: Finding, whole: bool, more_imports: str) -> Script:
-    setup, writer, environment = finding.setup, Writer(), dict(finding.setup.environment)
+    setup, calls, environment = finding.setup, finding.setup.calls, dict(finding.setup.environment)
+    writer = Writer("nothing" if not calls else "nodes" if calls.raw_constants else "all")
     subject = setup.front_end.repro_parts(finding.case, writer)
-    calls = setup.calls
     steps = _directly(finding, calls, writer, whole) if calls else through_runner(finding, subject, writer)
     if RATE in finding.notes:
         steps = f"for _ in range(200):  # it does not always show\n{textwrap.indent(steps, '    ')}"

@@ -29,7 +29,10 @@ def offered_setups(finding: Finding, judge: Judge) -> list[Setup]:
     occasion = Occasion(finding.case, finding.failure, general.settings, is_general, bool(general.source))
     # The adapter's other variables only keep a compiler to one core.
     needed = {k: v for k, v in environment.items() if "TELEMETRY" in k or backend.environment.get(k) != v}
-    return [*(replace(general, calls=each, environment=needed) for each in backend.calls(occasion)), general]
+    offers = list(backend.calls(occasion))
+    if finding.case.graph.constants and not general.source:
+        offers += [replace(each, raw_constants=True) for each in offers]
+    return [*(replace(general, calls=each, environment=needed) for each in offers), general]
 
 
 def choose_repro(finding: Finding, judge: Judge) -> bool:
@@ -75,6 +78,8 @@ def confirm(finding: Finding, judge: Judge) -> None:
     # Several times, since a bug that depends on the process's addresses may show in one run by chance.
     if all(repro_complaint(filling, judge) not in (None, complaint) for _ in range(3)):
         finding.notes = filling.notes
+        if not finding.setup.calls and choose_repro(filling, judge):  # a short script may fail only now
+            finding.setup = filling.setup
 
 
 def repro_complaint(finding: Finding, judge: Judge) -> str | None:

@@ -28,8 +28,8 @@ _OPENING = re.compile(
     r"|Check failed:( \(.*\) is false:| .*? :)?) +)+"
 )
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
-# Where a sentence may be ended early, the best places first.
-_PAUSES = (r"[,;:] | (?:but|because|since|when|while) ", r" \(")
+# Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
+_PAUSE = re.compile(r"[;:] |,? (?:but|because|since) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
@@ -82,8 +82,7 @@ def whole_clause(message: str, room: int) -> str:
     sentence = re.split(r"(?<=[^\s.]{2})\. ", _OPENING.sub("", gist(message, 500)))[0].rstrip(".: ")
     if sentence.endswith("..") or re.search(r"SIG[A-Z]+| is declared as ", sentence):
         sentence = ""
-    ends = (each.start() for pause in _PAUSES for each in list(re.finditer(pause, sentence))[::-1])
-    for clause in (sentence, *(sentence[:end] for end in ends)):
+    for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
         is_closed = all(clause.count(a) == clause.count(b) for a, b in ("()", "[]"))
         is_telling = len(re.findall(r"\b[A-Za-z_]{2,}\b", clause)) > (1 if clause is sentence else 3)
         if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):

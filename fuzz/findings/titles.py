@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from onnx import defs
 
+from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Array, Graph, Node, TensorType
 from corpus.microsoft import MICROSOFT
@@ -13,6 +14,7 @@ from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
 from fuzz.findings.severity import has_huge_values
+from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.conditions import kind_for
 from fuzz.grouping.node_conditions import Setting
@@ -22,7 +24,7 @@ from fuzz.programs.outline import Outline
 from reports.rendering import one_line
 from reports.wording import attribute, listed
 
-_LONGEST, _LONGEST_VALUE = 120, 24
+_LONGEST, _LONGEST_WITH_CAUSE, _LONGEST_VALUE = 120, 150, 24
 # Calls that mostly just prepare an operand.
 _INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor"}
 _COMPILERS = {
@@ -67,7 +69,7 @@ def _arrays(finding: Finding) -> list[Array]:
 
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
-    is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES
+    is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
     if is_setting and condition.label in nodes:
         return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
     if condition == Condition("values", "huge") and not has_huge_values(finding):
@@ -143,7 +145,11 @@ def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
         keywords = [
             _keyword(each.name, finding) for each in conditions if each.label and not _expression(finding)
         ]
-        return keywords, [PHRASES[each.name, each.value] for each in conditions if not each.label]
+        others = [PHRASES[each.name, each.value] for each in conditions if not each.label]
+        on = [each.removeprefix("on ") for each in others if each.startswith("on ")]
+        return keywords, [f"on {listed(on or [''])}"] * bool(on) + [
+            each for each in others if each[:3] != "on "
+        ]
     phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
     if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
         phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
@@ -152,6 +158,8 @@ def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
     if not phrases and not (finding.blame or finding.gap or finding.setup.source):
         phrases = [_example(finding)]
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]
+    if len(on) > 1 and on[0] in map(str, ALL_DTYPES):
+        on = [*on[1:-1], f"{on[-1]} of type {on[0]}"]
     others = [each for each in phrases if each and not each.startswith(("with ", "on "))]
     with_ = [each.removeprefix("with ") for each in phrases if each.startswith("with ")]
     return with_, [f"on {listed(on)}", *others] if on else others
@@ -185,9 +193,11 @@ def _graph_subject(finding: Finding) -> str:
 
     finding = finding.identity if shows_in_a_shape(finding) else finding
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
-    if len(chains) <= 48 and "," not in chains:
+    is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
+    if is_whole and len(chains) <= 48 and "," not in chains:
         return chains
-    ops = [short(node.operator) for node in nodes if node.operator not in (*IDLE, "Constant")] or [chains]
+    left_out = ("Constant", *IDLE * bool(finding.pattern.edges))
+    ops = [short(node.operator) for node in nodes if node.operator not in left_out] or [chains]
     kinds = list(dict.fromkeys(ops))
     if len(ops) == len(kinds) == 2 and not finding.pattern.edges:
         return " beside ".join(kinds)
@@ -244,5 +254,5 @@ def title(finding: Finding) -> str:
             words = [_graph_subject(finding), *trigger, does, *place]
         if len(head := " ".join(words)) <= _LONGEST or kept <= 1:
             break
-    cause = whole_clause(failure.message, _LONGEST + 20 - len(head)) if has_words else ""
+    cause = whole_clause(failure.message, _LONGEST_WITH_CAUSE - len(head) - 2) if has_words else ""
     return one_line(f"{head}: {cause}" if cause else head)

@@ -17,7 +17,6 @@ from fuzz.minimize import everyday, naming
 from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 12, 3  # for each step of the search
-_MOST_ELEMENTS = 96  # in a tensor that has grown, so that the example can still be read
 
 
 def _is_grave(failure: Failure) -> bool:
@@ -43,7 +42,7 @@ class Worsener:
     def __init__(self, finding: Finding, judge: Judge, trace: Trace) -> None:
         self.best, self.failure = trace, finding.failure
         self._finding, self._judge = finding, judge
-        self._allowed, self._room = conditions_of(trace), max(_longest(trace), _MOST_ELEMENTS)
+        self._allowed, self._room = conditions_of(trace), max(_longest(trace), everyday.MOST_ELEMENTS)
         self._runs = _RUNS_IF_COSTLY if judge.backend.slow or finding.failure.kind == "crash" else _RUNS
         self._seen = {self._key(trace)}
 

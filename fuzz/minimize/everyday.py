@@ -31,6 +31,7 @@ from oracles.evaluate import Trace
 # Optimizers fold a Shape only if something reads it.
 _READERS = (("Shape",), ("Shape", "Neg"), ("Neg",))
 _ALL_AXES = 99
+MOST_ELEMENTS = 96  # in a tensor that has grown, so that the example can still be read
 _ENOUGH = 4  # elements, for a tensor not to look like a toy
 
 
@@ -42,19 +43,21 @@ def is_toy(trace: Trace) -> bool:
 
 
 def _counted(start: int, array: Array) -> Array:
-    steps = np.arange(array.size).reshape(array.shape)
-    fresh = steps % 2 if array.dtype == BOOL else (start + steps) % (24 if is_float(array.dtype) else 5) + 1
+    steps = start + np.arange(array.size).reshape(array.shape)
+    fresh = steps + 1 if is_float(array.dtype) else steps % 2 if array.dtype == BOOL else steps % 5 + 1
     return np.where(is_huge(array, array.dtype), array, fresh.astype(array.dtype))
 
 
 def with_plain_values(draft: Draft) -> Iterator[Draft]:
     """Operands count up: all of them, then only the inputs, then only the floats, and then none.
 
-    Lone numbers, indices and extreme values stay.
+    Lone numbers, long tensors, indices and extreme values stay.
     """
     indices = {knob.tensor for knob in knobs(draft)}
     arrays = {
-        name: each for name, each in data_leaves(draft).items() if name not in indices and each.size > 1
+        name: each
+        for name, each in data_leaves(draft).items()
+        if name not in indices and 1 < each.size <= MOST_ELEMENTS
     }
     inputs = [name for name in arrays if name in draft.graph.inputs]
     for names in (arrays, inputs, [name for name in arrays if is_float(arrays[name].dtype)], ()):

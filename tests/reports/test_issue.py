@@ -143,8 +143,9 @@ def test_a_title_has_a_trigger_and_the_effect(actual, words):
     ("message", "words"),
     [
         ("Fail: Status Message: Axes input is null. Name: 'n'", ": Axes input is null"),
-        (f"The ranks of the operands differ, {'and so on ' * 20}", ": The ranks of the operands differ"),
+        (f"The ranks of the operands differ, but {'so on ' * 30}", ": The ranks of the operands differ"),
         ("info.GetAttr(name, &value).IsOK() was false.", ""),
+        (f"It is not a graph input, an initializer, {'or more ' * 30}", ""),
         ("x" * 300, ""),
     ],
 )

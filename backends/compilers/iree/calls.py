@@ -37,11 +37,13 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
     lines.append(block("flags = [", map(literal, [*flags, *settings.get("more_flags", ())]), "]"))
     lines.append('binary = iree.compiler.compile_str(module.get_asm(), input_type="onnx", extra_args=flags)')
     driver = literal(settings.get("driver", "local-sync"))
-    run = [
-        f"main = iree.runtime.load_vm_flatbuffer(binary, driver={driver}).main",
-        f"{', '.join(occasion.outputs)} = main({', '.join(occasion.inputs)})",
-    ]
+    call, run = (
+        f"main({', '.join(occasion.inputs)})",
+        [f"main = iree.runtime.load_vm_flatbuffer(binary, driver={driver}).main"],
+    )
+    if len(occasion.outputs) > 1:
+        run.append(f"{occasion.results} = {call}")
     for name, kind in zip(occasion.outputs, graph.outputs.values()):
-        # IREE's integers have no sign.
-        run.append(f"{name} = {name}.to_host()" + f".view(np.{kind.dtype})" * is_unsigned(kind.dtype))
+        view = f".view(np.{kind.dtype})" * is_unsigned(kind.dtype)  # IREE's integers have no sign
+        run.append(f"{name} = {name if len(occasion.outputs) > 1 else call}.to_host(){view}")
     yield occasion.calls(_IMPORTS, "\n".join(lines), "\n".join(run))

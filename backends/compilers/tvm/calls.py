@@ -19,7 +19,8 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
         arguments = ["target", *["relax_pipeline=tvm.relax.get_default_pipeline(target)"] * settings["fuse"]]
     lines.append(block("compiled = tvm.compile(", ["module", *arguments], ")"))
     call = block('vm["main"](', (f"tvm.runtime.tensor({each})" for each in occasion.inputs), ")")
-    run = ["vm = tvm.relax.VirtualMachine(compiled, tvm.cpu())"]
+    lines.append("vm = tvm.relax.VirtualMachine(compiled, tvm.cpu())")
+    run = []
     if occasion.has_any("Shape Size"):  # their results may leave the machine as plain numbers
         run.append(f"{', '.join(occasion.outputs)} = {call}")
         run += [f'{y} = {y}.numpy() if hasattr({y}, "numpy") else np.array({y})' for y in occasion.outputs]

@@ -4,6 +4,8 @@ from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, 
 
 from corpus.failure import Failure
 from fuzz.campaign.hunter import Hunter
+from fuzz.findings.confirming import choose_repro
+from fuzz.findings.investigation import finding_for, pattern_for
 from fuzz.graphs.queries import suspects
 from fuzz.judging.judge import Judge
 
@@ -118,3 +120,15 @@ def test_the_ir_comes_with_its_command(iree):
     assert "onnx.Neg" in files["model.mlir"]
     assert files["iree-compile.txt"].startswith("iree-compile model.mlir")
     assert "--iree-opt-level=O3" in files["iree-compile.txt"]
+
+
+def test_a_repro_fails_for_the_findings_reason_and_not_for_how_text_stores_a_constant(iree):
+    trace, judge = (
+        traced("() => (uint16[2] y) <uint16[2] c = {1, 2}> { y = Identity(c) }", {}),
+        Judge(iree),
+    )
+    found = judge(trace, ["O0"])
+    if found.status != "failed":
+        pytest.skip("this release has fixed it")
+    finding = finding_for(judge, trace, found, pattern_for(judge, trace, (), found))
+    assert choose_repro(finding, judge) and finding.setup.calls.raw_constants
