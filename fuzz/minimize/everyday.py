@@ -169,7 +169,7 @@ def silent_forms(trace: Trace) -> Iterator[Draft]:
 def at_other_sizes(draft: Draft) -> Iterator[list[Draft]]:
     """For a few larger sizes, the ways in which the case might take them."""
     sizes = sorted(_sizes(draft) - {0, 1}) or [1]
-    shapes = [each.shape for each in data_leaves(draft).values()]
+    shapes: list[tuple[int, ...]] = [each.shape for each in data_leaves(draft).values()]
     for new in (16, 64):
         # Sizes keep their differences and their remainders, since those may be what the failure needs.
         changes = [{size: new + size for size in sizes}, *({size: new + size} for size in sizes)]
