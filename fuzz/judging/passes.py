@@ -48,12 +48,17 @@ class Watcher:
     def verdict(self, trace: Trace) -> Verdict:
         """Where the passes can be watched in the run itself, a case that none changes needs one run less."""
         judge, configs = self._judge, self._judge.configs_for(trace)
-        if self._saves_a_run:
-            config, settings = list(judge.target.usual_configs.items())[-1]
-            outcome = judge.session.run_watched(judge.encode(trace), trace.case.inputs, settings)
-            self._seen[trace] = outcome.passes
-            if (verdict := judge.read(outcome, trace.case, config)).status == "passed":
-                is_unchanged = outcome.passes and not any(outcome.passes.values())
-                rest = judge(trace, configs[1:] if is_unchanged else configs, known={config: verdict})
-                return judge(trace, configs) if is_unchanged and not rest.clean else rest
-        return judge(trace, configs)
+        if not self._saves_a_run:
+            return judge(trace, configs)
+        config, settings = list(judge.target.usual_configs.items())[-1]
+        outcome = judge.session.run_watched(judge.encode(trace), trace.case.inputs, settings)
+        self._seen[trace], watched = outcome.passes, judge.read(outcome, trace.case, config)
+        if watched.failure and watched.failure.kind in ("error", "timeout"):  # which watching may have caused
+            return judge(trace, configs)
+        is_unchanged = watched.status == "passed" and outcome.passes and not any(outcome.passes.values())
+        first = judge(trace, configs[1:] if is_unchanged else configs, known={config: watched})
+        if first.clean or (watched.status == "passed" and not is_unchanged):
+            return first
+        # A failure gets a plain run in every configuration. One that does not repeat must not be lost.
+        again = judge(trace, configs)
+        return first if first.status == "failed" != again.status else again

@@ -20,7 +20,9 @@ def iree():
 
 
 def test_types_and_ranks_survive(iree):
-    assert verdict(iree, AWKWARD, *AWKWARD_FEEDS).configs == {"O0": "passed", "O3": "passed"}
+    assert verdict(iree, AWKWARD, *AWKWARD_FEEDS).configs == dict.fromkeys(
+        ("O0", "O3", "data-tiling"), "passed"
+    )
 
 
 def test_a_refusal_is_one_line_that_names_the_operator_and_its_result(iree):

@@ -13,7 +13,9 @@ def tvm():
 
 
 def test_types_and_ranks_survive(tvm):
-    assert verdict(tvm, AWKWARD, *AWKWARD_FEEDS).configs == {"unfused": "passed", "fused": "passed"}
+    assert verdict(tvm, AWKWARD, *AWKWARD_FEEDS).configs == dict.fromkeys(
+        ("unfused", "fused", "host"), "passed"
+    )
 
 
 def test_a_lone_shape_is_one_output(tvm):

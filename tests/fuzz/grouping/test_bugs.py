@@ -114,7 +114,7 @@ def test_an_accepted_bug_does_not_hide_another_in_a_run(tmp_path, accepted, othe
     fuzz("accept", "first", "--known", "known.yaml", cwd=tmp_path)
     flags = ["--known", "known.yaml", "--corpus", other, "--ops", "Relu", "--cases", 1, "--jobs", 1]
     assert fuzz("run", *flags, cwd=tmp_path).returncode == 1
-    known, new = report(tmp_path / "fuzz-out")["findings"]
+    new, known = sorted(report(tmp_path / "fuzz-out")["findings"], key=lambda each: each["known"])
     assert (known["known"], new["known"], new["related"]) == (True, False, [accepted.name])
 
 

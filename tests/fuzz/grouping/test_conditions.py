@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from findings import finding
 
@@ -13,6 +14,7 @@ from oracles.evaluate import make_trace
 
 # Only rewriters leave a constant as an output, so no generated case has one.
 CONSTANT_OUTPUT = finding("(float[3] x) => (float[3] y, float c) <float c = {1}> { y = Neg(x) }").case
+LARGE = finding("(float[513] x) => (float[513] y) { y = Neg(x) }", [{"x": np.ones(513, np.float32)}]).case
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +23,7 @@ def examples():
     generator, found = CaseGenerator(Options.checked(), seed=0), defaultdict(list)
     for trace in [
         make_trace(CONSTANT_OUTPUT.graph, CONSTANT_OUTPUT.inputs),
+        make_trace(LARGE.graph, LARGE.inputs),
         *map(generator.__getitem__, range(600)),
     ]:
         for condition in sorted(conditions_of(trace)):

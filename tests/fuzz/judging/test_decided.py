@@ -10,7 +10,6 @@ from corpus.case import Expected
 from fuzz.graphs.cut import draft_of
 from fuzz.judging.judge import Judge
 from fuzz.judging.packing import Packer
-from fuzz.user_models import explaining
 from fuzz.user_models.audit import audit
 from fuzz.user_models.checking import Check
 from fuzz.user_models.loading import load_model
@@ -88,10 +87,11 @@ def checked(ort, folder, text, feed):
 
 
 @LONG_SUMS
-def test_a_check_does_not_judge_a_long_sum(ort, tmp_path, text, feed):
-    account = Check(ort, *checked(ort, tmp_path, text, feed), lambda text: None).run()
-    assert account.status == "undecided"
-    assert "too wide to show a fault" in "".join(explaining.details(account))
+def test_a_check_passes_a_long_sum_only_if_it_is_near_the_reference(ort, tmp_path, text, feed):
+    subject, written = checked(ort, tmp_path, text, feed)
+    assert Check(ort, subject, written, lambda text: None).run().status == "passed"
+    result = audit(subject, {"y": subject.values["y"] * np.float16(1.1)}, lambda node: True)
+    assert (result.judged, result.wrong) == (set(), None)
 
 
 def test_a_large_bias_does_not_make_the_sum_before_it_judged(ort, tmp_path):

@@ -42,7 +42,7 @@ def project(accepted, tmp_path):
 def test_a_second_bug_in_a_known_operator_is_the_only_new_one(project, finding):
     faults = "reverse_ignored,exclusive_ignored"
     done = fuzz(*RUN, "--cases", 48, "--seed", 2, "--known", "known.yaml", cwd=project, faults=faults)
-    known, new = report(project / "fuzz-out")["findings"]
+    new, known = sorted(report(project / "fuzz-out")["findings"], key=lambda each: each["known"])
     assert done.returncode == 1
     assert (known["id"], known["known"], new["known"]) == (finding.id, True, False)
     assert known["count"] > 1

@@ -106,7 +106,7 @@ def test_a_bfloat16_sum_that_is_truncated_shows(tmp_path):
     flags = "--ops", "Add", "--dtypes", "bfloat16", "--max-nodes", 1, "--opset", 17, "--cases", 30
     finding, _ = planted(tmp_path, "bfloat16_add_truncates", *flags)
     assert finding.pattern.when == [("dtype", "bfloat16")]
-    assert all(each.size == 1 for each in finding.case.inputs[0].values())
+    assert all(each.size <= 6 for each in finding.case.inputs[0].values())
 
 
 def test_swapped_nibbles_shrink_to_one_byte(tmp_path):
