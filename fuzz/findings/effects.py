@@ -7,6 +7,7 @@ import numpy as np
 from corpus.dtypes import is_float
 from corpus.finding import Finding
 from corpus.graph import Array
+from corpus.pattern import op_of
 from reports.wording import gist
 
 _SYMPTOMS = {
@@ -53,7 +54,8 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
 
 def shows_in_a_shape(finding: Finding) -> bool:
     """Whether the worst form has a Shape only to turn the wrong size of the minimal form into a value."""
-    return bool(finding.smallest and "Shape" in finding.pattern.ops - finding.smallest.pattern.ops)
+    added = finding.pattern.labels - finding.identity.pattern.labels
+    return "Shape" in map(op_of, added)
 
 
 def effect(finding: Finding) -> str:

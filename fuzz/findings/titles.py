@@ -129,6 +129,16 @@ def _expression(finding: Finding) -> str:
     return text if len(text) <= 64 and "self." not in text else ""
 
 
+def _left_out(finding: Finding) -> list[str]:
+    """An input that is skipped before a later one. The minimizer cannot always prove an error needs it."""
+    graph, is_stated = finding.case.graph, Condition("inputs", "unnamed") in finding.pattern.conditions
+    node = graph.nodes[finding.culprit]
+    spec = schema(node.operator, graph.opset)
+    if is_stated or finding.gap or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
+        return []
+    return [f"with no {spec.input_name(node.inputs.index(''))}"]
+
+
 def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
     """The conditions in words: what follows "with", the most telling first, and the other phrases."""
     conditions = sorted(
@@ -155,6 +165,8 @@ def _triggers(finding: Finding) -> tuple[list[str], list[str]]:
         phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
     elif "It passes with" in finding.notes.get("opset", ""):
         phrases.append(f"at opset {finding.case.graph.opset}")
+    if finding.minimized and finding.setup.front_end.reads_onnx:
+        phrases += _left_out(finding)
     if not phrases and not (finding.blame or finding.gap or finding.setup.source):
         phrases = [_example(finding)]
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]

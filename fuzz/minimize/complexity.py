@@ -33,6 +33,9 @@ def complexity(trace: Trace) -> Complexity:
         "odd_types": sum(TYPE_CLASSES.index(name) for name in classes if name in TYPE_CLASSES),
         "narrow_or_unsigned_tensors": sum(map(shrinking.is_unusual, arrays)),
         "elements": elements(trace),
+        "elements_of_constant_nodes": sum(
+            getattr(node.attrs.get("value"), "size", 0) for node in graph.walk()
+        ),
         "dimensions": sum(value.rank + sum(value.shape) for value in trace.values[0].values()),
         "arguments": len(graph.constants) + sum(len(node.attrs) + len(node.inputs) for node in graph.nodes),
         "parameter_values": sum(min(abs(value), HUGE) for knob in knobs(draft) for value in knob.values),

@@ -82,6 +82,9 @@ def _larger(draft: Draft) -> Iterator[Draft]:
     for axes in (range(-min(rank, 4), 0), *(range(axis, axis + 1) for axis in range(-1, -rank - 1, -1))):
         yield map_data(draft, partial(_grown, axes))
         if len(axes) > 1:
+            yield mapped(
+                draft, {name: partial(_grown, axes) for name in arrays if name in draft.graph.inputs}
+            )
             yield map_data(draft, partial(resize_all, {0: 2, 1: 2}))
             yield with_sizes(draft, {0: 2, 1: 2})
         yield mapped(draft, dict.fromkeys(first, partial(_grown, axes)))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from corpus.failure import Failure
 from corpus.graph import Graph, Node
 from fuzz.graphs.bodies import body_runs, lifted
@@ -23,7 +25,7 @@ def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
-    """One node at a time becomes the constants that it gave, or else an Identity of an operand."""
+    """One node at a time becomes the constants that it gave, or an Identity. Then constants shrink."""
     scope = next((scope for each, scope in runs if each is body), None)
     for node in [node for node in body.nodes if node.operator != "Constant"]:
         names = [name for name in node.outputs if name]
@@ -38,6 +40,10 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                     body, nodes=tuple(n for each in body.nodes for n in (new if each is node else [each]))
                 )
                 yield replace(edited.pruned(), inputs=body.inputs)
+    for node in body.nodes:
+        if node.operator == "Constant" and max(np.shape(array := node.attrs.get("value")), default=0) > 2:
+            corner = replace(node, attrs={"value": np.asarray(array)[(slice(2),) * np.ndim(array)]})
+            yield replace(body, nodes=tuple(corner if each is node else each for each in body.nodes))
 
 
 def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:

@@ -155,6 +155,11 @@ def test_a_title_has_whole_clauses_of_an_error_or_none(message, words):
     )
 
 
+def test_a_title_of_an_error_names_an_input_that_is_skipped():
+    found = finding('(float[3] x) => (float[3] y) <float m = {1}> { y = Clip(x, "", m) }')
+    assert title(found) == "Clip with no min fails to compile: it broke"
+
+
 @pytest.mark.parametrize("template", TEMPLATES)
 def test_the_text_fits_github_and_the_zip_has_the_rest(template):
     body = " ".join(f"t{i + 1} = Neg(t{i})" for i in range(2500))

@@ -291,3 +291,19 @@ def test_a_wrong_value_does_not_slip_to_the_wrong_shape_of_a_filler():
 
     text = "(float[2] x) => (float[2] y) { t = Erf(x) y = Softmax(t) }"
     assert minimized(text, {"x": np.float32([1, 2])}, judge)[0] == pattern("Erf -> Softmax")
+
+
+def test_a_constant_within_a_subgraph_shrinks():
+    branch = "g() => (float[?] t) { t = Constant<value = float[5] {1, 2, 3, 4, 5}>() }"
+    text = f"(bool c) => (float[?] y) {{ y = If<then_branch = {branch}, else_branch = {branch}>(c) }}"
+    failure = Failure("error", "run", "it broke")
+
+    def judge(trace):
+        return Verdict("failed", failure) if "If" in trace.graph.operators() else Verdict("passed")
+
+    minimizer = Minimizer(traced(text, {"c": np.array(True)}), failure, judge)
+    minimizer.run()
+    assert [node.attrs["value"].size for node in minimizer.best.graph.walk() if node.op == "Constant"] == [
+        2,
+        2,
+    ]
