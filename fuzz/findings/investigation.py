@@ -119,7 +119,7 @@ def minimized(
     return finding_of(judge, minimizer, last_verdict(judge, minimizer, verdict), finished)
 
 
-def _worsen(finding: Finding, judge: Judge, trace: Trace) -> Trace:
+def _worsen(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge]) -> Trace:
     """Give the finding the worst form of its case, if a repro of that fails too. Its ID stays."""
     search = Worsener(finding, judge, trace)
     search.run()
@@ -131,7 +131,9 @@ def _worsen(finding: Finding, judge: Judge, trace: Trace) -> Trace:
     worse = replace(finding, notes=dict(finding.notes), **{name: getattr(fresh, name) for name in shown})
     if len(search.best.graph.nodes) > len(trace.graph.nodes):  # the readers that were added are not at fault
         worse.culprit = finding.culprit
-    if not choose_repro(worse, judge):
+    worse.opinions = {}
+    consult(worse, judge, search.best, others)
+    if worse.doubtful or not choose_repro(worse, judge):  # a doubt about this form must not hide the other
         return trace
     if Bug.of(worse) != Bug.of(finding):
         worse.smallest = replace(finding, id=finding.id or Bug.of(finding).id, notes=dict(finding.notes))
@@ -151,9 +153,7 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = (), wo
         if is_steady:
             blame(finding, judge, trace)
         if is_steady and worsen and finding.minimized and not finding.doubtful:
-            before, trace = trace, _worsen(finding, judge, trace)
-            if trace is not before:
-                consult(finding, judge, trace, others)
+            trace = _worsen(finding, judge, trace, others)
         finding.attachments = judge.ir(trace, finding.setup.settings)
         if is_steady:
             reach(finding, judge, trace)

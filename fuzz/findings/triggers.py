@@ -1,0 +1,147 @@
+"""What triggers a failure, in a few words for a title."""
+
+import re
+
+from corpus.dtypes import ALL_DTYPES
+from corpus.finding import Finding
+from corpus.graph import Array, Graph, Node, TensorType
+from corpus.operators import TYPE_ATTRIBUTES
+from corpus.pattern import Condition
+from corpus.schema import schema
+from fuzz.findings.severity import has_huge_values
+from fuzz.grouping.case_conditions import type_class
+from fuzz.grouping.conditions import kind_for
+from fuzz.grouping.node_conditions import Setting
+from fuzz.grouping.patterns import labelled
+from fuzz.grouping.program_patterns import PHRASES
+from reports.wording import attribute, listed
+
+_LONGEST_VALUE = 24
+
+
+def _setting(node: Node, name: str, graph: Graph) -> str:
+    """An attribute or an input, with its value if that is short and fixed."""
+    spec = schema(node.operator, graph.opset)
+    given = (
+        {spec.input_name(i): each for i, each in enumerate(node.inputs) if i in spec.parameters}
+        if spec
+        else {}
+    )
+    value = node.attrs.get(name, graph.constants.get(given.get(name, "")))
+    text = "" if value is None else attribute(name, value.tolist() if hasattr(value, "tolist") else value)
+    word = text.strip('"')
+    return f"{name}={word}" if 0 < len(text) <= _LONGEST_VALUE else name
+
+
+def leaf_arrays(finding: Finding) -> list[Array]:
+    return [*finding.case.inputs[finding.failure.input_set].values(), *finding.case.graph.constants.values()]
+
+
+def _phrase(condition: Condition, finding: Finding) -> str:
+    nodes = {label: node for node, label in labelled(finding.case.graph).items()}
+    is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
+    if is_setting and condition.label in nodes:
+        return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
+    if condition == Condition("values", "huge") and not has_huge_values(finding):
+        return "at the limits of an 8-bit type"
+    words = kind_for(condition).words(condition, finding)
+    if condition.name == "dtype" and words:
+        dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
+        return next((f"on {each}" for each in dtypes), words)
+    return words
+
+
+def example_words(finding: Finding) -> str:
+    """For a failure that needs no condition: what there is to say about the node that fails."""
+    graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
+    if bodies := node.subgraphs:
+        inner = list(dict.fromkeys(op for body in bodies for op in body.operators()))
+        return f"with {listed(inner[:2])} in its body" if inner else "with a body that only passes values on"
+    spec = schema(node.operator, graph.opset)
+    absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
+    if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
+        return f"without {missed[0]}"
+    names = [
+        name
+        for name in node.attrs
+        if spec
+        and (name not in spec.required or isinstance(node.attrs[name], str))
+        and repr(node.attrs[name]) != repr(spec.defaults.get(name))
+    ]
+    if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
+        return f"with {listed(settings[:2])}"
+    return _operands(finding)
+
+
+def _operands(finding: Finding) -> str:
+    arrays = leaf_arrays(finding)[: len(finding.case.graph.inputs) or None]
+    kinds = [
+        str(TensorType.of(each))
+        for each in sorted(arrays, key=lambda each: -each.ndim)
+        if each.ndim or len(arrays) < 3
+    ]
+    return f"on {listed(list(dict.fromkeys(kinds))[:2])}" if kinds else ""
+
+
+def _keyword(name: str, finding: Finding) -> str:
+    given = re.search(rf"\b{re.escape(name)}=[\w.'-]{{1,{_LONGEST_VALUE}}}(?=[,)])", finding.case.source)
+    return given[0] if given else name
+
+
+def sole_expression(finding: Finding) -> str:
+    """All that a program computes, if that is one short expression without layers."""
+    (first, *more), lines = finding.case.statements or [range(0)], finding.case.source.splitlines()
+    text = (
+        re.sub(r"^[\w, ]+ = |^return ", "", lines[first.start].strip())
+        if len(first) == 1 and not more
+        else ""
+    )
+    return text if len(text) <= 64 and "self." not in text else ""
+
+
+def _left_out(finding: Finding) -> list[str]:
+    """An input that is skipped before a later one. The minimizer cannot always prove an error needs it."""
+    graph, is_stated = finding.case.graph, Condition("inputs", "unnamed") in finding.pattern.conditions
+    node = graph.nodes[finding.culprit]
+    spec = schema(node.operator, graph.opset)
+    if is_stated or finding.gap or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
+        return []
+    return [f"with no {spec.input_name(node.inputs.index(''))}"]
+
+
+def triggers(finding: Finding) -> tuple[list[str], list[str]]:
+    """The conditions in words: what follows "with", the most telling first, and the other phrases."""
+    conditions = sorted(
+        (each for each in finding.pattern.conditions if each.name != "config" and finding.minimized),
+        key=lambda each: (
+            each.name != "dtype",
+            each.value == "constant",
+            each.value == "set",
+            each.key,
+            each,
+        ),
+    )
+    if finding.is_program:
+        keywords = [
+            _keyword(each.name, finding) for each in conditions if each.label and not sole_expression(finding)
+        ]
+        others = [PHRASES[each.name, each.value] for each in conditions if not each.label]
+        on = [each.removeprefix("on ") for each in others if each.startswith("on ")]
+        return keywords, [f"on {listed(on or [''])}"] * bool(on) + [
+            each for each in others if each[:3] != "on "
+        ]
+    phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
+    if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
+        phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
+    elif "It passes with" in finding.notes.get("opset", ""):
+        phrases.append(f"at opset {finding.case.graph.opset}")
+    if finding.minimized and finding.setup.front_end.reads_onnx:
+        phrases += _left_out(finding)
+    if not phrases and not (finding.blame or finding.gap or finding.setup.source):
+        phrases = [example_words(finding)]
+    on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]
+    if len(on) > 1 and on[0] in map(str, ALL_DTYPES):
+        on = [*on[1:-1], f"{on[-1]} of type {on[0]}"]
+    others = [each for each in phrases if each and not each.startswith(("with ", "on "))]
+    with_ = [each.removeprefix("with ") for each in phrases if each.startswith("with ")]
+    return with_, [f"on {listed(on)}", *others] if on else others
