@@ -41,8 +41,9 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                 )
                 yield replace(edited.pruned(), inputs=body.inputs)
     for node in body.nodes:
-        if node.operator == "Constant" and max(np.shape(array := node.attrs.get("value")), default=0) > 2:
-            corner = replace(node, attrs={"value": np.asarray(array)[(slice(2),) * np.ndim(array)]})
+        array = node.attrs.get("value")
+        if node.operator == "Constant" and isinstance(array, np.ndarray) and max(array.shape, default=0) > 2:
+            corner = replace(node, attrs={"value": array[(slice(2),) * array.ndim]})
             yield replace(body, nodes=tuple(corner if each is node else each for each in body.nodes))
 
 
