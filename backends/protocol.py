@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpus.calls import Calls, Occasion
+from corpus.calls import Calls, ReproRequest
 from corpus.case import Case
 from corpus.dtypes import LOW_BIT
 from corpus.failure import Failure
@@ -158,7 +158,7 @@ class Backend:
     explain: Callable[[str, str], str | None] | None = None
     #: Ways to write the compiler's own calls for a repro, the best first. If none of them shows the
     #: failure, the repro holds the whole runner. This is not yet open to plug-ins.
-    calls: Callable[[Occasion], Iterable[Calls]] | None = None
+    calls: Callable[[ReproRequest], Iterable[Calls]] | None = None
     #: The template under reports/templates/issues that follows the project's own bug form.
     issue_template: str = "generic"
     #: The project's home page, with its bug tracker and build instructions.

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from backends.protocol import Backend
-from corpus.calls import Calls, Occasion
+from corpus.calls import Calls, ReproRequest
 
 # A rewriter can leave alone what it does not know, so it has little reason to refuse a valid model.
 # The last wording comes from onnxsim's own copy of ONNX, which is older than the newest opset.
@@ -14,32 +14,32 @@ _ONNXRUNTIME, _REFERENCE = "import onnxruntime as ort", "from onnx.reference imp
 
 
 def rewriting_calls(
-    occasion: Occasion, imports: str, rewrite: str, has_onnxruntime: bool = False
+    request: ReproRequest, imports: str, rewrite: str, has_onnxruntime: bool = False
 ) -> Iterator[Calls]:
     """`rewrite` sets the variable `optimized`. An exporter has no ONNX model before it, and so no control."""
-    failure = occasion.failure
+    failure = request.failure
     if not failure.is_wrong_result:
-        yield occasion.calls(imports, f"{rewrite}\nonnx.checker.check_model(optimized, full_check=True)", "")
+        yield request.calls(imports, f"{rewrite}\nonnx.checker.check_model(optimized, full_check=True)", "")
     if failure.kind == "error":
         return
-    control = "" if occasion.is_module else "optimized = model"
+    control = "" if request.is_module else "optimized = model"
     session = "session = ort.InferenceSession(optimized.SerializeToString())"
     kept = (
         "{each.name: feed[each.name] for each in session.get_inputs()}"  # since an input may be folded away
     )
     runs = [
-        (_ONNXRUNTIME, f"{session}\n{occasion.results} = session.run(None, {occasion.feed})"),
-        (_REFERENCE, f"{occasion.results} = ReferenceEvaluator(optimized).run(None, {occasion.feed})"),
-        (_ONNXRUNTIME, f"{session}\nfeed = {occasion.feed}\n{occasion.results} = session.run(None, {kept})"),
+        (_ONNXRUNTIME, f"{session}\n{request.results} = session.run(None, {request.feed})"),
+        (_REFERENCE, f"{request.results} = ReferenceEvaluator(optimized).run(None, {request.feed})"),
+        (_ONNXRUNTIME, f"{session}\nfeed = {request.feed}\n{request.results} = session.run(None, {kept})"),
     ]
     for evaluator, run in runs if control or failure.is_wrong_result else ():
         if has_onnxruntime or evaluator == _REFERENCE:
-            yield occasion.calls(f"{imports}\n{evaluator}", rewrite, run, control)
+            yield request.calls(f"{imports}\n{evaluator}", rewrite, run, control)
 
 
-def _calls(package: str, rewrite: str, has_onnxruntime: bool, occasion: Occasion) -> Iterator[Calls]:
-    if not occasion.settings:
-        yield from rewriting_calls(occasion, f"import {package}", rewrite, has_onnxruntime)
+def _calls(package: str, rewrite: str, has_onnxruntime: bool, request: ReproRequest) -> Iterator[Calls]:
+    if not request.settings:
+        yield from rewriting_calls(request, f"import {package}", rewrite, has_onnxruntime)
 
 
 def rewriter(folder: Path, repository: str, rewrite: str, folds_with: str, packs: bool = False) -> Backend:

@@ -47,8 +47,10 @@ def _variables(names: Iterable[str], stem: str, others: Iterable[str] = ()) -> l
 
 
 @dataclass(frozen=True)
-class Occasion:
-    """A failure, with the `settings` of its configuration. `is_general` if the other ones fail too.
+class ReproRequest:
+    """What an adapter is told of a failure, so that it can write the calls of its repro.
+
+    `settings` are those of the configuration that failed. `fails_everywhere` says that the others fail too.
 
     If `is_module`, the repro has the class `Model` in place of `model`, and its inputs are PyTorch tensors.
     """
@@ -56,7 +58,7 @@ class Occasion:
     case: Case
     failure: Failure
     settings: Mapping[str, Any]
-    is_general: bool
+    fails_everywhere: bool
     is_module: bool
 
     @cached_property

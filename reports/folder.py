@@ -17,16 +17,16 @@ from reports.rendering import render
 from reports.repro import repro_files
 
 
-def text_files(finding: Finding, title: str) -> Files:
-    """The repro and the issue text, with the tensors that the repro loads."""
-    repro = repro_files(finding, title)
-    issue = issue_text(finding, title, repro["repro.py"].decode(), [*_attached(finding), *repro])
-    return {**repro, "issue.md": issue.encode(errors="replace")}
+def _attachment_names(finding: Finding, files: Files) -> list[str]:
+    names = ("model.onnx", "inputs.npz", *finding.attachments, "repro.py", "large.npz")
+    return [name for name in dict.fromkeys(names) if name in files]
 
 
-def _attached(finding: Finding) -> Files:
-    files = finding_files(finding)
-    return {name: files[name] for name in ("model.onnx", "inputs.npz", *finding.attachments) if name in files}
+def essential_files(finding: Finding, title: str) -> Files:
+    """The files that the folder of a finding has, whichever release of fuzz wrote it."""
+    files = finding_files(finding) | repro_files(finding, title)
+    issue = issue_text(finding, title, files["repro.py"].decode(), _attachment_names(finding, files))
+    return {**files, "issue.md": issue.encode(errors="replace")}
 
 
 def _zipped(files: Files) -> bytes:
@@ -40,8 +40,8 @@ def _zipped(files: Files) -> bytes:
 
 def folder_files(finding: Finding, title: str) -> Files:
     """GitHub takes a zip file as an attachment, and few of the other kinds."""
-    files = finding_files(finding) | text_files(finding, title) | regression_files(finding)
-    files[ATTACHMENTS] = _zipped(_attached(finding) | repro_files(finding, title))
+    files = essential_files(finding, title) | regression_files(finding)
+    files[ATTACHMENTS] = _zipped({name: files[name] for name in _attachment_names(finding, files)})
     if finding.smallest:
         files |= within_smallest(repro_files(finding.smallest, "The smallest form of the case."))
     return files

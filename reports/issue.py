@@ -132,7 +132,7 @@ def _text(finding: Finding, title: str, repro: str, attachments: list[str], most
         is_memory_fault=finding.fills_memory or bool(_MEMORY_FAULT.search(failure.message + failure.log)),
         architecture=_architecture(finding.setup.platform),
         repro=repro if len(repro) <= 2 * most else "",
-        attachments=list(dict.fromkeys(attachments)),
+        attachments=attachments,
         short_files={name: text for name, text in finding.attachments.items() if len(text) <= most // 2},
         **({"specified": [], "open_elements": 0} if finding.is_program else _of_graph(finding, most)),
     )

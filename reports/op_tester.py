@@ -13,11 +13,11 @@ from corpus.graph import Array
 from corpus.microsoft import MICROSOFT
 
 _MOST_ELEMENTS = 256
-_FLOATS = {"float32": "float", "float64": "double", "bool": "bool"}
+_CPP_TYPES = {"float32": "float", "float64": "double", "bool": "bool"}
 
 
 def _type(array: Array) -> str:
-    return _FLOATS.get(array.dtype.name, f"{array.dtype}_t")
+    return _CPP_TYPES.get(array.dtype.name, f"{array.dtype}_t")
 
 
 def _number(value: Any, kind: str) -> str:

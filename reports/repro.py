@@ -97,7 +97,7 @@ def script_of(finding: Finding, whole: bool = False, more_imports: str = "") -> 
 
 
 def repro_files(finding: Finding, title: str) -> Files:
-    """The title comes after the imports, since Python reads "coding:" in the first two lines as an order."""
+    """The title comes after the imports, since Python reads "coding:" in lines 1 and 2 as the encoding."""
     head, body, files = script_of(finding)
     gap = "\n\n" if head.splitlines()[-1].startswith(("import ", "from ")) else "\n\n\n"
     comment = textwrap.fill(one_line(title), 110, initial_indent="# ", subsequent_indent="# ")

@@ -49,7 +49,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def shortened(text: str, length: int) -> str:

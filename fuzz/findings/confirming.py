@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from backends.host.process import Process, TimedOut
-from corpus.calls import Occasion
+from corpus.calls import ReproRequest
 from corpus.finding import Finding, Setup
 from fuzz.findings.titles import title
 from fuzz.judging.judge import Judge
@@ -25,11 +25,13 @@ def offered_setups(finding: Finding, judge: Judge) -> list[Setup]:
     general = replace(finding.setup, calls=None, environment=environment)
     if not backend.calls:
         return [general]
-    is_general = len(finding.configs) > 1 and set(finding.configs.values()) == {"failed"}
-    occasion = Occasion(finding.case, finding.failure, general.settings, is_general, bool(general.source))
+    fails_everywhere = len(finding.configs) > 1 and set(finding.configs.values()) == {"failed"}
+    request = ReproRequest(
+        finding.case, finding.failure, general.settings, fails_everywhere, bool(general.source)
+    )
     # The adapter's other variables only keep a compiler to one core.
     needed = {k: v for k, v in environment.items() if "TELEMETRY" in k or backend.environment.get(k) != v}
-    offers = list(backend.calls(occasion))
+    offers = list(backend.calls(request))
     if finding.case.graph.constants and not general.source:
         offers += [replace(each, raw_constants=True) for each in offers]
     return [*(replace(general, calls=each, environment=needed) for each in offers), general]

@@ -9,7 +9,7 @@ from fuzz.findings.secrecy import withhold
 
 
 def finish(finding: Finding, published: Collection[str]) -> None:
-    """The name of a plug-in's package may be private, so no index is asked about that."""
+    """Remove secrets and paths, and note a newer release. A plug-in's name is never sent to an index."""
     withhold(finding, published)
     backend = registry.bundled().get(finding.pattern.backend)
     if backend and not backend.program and (newer := newer_than(backend.package, finding.setup.version)):

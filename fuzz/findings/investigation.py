@@ -171,10 +171,8 @@ def gap_example(judge: Judge, trace: Trace, verdict: Verdict, stop: Callable[[],
         statuses: dict[str, Status] = {"unsupported": "failed", "failed": "undecided"}
         return replace(again, status=statuses.get(again.status, "passed"))
 
-    minimizer, needed = (
-        Minimizer(trace, failure, still_refused, thorough=False, stop=stop),
-        frozenset[Condition](),
-    )
+    minimizer = Minimizer(trace, failure, still_refused, thorough=False, stop=stop)
+    needed = frozenset[Condition]()
     with suppress(Stopped):
         minimizer.shrink(briefly=True)
         minimizer.drop_conditions(variations=0)

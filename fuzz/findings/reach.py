@@ -21,7 +21,7 @@ _FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
 
 
 def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
-    """The sizes are told by the largest operand."""
+    """Try a few larger sizes. The note names each by the shape of the largest operand."""
     arrays = data_leaves(draft_of(trace))
     if not arrays:
         return
@@ -35,7 +35,7 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
                 if not verdict.failure or verdict.fails_like(finding.failure):
                     groups.get(verdict.status, []).append(shape)
                 break
-    fails, passes = (listed(list(map(str, groups[key])) or [""]) for key in ("failed", "passed"))
+    fails, passes = (listed(list(map(str, groups[key]))) for key in ("failed", "passed"))
     if sum(map(len, groups.values())) > 1:
         finding.notes["sizes"] = (
             f"It fails with {name} of shape {fails}." + f" It passes with {passes}." * bool(passes)

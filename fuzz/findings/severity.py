@@ -11,7 +11,7 @@ from corpus.failure import Failure
 from corpus.finding import HIGH, LOW, MEDIUM, Finding
 from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, RARELY_SEVERAL, names_axes
 from corpus.pattern import Condition, op_of
-from fuzz.graphs.queries import is_huge
+from fuzz.graphs.queries import is_huge, leaf_arrays
 from reports.wording import listed
 
 _SLIGHT = 1e-4  # of the right value
@@ -64,10 +64,7 @@ def has_huge_values(finding: Finding) -> bool:
     """The limits of an 8-bit type count as huge in a pattern, but every quantized model has them."""
     if finding.is_program:
         return True
-    arrays = (
-        *finding.case.inputs[finding.failure.input_set].values(),
-        *finding.case.graph.constants.values(),
-    )
+    arrays = leaf_arrays(finding)
     return not any(each.itemsize == 1 for each in arrays) or any(
         each.itemsize > 1 and is_huge(each, each.dtype).any() for each in arrays
     )

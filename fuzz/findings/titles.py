@@ -9,8 +9,8 @@ from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
 from corpus.operators import IDLE
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
-from fuzz.findings.triggers import example_words, leaf_arrays, sole_expression, triggers
-from fuzz.graphs.queries import working_nodes
+from fuzz.findings.triggers import example_words, sole_expression, triggers
+from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.programs.outline import Outline
 from reports.rendering import one_line
 from reports.wording import listed
@@ -60,7 +60,7 @@ def _python_subject(finding: Finding) -> str:
         calls = [_CALLS.get(each, each) for each in dict.fromkeys(ordered) if each in finding.pattern.labels]
     else:
         calls = [] if finding.gap else _calls(finding.setup.source or "")
-    return f"the chain from {calls[0]} to {calls[-1]}" if len(calls) > 4 else listed(calls or [""])
+    return f"the chain from {calls[0]} to {calls[-1]}" if len(calls) > 4 else listed(calls)
 
 
 def _graph_subject(finding: Finding) -> str:
@@ -94,7 +94,7 @@ def _gap_title(finding: Finding) -> str:
     needed = frozenset(each for each in finding.pattern.conditions if each.value != "constant")
     cause = whole_clause(message, _LONGEST - len(subject))
     with_, others = triggers(replace(finding, pattern=replace(finding.pattern, conditions=needed)))
-    trigger = " ".join([*[f"with {listed(with_[:2] or [''])}"] * bool(with_), *others])
+    trigger = " ".join([*[f"with {listed(with_[:2])}"] * bool(with_), *others])
     dtypes = list(dict.fromkeys(each.dtype.name for each in leaf_arrays(finding)))
     if re.search(_WHOLLY_MISSING, message):
         return f"{subject} is not supported"
@@ -121,7 +121,7 @@ def title(finding: Finding) -> str:
     python, does = _python_subject(finding), effect(finding)
     has_words = failure.kind in ("error", "invalid-model")
     for kept in range(min(len(with_), 3), -1, -1):
-        trigger = [*[f"with {listed(with_[:kept] or [''])}"] * bool(kept), *others]
+        trigger = [*[f"with {listed(with_[:kept])}"] * bool(kept), *others]
         if python:
             compiler = _COMPILERS.get(finding.pattern.backend, finding.pattern.backend)
             verb = {"error": "fails on", "invalid-model": "writes an invalid model for"}.get(failure.kind)

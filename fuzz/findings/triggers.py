@@ -4,11 +4,12 @@ import re
 
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
-from corpus.graph import Array, Graph, Node, TensorType
+from corpus.graph import Graph, Node, TensorType
 from corpus.operators import TYPE_ATTRIBUTES
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.severity import has_huge_values
+from fuzz.graphs.queries import leaf_arrays
 from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.conditions import kind_for
 from fuzz.grouping.node_conditions import Setting
@@ -31,10 +32,6 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
     text = "" if value is None else attribute(name, value.tolist() if hasattr(value, "tolist") else value)
     word = text.strip('"')
     return f"{name}={word}" if 0 < len(text) <= _LONGEST_VALUE else name
-
-
-def leaf_arrays(finding: Finding) -> list[Array]:
-    return [*finding.case.inputs[finding.failure.input_set].values(), *finding.case.graph.constants.values()]
 
 
 def _phrase(condition: Condition, finding: Finding) -> str:
@@ -127,9 +124,7 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
         ]
         others = [PHRASES[each.name, each.value] for each in conditions if not each.label]
         on = [each.removeprefix("on ") for each in others if each.startswith("on ")]
-        return keywords, [f"on {listed(on or [''])}"] * bool(on) + [
-            each for each in others if each[:3] != "on "
-        ]
+        return keywords, [f"on {listed(on)}"] * bool(on) + [each for each in others if each[:3] != "on "]
     phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
     if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
         phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]

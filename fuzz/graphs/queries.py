@@ -6,7 +6,8 @@ import numpy as np
 
 from corpus.dtypes import DType, is_integer, limits
 from corpus.failure import Failure
-from corpus.graph import Graph, Node
+from corpus.finding import Finding
+from corpus.graph import Array, Graph, Node
 from corpus.operators import SHAPE_READERS
 from corpus.schema import Schema, schema
 
@@ -48,6 +49,11 @@ def main_input(node: Node, spec: Schema) -> str:
     given = [i for i, name in enumerate(node.inputs[: len(spec.inputs)]) if name]
     index = next((i for i in given if len(spec.input_types[i]) > 1), None)
     return node.outputs[0] if index is None else node.inputs[index]
+
+
+def leaf_arrays(finding: Finding) -> list[Array]:
+    """The inputs of the call that fails, and then the constants."""
+    return [*finding.case.inputs[finding.failure.input_set].values(), *finding.case.graph.constants.values()]
 
 
 def is_huge(data: np.ndarray, dtype: DType) -> np.ndarray:

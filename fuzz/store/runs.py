@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from corpus.errors import UserError
-from corpus.files import finding_files, reading
+from corpus.files import reading
 from corpus.finding import Finding
 from corpus.report import Entry, Report
 from fuzz.findings.titles import title
 from fuzz.store.saved import load_finding
-from reports.folder import text_files
+from reports.folder import essential_files
 
 
 def has_run(folder: Path) -> bool:
@@ -71,7 +71,7 @@ def load_listed(out: Path, entry: Entry) -> Finding:
     """
     folder = out / entry.checked().path
     finding = load_finding(folder)
-    for name, whole in (finding_files(finding) | text_files(finding, entry.title)).items():
+    for name, whole in essential_files(finding, entry.title).items():
         if name in ("repro.py", "issue.md") or not (folder / name).exists():
             with reading(folder / name):
                 data = (folder / name).read_bytes().rstrip()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from onnx import TensorProto
 
-from corpus.calls import Calls, Occasion
+from corpus.calls import Calls, ReproRequest
 from corpus.dtypes import is_unsigned
 from corpus.graph import Graph
 from corpus.python_source import block, literal
@@ -27,8 +27,8 @@ def _has_float64(graph: Graph) -> bool:
     return TensorProto.DOUBLE in casts or any(each.dtype == "float64" for each in ends)  # type: ignore[attr-defined]
 
 
-def calls(occasion: Occasion) -> Iterator[Calls]:
-    settings, graph, lines = occasion.settings, occasion.case.graph, [_IMPORT]
+def calls(request: ReproRequest) -> Iterator[Calls]:
+    settings, graph, lines = request.settings, request.case.graph, [_IMPORT]
     if settings.keys() - {"level", "more_flags", "driver"}:
         return
     flags = [*_TARGET, *[f"--iree-opt-level={settings['level']}"] * (settings["level"] != "O0")]
@@ -38,12 +38,12 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
     lines.append('binary = iree.compiler.compile_str(module.get_asm(), input_type="onnx", extra_args=flags)')
     driver = literal(settings.get("driver", "local-sync"))
     call, run = (
-        f"main({', '.join(occasion.inputs)})",
+        f"main({', '.join(request.inputs)})",
         [f"main = iree.runtime.load_vm_flatbuffer(binary, driver={driver}).main"],
     )
-    if len(occasion.outputs) > 1:
-        run.append(f"{occasion.results} = {call}")
-    for name, kind in zip(occasion.outputs, graph.outputs.values()):
+    if len(request.outputs) > 1:
+        run.append(f"{request.results} = {call}")
+    for name, kind in zip(request.outputs, graph.outputs.values()):
         view = f".view(np.{kind.dtype})" * is_unsigned(kind.dtype)  # IREE's integers have no sign
-        run.append(f"{name} = {name if len(occasion.outputs) > 1 else call}.to_host(){view}")
-    yield occasion.calls(_IMPORTS, "\n".join(lines), "\n".join(run))
+        run.append(f"{name} = {name if len(request.outputs) > 1 else call}.to_host(){view}")
+    yield request.calls(_IMPORTS, "\n".join(lines), "\n".join(run))

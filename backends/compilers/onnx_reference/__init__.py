@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from backends.protocol import FURTHER_TYPES, Backend
-from corpus.calls import Calls, Occasion
+from corpus.calls import Calls, ReproRequest
 
 
-def _calls(occasion: Occasion) -> list[Calls]:
+def _calls(request: ReproRequest) -> list[Calls]:
     imports, run = (
         "from onnx.reference import ReferenceEvaluator",
-        f"{occasion.results} = session.run(None, {occasion.feed})",
+        f"{request.results} = session.run(None, {request.feed})",
     )
-    return [occasion.calls(imports, "session = ReferenceEvaluator(model)", run)]
+    return [request.calls(imports, "session = ReferenceEvaluator(model)", run)]
 
 
 BACKEND = Backend(

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from corpus.calls import Calls, Occasion
+from corpus.calls import Calls, ReproRequest
 from corpus.python_source import block, literal
 
 _IMPORTS = "import tvm\nfrom tvm.relax.frontend.onnx import from_onnx"
 
 
-def calls(occasion: Occasion) -> Iterator[Calls]:
-    settings, lines, arguments = occasion.settings, ["module = from_onnx(model)"], ['target="llvm"']
+def calls(request: ReproRequest) -> Iterator[Calls]:
+    settings, lines, arguments = request.settings, ["module = from_onnx(model)"], ['target="llvm"']
     if settings.keys() - {"fuse", "llvm"}:
         return
     if settings["fuse"] or settings.get("llvm"):
@@ -18,14 +18,14 @@ def calls(occasion: Occasion) -> Iterator[Calls]:
         lines.append(f"target = tvm.target.Target({host})")
         arguments = ["target", *["relax_pipeline=tvm.relax.get_default_pipeline(target)"] * settings["fuse"]]
     lines.append(block("compiled = tvm.compile(", ["module", *arguments], ")"))
-    call = block('vm["main"](', (f"tvm.runtime.tensor({each})" for each in occasion.inputs), ")")
+    call = block('vm["main"](', (f"tvm.runtime.tensor({each})" for each in request.inputs), ")")
     lines.append("vm = tvm.relax.VirtualMachine(compiled, tvm.cpu())")
     run = []
-    if occasion.has_any("Shape Size"):  # their results may leave the machine as plain numbers
-        run.append(f"{', '.join(occasion.outputs)} = {call}")
-        run += [f'{y} = {y}.numpy() if hasattr({y}, "numpy") else np.array({y})' for y in occasion.outputs]
-    elif len(occasion.outputs) == 1:
-        run.append(f"{occasion.outputs[0]} = {call}.numpy()")
+    if request.has_any("Shape Size"):  # their results may leave the machine as plain numbers
+        run.append(f"{', '.join(request.outputs)} = {call}")
+        run += [f'{y} = {y}.numpy() if hasattr({y}, "numpy") else np.array({y})' for y in request.outputs]
+    elif len(request.outputs) == 1:
+        run.append(f"{request.outputs[0]} = {call}.numpy()")
     else:
-        run.append(f"{occasion.results} = (each.numpy() for each in {call})")
-    yield occasion.calls(_IMPORTS, "\n".join(lines), "\n".join(run))
+        run.append(f"{request.results} = (each.numpy() for each in {call})")
+    yield request.calls(_IMPORTS, "\n".join(lines), "\n".join(run))
