@@ -61,15 +61,16 @@ def test_a_test_in_python_passes_only_if_the_result_is_right(name, tmp_path):
             "--target=harness",
         ]
         subprocess.run([*install, *harness], cwd=tmp_path, check=True)
-        statuses, variables = [], {**os.environ, "PYTHONPATH": "harness"}
+        # If CI is set, PyTorch's harness takes this for its own CI, and wants to write reports.
+        runs, variables = [], {**os.environ, "PYTHONPATH": "harness", "CI": ""}
         for trace in traces:
             files = files_for(judge, trace, [Condition("config", "optimized")])
             (tmp_path / "regression_test.py").write_bytes(files["regression_test.py"])
             command = [judge.target.python, "regression_test.py"]
-            statuses.append(
-                subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True).returncode
-            )
-    assert statuses == [0, 1]
+            runs.append(subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True))
+    right, wrong = runs
+    assert right.returncode == 0, right.stdout + right.stderr
+    assert wrong.returncode == 1 and "AssertionError" in wrong.stdout + wrong.stderr
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
