@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from corpus.finding import Finding
 from corpus.graph import Node
+from corpus.proto import invalidity
 from corpus.report import OWN_FAULT, Tally
 from fuzz.campaign.messages import Done, Event, Found
 from fuzz.campaign.triage import Triage, Unfiled
 from fuzz.findings.doubts import Doubts
 from fuzz.findings.investigation import gap_example
-from fuzz.graphs.cut import constant_alone, cut
+from fuzz.graphs.converting import at_opset
+from fuzz.graphs.cut import constant_alone, cut, draft_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.packing import Packer
 from fuzz.judging.passes import Watcher
@@ -19,7 +21,10 @@ from oracles.evaluate import Trace, make_trace
 
 
 class Hunter:
-    """`tell` takes each finding and gap. Counts go to `done`, which the worker sets for each batch."""
+    """`tell` takes each finding and gap. Counts go to `done`, which the worker sets for each batch.
+
+    With `any_opset`, a case that is too new for the compiler is written at the newest opset that it takes.
+    """
 
     def __init__(
         self,
@@ -30,6 +35,7 @@ class Hunter:
         pack: bool,
         tell: Callable[[Event], None],
         is_aimed: bool = False,
+        any_opset: bool = False,
     ) -> None:
         self.judge, self.label, self.tell = judge, judge.target.label, tell
         self.triage = Triage(judge, others, stop, self.report, baseline)
@@ -40,7 +46,7 @@ class Hunter:
         self.done = Done(self.label, range(0))
         self.rewritten: list[tuple[Trace, bytes]] = []  # the cases that a rewriter got right
         self.notes: dict[str, str] = {}  # for each finding
-        self._stop, self._packer = stop, Packer(judge)
+        self._stop, self._packer, self._any_opset = stop, Packer(judge), any_opset
         self._spellings: dict[str, bool] = {}  # whether the compiler reads this attribute of Constant
 
     @property
@@ -96,6 +102,9 @@ class Hunter:
         """The case without the nodes that are known to be refused or costly. None if nothing is left."""
         refusals = self.refusals
         if refusals.refuses_opset(trace.graph.opset):
+            older = at_opset(draft_of(trace), refusals.newest_opset()).traced() if self._any_opset else None
+            if older and not invalidity(older.case.model):
+                return self._steered(older)
             for op in set(trace.graph.operators()):
                 self.tally.count_operator(op, "unsupported")
             return None

@@ -12,6 +12,7 @@ from corpus.finding import Finding
 from corpus.graph import Node
 from corpus.program import ONNX
 from corpus.report import MERELY_SLOW, NO_TIME
+from fuzz.campaign.repeats import Repeats
 from fuzz.findings.baseline import baseline_shares
 from fuzz.findings.blame import blame, verdict_without
 from fuzz.findings.investigation import (
@@ -45,8 +46,8 @@ class Unfiled(Exception):
 class Triage:
     """The bugs known on one backend. `stop` says that minimizing must end, and `report` takes new findings.
 
-    Every failing case is minimized, but only until it is plainly a known bug. So which bug a case shows
-    does not depend on the cases that came before it.
+    A failing case is minimized until it is plainly a known bug, so which bug it shows does not depend on
+    the cases that came before it. Only the repeats of a frequent bug are spared that.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class Triage:
         self._bugs: dict[Bug, str] = {}  # with their IDs
         self._examples: dict[Bug, Draft] = {}
         self._to_avoid = Counter[Bug]()
+        self._repeats = Repeats()
 
     def learn(self, id: str, bug: Bug, example: Draft | None = None) -> None:
         """A bug from an earlier run comes with its `example`."""
@@ -91,17 +93,27 @@ class Triage:
 
     def explain(self, trace: Trace, verdict: Verdict) -> str:
         """The ID of the bug that the case shows. Raises `Unfiled` if it shows none."""
-        assert verdict.failure
+        failure, matcher = verdict.failure, Matcher(trace)
+        assert failure
+
+        def fails(nodes: set[Node]) -> bool:
+            alone = keep(trace, nodes).traced() if failure.kind != "timeout" else None
+            return bool(
+                alone and self._judge(alone, self._judge.configs_showing(failure)).fails_like(failure)
+            )
+
         try:
-            bug = self._identify(trace, verdict)
+            if not (bug := self._repeats.trusted(matcher, failure, fails)):
+                bug = self._identify(trace, verdict)
+                self._repeats.minimized(matcher, failure, bug)
         except Stopped as error:
             raise Unfiled(NO_TIME) from error
         self._avoid(bug)
         # One failure can mask another in the same case, so the rest of the case runs again.
-        nodes = Matcher(trace).nodes(bug.pattern)
+        nodes = matcher.nodes(bug.pattern)
         if nodes and (rest := cut(trace, nodes).traced()):
             with suppress(Stopped, Unfiled):
-                again = self._judge(rest, {verdict.failure.config} if self._judge.backend.slow else None)
+                again = self._judge(rest, {failure.config} if self._judge.backend.slow else None)
                 if again.status == "failed":
                     self.explain(rest, again)
         return self._bugs[bug]

@@ -50,6 +50,7 @@ class Worker:
                 plan.pack and judge.target is not plan.via,
                 tell,
                 bool(plan.aim),
+                any_opset=not (plan.options.opset or plan.like),
             )
             for judge in judges
         }

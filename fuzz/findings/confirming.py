@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from backends.host.process import Process, TimedOut
 from corpus.calls import ReproRequest
-from corpus.finding import Finding, Setup
+from corpus.finding import RATE, Finding, Setup
 from fuzz.findings.titles import title
 from fuzz.judging.judge import Judge
 from reports.repro import repro_files
 from reports.wording import gist
 
 _REPRO_START = 180  # seconds for a repro to import its compiler and warm it up
+_CAN_FILL = platform.libc_ver()[0] == "glibc"
 _UNWRITTEN = (
     "The script {} its call of mallopt, which fills memory as it is allocated and freed. "
     "So the compiler most likely reads memory that it has not written, or has freed."
@@ -37,25 +38,34 @@ def offered_setups(finding: Finding, judge: Judge) -> list[Setup]:
     return [*(replace(general, calls=each, environment=needed) for each in offers), general]
 
 
-def choose_repro(finding: Finding, judge: Judge) -> bool:
-    """Give the finding the shortest script that shows its failure, and say whether there is one."""
-    return _chosen_complaint(finding, judge) is not None
+def choose_repro(finding: Finding, judge: Judge, anew: bool = True) -> bool:
+    """Give the finding the shortest script that shows its failure, and say whether there is one.
+
+    Unless it is to start `anew`, the script may run in a fork of the compiler's process.
+    """
+    return _chosen_complaint(finding, judge, anew or _needs_own_process(finding)) is not None
 
 
-def _chosen_complaint(finding: Finding, judge: Judge) -> str | None:
+def _needs_own_process(finding: Finding) -> bool:
+    """Forks share their addresses and the old contents of their memory, on which these failures may hang."""
+    return finding.failure.kind in ("crash", "timeout") or not finding.notes.keys().isdisjoint(
+        (RATE, "memory")
+    )
+
+
+def _chosen_complaint(finding: Finding, judge: Judge, anew: bool) -> str | None:
     setups = offered_setups(finding, judge)
     for setup in setups:
-        output = _failing_output(replace(finding, setup=setup), judge)
-        if output is not None and (
-            not setup.calls or _is_its_failure(replace(finding, setup=setup), output, judge)
-        ):
+        offered = replace(finding, setup=setup)
+        output = _failing_output(offered, judge, anew)
+        if output is not None and (not setup.calls or _is_its_failure(offered, output, judge, anew)):
             finding.setup = setup
             return _assertion(output)
     finding.setup = setups[-1 if judge.backend.rewriter else 0]
     return None
 
 
-def _is_its_failure(finding: Finding, output: str, judge: Judge) -> bool:
+def _is_its_failure(finding: Finding, output: str, judge: Judge, anew: bool) -> bool:
     """A script with fewer settings than the runner may fail for a reason of its own."""
     failure, calls = finding.failure, finding.setup.calls
     assert calls
@@ -65,18 +75,35 @@ def _is_its_failure(finding: Finding, output: str, judge: Judge) -> bool:
     if failure.is_wrong_result and "AssertionError" not in output:
         return False
     control = replace(finding.setup, calls=replace(calls, compile=calls.control))
-    return not calls.control or _failing_output(replace(finding, setup=control), judge) is None
+    return not calls.control or _failing_output(replace(finding, setup=control), judge, anew) is None
+
+
+def _with_filled_memory(finding: Finding, effect: str) -> Finding:
+    return replace(finding, notes={**finding.notes, "memory": _UNWRITTEN.format(effect)})
+
+
+def _is_steady_in_forks(finding: Finding, judge: Judge) -> bool:
+    """Whether a script fails in a fork, whatever its memory holds. A new process costs a hundred forks."""
+    if not judge.session.forks or _needs_own_process(finding):
+        return False
+    complaint = _chosen_complaint(finding, judge, anew=False)
+    if complaint is None or not (_CAN_FILL and finding.failure.kind == "value"):
+        return complaint is not None
+    return repro_complaint(_with_filled_memory(finding, ""), judge, anew=False) == complaint
 
 
 def confirm(finding: Finding, judge: Judge) -> None:
     """Wrong values are tried with filled memory too: old contents that are wrong now may be right later."""
-    plain = finding.notes = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
-    complaint = _chosen_complaint(finding, judge)
+    finding.notes = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
+    if _is_steady_in_forks(finding, judge):
+        finding.flaky = False
+        return
+    complaint = _chosen_complaint(finding, judge, anew=True)
     finding.flaky = complaint is None
-    if platform.libc_ver()[0] != "glibc" or not (finding.flaky or finding.failure.kind == "value"):
+    if not (_CAN_FILL and (finding.flaky or finding.failure.kind == "value")):
         return
     effect = "fails only with" if finding.flaky else "gives other wrong values without"
-    filling = replace(finding, notes={**plain, "memory": _UNWRITTEN.format(effect)})
+    filling = _with_filled_memory(finding, effect)
     # Several times, since a bug that depends on the process's addresses may show in one run by chance.
     if all(repro_complaint(filling, judge) not in (None, complaint) for _ in range(3)):
         finding.notes = filling.notes
@@ -84,16 +111,16 @@ def confirm(finding: Finding, judge: Judge) -> None:
             finding.setup = filling.setup
 
 
-def repro_complaint(finding: Finding, judge: Judge) -> str | None:
+def repro_complaint(finding: Finding, judge: Judge, anew: bool = True) -> str | None:
     """None unless the script fails. Else the words of its assertion, if it got that far."""
-    output = _failing_output(finding, judge)
+    output = _failing_output(finding, judge, anew)
     return None if output is None else _assertion(output)
 
 
-def _failing_output(finding: Finding, judge: Judge) -> str | None:
+def _failing_output(finding: Finding, judge: Judge, anew: bool) -> str | None:
     target, files = judge.target, repro_files(finding, title(finding))
-    if not judge.backend.front_end.reads_onnx and judge.session.forks and finding.failure.kind != "timeout":
-        # Starting PyTorch anew would cost as much as minimizing.
+    anew = anew and judge.backend.front_end.reads_onnx  # starting PyTorch would cost as much as minimizing
+    if not anew and judge.session.forks and finding.failure.kind != "timeout":
         failure = judge.session.script_failure("repro.py", files, _REPRO_START)
         return f"{failure.log}\n{failure.message}" if failure else None
     process = Process([target.python, "repro.py"], target.environment, judge.session.stop, files)

@@ -41,8 +41,7 @@ def minimizer_for(
     """
     failure = verdict.failure
     assert failure
-    first = judge.first_config
-    only = {failure.config, first} if judge.session.refuses(failure) else {failure.config}
+    only = judge.configs_showing(failure)
     thorough = not judge.backend.slow and failure.kind not in ("timeout", "crash")
 
     def judged(candidate: Trace) -> Verdict:
@@ -133,7 +132,10 @@ def _worsen(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge
         worse.culprit = finding.culprit
     worse.opinions = {}
     consult(worse, judge, search.best, others)
-    if worse.doubtful or not choose_repro(worse, judge):  # a doubt about this form must not hide the other
+    is_unlike = worse.failure.kind != finding.failure.kind  # so nothing is known of how steady it is
+    if worse.doubtful or not choose_repro(
+        worse, judge, is_unlike
+    ):  # a doubt here must not hide the other form
         return trace
     if Bug.of(worse) != Bug.of(finding):
         worse.smallest = replace(finding, id=finding.id or Bug.of(finding).id, notes=dict(finding.notes))

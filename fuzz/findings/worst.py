@@ -83,7 +83,7 @@ class Worsener:
     ) -> None:
         runs = self._runs // 3 if lacking else 2 * self._runs if must_worsen else self._runs
         for trace in islice(self._valid(drafts, lacking), runs):
-            verdict = self._judge(trace, {self.failure.config, *self._refusal_control})
+            verdict = self._judge(trace, self._judge.configs_showing(self.failure))
             failure = verdict.failure if verdict.status == "failed" else None
             if not failure or failure.config != self.failure.config:
                 continue
@@ -93,11 +93,6 @@ class Worsener:
             if (is_alike and gain >= must_worsen) or self._is_worse(trace, failure):
                 self.best, self.failure = trace, failure
                 return
-
-    @property
-    def _refusal_control(self) -> list[str]:
-        """Words of refusal are a failure only where the first configuration runs the case."""
-        return [self._judge.first_config] * self._judge.session.refuses(self.failure)
 
     def _is_worse(self, trace: Trace, failure: Failure) -> bool:
         """Another symptom may be another bug's, so it must have the same conditions and the same pass."""

@@ -87,6 +87,10 @@ class Matcher:
             for node in match.values()
         }
 
+    def conditions(self, nodes: Collection[Node]) -> set[Condition]:
+        """All that holds for these nodes, each of which goes by its operator."""
+        return {each for node in nodes for each in self._conditions(node, node.operator)}
+
     def _extend(
         self, pattern: Pattern, left: list[str], match: Mapping[str, Node]
     ) -> Iterator[Mapping[str, Node]]:

@@ -134,6 +134,10 @@ class Judge:
         usual, occasional = self.target.usual_configs, self.backend.occasional
         return [each for each in self.target.configs if each in usual or occasional[each](trace.case)]
 
+    def configs_showing(self, failure: Failure) -> set[str]:
+        """Words of refusal are a failure only where the first configuration runs the case."""
+        return {failure.config, self.first_config} if self.session.refuses(failure) else {failure.config}
+
     def encode(self, trace: Trace) -> bytes:
         """What the compiler's front end is given. Raises `Unsupported` if the case has no translation."""
         return self.backend.front_end.encode(trace.case, lambda: trace.types)

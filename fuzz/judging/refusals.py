@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
-from itertools import islice
+from itertools import count, islice
 from typing import Protocol
 
 from backends.host.session import trivial_case
@@ -19,6 +19,7 @@ from fuzz.judging.gaps import Gaps, Profile, profiles
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace, make_trace
 
+_ALWAYS_TAKEN = 18  # the opset up to which no compiler is asked
 Ask = Callable[[Trace], Verdict | None]
 
 
@@ -38,7 +39,7 @@ class Refusals:
         self._gaps = Gaps()
         self._listed: set[str] = set()
         self._opset_gaps: dict[int, str] = {}
-        self._newest_taken = 18
+        self._newest_taken = _ALWAYS_TAKEN
         self._foreseen: dict[tuple[str, str], str | None] = {}  # a gap's ID, by operator and reason
 
     def ran(self, trace: Trace) -> None:
@@ -53,22 +54,25 @@ class Refusals:
                 yield node
 
     def refuses_opset(self, opset: int) -> bool:
+        if id := self._opset_gap(opset):
+            self._listener.gap_met(id)
+        return bool(id)
+
+    def newest_opset(self) -> int:
+        """The newest that the compiler takes, once it has refused one."""
+        return next(each for each in count(_ALWAYS_TAKEN) if self._opset_gap(each + 1))
+
+    def _opset_gap(self, opset: int) -> str | None:
         """One trivial model tells whether the compiler is too old for the opset."""
         judge = self._judge
-        if (
-            opset > self._newest_taken
-            and opset not in self._opset_gaps
-            and judge.backend.front_end.reads_onnx
-        ):
+        if opset > self._newest_taken and opset not in self._opset_gaps:
             case, _ = trivial_case(opset)
-            verdict = judge(probe := make_trace(case.graph, case.inputs))
-            if verdict.status == "unsupported":
+            probe = make_trace(case.graph, case.inputs)
+            if judge.backend.front_end.reads_onnx and (verdict := judge(probe)).status == "unsupported":
                 self._opset_gaps[opset] = self.list_gap(probe, verdict, f"opset-{opset}")
             else:
                 self._newest_taken = opset
-        if id := self._opset_gaps.get(opset):
-            self._listener.gap_met(id)
-        return bool(id)
+        return self._opset_gaps.get(opset)
 
     def cheap(self, trace: Trace) -> Verdict | None:
         """A refusal that takes no run of the compiler, because our translation or the control makes it."""

@@ -20,6 +20,7 @@ _REFUSALS = (
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does not support)",
     # An older release lacks one of its own operators, or an input, attribute or type of it.
     r"is not a registered function/op|Unrecognized attribute|has input size \d+ not in range",
+    r"com\.microsoft.* Required attribute '\w+' is missing|Only 4b quantization is supported",
     r"Type Error: Type 'tensor\(\w+\)' of input parameter",
     # Limits that a kernel states in other words.
     r"is only used for cast to|Pad should be smaller than kernel|in the Resize operator|can be set to 1 when",

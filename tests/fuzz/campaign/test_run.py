@@ -135,3 +135,11 @@ def test_generated_cases_and_findings_replay(tmp_path):
     done = fuzz("replay", "before", "--out", "after", cwd=tmp_path)
     assert done.returncode == 0 and f"fixed       {finding['id']}" in done.stdout
     assert [each["id"] for each in report(tmp_path / "after")["fixed"]] == [finding["id"]]
+
+
+def test_an_old_release_gets_the_cases_of_newer_opsets_at_its_own(tmp_path):
+    arguments = ["--backend", "onnxruntime==1.20.1", "--ops", "Neg", "--dtypes", "float32", "--max-nodes", 1]
+    fuzz("run", *arguments, "--cases", 320, "--seed", 1, "--jobs", 1, cwd=tmp_path)
+    report = json.loads((tmp_path / "fuzz-out/report.json").read_text())
+    assert any("opset" in each["id"] for each in report["gaps"])
+    assert report["backends"]["onnxruntime"]["unsupported"] == 0

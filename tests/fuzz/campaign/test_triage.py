@@ -80,3 +80,15 @@ def test_a_saved_finding_that_now_fails_in_another_way_loses_its_id(judge):
     crash = Verdict("failed", Failure("crash", "run", "it died", "optimized"))
     assert refiled(Stated("old", bug), judge, case, judge(case)).id == "old"
     assert refiled(Stated("old", bug), judge, case, crash) is None
+
+
+def test_a_frequent_bug_is_seldom_minimized_and_hides_no_other_in_its_nodes(judge):
+    found, runs = [], []
+    triage = Triage(judge, (), lambda: False, found.append)
+    for _ in range(8):
+        case, before = cumsum("reverse = 1"), judge.runs
+        assert triage.explain(case, judge(case, ["unoptimized"])) == found[0].id
+        runs.append(judge.runs - before)
+    assert max(runs[3:]) < runs[2] / 2
+    other = cumsum("exclusive = 1")
+    assert triage.explain(other, judge(other, ["unoptimized"])) == found[1].id
