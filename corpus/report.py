@@ -155,12 +155,13 @@ class Entry:
         return self.status == "new"
 
     @property
-    def rank(self) -> tuple[int, bool, bool, int]:
+    def rank(self) -> tuple[int, bool, bool, bool, int]:
         """A sort key that puts the worst first."""
         return (
             (*SEVERITIES, self.severity).index(self.severity),
             not self.is_new,
             not self.regression,
+            not self.minimized,
             -self.count,
         )
 

@@ -26,6 +26,7 @@ from corpus.dtypes import (
 from corpus.graph import Array
 
 _SUPPORTED = frozenset(ALL_DTYPES)
+_FLUSHED_TERM = 2.0**24  # the largest number that a flushed coefficient is taken to multiply
 
 
 class NoVerdict(Exception):
@@ -225,6 +226,9 @@ class Value:
         err = size_a * b.err + size_b * self.err + self.err * b.err
         # A compiler may regroup the factors of a chain, and two such large ones would overflow.
         err = np.where(np.maximum(size_a, size_b) > format_of(self.dtype).max ** 0.5, np.inf, err)
+        # It may also fold one factor into the constants that made the other, and flush what comes of that.
+        if self.dtype != FLOAT16:
+            err = err + (err > 0) * (format_of(self.dtype).tiny * _FLUSHED_TERM)
         return rounded(
             self.dtype,
             self.data * b.data,

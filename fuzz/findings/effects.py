@@ -29,6 +29,7 @@ _OPENING = re.compile(
     r"|Check failed:( \(.*\) is false:| .*? :)?) +)+"
 )
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
+_CHECK = re.compile(r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false")
 # Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
@@ -89,4 +90,6 @@ def whole_clause(message: str, room: int) -> str:
         is_telling = len(re.findall(r"\b[A-Za-z_]{2,}\b", clause)) > (1 if clause is sentence else 3)
         if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):
             return clause
-    return ""
+    check = _CHECK.search(message)
+    words = f"the check `{next(filter(None, check.groups()))}` fails" if check else ""
+    return words if len(words) <= room else ""

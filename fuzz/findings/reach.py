@@ -1,5 +1,6 @@
 """Say which other sizes, types and opsets a failure reaches."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,14 +10,17 @@ from corpus.finding import Finding
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.graphs.converting import at_opset, retyped
-from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.cut import Draft, draft_of, with_leaves
 from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import main_input
+from fuzz.grouping.conditions import nodes_in
 from fuzz.judging.judge import Judge
 from fuzz.minimize.everyday import at_other_sizes
 from oracles.evaluate import Trace
 from reports.wording import listed
 
+CONSTANT, DEFAULT = "constant", "default"  # the topics of two notes that a title draws on
+_COUNT = re.compile(r"_(ratio|size|dim)$")
 _FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
 
 
@@ -42,8 +46,36 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
         )
 
 
+def _passes(finding: Finding, judge: Judge, draft: Draft) -> bool:
+    candidate = draft.traced()
+    if not candidate or invalidity(candidate.case.model):
+        return False
+    return judge(candidate, {finding.failure.config}).status == "passed"
+
+
+def _settings(finding: Finding, judge: Judge, trace: Trace) -> None:
+    """Two triggers that no condition states: an optional input that is not constant, and a default."""
+    draft, conditions = draft_of(trace), finding.pattern.conditions
+    for at in nodes_in(trace).values():
+        for each in at.operands:
+            is_needed = any(condition[:2] == (each.formal, "set") for condition in conditions)
+            if is_needed and each.tensor in trace.graph.inputs and len(trace.graph.inputs) > 1:
+                values = {each.tensor: [feed[each.tensor] for feed in draft.feeds]}
+                if _passes(finding, judge, with_leaves(draft, values, values)):
+                    finding.notes[CONSTANT] = f"It passes if {each.formal} is a constant."
+        if any(each.name != "config" for each in conditions) or len(trace.graph.operators()) > 1:
+            continue
+        # A count whose default is 0 is left for the kernel to work out, which takes other code.
+        unset = (name for name, value in at.spec.defaults.items() if value == 0 and name not in at.node.attrs)
+        for name in filter(_COUNT.search, unset):
+            if _passes(finding, judge, at.edited(attrs={**at.node.attrs, name: 2})):
+                finding.notes[DEFAULT] = f"It passes with {name}=2."
+
+
 def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     """Add a note on sizes, on types and on opsets. A slow compiler is asked about only a few of each."""
+    if judge.backend.front_end.reads_onnx:
+        _settings(finding, judge, trace)
     _sizes(finding, judge, trace)
     graph, draft = trace.graph, draft_of(trace)
     brief = judge.backend.slow or finding.failure.kind == "crash"

@@ -1,6 +1,7 @@
 """What triggers a failure, in a few words for a title."""
 
 import re
+from collections.abc import Iterable
 
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
@@ -8,16 +9,20 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import TYPE_ATTRIBUTES
 from corpus.pattern import Condition
 from corpus.schema import schema
+from fuzz.findings.particulars import particular
+from fuzz.findings.reach import CONSTANT, DEFAULT
 from fuzz.findings.severity import has_huge_values
+from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.conditions import kind_for
+from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
 from fuzz.grouping.program_patterns import PHRASES
 from reports.wording import attribute, listed
 
 _LONGEST_VALUE = 24
+_UNNAMED = Condition("inputs", "unnamed")
 
 
 def _setting(node: Node, name: str, graph: Graph) -> str:
@@ -34,11 +39,39 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
     return f"{name}={word}" if 0 < len(text) <= _LONGEST_VALUE else name
 
 
+def _skipped(nodes: Iterable[Node], graph: Graph) -> str:
+    """The name in the spec of the last input that is given as an empty string."""
+    for node in nodes:
+        if "" in node.inputs and (spec := schema(node.operator, graph.opset)):
+            return spec.input_name(max(i for i, name in enumerate(node.inputs) if not name))
+    return ""
+
+
+def _particulars(finding: Finding) -> list[str]:
+    """Of the minimal form, and only if the form that is shown has them too."""
+
+    def of(form: Finding) -> list[str]:
+        trace = Draft(form.case.graph, form.case.inputs).traced()
+        return [particular(at) for at in nodes_in(trace).values()] if trace else []
+
+    shown = of(finding)
+    return [each for each in (of(finding.smallest) if finding.smallest else shown) if each and each in shown][
+        :1
+    ]
+
+
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
     is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
     if is_setting and condition.label in nodes:
+        if finding.notes.get(CONSTANT, "").startswith(f"It passes if {condition.name} "):
+            return f"with non-constant {condition.name}"
         return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
+    if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
+        return f'with "" for its optional input {skipped}'
+    if condition.name == "Constant":
+        spellings = (key for node in finding.case.graph.nodes if node.op == "Constant" for key in node.attrs)
+        return f"with a Constant given as {next((e for e in spellings if e != 'value'), condition.value)}"
     if condition == Condition("values", "huge") and not has_huge_values(finding):
         return "at the limits of an 8-bit type"
     words = kind_for(condition).words(condition, finding)
@@ -53,7 +86,7 @@ def example_words(finding: Finding) -> str:
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
     if bodies := node.subgraphs:
         inner = list(dict.fromkeys(op for body in bodies for op in body.operators()))
-        return f"with {listed(inner[:2])} in its body" if inner else "with a body that only passes values on"
+        return f"with {listed(inner[:2])} in its body" if inner else "with a body that computes nothing"
     spec = schema(node.operator, graph.opset)
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
@@ -98,7 +131,7 @@ def sole_expression(finding: Finding) -> str:
 
 def _left_out(finding: Finding) -> list[str]:
     """An input that is skipped before a later one. The minimizer cannot always prove an error needs it."""
-    graph, is_stated = finding.case.graph, Condition("inputs", "unnamed") in finding.pattern.conditions
+    graph, is_stated = finding.case.graph, _UNNAMED in finding.pattern.conditions
     node = graph.nodes[finding.culprit]
     spec = schema(node.operator, graph.opset)
     if is_stated or finding.gap or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
@@ -128,10 +161,12 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
     phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
     if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
         phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
-    elif "It passes with" in finding.notes.get("opset", ""):
+    elif re.search(r"fails with opset \d+\. It passes", finding.notes.get("opset", "")):
         phrases.append(f"at opset {finding.case.graph.opset}")
     if finding.minimized and finding.setup.front_end.reads_onnx:
-        phrases += _left_out(finding)
+        phrases += _left_out(finding) + _particulars(finding) * (not finding.gap)
+        if unset := re.match(r"It passes with (\w+)=", finding.notes.get(DEFAULT, "")):
+            phrases.append(f"with the default {unset[1]}")
     if not phrases and not (finding.blame or finding.gap or finding.setup.source):
         phrases = [example_words(finding)]
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]

@@ -22,3 +22,13 @@ def test_a_fraction_may_be_rounded_together_with_the_bias(name):
     assert not expected["t"].value.any() and not expected["t"].bound.any()
     folded = (bias + feed["f"]) - bias
     assert folded != feed["f"] and not expected["y"].wrong_elements(folded).any()
+
+
+def test_a_tiny_factor_may_be_folded_into_a_scale_and_flushed():
+    one, tiny = np.ones(1, np.float32), np.finfo(np.float32).tiny
+    text = """(float[1,1] x, float[1] one, float[1] zero, float[1] c) => (float[1,1] y)
+        { t = BatchNormalization(x, one, one, zero, one) y = Mul(c, t) }"""
+    feed = {"x": 8 * one[None], "one": one, "zero": 0 * one, "c": tiny * one}
+    expected = traced(text, feed).case.expected[0]["y"]
+    assert not expected.wrong_elements(tiny * one[None]).any()
+    assert expected.wrong_elements(np.float32([[1e-20]])).all()

@@ -1,0 +1,101 @@
+"""What is remarkable about a minimal case, beyond the conditions that tell bugs apart.
+
+The minimizer removes what a failure does not need. So an edge case that is left, such as a loop that never
+runs, is most likely the trigger. Each phrase states a fact of the case, and serves only its title.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from corpus.graph import Graph
+from fuzz.grouping.conditions import NodeInCase
+
+_ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
+
+
+def _given(at: NodeInCase) -> dict[str, np.ndarray]:
+    return {each.formal: each.values[0].data for each in at.inputs}
+
+
+def _resize(at: NodeInCase) -> Iterator[str]:
+    before, after = (at.trace.values[0][name].shape for name in (at.node.inputs[0], at.node.outputs[0]))
+    changed = [name for name, old, new in zip(("batch", "channel"), before, after) if old != new]
+    if len(before) > 3 and changed:
+        yield f"along the {changed[-1]} axis"
+    elif "scales" in (given := _given(at)) and given["scales"].size == len(before):
+        yield from ["to a size that is rounded down"] * bool((given["scales"] * before % 1).any())
+
+
+def _suppression(at: NodeInCase) -> Iterator[str]:
+    given = _given(at)
+    if "score_threshold" not in given:
+        yield from ["for a score of 0 or less"] * bool((given["scores"] <= 0).any())
+    elif (given["scores"] == given["score_threshold"]).any():
+        yield "for a score equal to the threshold"
+
+
+def _returned(body: Graph) -> Iterator[str]:
+    made = body.producers().keys() | body.constants.keys()
+    for name in body.outputs:
+        if name not in made:
+            yield f"with a body that returns {'its own input' if name in body.inputs else 'an outer value'}"
+
+
+def _loop(at: NodeInCase) -> Iterator[str]:
+    given = _given(at)
+    if given.get("M", 1) <= 0 or not given.get("cond", True):
+        yield "with zero iterations"
+    yield from _control(at)
+
+
+def _control(at: NodeInCase) -> Iterator[str]:
+    return (phrase for body in at.node.subgraphs for phrase in _returned(body))
+
+
+def _slice(at: NodeInCase) -> Iterator[str]:
+    given = _given(at)
+    sizes = np.array(given["data"].shape)[given.get("axes", np.arange(given["starts"].size))]
+    if ((given["starts"] < -sizes) | (given["starts"] > sizes)).any():
+        yield "from a start out of range"
+
+
+def _ordering(at: NodeInCase) -> Iterator[str]:
+    data = at.inputs[0].values[0].data
+    if 1 < data.size <= 4 and np.unique(data).size < data.size:
+        yield "on equal elements"
+
+
+def _rounding(at: NodeInCase) -> Iterator[str]:
+    if (at.inputs[0].values[0].data % 1 == 0.5).any():
+        yield "on a value halfway between two integers"
+
+
+def _dividing(at: NodeInCase) -> Iterator[str]:
+    if any((each.values[0].data < 0).any() for each in at.inputs):
+        yield "on a negative number"
+
+
+_BY_OPERATOR: _ByOperator = {
+    "Resize": _resize,
+    "NonMaxSuppression": _suppression,
+    "Loop": _loop,
+    "If": _control,
+    "Scan": _control,
+    "Slice": _slice,
+    "Round": _rounding,
+    **dict.fromkeys(("ArgMax", "ArgMin", "Hardmax", "TopK"), _ordering),
+    **dict.fromkeys(("Div", "Mod", "Pow"), _dividing),
+}
+
+
+def particular(at: NodeInCase) -> str:
+    """The most telling phrase, or an empty one."""
+    own = _BY_OPERATOR.get(at.node.operator)
+    if phrase := next(own(at), "") if own else "":
+        return phrase
+    lists = [each for each in at.parameters if each.position not in at.spec.optional]
+    if empty := [each.formal for each in lists if not each.values[0].size and at.node.op != "Resize"]:
+        return f"with an empty {empty[0]}"
+    is_folded = len(at.operands) > 1 and not at.graph.inputs
+    return "with only constant inputs" * is_folded
