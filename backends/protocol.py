@@ -10,7 +10,7 @@ from corpus.calls import Calls, ReproRequest
 from corpus.case import Case
 from corpus.dtypes import LOW_BIT
 from corpus.failure import Failure
-from corpus.front_ends import FrontEnd, OnnxModel, TorchModule, Types
+from corpus.front_ends import FrontEnd, OnnxModel, PythonSource, TorchModule, Types
 
 Settings = Mapping[str, Any]
 
@@ -123,6 +123,8 @@ class Backend:
     #: Turns a case into Python source that defines the class `Model`. The runner then has
     #: `build(module, example_inputs, **settings)`, and gets an instance of that class.
     translate: Callable[[Case, Types], str] | None = None
+    #: The library that `translate` writes for. This is not yet open to plug-ins.
+    translates_to: type[PythonSource] = TorchModule
     #: Raises `Unsupported` for a case beyond a limit that the compiler documents but does not enforce. Such
     #: a case still runs, outside any pack, and counts as unsupported only if it fails.
     screen: Callable[[Case, Types], None] | None = None
@@ -130,6 +132,8 @@ class Backend:
     screen_values: Callable[[Case, Types], None] | None = None
     #: A backend that must get a case right before this one is blamed for it.
     control: str | None = None
+    #: Settings with which `build` leaves out what is under test. A case must be right with them too.
+    control_settings: Settings | None = None
     #: The backend with which a rewriter folds constants. What that gets wrong is not blamed on the rewriter.
     folds_with: str | None = None
     #: Backends that share kernels count as one opinion when compilers are held against each other.
@@ -168,4 +172,4 @@ class Backend:
 
     @cached_property
     def front_end(self) -> FrontEnd:
-        return TorchModule(self.translate) if self.translate else OnnxModel()
+        return self.translates_to(self.translate) if self.translate else OnnxModel()

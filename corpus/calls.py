@@ -14,7 +14,8 @@ from corpus.python_source import block, literal
 
 # The other names in a repro. A tensor that has one of them gets a numbered variable.
 _TAKEN = frozenset(
-    "binary compiled core ctypes each expected exported faulthandler feed file flags info io iree large "
+    "binary compiled core ctypes cv2 each expected exported faulthandler feed file flags info io iree large "
+    "converted interpreter jax jnp lax litert_torch net subprocess tempfile "
     "lowered main method ml_dtypes model module np onnx optimized options ort os ov print program range self "
     "session sys target torch tvm unittest vm".split()
 )
@@ -36,6 +37,8 @@ class Calls:
     control: str = ""
     #: Whether the model's constants must be stored as raw bytes, as they were in the case.
     raw_constants: bool = False
+    #: Whether the outputs are NumPy's arrays although the inputs are PyTorch's tensors.
+    gives_arrays: bool = False
 
 
 def _variables(names: Iterable[str], stem: str, others: Iterable[str] = ()) -> list[str]:
@@ -52,7 +55,8 @@ class ReproRequest:
 
     `settings` are those of the configuration that failed. `fails_everywhere` says that the others fail too.
 
-    If `is_module`, the repro has the class `Model` in place of `model`, and its inputs are PyTorch tensors.
+    If `is_module`, the repro has the case as Python: PyTorch's class `Model` with its tensors as the inputs,
+    or JAX's function `model`.
     """
 
     case: Case

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from corpus.calls import Calls
 from corpus.case import Case
 from corpus.failure import Failure
-from corpus.front_ends import FrontEnd, OnnxModel, TorchModule
+from corpus.front_ends import FrontEnd, front_end_of
 from corpus.graph import TensorType
 from corpus.pattern import Pattern
 from corpus.program import Program
@@ -43,8 +43,7 @@ class Setup:
 
     @property
     def front_end(self) -> FrontEnd:
-        source = self.source
-        return TorchModule(lambda case, types: source) if source else OnnxModel()
+        return front_end_of(self.source)
 
 
 @dataclass

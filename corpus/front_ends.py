@@ -1,4 +1,4 @@
-"""The ways in which a case reaches a compiler: as an ONNX model, or as the source of a PyTorch module."""
+"""The ways in which a case reaches a compiler: as an ONNX model, or as source code for PyTorch or JAX."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -25,6 +25,8 @@ class FrontEnd(ABC):
     loader: ClassVar[str]
     #: Whether the compiler sees the case's own operators, attributes and opset.
     reads_onnx: ClassVar[bool]
+    #: Whether a repro's inputs and outputs are PyTorch's tensors.
+    is_torch: ClassVar[bool] = False
 
     @abstractmethod
     def encode(self, case: Case, types: Callable[[], Types]) -> bytes:
@@ -45,14 +47,30 @@ class OnnxModel(FrontEnd):
 
 
 @dataclass(frozen=True)
-class TorchModule(FrontEnd):
-    """`translate` writes a class named `Model`, or raises `Unsupported`."""
+class PythonSource(FrontEnd):
+    """`translate` writes the case as Python, or raises `Unsupported`. `subject` is what that defines."""
 
     translate: Callable[[Case, Types], str]
-    loader, reads_onnx = "load_module", False
+    subject: ClassVar[str]
+    reads_onnx = False
 
     def encode(self, case: Case, types: Callable[[], Types]) -> bytes:
         return self.translate(case, types()).encode()
 
     def repro_parts(self, case: Case, writer: Writer) -> ReproParts:
-        return ReproParts(self.encode(case, dict).decode(), "", ["Model()", "inputs"])
+        return ReproParts(self.encode(case, dict).decode(), "", [self.subject, "inputs"])
+
+
+class TorchModule(PythonSource):
+    loader, subject, is_torch = "load_module", "Model()", True
+
+
+class JaxFunction(PythonSource):
+    loader, subject = "load_function", "model"
+
+
+def front_end_of(source: str | None) -> FrontEnd:
+    """For a case that has been translated already, unless `source` is None."""
+    if not source:
+        return OnnxModel()
+    return (JaxFunction if source.startswith("import jax\n") else TorchModule)(lambda case, types: source)

@@ -40,8 +40,11 @@ class Script(NamedTuple):
 def _directly(finding: Finding, calls: Calls, writer: Writer, whole: bool) -> str:
     """Unless it is to be `whole`, the script ends at the call that fails."""
     case, failure, is_module = finding.case, finding.failure, bool(finding.setup.source)
-    array = writer.torch_tensor if is_module else writer.array
-    assertions = Assertions(finding, writer, torch=is_module and not finding.setup.rewriter)
+    is_torch = finding.setup.front_end.is_torch
+    array = writer.torch_tensor if is_torch else writer.array
+    assertions = Assertions(
+        finding, writer, torch=is_torch and not (finding.setup.rewriter or calls.gives_arrays)
+    )
     runs = bool(calls.run) and (whole or is_module or failure.stage not in ("import", "compile"))
     steps = []
     for index, feed in enumerate(case.inputs[: failure.input_set + 1]):

@@ -86,7 +86,7 @@ class _Server:
     def parameters(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
         """Describe the settings of `build`, which are its parameters after those that hold the case."""
         every = list(inspect.signature(self.runner.build).parameters.values())
-        every = every[2 if request["loader"] == "load_module" else 1 :]
+        every = every[1 if request["loader"] == "load_model" else 2 :]
         named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
         required = [each.name for each in named if each.default is each.empty]
         takes_any = any(each.kind is each.VAR_KEYWORD for each in every)
@@ -96,13 +96,21 @@ class _Server:
         return (arrays[0].tobytes(),)
 
     def load_module(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, ...]:
+        source, examples = self._load_source(request, arrays)
+        return source.Model(), examples
+
+    def load_function(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, ...]:
+        source, examples = self._load_source(request, arrays)
+        return source.model, examples
+
+    def _load_source(self, request: dict[str, Any], arrays: list[np.ndarray]) -> tuple[Any, list[np.ndarray]]:
         # Each module gets a real file with a new name, since PyTorch's tracers read and cache its source.
         for old in Path().glob("case*.py"):
             old.unlink()
         self.sources += 1
         path = Path(f"case{os.getpid()}_{self.sources}.py").resolve()
         path.write_bytes(arrays[0].tobytes())
-        return _load("fuzz_case", str(path)).Model(), [a.copy() for a in arrays[1 : 1 + request["inputs"]]]
+        return _load("fuzz_case", str(path)), [a.copy() for a in arrays[1 : 1 + request["inputs"]]]
 
     def run(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
         arguments, passes = getattr(self, request["loader"])(request, arrays), None

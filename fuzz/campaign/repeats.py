@@ -10,7 +10,7 @@ from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import Matcher
 
 _PROOFS = 3  # cases in a row that must be minimized to a bug before its pattern is trusted
-_MOST_TRUSTED = 16  # cases between two that are minimized
+_MOST_TRUSTED = 32  # cases between two that are minimized
 
 
 @dataclass
@@ -31,7 +31,8 @@ class Repeats:
     """Each case that is minimized to the bug whose pattern it holds lets more such cases go on trust.
 
     One that is minimized to another bug ends the trust. A case with a type, an attribute or any other
-    condition that the proved cases lacked is never trusted, since that may select other code.
+    condition that the proved cases lacked may select other code, so it is trusted only for an error whose
+    words name its cause.
     """
 
     def __init__(self) -> None:
@@ -45,7 +46,8 @@ class Repeats:
     def trusted(self, matcher: Matcher, failure: Failure, fails: Callable[[set[Node]], bool]) -> Bug | None:
         """The bug that the case is taken to show. `fails` says whether some nodes fail alike on their own."""
         for bug, record, nodes in self._matches(matcher, failure):
-            if record.credit and matcher.conditions(nodes) <= record.conditions and fails(nodes):
+            is_familiar = bug.names_cause or matcher.conditions(nodes) <= record.conditions
+            if record.credit and is_familiar and fails(nodes):
                 record.credit -= 1
                 return bug
         return None
@@ -59,5 +61,5 @@ class Repeats:
                 records[bug] = _Record()
                 continue
             record.streak += 1
-            record.credit = min(2 * record.streak, _MOST_TRUSTED) if record.streak >= _PROOFS else 0
+            record.credit = min(4 * record.streak, _MOST_TRUSTED) if record.streak >= _PROOFS else 0
             record.conditions |= matcher.conditions(nodes)

@@ -113,7 +113,8 @@ class Triage:
         nodes = matcher.nodes(bug.pattern)
         if nodes and (rest := cut(trace, nodes).traced()):
             with suppress(Stopped, Unfiled):
-                again = self._judge(rest, {failure.config} if self._judge.backend.slow else None)
+                configs = {failure.config} if self._judge.backend.slow else self._judge.configs_for(rest)
+                again = self._judge(rest, configs)
                 if again.status == "failed":
                     self.explain(rest, again)
         return self._bugs[bug]
@@ -124,7 +125,7 @@ class Triage:
         if failure.kind == "timeout":
             return self._hang(trace, verdict)
         if not judge.backend.slow or failure.kind == "crash":
-            again = judge(trace)
+            again = judge(trace, verdict.configs or None)
             if again.status != "failed":
                 return self._flaky(trace, verdict)
             verdict = again  # an earlier case may have damaged the process in which this one first ran

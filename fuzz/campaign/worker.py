@@ -1,5 +1,6 @@
 """A worker: it takes tasks, generates their cases, and says what it found."""
 
+import gc
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -29,6 +30,7 @@ class Worker:
     """`tell` sends an event to the coordinator, and `interrupted` says that the run must end at once."""
 
     def __init__(self, plan: Plan, tell: Callable[[Event], None], interrupted: Callable[[], bool]) -> None:
+        gc.set_threshold(50_000)  # cases and candidates are many short-lived objects, with few cycles
         self._generators = {
             e.label: CaseGenerator(plan.options_for(e.label), plan.seed, plan.like, plan.aim)
             for e in plan.targets

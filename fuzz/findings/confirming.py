@@ -119,7 +119,7 @@ def repro_complaint(finding: Finding, judge: Judge, anew: bool = True) -> str | 
 
 def _failing_output(finding: Finding, judge: Judge, anew: bool) -> str | None:
     target, files = judge.target, repro_files(finding, title(finding))
-    anew = anew and judge.backend.front_end.reads_onnx  # starting PyTorch would cost as much as minimizing
+    anew = anew and not judge.backend.front_end.is_torch  # starting PyTorch would cost as much as minimizing
     if not anew and judge.session.forks and finding.failure.kind != "timeout":
         failure = judge.session.script_failure("repro.py", files, _REPRO_START)
         return f"{failure.log}\n{failure.message}" if failure else None

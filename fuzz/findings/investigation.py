@@ -44,6 +44,8 @@ def minimizer_for(
     only = judge.configs_showing(failure)
     thorough = not judge.backend.slow and failure.kind not in ("timeout", "crash")
 
+    limit = limit or (None if steady or failure.kind == "timeout" else judge.brief_limit)
+
     def judged(candidate: Trace) -> Verdict:
         found = judge(candidate, only, limit)
         is_other = steady and found.status == "failed" and not found.fails_like(failure)

@@ -35,7 +35,7 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
         for candidate in filter(None, (each.traced() for each in drafts)):
             shape = list(candidate.values[0][name].shape)
             if all(shape not in each for each in groups.values()) and not invalidity(candidate.case.model):
-                verdict = judge(candidate, {finding.failure.config})
+                verdict = judge(candidate, {finding.failure.config}, judge.brief_limit)
                 if not verdict.failure or verdict.fails_like(finding.failure):
                     groups.get(verdict.status, []).append(shape)
                 break
@@ -50,7 +50,7 @@ def _passes(finding: Finding, judge: Judge, draft: Draft) -> bool:
     candidate = draft.traced()
     if not candidate or invalidity(candidate.case.model):
         return False
-    return judge(candidate, {finding.failure.config}).status == "passed"
+    return judge(candidate, {finding.failure.config}, judge.brief_limit).status == "passed"
 
 
 def _settings(finding: Finding, judge: Judge, trace: Trace) -> None:
@@ -89,7 +89,7 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
                 and candidate.case.model != trace.case.model
                 and not invalidity(candidate.case.model)
             ):
-                verdict = judge(candidate, {finding.failure.config})
+                verdict = judge(candidate, {finding.failure.config}, judge.brief_limit)
                 if not verdict.failure or verdict.fails_like(finding.failure):
                     groups.get(verdict.status, []).append(name)
         fails, passes = (", ".join(sorted(map(str, groups[key]))) for key in ("failed", "passed"))

@@ -17,7 +17,7 @@ from reports.wording import listed
 
 _LONGEST, _LONGEST_WITH_CAUSE = 120, 150
 # Calls that mostly just prepare an operand.
-_INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor"}
+_INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor", "jnp.array", "jnp.arange"}
 _COMPILERS = {
     "torch-compile": "torch.compile",
     "torch-aoti": "AOTInductor",
@@ -26,6 +26,8 @@ _COMPILERS = {
     "executorch": "ExecuTorch",
     "openvino": "OpenVINO",
     "tvm": "TVM",
+    "xla": "jax.jit",
+    "litert": "LiteRT",
 }
 # What is at fault if the failure goes away with one of these options, or shows only in this stage.
 _PLACES = {
@@ -42,9 +44,11 @@ _CALLS = {"getitem": "indexing", "setitem": "an indexed write", "apply": "a cust
 
 
 def _calls(source: str) -> list[str]:
-    """The functions, methods and operators in `forward`."""
-    body = source.partition("def forward")[2].partition("\n")[2]
-    found = re.findall(r"(?:torch\.|F\.)[\w.]+(?=\()|(?<=\.)\w+(?=\()|(?<=\S )[-+*/%@<>&|^]+(?= )", body)
+    """The functions, methods and operators in the case's own function."""
+    body = re.split(r"def (?:forward|model)\(.*\n", source)[-1]
+    found = re.findall(
+        r"(?:torch\.|F\.|jnp\.|jax\.|lax\.)[\w.]+(?=\()|(?<=\.)\w+(?=\()|(?<=\S )[-+*/%@<>&|^]+(?= )", body
+    )
     calls = [each if "." in each else f"x.{each}" if each[0].isalpha() else f"a {each} b" for each in found]
     calls += ["x[index]"] * bool(re.search(r"[\w)]\[[a-z]", body))
     return list(dict.fromkeys([each for each in calls if each not in _INCIDENTAL] or calls))

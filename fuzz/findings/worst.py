@@ -83,7 +83,7 @@ class Worsener:
     ) -> None:
         runs = self._runs // 3 if lacking else 2 * self._runs if must_worsen else self._runs
         for trace in islice(self._valid(drafts, lacking), runs):
-            verdict = self._judge(trace, self._judge.configs_showing(self.failure))
+            verdict = self._judge(trace, self._judge.configs_showing(self.failure), self._judge.brief_limit)
             failure = verdict.failure if verdict.status == "failed" else None
             if not failure or failure.config != self.failure.config:
                 continue

@@ -129,6 +129,11 @@ class Judge:
         """The usual seconds for one run."""
         return statistics.median(self._times) if self._times else 0.0
 
+    @property
+    def brief_limit(self) -> float:
+        """For a variation on a small case that did not hang. One that takes longer is not worth the wait."""
+        return min(self.session.timeout, 2 + 100 * self.pace)
+
     def configs_for(self, trace: Trace) -> list[str]:
         """Without the occasional configurations that could not matter to the case."""
         usual, occasional = self.target.usual_configs, self.backend.occasional
@@ -200,6 +205,8 @@ class Judge:
         if not stands and (limit := self.limit_met(trace, failure)):
             return Verdict("unsupported", Failure("error", "limit", limit))
         wrong_before = self.control and not self.control(trace).clean
+        if settings := self.backend.control_settings:
+            wrong_before = self.one(self.encode(trace), trace.case, "", settings).status != "passed"
         return Verdict("undecided") if wrong_before or self._misfolds(trace) else None
 
     def limit_met(self, trace: Trace, failure: Failure | None = None) -> str | None:

@@ -1,7 +1,8 @@
 """Einsum and Det."""
 
-from backends.pytorch.expressions import Tensor, call, torch_type
+from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form, template
+from backends.translation.expressions import Tensor, call
 from corpus.dtypes import is_float
 
 template(Det="torch.linalg.det({})")

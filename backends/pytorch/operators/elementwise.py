@@ -3,8 +3,9 @@
 from functools import partial, reduce
 from typing import Any
 
-from backends.pytorch.expressions import Tensor, call, literal, torch_type
+from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form, same_name, template
+from backends.translation.expressions import Tensor, call, literal
 
 _ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"}
 _COMPARISONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}

@@ -1,7 +1,7 @@
 """Transcendental functions and activations."""
 
-from backends.pytorch.expressions import Tensor, call, need
 from backends.pytorch.registry import form, same_name
+from backends.translation.expressions import Tensor, call, need
 
 same_name("torch", "Exp Log Sqrt Sigmoid Expm1 Log1p Erf")
 same_name("torch", "Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh")

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from backends.pytorch.expressions import Tensor, call, ints, need, reshaped, sliced, static, torch_type
-from backends.pytorch.registry import Let, form
+from backends.pytorch.expressions import torch_type
+from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call, ints, need, reshaped, sliced, static
+from backends.translation.forms import Let
 from corpus.dtypes import INT64
 
 _REDUCTIONS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin", "mean": "mean"}

@@ -1,7 +1,9 @@
 """Operators that move blocks between axes, centre a window, or reread bits."""
 
-from backends.pytorch.expressions import Tensor, ints, need, padded, reshaped, static, torch_type
+from backends.pytorch.expressions import padded, torch_type
 from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, reshaped
+from backends.translation.shapes import centred
 
 
 @form("DepthToSpace")
@@ -25,13 +27,7 @@ def space_to_depth(x: Tensor, blocksize: int, mode: str = "DCR") -> str:
 
 @form("CenterCropPad")
 def center_crop_pad(x: Tensor, shape: Tensor, axes: list[int] | None = None) -> str:
-    widths = [(0, 0)] * x.rank
-    for axis, size in zip(axes or range(x.rank), ints(shape)):
-        need(static([x.shape[axis]]), "CenterCropPad on an axis whose size varies")
-        missing = size - x.shape[axis]
-        before = int(missing / 2)
-        widths[axis] = before, missing - before
-    return padded(x, widths)
+    return padded(x, centred(x, shape, axes))
 
 
 form("BitCast")(lambda x, to: f"{x}.view({torch_type(to)})")

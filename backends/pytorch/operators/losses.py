@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from backends.pytorch.expressions import Tensor, call
 from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call
 from corpus.dtypes import INT64
 
 

@@ -1,7 +1,7 @@
 """Matrix products."""
 
-from backends.pytorch.expressions import Tensor, call
 from backends.pytorch.registry import form, template
+from backends.translation.expressions import Tensor, call
 
 template(MatMul="{} @ {}")
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from backends.pytorch.expressions import Tensor, call, need, product, torch_type
-from backends.pytorch.registry import Let, form
+from backends.pytorch.expressions import torch_type
+from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call, need, product
+from backends.translation.forms import Let
 
 
 def _along_axis(text: str, x: Tensor, axis: int | None = None, *, opset: int) -> str:

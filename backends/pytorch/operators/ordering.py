@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from backends.pytorch.expressions import Tensor, call, dims, ints, padded, sliced, torch_type
+from backends.pytorch.expressions import padded, torch_type
 from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call, dims, ints, sliced
 
 
 @form("TopK")

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from backends.pytorch.expressions import Tensor, call, need, padded, product, reshaped, static
-from backends.pytorch.operators.windows import Windows, over
-from backends.pytorch.registry import Let, form
+from backends.pytorch.expressions import padded
+from backends.pytorch.operators.windows import function_for, keywords_for
+from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call, product, reshaped
+from backends.translation.forms import Let
+from backends.translation.windows import Windows, over, overhang, whole_padding
 from corpus.dtypes import limits
 
 
@@ -15,23 +18,6 @@ def _is_plain(windows: Windows) -> bool:
     """PyTorch's pools pad both ends alike, by at most half the kernel."""
     small = all(2 * pad <= size for (pad, _), size in zip(windows.widths, windows.kernel))
     return windows.symmetric and small
-
-
-def _overhang(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, int]]:
-    """Returns the extra padding for the windows of `ceil_mode`. No window may start in the end padding."""
-    if not ceil_mode:
-        return [(0, 0)] * len(windows.kernel)
-    need(static(x.shape[2:]), "ceil_mode with this padding, on an axis whose size varies")
-    widths, axes = [], zip(x.shape[2:], windows.strides, windows.extents, windows.widths)
-    for size, stride, extent, (before, after) in axes:
-        slack = before + size + after - extent
-        more = -slack % stride
-        widths.append((0, more if slack + more < before + size else 0))
-    return widths
-
-
-def _whole(x: Tensor, windows: Windows, ceil_mode: int) -> list[tuple[int, int]]:
-    return [(a, b + more) for (a, b), (_, more) in zip(windows.widths, _overhang(x, windows, ceil_mode))]
 
 
 def _taps(image: str, windows: Windows) -> tuple[str, list[int]]:
@@ -43,8 +29,8 @@ def _taps(image: str, windows: Windows) -> tuple[str, list[int]]:
 
 
 def _pool(name: str, image: Tensor | str, windows: Windows, padding: bool, **more: Any) -> str:
-    keywords = {**windows.keywords(padding), "stride": windows.strides, **more}  # by default, the kernel
-    return call(windows.function(name), image, windows.kernel, **keywords)
+    keywords = {**keywords_for(windows, padding), "stride": windows.strides, **more}  # by default, the kernel
+    return call(function_for(windows, name), image, windows.kernel, **keywords)
 
 
 @form("MaxPool")
@@ -60,7 +46,9 @@ def max_pool(
 ) -> list[str]:
     windows = over(x, kernel_shape, **attrs)
     if not _is_plain(windows):
-        image = padded(x, _whole(x, windows, ceil_mode), value=-np.inf if x.is_float else limits(x.dtype).min)
+        image = padded(
+            x, whole_padding(x, windows, ceil_mode), value=-np.inf if x.is_float else limits(x.dtype).min
+        )
         return [_pool("max_pool", image, windows, False)]
     ceil = bool(ceil_mode) or None
     if outputs == 1 or storage_order:
@@ -82,8 +70,8 @@ def average_pool(
         ceil, counted = bool(ceil_mode) or None, None if count_include_pad else False
         return _pool("avg_pool", x, windows, True, ceil_mode=ceil, count_include_pad=counted)
     ones = padded(f"torch.ones_like({x})", windows.widths, value=1 if count_include_pad else None)
-    counts, axes = _taps(padded(ones, _overhang(x, windows, ceil_mode)), windows)
-    taps, _ = _taps(padded(x, _whole(x, windows, ceil_mode)), windows)
+    counts, axes = _taps(padded(ones, overhang(x, windows, ceil_mode)), windows)
+    taps, _ = _taps(padded(x, whole_padding(x, windows, ceil_mode)), windows)
     return f"{taps}.sum({axes}) / {counts}.sum({axes})"
 
 
@@ -91,7 +79,7 @@ def average_pool(
 def lp_pool(x: Tensor, *, kernel_shape: Sequence[int], p: int = 2, ceil_mode: int = 0, **attrs: Any) -> str:
     """`F.lp_pool2d` has no padding or dilation, and takes no absolute value."""
     windows = over(x, kernel_shape, **attrs)
-    taps, axes = _taps(padded(x, _whole(x, windows, ceil_mode)), windows)
+    taps, axes = _taps(padded(x, whole_padding(x, windows, ceil_mode)), windows)
     return call("torch.linalg.vector_norm", taps, p, dim=axes)
 
 

@@ -2,8 +2,9 @@
 
 from onnx import TensorProto, helper
 
-from backends.pytorch.expressions import Tensor, reshaped, sliced, torch_type
+from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, reshaped, sliced
 from corpus.dtypes import FLOAT32, FLOAT64, INT32, limits
 
 
@@ -17,7 +18,7 @@ def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
     else:
         # Use the parameter's own length: at some input sizes it is 1, and applies to the whole tensor.
         code = reshaped(parameter, [parameter.shape[0]] + [1] * (x.rank - 1 - axis % x.rank))
-    return Tensor(code, parameter.dtype, x.shape)
+    return parameter.as_(code, x.shape)
 
 
 @form("QuantizeLinear")

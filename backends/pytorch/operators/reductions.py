@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from backends.pytorch.expressions import Ints, Tensor, call, ints, need, product, torch_type
+from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form
+from backends.translation.expressions import Ints, Tensor, call, ints, need, product
 
 Rule = Callable[..., str]
 
@@ -17,7 +18,7 @@ def _reduce(
     if not chosen and not noop_with_empty_axes:
         chosen = list(range(x.rank))
     if not chosen:  # PyTorch reads an empty list as all axes, so reduce a new axis of size 1
-        return rule(Tensor(f"{x}.unsqueeze(0)", x.dtype, (1, *x.shape)), [0])
+        return rule(x.as_(f"{x}.unsqueeze(0)", (1, *x.shape)), [0])
     return rule(x, chosen, keepdim=True if keepdims else None)
 
 

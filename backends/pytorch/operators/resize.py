@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from backends.pytorch.expressions import Tensor, call, dims, need, static
 from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call, dims, need, static
 
 # By ONNX's mode, transformation and rounding: PyTorch's mode for each number of axes, and `align_corners`.
 _LINEAR = ("linear", "bilinear", "trilinear")

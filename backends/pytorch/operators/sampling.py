@@ -1,7 +1,7 @@
 """Operators that read an image at computed points."""
 
-from backends.pytorch.expressions import Tensor, call, dims, need
 from backends.pytorch.registry import form
+from backends.translation.expressions import Tensor, call, dims, need
 
 
 @form("GridSample")

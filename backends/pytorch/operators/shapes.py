@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from backends.pytorch.expressions import (
+from backends.pytorch.expressions import padded, torch_type
+from backends.pytorch.registry import form, template
+from backends.translation.expressions import (
     Dim,
     Ints,
     Size,
@@ -12,17 +14,14 @@ from backends.pytorch.expressions import (
     call,
     dims,
     ints,
-    padded,
     product,
     reshaped,
     sliced,
     static,
-    torch_type,
 )
-from backends.pytorch.registry import Let, form, template
+from backends.translation.forms import Let
+from backends.translation.shapes import ENDLESS, pad_widths, target_shape
 from corpus.graph import Array
-
-_ENDLESS = 2**31 - 1  # exporters write this, or more, for "to the end"
 
 template(Identity="{}.clone()", Size="torch.full((), {}.numel(), dtype=torch.int64)")
 
@@ -52,14 +51,7 @@ def shape_(x: Tensor, start: int = 0, end: int | None = None) -> str:
 
 @form("Reshape")
 def reshape(x: Tensor, shape: Tensor, allowzero: int = 0) -> str:
-    """Unless `allowzero`, a size of 0 stands for the input's, and a size that varies may be 0."""
-    sizes = dims(shape)
-    for axis, (size, own) in enumerate(zip(sizes, () if allowzero else x.shape)):
-        if size == 0:
-            sizes[axis] = own
-        elif isinstance(size, Size) and size != own:
-            sizes[axis] = Size(f"({size} or {own})")
-    return reshaped(x, sizes)
+    return reshaped(x, target_shape(x, shape, allowzero))
 
 
 @form("Flatten")
@@ -127,8 +119,8 @@ def split_(
 
 
 def _span(start: Dim, end: Dim, step: int) -> str:
-    first = "" if start == 0 or (isinstance(start, int) and start <= -_ENDLESS) else start
-    last = "" if isinstance(end, int) and end >= _ENDLESS else end
+    first = "" if start == 0 or (isinstance(start, int) and start <= -ENDLESS) else start
+    last = "" if isinstance(end, int) and end >= ENDLESS else end
     return f"{first}:{last}:{step if step > 1 else ''}"
 
 
@@ -158,11 +150,7 @@ def pad(
     mode: str = "constant",
     value: float = 0.0,
 ) -> str:
-    amounts = dims(pads) if mode == "constant" else ints(pads)
-    chosen = range(x.rank) if axes is None else ints(axes)
-    widths = [(0, 0)] * x.rank
-    for axis, before, after in zip(chosen, amounts, amounts[len(chosen) :]):
-        widths[axis] = before, after
+    widths = pad_widths(x, dims(pads) if mode == "constant" else ints(pads), axes)
     if mode != "constant":
         return _copy_pad(x, widths, mode)
     fill = value if constant_value is None else constant_value.number
@@ -174,7 +162,7 @@ def pad(
 
 def _copy_pad(x: Tensor, widths: list[tuple[int, int]], mode: str) -> str:
     """`F.pad` copies only along the last one to three axes, by limited amounts. Indexing does the rest."""
-    cuts = {i: _span(max(-a, 0), b if b < 0 else _ENDLESS, 1) for i, (a, b) in enumerate(widths)}
+    cuts = {i: _span(max(-a, 0), b if b < 0 else ENDLESS, 1) for i, (a, b) in enumerate(widths)}
     result = sliced(x, {axis: span for axis, span in cuts.items() if span != "::"})
     sizes = [size + min(a, 0) + min(b, 0) for size, (a, b) in zip(x.shape, widths)]
     widths = [(max(a, 0), max(b, 0)) for a, b in widths]

@@ -1,4 +1,4 @@
-"""Work out shape operands while translating, since PyTorch takes them as Python numbers.
+"""Work out shape operands while translating, since PyTorch and JAX take them as Python numbers.
 
 Only exact integer arithmetic is folded. Integers are held as Python objects, so a `Size` can be among them.
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from backends.pytorch.expressions import Size, Tensor, product, static
+from backends.translation.expressions import Size, Tensor, product, static
 from corpus.dtypes import DType, is_integer, is_signed, limits
 from corpus.graph import Array, Node
 

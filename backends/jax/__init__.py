@@ -1,0 +1,1 @@
+"""Turn a graph into the JAX source that a person would write."""

@@ -1,0 +1,1 @@
+"""What the translations of a graph into Python share, whether they call PyTorch or JAX."""
