@@ -118,6 +118,8 @@ class Backend:
     #: Whether it may compile anew for each input set. A case with several is then not packed, and runs in
     #: the last configuration.
     recompiles: bool = False
+    #: Whether it compiles for one set of sizes. A generated case then gets only its first input set.
+    fixed_sizes: bool = False
     #: Whether `build` returns a serialized ONNX model instead of a function.
     rewriter: bool = False
     #: Turns a case into Python source that defines the class `Model`. The runner then has

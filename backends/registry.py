@@ -12,6 +12,9 @@ _OTHER_NAMES = {
     "ort": "onnxruntime",
     "ov": "openvino",
     "apache-tvm": "tvm",
+    "jax": "xla",
+    "tflite": "litert",
+    "cv2": "opencv",
     "inductor": "torch-compile",
     "onnx-simplifier": "onnxsim",
 }

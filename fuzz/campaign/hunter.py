@@ -13,6 +13,7 @@ from fuzz.findings.doubts import Doubts
 from fuzz.findings.investigation import gap_example
 from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import constant_alone, cut, draft_of
+from fuzz.graphs.editing import only_set
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.packing import Packer
 from fuzz.judging.passes import Watcher
@@ -108,6 +109,8 @@ class Hunter:
             for op in set(trace.graph.operators()):
                 self.tally.count_operator(op, "unsupported")
             return None
+        if self.judge.backend.fixed_sizes and len(trace.values) > 1:
+            trace = only_set(draft_of(trace), 0).traced() or trace
         unread = self._unread_constants(trace) if self.judge.backend.front_end.reads_onnx else []
         rest = cut(trace, unread, constants=True).traced() if unread else trace
         while rest:

@@ -1,0 +1,63 @@
+"""OpenCV's dnn module, with its own engine."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from backends.protocol import Backend
+from corpus.calls import Calls, ReproRequest
+from corpus.failure import Failure
+from corpus.python_source import literal
+
+_REFUSALS = (
+    r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|supports .* only)",
+    r"(?i:only .* supported)",
+    # Most layers state the types and the ranks that they take as an assertion.
+    r"== CV_(\d+B?[FSU]|Bool)\b|func != nullptr|!tab\[\d\]\.empty",
+    r"\.dims (==|>=) [1-9]\b|\.size\(\) == 4 \|\|",
+)
+
+
+def _cause_first(failure: Failure) -> Failure:
+    """The place of an error and the whole signature of its function come before its words."""
+    logged = re.search(r"(?s)error '(OpenCV.*?)\n' occurred|(Unsupported operations:\s+\S+)", failure.log)
+    text = logged[1] or logged[2] if logged and "cannot be loaded" in failure.message else failure.message
+    parts = re.search(r"(?s)/(\w+(?:\.\w+)+:\d+): error: \([^)]*\) (.*)", text)
+    if not parts:
+        return replace(failure, message=" ".join(text.split()))
+    words = " ".join(re.sub(r"in function '.*'|(?m:^>( :$)?)", "", parts[2]).split())
+    words = f"Assertion failed: {words}" if "Assertion failed" in text else words
+    return replace(failure, message=f"{words} (at {parts[1]})")
+
+
+def _calls(request: ReproRequest) -> Iterator[Calls]:
+    if request.settings:
+        return
+    graph = request.case.graph
+    compile = "net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))"
+    run = [
+        f"net.setInput({f'cv2.Mat({x}, wrap_channels=False)' if array.ndim == 3 else x}, {literal(name)})"
+        for x, (name, array) in zip(request.inputs, request.case.inputs[0].items())
+    ]
+    run.append(f"{request.results} = net.forward({literal(list(graph.outputs))})")
+    yield request.calls("import cv2", compile, "\n".join(run))
+    if request.failure.stage == "import":
+        logs = "cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_INFO)  # which names the cause"
+        yield request.calls("import cv2", f"{logs}\n{compile}\nassert not net.empty()", "\n".join(run))
+
+
+BACKEND = Backend(
+    name="opencv",
+    package="opencv-python-headless",
+    runner=Path(__file__).with_name("runner.py"),
+    tools=Path(__file__).with_name("tools.py"),
+    calls=_calls,
+    lossy={"winograd": "computes 3x3 convolutions by Winograd's algorithm, which rounds more"},
+    defaults={},
+    large_every=32,
+    refusals="|".join(_REFUSALS),
+    amend=_cause_first,
+    issue_template="opencv",
+    home="https://github.com/opencv/opencv",
+)
