@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from backends.support import Support
 from corpus.calls import Calls, ReproRequest
 from corpus.case import Case
 from corpus.dtypes import LOW_BIT
@@ -97,6 +98,8 @@ class Backend:
     refusals: str = r"(?i)not (yet )?(supported|implemented)|unsupported|unimplemented"
     #: Variables that are set before the compiler is imported, in repros too.
     environment: Mapping[str, str] = field(default_factory=dict)
+    #: The operators, types and opsets that it claims. It gets no others.
+    supports: Support = field(default_factory=Support)
     #: The domains besides ONNX's own whose operators it gets. The only one so far is "com.microsoft".
     domains: tuple[str, ...] = ()
     #: The types that it gets besides NumPy's own: "bfloat16", "int4", "uint4", an 8-bit float such as
@@ -118,8 +121,6 @@ class Backend:
     #: Whether it may compile anew for each input set. A case with several is then not packed, and runs in
     #: the last configuration.
     recompiles: bool = False
-    #: Whether it compiles for one set of sizes. A generated case then gets only its first input set.
-    fixed_sizes: bool = False
     #: Whether `build` returns a serialized ONNX model instead of a function.
     rewriter: bool = False
     #: Turns a case into Python source that defines the class `Model`. The runner then has

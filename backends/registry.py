@@ -5,6 +5,7 @@ from importlib import import_module, metadata
 from pkgutil import iter_modules
 
 import backends.compilers
+from backends import command
 from backends.protocol import Backend
 from corpus.errors import UserError, spelled, unknown
 
@@ -42,6 +43,8 @@ def find(name: str) -> Backend:
     name = proper_name(name) or name
     if name in bundled():
         return bundled()[name]
+    if name == command.NAME:
+        return command.BACKEND
     for entry in metadata.entry_points(group="fuzz.backends", name=name):
         try:
             backend = entry.load()

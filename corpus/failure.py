@@ -10,6 +10,7 @@ from onnx import defs
 from corpus.graph import Array
 
 WRONG = "wrong result"  # the signature of a wrong value, shape or type
+NO_TENSOR = "an output is not a tensor"  # the child process says this, most often of None
 # Only a program can be wrong in these further ways. A wrong value in an input or a buffer is a mutation.
 ALIASING, STRIDES, GRADIENT = "wrong aliasing", "wrong strides", "wrong gradient"
 _OF_PROGRAMS = {"mutation": WRONG, "alias": ALIASING, "stride": STRIDES, "gradient": GRADIENT}

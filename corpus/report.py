@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +38,8 @@ class Tally:
     unfiled: dict[str, int] = field(default_factory=dict)
     watched: int = 0
     passes: dict[str, int] = field(default_factory=dict)
+    #: By operator and type, the nodes that were "right", "wrong" or "refused".
+    conformance: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
 
     @property
     def tested(self) -> int:
@@ -53,6 +55,13 @@ class Tally:
     def count_operator(self, op: str, status: str, times: int = 1) -> None:
         counts = self.operators.setdefault(op, {})
         counts[status] = counts.get(status, 0) + times
+
+    def count_typed(self, nodes: Iterable[tuple[str, str]], outcome: str, times: int = 1) -> None:
+        """`nodes` are operators with their types."""
+        for op, dtype in nodes:
+            if dtype and op != "Constant":
+                counts = self.conformance.setdefault(op, {}).setdefault(dtype, {})
+                counts[outcome] = counts.get(outcome, 0) + times
 
     def count_unfiled(self, reason: str, times: int = 1) -> None:
         self.unfiled[reason] = self.unfiled.get(reason, 0) + times
@@ -75,6 +84,10 @@ class Tally:
         for op, counts in other.operators.items():
             for status, times in counts.items():
                 self.count_operator(op, status, times)
+        for op, types in other.conformance.items():
+            for dtype, counts in types.items():
+                for outcome, times in counts.items():
+                    self.count_typed([(op, dtype)], outcome, times)
 
 
 @dataclass

@@ -7,14 +7,16 @@ from fuzz import namesakes
 
 if TYPE_CHECKING:
     from backends.protocol import Backend, Unsupported
+    from backends.support import Support
     from corpus.case import Case
     from fuzz import strategies
     from fuzz.testing import assert_correct
 
-__all__ = ["Backend", "Case", "Unsupported", "assert_correct", "strategies"]
+__all__ = ["Backend", "Case", "Support", "Unsupported", "assert_correct", "strategies"]
 _HOMES = {
     "Backend": "backends.protocol",
     "Case": "corpus.case",
+    "Support": "backends.support",
     "Unsupported": "backends.protocol",
     "assert_correct": "fuzz.testing",
 }

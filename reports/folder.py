@@ -9,6 +9,7 @@ from corpus.finding import Finding
 from corpus.report import Report
 from reports import overview
 from reports.conclusion import conclude
+from reports.conformance import conformance_files
 from reports.issue import ATTACHMENTS, issue_text
 from reports.junit import junit
 from reports.page import page
@@ -54,4 +55,5 @@ def summary_files(report: Report, out: Path) -> Files:
         "index.html": page(report, conclusion, items),
         "summary.md": summary.encode(),
         "junit.xml": junit(report, conclusion, items),
+        **conformance_files(report),
     }

@@ -57,7 +57,9 @@ class Terminal:
             self.say(text)
 
     def started(self, label: str, version: str) -> None:
-        self.say(f"Testing {label}" + ("" if version in label else f" {version}"))
+        self.say(
+            f"Testing {label}" + ("" if version == Tally().version or version in label else f" {version}")
+        )
 
     def progress(self, report: Report, seconds: float) -> None:
         cases = f"{counted(report.cases, 'case')} ({report.cases / max(seconds, 1e-3):.3g} a second)"

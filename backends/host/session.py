@@ -8,20 +8,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import onnx
 
+from backends import command
 from backends.host import child
 from backends.host.process import Died, Process, Stopped, TimedOut
 from backends.host.targets import Target
+from backends.host.trivial import USUAL_OPSET, trivial_case, trivial_within
 from backends.protocol import Settings
-from corpus.case import Case
 from corpus.errors import UserError
 from corpus.failure import Failure
-from corpus.graph import Array, Feed, Graph, Node, TensorType
+from corpus.graph import Array, Feed
 
 _START_LIMIT = 600.0
-_USUAL_OPSET = 13
 _Header = dict[str, Any]
 _Message = tuple[_Header, list[Array]]
 
@@ -42,6 +41,7 @@ class Session:
         self.target, self.backend, self.timeout, self.stop = target, target.backend, timeout, stop
         self.versions: dict[str, str] = {}
         self.forks = False  # whether the child can be forked, which makes a restart almost free
+        self.refuses_trivial = False  # if so, its refusal at another opset says nothing of that opset
         self._process: Process | None = None
         self._starts_warm = False  # whether restarts skip the warm-up, as it is quick and allows no fork
         self._warms_up = True  # false if the runner is not one that has to compile the trivial model
@@ -71,8 +71,9 @@ class Session:
             return self._process
         self._warms_up = self._warms_up and warm_up
         backend, warm_up = self.backend, self._warms_up and not self._starts_warm
-        command = [self.target.python, child.__file__]
-        self._process = process = Process(command, self.target.environment, self.stop)
+        self._process = process = Process(
+            [self.target.python, child.__file__], self.target.environment, self.stop
+        )
         others = [re.split(r"[^\w.-]", each)[0] for each in backend.requirements]
         packages = [backend.package, *others, "onnx", "numpy"]
         runner = Path(backend.runner).absolute()
@@ -99,15 +100,19 @@ class Session:
 
     def _try_out(self, warm_up: bool) -> tuple[Failure | None, str]:
         """The failure that shows the loaded compiler to be unusable, if there is one, and its remedy."""
-        backend, (case, types) = self.backend, trivial_case(_USUAL_OPSET)
+        backend, trivial = self.backend, trivial_within(self.target.supports)
+        case, types = trivial or trivial_case(USUAL_OPSET)
         encoded = backend.front_end.encode(case, lambda: types)
         if backend.program:
             self.versions |= self.tool("versions", encoded, case.inputs, {}) or {}
         # An occasional configuration may start threads, which would keep the child from being forked.
-        for config, settings in self.target.usual_configs.items() if warm_up else ():
-            if failure := self._run(encoded, case.inputs, settings, _START_LIMIT).failure:
+        for config, settings in self.target.usual_configs.items() if warm_up and trivial else ():
+            outcome = self._run(encoded, case.inputs, settings, _START_LIMIT)
+            if outcome.refused and backend.name == command.NAME:  # which shows that the program runs
+                self.refuses_trivial = True
+            elif failure := outcome.failure:
                 self._check_settings(config, settings)
-                ours = settings in backend.configs.values()
+                ours = settings in backend.configs.values() or backend.name == command.NAME
                 remedy = f"correct the settings of {config!r} under 'configs' in the config file"
                 return failure, self.target.remedy if ours else remedy
         return None, self.target.remedy
@@ -162,11 +167,11 @@ class Session:
         The trivial model must pass at the usual opset. Here it must fail with two operators,
         since one may have a bug.
         """
-        if not (self._warms_up and self.backend.front_end.reads_onnx):
+        if not (self._warms_up and self.backend.front_end.reads_onnx) or self.target.supports.lacks("Max"):
             return False
         model = onnx.load_from_string(encoded)
         opset = next(
-            (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), _USUAL_OPSET
+            (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), USUAL_OPSET
         )
 
         def fails(op: str, opset: int, ir_version: int = 0) -> bool:
@@ -178,7 +183,7 @@ class Session:
         key = (model.ir_version, opset, repr(settings))
         if key not in self._refused_versions:
             both_fail = all(fails(op, opset, model.ir_version) for op in ("Add", "Max"))
-            self._refused_versions[key] = both_fail and not fails("Add", _USUAL_OPSET)
+            self._refused_versions[key] = both_fail and not fails("Add", USUAL_OPSET)
         return self._refused_versions[key]
 
     def _run(
@@ -211,7 +216,8 @@ class Session:
     def refuses(self, failure: Failure) -> bool:
         """Whether the compiler said, in its own words, that it does not support the case."""
         words = f"{failure.message}\n{failure.log}"
-        return failure.kind in ("error", "crash") and bool(re.search(self.backend.refusals, words))
+        patterns = self.backend.refusals, self.target.refusals
+        return failure.kind in ("error", "crash") and any(re.search(each, words) for each in patterns)
 
     def lacks(self, encoded: bytes, inputs: Sequence[Feed]) -> str | bool:
         """Predict a failure with the adapter's `lacks` tool. If the tool fails, the compiler likely will."""
@@ -278,10 +284,3 @@ def _place(path: str, line: int, function: str) -> str:
 def _printable(text: str) -> str:
     """Remove colour codes and the control characters that would act on a terminal."""
     return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text).strip()
-
-
-def trivial_case(opset: int, op: str = "Add") -> tuple[Case, dict[str, TensorType]]:
-    x = np.ones(2, np.float32)
-    kind = TensorType.of(x)
-    graph = Graph((Node(op, ("x", "x"), ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
-    return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}

@@ -7,9 +7,11 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from backends import command
 from backends.host import environments
 from backends.protocol import Backend, Settings
 from backends.registry import bundled, find, proper_name
+from backends.support import Support
 from corpus.errors import UserError
 
 MEMORY_CAP = 4 << 30
@@ -30,6 +32,13 @@ class Target:
     memory: int | None = MEMORY_CAP
     #: Configurations for programs, besides the backend's own.
     program_configs: Mapping[str, Settings] = field(default_factory=dict)
+    #: What the user says of this build: all that it supports, and further words by which it refuses.
+    declared: Support | None = None
+    refusals: str = "(?!)"
+
+    @property
+    def supports(self) -> Support:
+        return self.declared or self.backend.supports
 
     @property
     def usual_configs(self) -> dict[str, Settings]:
@@ -57,6 +66,8 @@ def parse(spec: str) -> tuple[Backend, str | None, str | None]:
     if not match:
         raise UserError(f"{spec!r} is not a backend: write NAME, NAME==VERSION or NAME@PYTHON")
     backend = find(match[1])
+    if backend.name == command.NAME:
+        raise UserError("a command is no backend of its own: give it with --command, or in a config file")
     if match[2] and backend.program:
         raise UserError(f"{backend.name} has no releases to install: write {backend.name}@PATH")
     return backend, match[2], match[3]

@@ -1,19 +1,24 @@
 """One backend within one worker: steer each case around what is known, judge it, and count it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from corpus.finding import Finding
 from corpus.graph import Node
+from corpus.operators import IDLE
 from corpus.proto import invalidity
 from corpus.report import OWN_FAULT, Tally
 from fuzz.campaign.messages import Done, Event, Found
+from fuzz.campaign.strays import Strays
 from fuzz.campaign.triage import Triage, Unfiled
 from fuzz.findings.doubts import Doubts
 from fuzz.findings.investigation import gap_example
 from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import constant_alone, cut, draft_of
 from fuzz.graphs.editing import only_set
+from fuzz.graphs.queries import typed_operators
+from fuzz.grouping.patterns import Matcher
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.packing import Packer
 from fuzz.judging.passes import Watcher
@@ -39,8 +44,9 @@ class Hunter:
         any_opset: bool = False,
     ) -> None:
         self.judge, self.label, self.tell = judge, judge.target.label, tell
-        self.triage = Triage(judge, others, stop, self.report, baseline)
+        self.triage = Triage(judge, others, stop, self.report, baseline, self._at_fault)
         self._doubts = Doubts(judge, others, stop, self.report)
+        self._strays = Strays(judge)
         self.refusals = Refusals(judge, self)
         self.watcher = Watcher(judge, is_aimed)
         self.packs = pack and judge.backend.packs
@@ -65,6 +71,13 @@ class Hunter:
             for trace, verdict, is_case in judged:
                 if verdict.status == "failed":
                     self.explain(trace, verdict, is_case)
+        for trace, verdict in self._strays.failing():
+            with (
+                self.done.logging_faults(f"{self.label}, a variation {trace.case}"),
+                suppress(Unfiled),
+                self._strays.beside(verdict),
+            ):
+                self.triage.explain(trace, verdict)
         for trace, verdict, _ in judged:
             if verdict.status in ("passed", "undecided") and (id := self._doubts.examine(trace)):
                 self.done.hits[self.label, id] += 1
@@ -109,7 +122,7 @@ class Hunter:
             for op in set(trace.graph.operators()):
                 self.tally.count_operator(op, "unsupported")
             return None
-        if self.judge.backend.fixed_sizes and len(trace.values) > 1:
+        if not self.judge.target.supports.dynamic_sizes:
             trace = only_set(draft_of(trace), 0).traced() or trace
         unread = self._unread_constants(trace) if self.judge.backend.front_end.reads_onnx else []
         rest = cut(trace, unread, constants=True).traced() if unread else trace
@@ -154,6 +167,7 @@ class Hunter:
         if verdict.status == "passed":
             for op in set(trace.graph.operators()):
                 self.tally.count_operator(op, "passed")
+            self.tally.count_typed(typed_operators(trace), "right")
             if verdict.rewritten:
                 self.rewritten.append((trace, verdict.rewritten))
 
@@ -162,7 +176,8 @@ class Hunter:
         reason = OWN_FAULT
         with self.done.logging_faults(f"{self.label}, a failure of {trace.case}"):
             try:
-                self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
+                with self._strays.beside(verdict):
+                    self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
                 return
             except Unfiled as error:
                 reason = str(error)
@@ -173,12 +188,22 @@ class Hunter:
 
     def report(self, finding: Finding, replayed: bool = False) -> None:
         finding.notes |= self.notes
+        if finding.minimized and not (finding.doubtful or finding.is_program):
+            trace = make_trace(finding.case.graph, finding.case.inputs)
+            self._at_fault(trace, Matcher(trace).nodes(finding.pattern) or set(trace.graph.nodes))
         self.tell(Found(self.label, finding, finding.id in self.triage.in_baseline, replayed))
+
+    def _at_fault(self, trace: Trace, nodes: set[Node]) -> None:
+        """A node that only reads the result of the one at fault, or gives it an operand, is not wrong."""
+        telling = [node for node in nodes if node.operator not in (*IDLE, "Shape")]
+        self.tally.count_typed(typed_operators(trace, telling or nodes), "wrong")
 
     def gap_found(self, id: str, trace: Trace, verdict: Verdict) -> None:
         self.tell(Found(self.label, replace(gap_example(self.judge, trace, verdict, self._stop), id=id)))
 
-    def gap_met(self, id: str, node: Node | None = None) -> None:
+    def gap_met(self, id: str, node: Node | None = None, trace: Trace | None = None) -> None:
         self.done.hits[self.label, id] += 1
+        if node and trace and id in self.refusals.listed:
+            self.tally.count_typed(typed_operators(trace, [node]), "refused")
         if node:
             self.tally.count_operator(node.operator, "unsupported")

@@ -49,9 +49,8 @@ class Plan:
 
     def options_for(self, label: str) -> Options:
         """A case that passes through a rewriter has only what the rewriter declares."""
-        return self.options.on(
-            (self.via or next(each for each in self.targets if each.label == label)).backend
-        )
+        target = self.via or next(each for each in self.targets if each.label == label)
+        return self.options.on(target.backend, target.supports)
 
     def language(self, label: str, index: int) -> str:
         """If a backend gets both, one block in 24 has graphs, since they find far fewer bugs there."""

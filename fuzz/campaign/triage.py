@@ -46,6 +46,8 @@ class Unfiled(Exception):
 class Triage:
     """The bugs known on one backend. `stop` says that minimizing must end, and `report` takes new findings.
 
+    `at_fault` is told which nodes of a case show its bug.
+
     A failing case is minimized until it is plainly a known bug, so which bug it shows does not depend on
     the cases that came before it. Only the repeats of a frequent bug are spared that.
     """
@@ -57,8 +59,9 @@ class Triage:
         stop: Callable[[], bool],
         report: Callable[[Finding], None],
         baseline: Judge | None = None,
+        at_fault: Callable[[Trace, set[Node]], None] = lambda trace, nodes: None,
     ) -> None:
-        self._baseline = baseline
+        self._baseline, self._at_fault = baseline, at_fault
         self.in_baseline: set[str] = set()  # the IDs of the findings that the baseline shares
         self._judge, self._others, self._stop, self._report = judge, others, stop, report
         self._bugs: dict[Bug, str] = {}  # with their IDs
@@ -111,6 +114,8 @@ class Triage:
         self._avoid(bug)
         # One failure can mask another in the same case, so the rest of the case runs again.
         nodes = matcher.nodes(bug.pattern)
+        if not bug.rough:
+            self._at_fault(trace, nodes)
         if nodes and (rest := cut(trace, nodes).traced()):
             with suppress(Stopped, Unfiled):
                 configs = {failure.config} if self._judge.backend.slow else self._judge.configs_for(rest)

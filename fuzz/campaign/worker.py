@@ -12,13 +12,12 @@ from backends.host.process import Stopped
 from corpus.errors import UserError
 from corpus.program import PYTORCH, Program
 from corpus.proto import from_model
-from corpus.schema import schema
 from fuzz.campaign.hunter import Hunter
 from fuzz.campaign.messages import Broken, Done, Event, Plan, Started, Task
 from fuzz.campaign.program_hunter import ProgramHunter
 from fuzz.campaign.replaying import replay_case
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.queries import main_input
+from fuzz.graphs.queries import typed_operators
 from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge
 from fuzz.judging.program_judge import ProgramJudge
@@ -212,7 +211,5 @@ def _through(via: Hunter, hunter: Hunter, traces: Sequence[Trace]) -> list[Trace
 def _describe(traces: Sequence[Trace], done: Done) -> None:
     for trace in traces:
         done.decided += trace.case.decided
-        for node in trace.graph.nodes:
-            if spec := schema(node.operator, trace.graph.opset):
-                value = trace.values[0].get(main_input(node, spec))
-                done.operators.setdefault(node.operator, set()).update([value.dtype.name] if value else ())
+        for op, dtype in typed_operators(trace):
+            done.operators.setdefault(op, set()).update(filter(None, [dtype]))

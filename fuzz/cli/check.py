@@ -48,6 +48,7 @@ def check(
     ] = None,
     tolerance: Accepted = None,
     config: flags.ConfigFile = None,
+    command: flags.Command = None,
 ) -> None:
     """Say whether a model's outputs are right on a compiler, and if not, which node goes wrong first."""
     limit, asked = flags.seconds(timeout, "--timeout"), combinations(dim or ())
@@ -56,7 +57,9 @@ def check(
         raise UserError("a module's inputs come from its function, so --inputs does not apply")
     if tolerance and not loaded:
         raise UserError("a module is held to the rounding of eager mode, so --tolerance does not apply")
-    targets = flags.targets(backend or ["onnxruntime" if loaded else "torch-compile"], config)
+    if command is not None and not loaded:
+        raise UserError("--command is for ONNX models, and this is a PyTorch module")
+    targets = flags.targets(backend or (None if loaded else ["torch-compile"]), config, command)
     old = uncapped(flags.target(baseline, config)) if baseline else None
     with reporting("check", beside_run(out, "check"), config.published if config else ()) as (
         ledger,

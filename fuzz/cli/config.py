@@ -3,18 +3,22 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from typer import BadParameter, CallbackParam, Context
 
+from backends.command import NAME as COMMAND
 from backends.host import targets
+from backends.host.commands import command_target
 from backends.host.targets import MEMORY_CAP, Target
 from backends.protocol import Settings
+from backends.support import Support
 from corpus.errors import UserError
 from fuzz.store.yaml_files import Item, parse, read_text
+from fuzz.strategies.options import dtype_called, operators_claimed, words
 
 _PATHS = ("out", "known", "corpus", "inputs", "like")
 _SPECS = ("backend", "via", "baseline")
@@ -31,9 +35,13 @@ class Build:
     configs: Mapping[str, Settings] = field(default_factory=dict)
     memory: int | None = MEMORY_CAP
     program_configs: Mapping[str, Settings] = field(default_factory=dict)
+    supports: Support | None = None
+    refusals: str = "(?!)"
+    #: In place of a spec: a command, and the folder that it runs in.
+    command: tuple[str, Path] | None = None
 
     def target(self) -> Target:
-        target = targets.resolve(self.spec)
+        target = command_target(*self.command) if self.command else targets.resolve(self.spec)
         return replace(
             target,
             label=self.label or target.label,
@@ -41,6 +49,8 @@ class Build:
             configs={**target.configs, **self.configs},
             memory=self.memory,
             program_configs=self.program_configs,
+            declared=self.supports,
+            refusals=self.refusals,
         )
 
 
@@ -96,15 +106,18 @@ class Config:
         return name + at + (self._beside(path.strip()) if os.sep in path else path)
 
     def _add_build(self, item: Item) -> str:
-        fields = item.fields(("spec", *_READERS))
-        if "spec" not in fields:
-            raise item.error("a backend needs a spec, such as 'spec: onnxruntime'")
-        spec = targets.tidied(self._spec_beside(fields["spec"].text()))
+        fields = item.fields(("spec", "command", *_READERS))
+        if ("spec" in fields) == ("command" in fields):
+            raise item.error("a backend needs a spec, such as 'spec: onnxruntime', or else a command")
+        given = fields.get("spec") or fields["command"]
+        command = (given.text(), self.path.parent) if "command" in fields else None
+        spec = COMMAND if command else targets.tidied(self._spec_beside(given.text()))
         try:
-            targets.parse(spec)
+            command_target(*command) if command else targets.parse(spec)
         except UserError as error:
-            raise fields["spec"].error(error) from error
-        build = Build(spec, **{key: read(fields[key]) for key, read in _READERS.items() if key in fields})
+            raise given.error(error) from error
+        settings = {key: read(fields[key]) for key, read in _READERS.items() if key in fields}
+        build = Build(spec, command=command, **settings)
         name = build.label or spec
         if self.builds.setdefault(name, build) != build:
             raise item.error(f"two backends are called {name!r}; give each a label of its own")
@@ -153,6 +166,46 @@ def _memory(item: Item) -> int | None:
     return int(float(match[1]) * (1 << 30 if match[2] == "g" else 1 << 20))
 
 
+def _opsets(text: str) -> Iterator[int]:
+    for part in words([re.sub(r"\s*(-|\.\.|to)\s*", "-", text)]):
+        if not (span := re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", part)):
+            raise UserError(f"opsets takes numbers and ranges such as 13-17, not {text!r}")
+        yield from range(int(span[1]), int(span[2] or span[1]) + 1)
+
+
+def _supports(item: Item) -> Support:
+    """An operator that is not generated may be claimed too, since `fuzz check` meets any."""
+    readers: dict[str, Callable[[str], Iterable[Any]]] = {
+        "operators": lambda text: (op for name in words([text]) for op in operators_claimed(name)),
+        "dtypes": lambda text: (dtype_called(each).name for each in words([text])),
+        "opsets": _opsets,
+    }
+    claims: dict[str, Any] = {}
+    for key, value in item.fields((*readers, "dynamic_sizes")).items():
+        if key not in readers:
+            if not isinstance(flag := value.plain(), bool):
+                raise value.error(f"{key} takes true or false")
+            claims[key] = flag
+            continue
+        texts = [(each, each.text()) for each in value.items()]
+        claims[key] = frozenset()
+        for each, text in texts:
+            try:
+                claims[key] |= frozenset(readers[key](text))
+            except UserError as error:
+                raise each.error(error) from error
+        if not claims[key]:
+            raise value.error(f"the list of {key} is empty; leave it out to claim all")
+    return Support(**claims)
+
+
+def _refusals(item: Item) -> str:
+    try:
+        return re.compile("|".join(f"(?:{each.text()})" for each in item.items()) or "(?!)").pattern
+    except re.error as error:
+        raise item.error(f"refusals takes regular expressions: {error}") from error
+
+
 # How to read each optional field of a `Build`.
 _READERS: dict[str, Callable[[Item], Any]] = {
     "label": Item.text,
@@ -161,4 +214,6 @@ _READERS: dict[str, Callable[[Item], Any]] = {
     "configs": _configs,
     "program_configs": _configs,
     "memory": _memory,
+    "supports": _supports,
+    "refusals": _refusals,
 }

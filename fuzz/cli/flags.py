@@ -10,6 +10,7 @@ from typing import Annotated
 
 from typer import CallbackParam, Context, Option
 
+from backends.host.commands import command_target
 from backends.host.targets import Target, split, tidied
 from corpus.errors import UserError
 from fuzz.cli.config import Build, Config, apply
@@ -54,6 +55,12 @@ Backends = Annotated[
         metavar="SPEC",
         callback=_listed,
         help="NAME, NAME==VERSION or NAME@PYTHON. Repeat it, or use commas. [default: onnxruntime]",
+    ),
+]
+Command = Annotated[
+    str | None,
+    Option(
+        metavar='"CMD {model} {inputs} {outputs}"', help="Any program as a backend. It writes an .npz file."
     ),
 ]
 ConfigFile = Annotated[
@@ -124,8 +131,13 @@ def _name(spec: str, config: Config | None) -> str:
     return spec if config and spec in config.builds else tidied(spec)
 
 
-def targets(specs: Sequence[str] | None, config: Config | None = None) -> list[Target]:
+def targets(
+    specs: Sequence[str] | None, config: Config | None = None, command: str | None = None
+) -> list[Target]:
     """A backend's label is its name, or its whole spec if the run has two builds of it."""
-    found = {_name(spec, config): target(spec, config) for spec in specs or ["onnxruntime"]}
+    specs = specs or ["onnxruntime"] * (command is None)
+    found = {_name(spec, config): target(spec, config) for spec in specs}
+    if command is not None:
+        found["--command"] = command_target(command)
     builds = Counter(each.label for each in found.values())
     return [replace(each, label=spec) if builds[each.label] > 1 else each for spec, each in found.items()]

@@ -5,6 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from backends.command import BY_EXIT_STATUS
+from backends.command import NAME as COMMAND
+from backends.host.commands import command_target
 from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import PROGRAM, is_case
@@ -32,7 +35,6 @@ from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import Saved, load
 from fuzz.user_models import answer, explaining
-from fuzz.user_models import command as commands
 from fuzz.user_models.differences import Tolerance
 from fuzz.user_models.examination import Examination
 from fuzz.user_models.filing import file_finding
@@ -152,10 +154,10 @@ def _target(
     if len(specs or ()) + (command is not None) > 1:
         raise UserError("fuzz reduce takes one --backend or one --command")
     if command is not None:
-        return commands.command_target(command)
+        return command_target(command, by_exit_status=True)
     if not specs and saved and saved.finding:
         name, setup = saved.finding.pattern.backend, saved.finding.setup
-        if name == commands.NAME:
+        if name == COMMAND:
             raise UserError("this finding came from --command; give that again")
         specs = [setup.spec if setup.spec.startswith(f"{name}==") else name]
     return uncapped(flags.targets(specs, config)[0])
@@ -169,7 +171,7 @@ def _original(model: Model, saved: Saved | None) -> Graph | None:
 
 def _start(judge: Judge, terminal: Terminal) -> None:
     """A command gets no warm-up, since it may rightly reject the trivial model that is used for it."""
-    is_command = judge.backend.name == commands.NAME
+    is_command = judge.backend is BY_EXIT_STATUS
     judge.session.start(warm_up=not is_command)
     if not is_command:
         terminal.started(judge.target.label, judge.session.version)
@@ -185,7 +187,7 @@ def _first_case(
 ) -> tuple[Status, FailingCase | None]:
     for note in sets.notes:
         terminal.say(note)
-    if judge.backend.name == commands.NAME:
+    if judge.backend is BY_EXIT_STATUS:
         subject = sets.subjects[0]
         probe = Probe(judge, subject, *next(iter(judge.target.configs.items())))
         failure = probe(Draft(subject.graph, [subject.feed]), model.written, outputs=False).failure

@@ -39,6 +39,7 @@ def replay(
     timeout: flags.Timeout = flags.TIMEOUT,
     out: flags.Out = flags.OUT,
     config: flags.ConfigFile = None,
+    command: flags.Command = None,
 ) -> None:
     """Run saved cases again: which still fail, and which are fixed.
 
@@ -46,11 +47,14 @@ def replay(
     """
     cases = [load(folder) for folder in case_folders(paths or [BUNDLED])]
     limit = flags.seconds(timeout, "--timeout")
-    targets = flags.targets(backend or sorted({_home(saved) for saved in cases}), config)
+    is_chosen = bool(backend) or command is not None
+    targets = flags.targets(
+        backend if is_chosen else sorted({_home(saved) for saved in cases}), config, command
+    )
     published = config.published if config else ()
     with reporting("replay", beside_run(out, "replay"), published) as (ledger, terminal):
         for target in targets:
-            own = [saved for saved in cases if backend or _home(saved) == target.backend.name]
+            own = [saved for saved in cases if is_chosen or _home(saved) == target.backend.name]
             programs = [saved for saved in own if saved.program and target.backend.programs]
             graphs = [saved for saved in own if not saved.program]
             if graphs or not programs:

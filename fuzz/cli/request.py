@@ -10,6 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from backends.host.targets import Target
+from backends.support import Support
 from corpus.errors import UserError
 from corpus.files import reading
 from corpus.program import ONNX, PYTORCH
@@ -22,6 +23,7 @@ from fuzz.cli.languages import Selection
 from fuzz.cli.passes import pass_named
 from fuzz.judging.judge import Judge
 from fuzz.strategies.generator import CaseGenerator
+from fuzz.strategies.options import Options
 from fuzz.strategies.program_generator import ProgramOptions
 from fuzz.strategies.skeleton import Skeleton
 from fuzz.user_models.loading import load_model
@@ -56,6 +58,7 @@ class Request:
     sizes: list[str] | None = None
     like: list[str] | None = None
     aim: str | None = None
+    command: str | None = None
 
     def continuing(self, out: Path, given: set[str]) -> Self:
         """Take over the options of the run in `out`, except for those that the user has `given` again."""
@@ -83,7 +86,9 @@ class Request:
         chosen = Selection(
             self.language, self.ops, self.exclude_ops, self.dtypes, self.opset, self.max_nodes, self.sizes
         )
-        targets, seed = flags.targets(self.backend, config), flags.seed_or_random(self.seed)
+        targets, seed = flags.targets(self.backend, config, self.command), flags.seed_or_random(self.seed)
+        if self.command is not None:
+            targets[-1] = replace(targets[-1], declared=self._claims())
         languages = {
             each.label: chosen.languages(each, graphs_only=bool(self.via or self.like)) for each in targets
         }
@@ -108,6 +113,15 @@ class Request:
         for each in {plan.options_for(each.label) for each in targets}:
             CaseGenerator(each, seed, plan.like)[0]  # raises now if the options allow no graph
         return plan
+
+    def _claims(self) -> Support:
+        """For a command, the options stand for what it supports, so that minimizing keeps within them too."""
+        options = Options.checked(self.ops, dtypes=self.dtypes)
+        return Support(
+            operators=options.ops if self.ops else None,
+            dtypes=[each.name for each in options.dtypes + options.low_bit] if self.dtypes else None,
+            opsets=[self.opset] if self.opset else None,
+        )
 
     def identity(self, plan: Plan) -> dict[str, Any]:
         """The options that determine the cases, which a resumed run must therefore keep."""

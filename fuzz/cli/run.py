@@ -60,6 +60,7 @@ def run(
     aim: Annotated[
         str | None, Option(metavar="PASS", help="Seek cases that this pass changes. fuzz passes lists them.")
     ] = None,
+    command: flags.Command = None,
 ) -> None:
     """Fuzz compilers, and write a repro for each bug."""
     paths = {"config": config and config.path, "known": known}

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from corpus.dtypes import is_float
+from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
 from corpus.pattern import op_of
@@ -31,7 +32,7 @@ _OPENING = re.compile(
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
 _CHECK = re.compile(
     r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false"
-    r"|^Assertion failed: ([^\n]+) \(at "
+    r"|^Assertion failed: ([^\n]+)\. Raised at "
 )
 # Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
@@ -78,6 +79,8 @@ def effect(finding: Finding) -> str:
             return f"gives the wrong type ({actual.dtype}, not {expected.value.dtype})"
         if actual.ndim != expected.value.ndim:
             return f"gives the wrong shape (rank {actual.ndim}, not {expected.value.ndim})"
+    if failure.message.endswith(NO_TENSOR):
+        return "returns no tensor for an output"
     if failure.kind == "invalid-model" and " is declared as " in failure.message:
         return "is declared with the wrong shape or type"
     return _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
@@ -86,7 +89,9 @@ def effect(finding: Finding) -> str:
 def whole_clause(message: str, room: int) -> str:
     """The first sentence of an error's cause, or as many of its clauses as fit. Never a part of one."""
     sentence = re.split(r"(?<=[^\s.]{2})\. ", _OPENING.sub("", gist(message, 500)))[0].rstrip(".: ")
-    if sentence.endswith("..") or re.search(r"SIG[A-Z]+| is declared as ", sentence):
+    if sentence.endswith("..") or re.search(
+        r"SIG[A-Z]+| is declared as |^Assertion failed|not a tensor$", sentence
+    ):
         sentence = ""
     for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
         is_closed = all(clause.count(a) == clause.count(b) for a, b in ("()", "[]"))

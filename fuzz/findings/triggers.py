@@ -52,7 +52,8 @@ def _particulars(finding: Finding) -> list[str]:
 
     def of(form: Finding) -> list[str]:
         trace = Draft(form.case.graph, form.case.inputs).traced()
-        return [particular(at) for at in nodes_in(trace).values()] if trace else []
+        nodes = list(nodes_in(trace).values()) if trace else []
+        return list(map(particular, nodes)) if len(nodes) <= 2 else []
 
     shown = of(finding)
     return [each for each in (of(finding.smallest) if finding.smallest else shown) if each and each in shown][
@@ -136,6 +137,8 @@ def _left_out(finding: Finding) -> list[str]:
     spec = schema(node.operator, graph.opset)
     if is_stated or finding.gap or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
         return []
+    if node.op in ("Pad", "Resize", "Slice"):  # for which that is usual
+        return []
     return [f"with no {spec.input_name(node.inputs.index(''))}"]
 
 
@@ -167,6 +170,8 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
         phrases += _left_out(finding) + _particulars(finding) * (not finding.gap)
         if unset := re.match(r"It passes with (\w+)=", finding.notes.get(DEFAULT, "")):
             phrases.append(f"with the default {unset[1]}")
+    if "with only constant inputs" in phrases and "with a constant operand" in phrases:
+        phrases.remove("with a constant operand")
     if not phrases and not (finding.blame or finding.gap or finding.setup.source):
         phrases = [example_words(finding)]
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]

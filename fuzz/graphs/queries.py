@@ -1,6 +1,7 @@
 """Questions about a graph and its values."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from corpus.finding import Finding
 from corpus.graph import Array, Graph, Node
 from corpus.operators import SHAPE_READERS
 from corpus.schema import Schema, schema
+from oracles.evaluate import Trace
 
 #: Numbers from here on count as huge, since they do not fit 16 bits.
 HUGE = 2**15 - 1
@@ -49,6 +51,14 @@ def main_input(node: Node, spec: Schema) -> str:
     given = [i for i, name in enumerate(node.inputs[: len(spec.inputs)]) if name]
     index = next((i for i in given if len(spec.input_types[i]) > 1), None)
     return node.outputs[0] if index is None else node.inputs[index]
+
+
+def typed_operators(trace: Trace, nodes: Iterable[Node] | None = None) -> set[tuple[str, str]]:
+    """Each node's operator with the name of the type that it computes in, which may be unknown and empty."""
+    graph, scope = trace.graph, trace.values[0]
+    specs = ((node, schema(node.operator, graph.opset)) for node in (graph.nodes if nodes is None else nodes))
+    values = ((node, scope.get(main_input(node, spec))) for node, spec in specs if spec)
+    return {(node.operator, value.dtype.name if value else "") for node, value in values}
 
 
 def leaf_arrays(finding: Finding) -> list[Array]:

@@ -3,8 +3,9 @@
 import statistics
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import Literal, Self
 
@@ -17,9 +18,10 @@ from backends.registry import find
 from corpus.case import Case
 from corpus.errors import UserError
 from corpus.failure import Failure
+from corpus.graph import Graph
 from fuzz.graphs.bodies import lifted
 from fuzz.graphs.cut import keep
-from fuzz.graphs.queries import foldable
+from fuzz.graphs.queries import foldable, typed_operators
 from oracles.compare import compare
 from oracles.evaluate import Trace
 from oracles.rewriting import judge_rewrite
@@ -94,6 +96,8 @@ class Judge:
         self.runs = 0
         #: Whether a silently wrong result counts even beyond a limit that the compiler documents.
         self.ignores_limits = False
+        #: Is told of each case that fails.
+        self.on_failure: Callable[[Trace, Verdict], None] | None = None
         self._times: deque[float] = deque(maxlen=15)
 
     @classmethod
@@ -144,8 +148,20 @@ class Judge:
         return {failure.config, self.first_config} if self.session.refuses(failure) else {failure.config}
 
     def encode(self, trace: Trace) -> bytes:
-        """What the compiler's front end is given. Raises `Unsupported` if the case has no translation."""
+        """What the compiler's front end is given. Raises `Unsupported` if it cannot be given the case."""
+        self.require_claimed(trace.graph, partial(typed_operators, trace))
         return self.backend.front_end.encode(trace.case, lambda: trace.types)
+
+    def require_claimed(self, graph: Graph, typed: Callable[[], Iterable[tuple[str, str]]] = tuple) -> None:
+        """Raises `Unsupported` for what the compiler does not claim. `typed` gives operators with types."""
+        supports = self.target.supports
+        lacking = [supports.lacks(opset=graph.opset)]
+        lacking += [supports.lacks(node.operator) for node in graph.walk()] if supports.operators else []
+        lacking += (
+            [supports.lacks(dtype=t) for op, t in typed() if op != "Constant"] if supports.dtypes else []
+        )
+        if first := next(filter(None, lacking), None):
+            raise Unsupported(f"{self.target.label} does not claim to support {first}")
 
     def ir(self, trace: Trace, settings: Settings) -> dict[str, str]:
         """The compiler's own view of the case, by file name. A rewriter's is the model that it returns."""
@@ -192,6 +208,8 @@ class Judge:
         if verdict.status != "failed":
             return verdict.on(trace.case)
         if not (excuse := self.excuse(trace, verdict.failure)):
+            if self.on_failure:
+                self.on_failure(trace, verdict)
             return verdict
         # An excuse for wrong values in one configuration does not cover an error in another.
         excused = {k: Verdict("undecided") for k, each in verdicts.items() if _has_wrong_values(each.failure)}

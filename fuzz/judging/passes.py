@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from backends.host.session import trivial_case
+from backends.host.trivial import trivial_case
 from backends.protocol import Settings, Unsupported
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace, make_trace

@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import count, islice
 from typing import Protocol
 
-from backends.host.session import trivial_case
+from backends.host.trivial import trivial_within
 from backends.protocol import Unsupported
 from corpus.failure import Failure
 from corpus.graph import Node
@@ -27,7 +27,7 @@ class Listener(Protocol):
     def gap_found(self, id: str, trace: Trace, verdict: Verdict) -> None:
         """Called once for each gap, with a case that shows it."""
 
-    def gap_met(self, id: str, node: Node | None = None) -> None: ...
+    def gap_met(self, id: str, node: Node | None = None, trace: Trace | None = None) -> None: ...
 
 
 class Refusals:
@@ -37,7 +37,7 @@ class Refusals:
         self._judge, self._listener = judge, listener
         self.risky: set[Trace] = set()
         self._gaps = Gaps()
-        self._listed: set[str] = set()
+        self.listed: set[str] = set()  # the IDs of the gaps that are the compiler's own
         self._opset_gaps: dict[int, str] = {}
         self._newest_taken = _ALWAYS_TAKEN
         self._foreseen: dict[tuple[str, str], str | None] = {}  # a gap's ID, by operator and reason
@@ -50,7 +50,7 @@ class Refusals:
         """The nodes that a gap covers."""
         for node, profile in profiles(trace).items():
             if id := self._gaps.covering(node.operator, profile):
-                self._listener.gap_met(id, node)
+                self._listener.gap_met(id, node, trace)
                 yield node
 
     def refuses_opset(self, opset: int) -> bool:
@@ -66,9 +66,14 @@ class Refusals:
         """One trivial model tells whether the compiler is too old for the opset."""
         judge = self._judge
         if opset > self._newest_taken and opset not in self._opset_gaps:
-            case, _ = trivial_case(opset)
-            probe = make_trace(case.graph, case.inputs)
-            if judge.backend.front_end.reads_onnx and (verdict := judge(probe)).status == "unsupported":
+            trivial = trivial_within(judge.target.supports, opset)
+            is_telling = judge.backend.front_end.reads_onnx and not judge.session.refuses_trivial
+            probe = make_trace(trivial[0].graph, trivial[0].inputs) if trivial and is_telling else None
+            if (
+                probe
+                and not judge.target.supports.opsets
+                and (verdict := judge(probe)).status == "unsupported"
+            ):
                 self._opset_gaps[opset] = self.list_gap(probe, verdict, f"opset-{opset}")
             else:
                 self._newest_taken = opset
@@ -105,7 +110,7 @@ class Refusals:
                         self.list_gap(alone, verdict, node.operator) if refused else None
                     )
                 if id := self._foreseen[node.operator, reason]:
-                    self._learn(node, profile, id)
+                    self._learn(trace, node, profile, id)
                     found.append(node)
         if not found:
             self.risky.add(trace)
@@ -124,16 +129,16 @@ class Refusals:
             refusal = verdict if alone is trace else ask(alone) if alone else None
             if alone and refusal and refusal.status == "unsupported":
                 if not (node.subgraphs and _refuses_a_body(alone, ask)):
-                    self._learn(node, profile[node], self.list_gap(alone, refusal, node.operator))
+                    self._learn(trace, node, profile[node], self.list_gap(alone, refusal, node.operator))
                 return cut(trace, [node]).traced()
         # A node may be refused only for what precedes it, such as a shape that the compiler has lost.
         if verdict.failure.stage == "limit":
             self._listener.gap_met(self.list_gap(trace, verdict, "limit"))
         return cut(trace, named).traced() if len(named) == 1 else None
 
-    def _learn(self, node: Node, profile: Profile, id: str) -> None:
+    def _learn(self, trace: Trace, node: Node, profile: Profile, id: str) -> None:
         self._gaps.refused(node.operator, profile, id)
-        self._listener.gap_met(id, node)
+        self._listener.gap_met(id, node, trace)
 
     def list_gap(self, trace: Trace, verdict: Verdict, subject: str) -> str:
         """The ID of the gap with this subject and wording. What our own translation lacks is not listed."""
@@ -143,8 +148,8 @@ class Refusals:
         subject = "limit" if failure.stage == "limit" else subject  # listed once, whichever operator meets it
         subject = subject.rpartition(".")[2]
         id = re.sub(r"[^a-z0-9-]+", "-", f"{self._judge.backend.name}-{subject}-gap-{digest}".lower())
-        if id not in self._listed and failure.stage != "translate":
-            self._listed.add(id)
+        if id not in self.listed and failure.stage != "translate":
+            self.listed.add(id)
             self._listener.gap_found(id, trace, verdict)
         return id
 

@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 import oracles.operators  # noqa: F401
 from backends import registry
+from backends.command import NAME as COMMAND
 from corpus.dtypes import FLOAT32, dtype_named
 from corpus.errors import spelled, unknown
 from corpus.failure import WORDLESS, WRONG, Failure
@@ -36,7 +37,6 @@ _SYMPTOMS = {
     **dict.fromkeys(("wrong shape", "wrong type", "wrong dtype"), WRONG),
     **{"crashes": "crash", "hang": "timeout", "hangs": "timeout"},
 }
-COMMAND = "command"  # the backend of what `fuzz reduce --command` finds
 
 
 def is_older(version: str, other: str) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backends import registry
+from backends.command import NAME as COMMAND
 from backends.host.targets import Target
 from corpus.finding import Finding
 from corpus.program import Program
 from corpus.report import Entry, Fixed, Report
 from fuzz.graphs.cut import Draft, draft_of
-from fuzz.known.entries import COMMAND, Known, is_older
+from fuzz.known.entries import Known, is_older
 from fuzz.store.saved import Saved, Stated, case_folders, load, smallest_of
 
 

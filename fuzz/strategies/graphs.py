@@ -86,6 +86,7 @@ def check_sizes(options: Options) -> None:
 def opsets(options: Options) -> tuple[int, ...]:
     """The opsets in which there is something to generate, repeated by weight."""
     candidates = (options.opset,) if options.opset else _OPSETS + _EVERY_OPSET
+    candidates = tuple(each for each in candidates if options.opsets is None or each in options.opsets)
     found = tuple(opset for opset in candidates if any(_usable(options, opset, op) for op in STRATEGIES))
     if not found:
         reasons = []

@@ -8,6 +8,7 @@ import onnx
 
 import oracles.operators  # noqa: F401
 from backends.protocol import Backend
+from backends.support import Support
 from corpus.dtypes import ALL_DTYPES, DTYPES, LOW_BIT, DType, dtype_named
 from corpus.errors import UserError, spelled, unknown
 from corpus.microsoft import MICROSOFT, OPERATORS
@@ -42,6 +43,7 @@ class Options:
     excluded: frozenset[str] = frozenset()
     chosen: frozenset[str] = frozenset()
     whole_layers: bool = False
+    opsets: frozenset[int] | None = None  # those that the backend claims
 
     @classmethod
     def checked(
@@ -53,9 +55,9 @@ class Options:
         max_nodes: int | None = None,
         sizes: Iterable[str] | None = None,
     ) -> "Options":
-        named = STANDARD if ops is None else _operators(ops)
-        excluded = _operators(exclude_ops)
-        allowed = frozenset(DTYPES if dtypes is None else map(_dtype, words(dtypes)))
+        named = STANDARD if ops is None else operators_called(ops)
+        excluded = operators_called(exclude_ops)
+        allowed = frozenset(DTYPES if dtypes is None else map(dtype_called, words(dtypes)))
         if opset is not None and not OLDEST_OPSET <= opset <= NEWEST_OPSET:
             raise UserError(f"the opset must be from {OLDEST_OPSET} to {NEWEST_OPSET}, not {opset}")
         if max_nodes is not None and not 1 <= max_nodes <= NODE_LIMIT:
@@ -74,8 +76,35 @@ class Options:
         dtypes = tuple(each for each in ALL_DTYPES if each in allowed and each not in LOW_BIT)
         return replace(self, dtypes=dtypes, low_bit=tuple(each for each in LOW_BIT if each in allowed))
 
-    def on(self, backend: Backend) -> "Options":
-        """With what the backend declares, wherever the user has not made the choice."""
+    def on(self, backend: Backend, supports: Support | None = None) -> "Options":
+        """With what the backend declares, wherever the user has not made the choice, and only what it claims.
+
+        `supports` takes the place of the backend's own claims.
+        """
+        return self._widened(backend)._within(supports or backend.supports, backend.name)
+
+    def _within(self, supports: Support, name: str) -> "Options":
+        """What is claimed is generated even if it is not by default, unless the user has made the choice."""
+        ops, types, opsets = self.ops, [*self.dtypes, *self.low_bit], supports.opsets
+        if supports.operators is not None:
+            claimed = frozenset(supports.operators) & MEANINGS.keys()
+            ops = (claimed & ops if "ops" in self.chosen else claimed) - self.excluded
+        if supports.dtypes is not None:
+            own = list(map(dtype_called, supports.dtypes))
+            types = [each for each in own if each in types or "dtypes" not in self.chosen]
+        unclaimed = {
+            "--ops": self.ops and not ops,
+            "--dtypes": not types,
+            "--opset": self.opset and supports.lacks(opset=self.opset),
+        }
+        if flag := next((flag for flag, holds in unclaimed.items() if holds), None):
+            raise UserError(f"{name} claims to support nothing of what {flag} asks for")
+        narrowed = replace(
+            self, ops=ops, dtypes=(), low_bit=(), opsets=None if opsets is None else frozenset(opsets)
+        )
+        return narrowed._with_types(types)
+
+    def _widened(self, backend: Backend) -> "Options":
         ops = self.ops
         if "ops" not in self.chosen:
             ops |= frozenset(OPERATORS if MICROSOFT in backend.domains else ())
@@ -89,7 +118,7 @@ class Options:
         types = [] if "dtypes" in self.chosen else [each for each in backend.types if each != SEQUENCE]
         layers = MICROSOFT in backend.domains and "max_nodes" not in self.chosen
         options = replace(self, ops=ops - self.excluded, large_every=every, whole_layers=layers)
-        return options._with_types(map(_dtype, types))
+        return options._with_types(map(dtype_called, types))
 
 
 def words(values: Iterable[str]) -> list[str]:
@@ -105,7 +134,13 @@ def operators_named(name: str) -> frozenset[str]:
     return frozenset([found] if found else ())
 
 
-def _operators(names: Iterable[str]) -> frozenset[str]:
+def operators_claimed(name: str) -> frozenset[str]:
+    """As `operators_called` for one name, but it may be any operator of the standard."""
+    op = spelled(name, {each.name for each in onnx.defs.get_all_schemas()})
+    return frozenset([op]) if op else operators_called([name])
+
+
+def operators_called(names: Iterable[str]) -> frozenset[str]:
     for name in (names := words(names)):
         if not operators_named(name):
             if op := spelled(name, {each.name for each in onnx.defs.get_all_schemas()}):
@@ -116,7 +151,7 @@ def _operators(names: Iterable[str]) -> frozenset[str]:
     return frozenset().union(*map(operators_named, names))
 
 
-def _dtype(name: str) -> DType:
+def dtype_called(name: str) -> DType:
     names = [each.name for each in ALL_DTYPES]
     if (dtype := dtype_named(name)) is not None:
         return dtype

@@ -85,6 +85,7 @@ class Probe:
         return runs
 
     def _encode(self, case: Case, written: bytes | None) -> bytes:
+        self.judge.require_claimed(case.graph)
         if self.judge.backend.front_end.reads_onnx:
             return written or to_model(case.graph).SerializeToString()
         types = self.subject.types
@@ -114,7 +115,9 @@ class Probe:
         backend, graph = self.judge.backend, self.subject.graph
         operands = {name: self.subject.values[name] for name in node.reads}
         if not backend.front_end.reads_onnx:
-            return Failure("error", "translate", "it has no PyTorch form")
+            return Failure("error", "translate", "our translation has no form for it")
+        if self.judge.target.supports.lacks(node.operator):
+            return Failure("error", "translate", f"{self.judge.target.label} does not claim to support it")
         if backend.rewriter or not all(map(is_tensor, operands.values())):
             return None
         encoded = untyped_model(node, operands, graph).SerializeToString()

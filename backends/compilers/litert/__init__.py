@@ -8,6 +8,7 @@ from backends.protocol import Backend, Programs
 from backends.pytorch.exporting import DECOMPOSED
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, screen_traced
+from backends.support import Support
 from corpus.calls import Calls, ReproRequest
 
 _REFUSALS = (
@@ -58,7 +59,7 @@ BACKEND = Backend(
     translate=translate,
     slow=True,
     packs=True,
-    fixed_sizes=True,
+    supports=Support(dynamic_sizes=False),
     configs=_CONFIGS,
     programs=Programs(source=_source, configs=_CONFIGS, control=DECOMPOSED, by_default=False),
     refusals="|".join((*EAGER, *TRACING, *_REFUSALS)),

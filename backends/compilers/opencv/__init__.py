@@ -1,13 +1,15 @@
 """OpenCV's dnn module, with its own engine."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from backends.protocol import Backend
+from backends.protocol import Backend, Unsupported
 from corpus.calls import Calls, ReproRequest
+from corpus.case import Case
 from corpus.failure import Failure
+from corpus.graph import TensorType
 from corpus.python_source import literal
 
 _REFUSALS = (
@@ -27,8 +29,16 @@ def _cause_first(failure: Failure) -> Failure:
     if not parts:
         return replace(failure, message=" ".join(text.split()))
     words = " ".join(re.sub(r"in function '.*'|(?m:^>( :$)?)", "", parts[2]).split())
+    words = re.sub(r":? \(expected: (.*)\), where |: ('.*') where ", r". Expected \1\2, where ", words).strip(
+        ". "
+    )
     words = f"Assertion failed: {words}" if "Assertion failed" in text else words
-    return replace(failure, message=f"{words} (at {parts[1]})")
+    return replace(failure, message=f"{words}. Raised at {parts[1]}.")
+
+
+def _screen_values(case: Case, types: Mapping[str, TensorType]) -> None:
+    if any(kind.dtype == "float64" for kind in types.values()):
+        raise Unsupported("many layers take float64, but compute it in float32")
 
 
 def _calls(request: ReproRequest) -> Iterator[Calls]:
@@ -57,6 +67,7 @@ BACKEND = Backend(
     defaults={},
     large_every=32,
     refusals="|".join(_REFUSALS),
+    screen_values=_screen_values,
     amend=_cause_first,
     issue_template="opencv",
     home="https://github.com/opencv/opencv",

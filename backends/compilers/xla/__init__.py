@@ -5,6 +5,7 @@ from pathlib import Path
 
 from backends.jax.function import translate
 from backends.protocol import Backend
+from backends.support import Support
 from corpus.calls import Calls, ReproRequest
 from corpus.front_ends import JaxFunction
 
@@ -29,7 +30,7 @@ BACKEND = Backend(
     translates_to=JaxFunction,
     control_settings={"jit": False},
     slow=True,
-    fixed_sizes=True,
+    supports=Support(dynamic_sizes=False),
     refusals=r"NotImplementedError|UNIMPLEMENTED",
     environment={"JAX_PLATFORMS": "cpu", **_ONE_THREAD},
     issue_template="jax",

@@ -1,0 +1,31 @@
+"""The model of one node on which a compiler warms up, and is asked about an opset."""
+
+from itertools import product
+
+import numpy as np
+
+from backends.support import Support
+from corpus.case import Case
+from corpus.graph import Graph, Node, TensorType
+from corpus.schema import schema
+
+USUAL_OPSET = 13
+_OPERATORS = "Add Mul Sub Max Min Relu Neg Abs Sigmoid Tanh Exp Identity Transpose".split()
+Trivial = tuple[Case, dict[str, TensorType]]
+
+
+def trivial_case(opset: int, op: str = "Add", dtype: str = "float32") -> Trivial:
+    x = np.ones(2, dtype)
+    kind, operands = TensorType.of(x), ("x", "x") if op in _OPERATORS[:5] else ("x",)
+    graph = Graph((Node(op, operands, ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
+    return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}
+
+
+def trivial_within(supports: Support, opset: int | None = None) -> Trivial | None:
+    """None if the compiler claims none of the plainest operators."""
+    opset = opset or min(supports.opsets or [USUAL_OPSET], key=lambda each: abs(each - USUAL_OPSET))
+    for op, dtype in product(_OPERATORS, ("float32", *sorted(supports.dtypes or ()))):
+        spec = schema(op, opset)
+        if spec and not supports.lacks(op, dtype) and dtype in map(str, spec.input_types[0]):
+            return trivial_case(opset, op, dtype)
+    return None
