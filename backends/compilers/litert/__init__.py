@@ -1,18 +1,24 @@
 """LiteRT through the converter litert-torch, with its own kernels and with XNNPACK."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from backends.protocol import Backend, Programs
+import numpy as np
+
+from backends.protocol import Backend, Programs, Unsupported
 from backends.pytorch.exporting import DECOMPOSED
 from backends.pytorch.module import translate
 from backends.pytorch.refusals import EAGER, TRACING, screen_traced
 from backends.support import Support
 from corpus.calls import Calls, ReproRequest
+from corpus.case import Case
+from corpus.graph import TensorType
 
 _REFUSALS = (
     r"Lowering not found|is neither a custom op nor a flex op|failed to legalize",
+    r"ConcretizationTypeError",  # for a size that depends on data
+    r"->type != kTfLite\w+ \(",  # a kernel's check of the types that it takes
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does(n't| not) support)",
 )
 _CONFIGS = {"builtin": {"xnnpack": False}, "xnnpack": {"xnnpack": True}}
@@ -20,6 +26,13 @@ _IMPORT = "from ai_edge_litert.interpreter import Interpreter, OpResolverType"
 _WITHOUT_XNNPACK = """resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
 plain = Interpreter(model_content=converted.model_content(), experimental_op_resolver_type=resolver)
 converted.set_interpreter_builder(lambda: plain)"""
+
+
+def _screen_values(case: Case, types: Mapping[str, TensorType]) -> None:
+    outputs = [each.value for expected in case.expected for each in expected.values()]
+    arrays = *case.inputs[0].values(), *case.graph.constants.values(), *outputs
+    if not all(np.isfinite(each).all() for each in arrays):
+        raise Unsupported("the kernels clamp their results to the finite numbers")
 
 
 def _source(xnnpack: bool) -> str:
@@ -65,6 +78,7 @@ BACKEND = Backend(
     refusals="|".join((*EAGER, *TRACING, *_REFUSALS)),
     environment={"LITERT_TORCH_SHOW_PROGRESS": "n", "HF_HUB_DISABLE_TELEMETRY": "1"},
     screen=screen_traced,
+    screen_values=_screen_values,
     control="torch-eager",
     issue_template="litert",
     home="https://github.com/google-ai-edge/litert-torch",

@@ -1,3 +1,4 @@
+import functools
 import inspect
 from collections.abc import Callable
 
@@ -5,8 +6,12 @@ import litert_torch
 import numpy as np
 import torch
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from torch._export import utils
 
-LAST: dict[tuple, bytes] = {}  # converting takes a second, and gives the same file for both configurations
+# Every decomposition lists all of PyTorch's operators many times over, which is half of a conversion's time.
+if hasattr(utils, "_materialize_cpp_cia_ops"):
+    utils._materialize_cpp_cia_ops = functools.cache(utils._materialize_cpp_cia_ops)
+LAST: dict[tuple, bytes] = {}  # both configurations run the same file
 
 
 def import_model(module: torch.nn.Module, inputs: list[np.ndarray]) -> bytes:
