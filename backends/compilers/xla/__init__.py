@@ -30,7 +30,7 @@ BACKEND = Backend(
     translates_to=JaxFunction,
     control_settings={"jit": False},
     slow=True,
-    packs=True,
+    large_every=8,
     supports=Support(dynamic_sizes=False),
     refusals=r"NotImplementedError|UNIMPLEMENTED",
     environment={"JAX_PLATFORMS": "cpu", **_ONE_THREAD},

@@ -20,15 +20,15 @@ def ir(runner: ModuleType, function: Any, inputs: list, **settings: Any) -> dict
 
 
 def fired(runner: ModuleType, function: Any, inputs: list, **settings: Any) -> dict[str, bool]:
-    """XLA dumps the module after each pass that has changed it, and names the next pass too."""
+    """For just this expression, XLA dumps only after a pass that has changed the module, and names the next."""
     with tempfile.TemporaryDirectory() as folder:
-        jax.jit(function).lower(*inputs).compile({"xla_dump_to": folder, "xla_dump_hlo_pass_re": ".+"})
+        jax.jit(function).lower(*inputs).compile({"xla_dump_to": folder, "xla_dump_hlo_pass_re": ".*"})
         steps = [
             re.search(r"\.after_(.+)\.before_(.+)\.txt$", each.name)
             for each in sorted(Path(folder).iterdir())
         ]
     changed = {step[2]: False for step in steps if step} | {step[1]: True for step in steps if step}
-    return {name: value for name, value in changed.items() if not name.startswith("pipeline-")}
+    return {name: value for name, value in changed.items() if "pipeline-" not in name}
 
 
 def passes(runner: ModuleType, function: Any, inputs: list, **settings: Any) -> list[str]:
