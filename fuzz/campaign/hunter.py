@@ -1,7 +1,6 @@
 """One backend within one worker: steer each case around what is known, judge it, and count it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from corpus.finding import Finding
@@ -10,7 +9,6 @@ from corpus.operators import IDLE
 from corpus.proto import invalidity
 from corpus.report import OWN_FAULT, Tally
 from fuzz.campaign.messages import Done, Event, Found
-from fuzz.campaign.strays import Strays
 from fuzz.campaign.triage import Triage, Unfiled
 from fuzz.findings.doubts import Doubts
 from fuzz.findings.investigation import gap_example
@@ -46,7 +44,6 @@ class Hunter:
         self.judge, self.label, self.tell = judge, judge.target.label, tell
         self.triage = Triage(judge, others, stop, self.report, baseline, self._at_fault)
         self._doubts = Doubts(judge, others, stop, self.report)
-        self._strays = Strays(judge)
         self.refusals = Refusals(judge, self)
         self.watcher = Watcher(judge, is_aimed)
         self.packs = pack and judge.backend.packs
@@ -71,13 +68,6 @@ class Hunter:
             for trace, verdict, is_case in judged:
                 if verdict.status == "failed":
                     self.explain(trace, verdict, is_case)
-        for trace, verdict in self._strays.failing():
-            with (
-                self.done.logging_faults(f"{self.label}, a variation {trace.case}"),
-                suppress(Unfiled),
-                self._strays.beside(verdict),
-            ):
-                self.triage.explain(trace, verdict)
         for trace, verdict, _ in judged:
             if verdict.status in ("passed", "undecided") and (id := self._doubts.examine(trace)):
                 self.done.hits[self.label, id] += 1
@@ -176,8 +166,7 @@ class Hunter:
         reason = OWN_FAULT
         with self.done.logging_faults(f"{self.label}, a failure of {trace.case}"):
             try:
-                with self._strays.beside(verdict):
-                    self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
+                self.done.hits[self.label, self.triage.explain(trace, verdict)] += is_case
                 return
             except Unfiled as error:
                 reason = str(error)

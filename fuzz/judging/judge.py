@@ -96,8 +96,6 @@ class Judge:
         self.runs = 0
         #: Whether a silently wrong result counts even beyond a limit that the compiler documents.
         self.ignores_limits = False
-        #: Is told of each case that fails.
-        self.on_failure: Callable[[Trace, Verdict], None] | None = None
         self._times: deque[float] = deque(maxlen=15)
 
     @classmethod
@@ -208,8 +206,6 @@ class Judge:
         if verdict.status != "failed":
             return verdict.on(trace.case)
         if not (excuse := self.excuse(trace, verdict.failure)):
-            if self.on_failure:
-                self.on_failure(trace, verdict)
             return verdict
         # An excuse for wrong values in one configuration does not cover an error in another.
         excused = {k: Verdict("undecided") for k, each in verdicts.items() if _has_wrong_values(each.failure)}

@@ -87,7 +87,7 @@ class Options:
         """What is claimed is generated even if it is not by default, unless the user has made the choice."""
         ops, types, opsets = self.ops, [*self.dtypes, *self.low_bit], supports.opsets
         if supports.operators is not None:
-            claimed = frozenset(supports.operators) & MEANINGS.keys()
+            claimed = frozenset(supports.operators).intersection(MEANINGS)
             ops = (claimed & ops if "ops" in self.chosen else claimed) - self.excluded
         if supports.dtypes is not None:
             own = list(map(dtype_called, supports.dtypes))

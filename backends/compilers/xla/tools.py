@@ -20,7 +20,7 @@ def ir(runner: ModuleType, function: Any, inputs: list, **settings: Any) -> dict
 
 
 def fired(runner: ModuleType, function: Any, inputs: list, **settings: Any) -> dict[str, bool]:
-    """For just this expression, XLA dumps only after a pass that has changed the module, and names the next."""
+    """With ".*", XLA dumps only after a pass that has changed the module, and names the next pass."""
     with tempfile.TemporaryDirectory() as folder:
         jax.jit(function).lower(*inputs).compile({"xla_dump_to": folder, "xla_dump_hlo_pass_re": ".*"})
         steps = [
