@@ -23,6 +23,10 @@ _MOST_TITLES = 10
 _STYLES = {Status.CLEAN: "bold green", Status.FAILED: "bold red"}
 
 
+def _build(label: str, version: str) -> str:
+    return label if version == Tally().version or version in label else f"{label} {version}"
+
+
 class Terminal:
     """Prints text without reading it as markup, so names and compilers' messages show as they are."""
 
@@ -57,9 +61,7 @@ class Terminal:
             self.say(text)
 
     def started(self, label: str, version: str) -> None:
-        self.say(
-            f"Testing {label}" + ("" if version == Tally().version or version in label else f" {version}")
-        )
+        self.say(f"Testing {_build(label, version)}")
 
     def progress(self, report: Report, seconds: float) -> None:
         cases = f"{counted(report.cases, 'case')} ({report.cases / max(seconds, 1e-3):.3g} a second)"
@@ -87,8 +89,7 @@ class Terminal:
         self.say()
         for label, tally in report.backends.items():
             counts = f"{tally.passed:,} passed, {tally.failed:,} failed, {tally.unsupported:,} unsupported"
-            version = "" if tally.version in label else f" {tally.version}"
-            self.say(f"{label}{version}: {counts}, {tally.undecided:,} undecided")
+            self.say(f"{_build(label, tally.version)}: {counts}, {tally.undecided:,} undecided")
             if tally.passes:
                 self._passes(tally, report.progress.run.get("--aim"))
         for fixed in report.fixed:

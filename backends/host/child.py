@@ -154,6 +154,7 @@ class _Server:
         idle = sum(each.name == "tqdm_monitor" for each in threading.enumerate())
         alone = len(list(Path("/proc/self/task").glob("*"))) - idle == 1
         self.send({"keeps": alone})
+        importlib.import_module("numpy.testing")  # or each fork that runs a repro would import it again
         gc.freeze()
         while alone:
             (descriptor,) = socket.recv_fds(self.channel, 1, 1)[1]

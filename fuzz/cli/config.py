@@ -116,7 +116,9 @@ class Config:
             command_target(*command) if command else targets.parse(spec)
         except UserError as error:
             raise given.error(error) from error
-        settings = {key: read(fields[key]) for key, read in _READERS.items() if key in fields}
+        settings = {
+            key.replace("-", "_"): read(fields[key]) for key, read in _READERS.items() if key in fields
+        }
         build = Build(spec, command=command, **settings)
         name = build.label or spec
         if self.builds.setdefault(name, build) != build:
@@ -181,11 +183,11 @@ def _supports(item: Item) -> Support:
         "opsets": _opsets,
     }
     claims: dict[str, Any] = {}
-    for key, value in item.fields((*readers, "dynamic_sizes")).items():
+    for key, value in item.fields((*readers, "dynamic-sizes")).items():
         if key not in readers:
             if not isinstance(flag := value.plain(), bool):
                 raise value.error(f"{key} takes true or false")
-            claims[key] = flag
+            claims["dynamic_sizes"] = flag
             continue
         texts = [(each, each.text()) for each in value.items()]
         claims[key] = frozenset()
@@ -212,7 +214,7 @@ _READERS: dict[str, Callable[[Item], Any]] = {
     "environment": _environment,
     "publish": lambda item: frozenset(each.text() for each in item.items()),
     "configs": _configs,
-    "program_configs": _configs,
+    "program-configs": _configs,
     "memory": _memory,
     "supports": _supports,
     "refusals": _refusals,

@@ -67,7 +67,8 @@ def test_a_wrong_result_is_seen_and_its_repro_runs_alone(judge, tmp_path):
     right = case("(float[2,3] x) => (float[2,3] y) { y = Abs(x) }", {"x": X})
     wrong = case("(float[2,3] x) => (float[2,3] y) { y = Abs(x) }", {"x": X})
     wrong.case.expected[0]["y"].value[0, 0] += 1
-    verdict = Judge(judge.session)(wrong, only=list(judge.target.configs)[:1])  # with no control to excuse it
+    config, settings = next(iter(judge.target.configs.items()))
+    verdict = judge.one(judge.encode(wrong), wrong.case, config, settings)  # with no control to excuse it
     assert (verdict.status, verdict.failure.kind) == ("failed", "value")
     if judge.backend.rewriter:  # its repro passes over a value on which the original model agrees with it
         wrong.case.expected[0]["y"] = Expected(X.T, np.zeros(X.T.shape))

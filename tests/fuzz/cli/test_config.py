@@ -10,6 +10,7 @@ from corpus.errors import UserError
 from corpus.report import Report
 from fuzz.cli import flags, run
 from fuzz.cli.app import app
+from fuzz.cli.config import Config
 from fuzz.store.yaml_files import MOST_BYTES
 from fuzz.strategies.options import words
 
@@ -176,3 +177,11 @@ def test_secrets_stay_out_of_what_is_written(tmp_path):
 def test_a_backend_that_holds_a_lambda_reaches_a_worker():
     backend = find("onnxruntime")
     assert pickle.loads(pickle.dumps(replace(backend, explain=lambda message, log: None))) is backend
+
+
+@pytest.mark.parametrize("key", ["program_configs", "program-configs"])
+def test_a_build_may_have_configurations_for_programs(tmp_path, key):
+    (path := tmp_path / "fuzz.yaml").write_text(
+        f"backend:\n  spec: onnxruntime\n  {key}: {{two: {{threads: 2}}}}"
+    )
+    assert Config(path).builds["onnxruntime"].program_configs == {"two": {"threads": 2}}

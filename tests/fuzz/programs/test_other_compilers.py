@@ -13,7 +13,7 @@ RIGHT = program(
 WRONG = program("t = x + int(torch.compiler.is_exporting())", "t", x="torch.ones(3)")
 
 
-@pytest.mark.parametrize("name", ["executorch", "torch-onnx", "torch-aoti", "tvm", "openvino"])
+@pytest.mark.parametrize("name", ["executorch", "torch-onnx", "torch-aoti", "tvm", "openvino", "litert"])
 def test_a_program_passes_and_a_wrong_result_is_seen(name):
     with judge_of(name) as judge:
         judge.session.start(warm_up=False)
