@@ -32,7 +32,7 @@ _OPENING = re.compile(
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
 _CHECK = re.compile(
     r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false"
-    r"|^Assertion failed: ([^\n]+)\. Raised at "
+    r"|^Assertion failed: ([^\n]+?)\. [A-Z]"
 )
 # Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")

@@ -1,7 +1,7 @@
 """Say which other sizes, types and opsets a failure reaches."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from fuzz.graphs.converting import at_opset, retyped
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
 from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import main_input
-from fuzz.grouping.conditions import nodes_in
+from fuzz.grouping.conditions import NodeInCase, nodes_in
 from fuzz.judging.judge import Judge
 from fuzz.minimize.everyday import at_other_sizes
 from oracles.evaluate import Trace
-from reports.wording import listed
+from reports.wording import attribute, listed
 
 CONSTANT, DEFAULT = "constant", "default"  # the topics of two notes that a title draws on
 _COUNT = re.compile(r"_(ratio|size|dim)$")
@@ -63,13 +63,25 @@ def _settings(finding: Finding, judge: Judge, trace: Trace) -> None:
                 values = {each.tensor: [feed[each.tensor] for feed in draft.feeds]}
                 if _passes(finding, judge, with_leaves(draft, values, values)):
                     finding.notes[CONSTANT] = f"It passes if {each.formal} is a constant."
-        if any(each.name != "config" for each in conditions) or len(trace.graph.operators()) > 1:
-            continue
-        # A count whose default is 0 is left for the kernel to work out, which takes other code.
-        unset = (name for name, value in at.spec.defaults.items() if value == 0 and name not in at.node.attrs)
-        for name in filter(_COUNT.search, unset):
-            if _passes(finding, judge, at.edited(attrs={**at.node.attrs, name: 2})):
-                finding.notes[DEFAULT] = f"It passes with {name}=2."
+        if len(trace.graph.operators()) == 1:
+            _defaults(finding, judge, at)
+
+
+def _defaults(finding: Finding, judge: Judge, at: NodeInCase) -> None:
+    """An importer may have another default than the spec. A count of 0 is left for the kernel to work out."""
+
+    def passes_with(more: Mapping[str, object]) -> bool:
+        return bool(more) and _passes(finding, judge, at.edited(attrs={**at.node.attrs, **more}))
+
+    unset = {name: value for name, value in at.spec.defaults.items() if name not in at.node.attrs}
+    tries = list(unset.items()) if passes_with(unset) else []
+    if all(each.name == "config" for each in finding.pattern.conditions):
+        tries += [(name, 2) for name, value in unset.items() if value == 0 and _COUNT.search(name)]
+    for name, value in tries:
+        if passes_with({name: value}):
+            remark = ", although that is the default" * (value == unset[name])
+            finding.notes[DEFAULT] = f"It passes with {name}={attribute(name, value)}{remark}."
+            return
 
 
 def reach(finding: Finding, judge: Judge, trace: Trace) -> None:

@@ -169,7 +169,7 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
     if finding.minimized and finding.setup.front_end.reads_onnx:
         phrases += _left_out(finding) + _particulars(finding) * (not finding.gap)
         if unset := re.match(r"It passes with (\w+)=", finding.notes.get(DEFAULT, "")):
-            phrases.append(f"with the default {unset[1]}")
+            phrases.insert(0, f"with the default {unset[1]}")
     if "with only constant inputs" in phrases and "with a constant operand" in phrases:
         phrases.remove("with a constant operand")
     if not phrases and not (finding.blame or finding.gap or finding.setup.source):

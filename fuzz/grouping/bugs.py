@@ -24,6 +24,7 @@ _TELLING_WORDS = 24  # a long message often ends by printing its operands
 # The minimizer can be left with one of these on a node because the values that it tried were unlucky.
 # Every other condition, such as a type or a mode, selects other code in the compiler.
 _INCIDENTAL = ("set", "negative", "huge", "several", "constant")
+_EMPTY, _DETAILED = Condition("shape", "empty"), 10  # words
 _LEVEL = re.compile(r"(?<=[a-z])L\d\b")  # as in ONNX Runtime's LayerNormFusionL1 and LayerNormFusionL2
 _SIGNAL = re.compile(r"\bSIG[A-Z]+\b")
 
@@ -143,9 +144,10 @@ class Bug:
         if pattern.language == PYTORCH:
             return self._program_site(symptom)
         if self.names_cause:
-            return Site(
-                pattern.backend, symptom, pattern.config, self._features or self._families, frozenset()
-            )
+            # Code that all operators share makes the same detailed complaint of an empty tensor in each.
+            is_shared = _EMPTY in pattern.conditions and len(symptom.split()) >= _DETAILED
+            subjects = frozenset(["empty tensor"]) if is_shared else self._features or self._families
+            return Site(pattern.backend, symptom, pattern.config, subjects, frozenset())
         # Operators of one family share a bug only if a condition on the node points to their common code.
         name = _family if any(each.label for each in self.needs) else op_of
         edges = {(name(a), name(b)) for a, b in pattern.edges if self._labels >= {a, b}}

@@ -17,6 +17,7 @@ from corpus.graph import TensorType
 
 _REFUSALS = (
     r"Lowering not found|is neither a custom op nor a flex op|failed to legalize",
+    r"Only .* are currently supported|is at most \d-D",
     r"ConcretizationTypeError",  # for a size that depends on data
     r"->type != kTfLite\w+ \(",  # a kernel's check of the types that it takes
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does(n't| not) support)",

@@ -14,7 +14,8 @@ from corpus.python_source import literal
 
 _REFUSALS = (
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|supports .* only)",
-    r"(?i:only .* supported)",
+    r"(?i:only .* supported|supports only)|the only solution for now|Unknown reduction",
+    r"Resize: (sizes must be NC|ROI must have 4)",
     # Most layers state the types and the ranks that they take as an assertion.
     r"== CV_(\d+B?[FSU]|Bool)\b|func != nullptr|!tab\[\d\]\.empty",
     r"\.dims (==|>=) [1-9]\b|\.size\(\) == 4 \|\|",
@@ -29,11 +30,19 @@ def _cause_first(failure: Failure) -> Failure:
     if not parts:
         return replace(failure, message=" ".join(text.split()))
     words = " ".join(re.sub(r"in function '.*'|(?m:^>( :$)?)", "", parts[2]).split())
-    words = re.sub(r":? \(expected: (.*)\), where |: ('.*') where ", r". Expected \1\2, where ", words).strip(
-        ". "
+    words = re.sub(
+        r"^layer '.*?' \(\w+\): |(?<=forward)\(\)|\.(?=[A-Z][a-z])",
+        lambda each: ". " * (each[0] == "."),
+        words,
     )
-    words = f"Assertion failed: {words}" if "Assertion failed" in text else words
-    return replace(failure, message=f"{words}. Raised at {parts[1]}.")
+    # A check has its condition in quotes, after its own words if it has any.
+    if check := re.fullmatch(r"(.*?)[.:]? ?(?:\(expected: '(.*?)'\),|'([^']*)') where (.*)", words):
+        own, condition = check[1].strip(". "), check[2] or check[3]
+        words = f"{own}. Expected {condition}" if own else f"Assertion failed: {condition}"
+        words += f". Here {check[4]}"
+    elif "Assertion failed" in text:
+        words = f"Assertion failed: {words}"
+    return replace(failure, message=f"{words.rstrip('. ')}. Raised at {parts[1]}.")
 
 
 def _screen_values(case: Case, types: Mapping[str, TensorType]) -> None:

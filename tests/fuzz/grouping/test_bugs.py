@@ -212,3 +212,16 @@ def test_two_operators_that_fail_under_the_same_unusual_conditions_are_related()
     odd = {"dtype": "float64", "values": "non-finite"}
     assert bug("LogSoftmax", **odd).is_related(bug("SoftmaxCrossEntropyLoss", **odd))
     assert not bug("LogSoftmax", dtype="float64").is_related(bug("Shrink", dtype="float64"))
+
+
+@pytest.mark.parametrize(
+    ("words", "same"),
+    [
+        ("the output changed during the forward pass, so the tensor had to be allocated again", True),
+        ("bad size", False),
+    ],
+)
+def test_one_detailed_error_on_empty_tensors_is_one_bug_in_any_operator(words, same):
+    first, second = (bug(op, error(words), shape="empty") for op in ("Softmax", "Flatten"))
+    assert first.covers(second) == same
+    assert not bug("Softmax", error(words)).covers(bug("Flatten", error(words)))
