@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -113,7 +114,7 @@ def write_page() -> None:
         kept[path.parents[1].name].append(read_json(path))
     headings = [*SEVERITIES, "not rated", "fixed since", "reported upstream by others"]
     lines = [f"{_FIRST_TABLE} version | bugs | {' | '.join(headings)} |", f"|---|---|{'--:|' * 7}"]
-    for name, bugs in [*kept.items(), ("all", [each for bugs in kept.values() for each in bugs])]:
+    for name, bugs in [*kept.items(), ("all", list(chain(*kept.values())))]:
         counts = [sum(each.get("severity") == level for each in bugs) for level in (*SEVERITIES, None)]
         counts += [sum(bool(each.get(key)) for each in bugs) for key in ("fixed_in", "upstream")]
         versions = ", ".join(sorted({each["version"] for each in bugs}))

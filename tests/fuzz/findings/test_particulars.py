@@ -8,7 +8,9 @@ from fuzz.findings.particulars import particular
 from fuzz.grouping.conditions import nodes_in
 
 RESIZE = '(float[1,2,2,2] x) => (float[] y) <float[4] s = {{{}}}> {{ y = Resize(x, "", s) }}'
-SLICE = "(float[1,2,2,2] x) => (float[] y) <int64[1] a = {{{}}}, int64[1] b = {{1}}> {{ y = Slice(x, a, b) }}"
+SLICE = (
+    "(float[1,2,2,2] x) => (float[] y) <int64[1] a = {{{}}}, int64[1] b = {{1}}> {{ y = Slice(x, a, b, b) }}"
+)
 LOOP = """(float[1,2,2,2] x) => (float[] y) <int64 n = {{{}}}>
     {{ y = Loop(n, "", x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w)
     {{ d = Identity(c) w = Neg(v) }}> }}"""
