@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 
 from corpus.finding import Finding
 from corpus.graph import Array, Graph, TensorType
-from corpus.operators import ON_SEQUENCES
+from corpus.operators import ON_SEQUENCES, TYPE_ATTRIBUTES
 from corpus.python_source import literal
 from corpus.report import Tally
 from reports import programs
@@ -81,7 +81,7 @@ def brief(array: Array) -> str:
 def attribute(name: str, value: Any) -> str:
     if isinstance(value, np.ndarray):
         return brief(value)
-    if name == "to" and value and value in TensorProto.DataType.values():
+    if name in TYPE_ATTRIBUTES and value and value in TensorProto.DataType.values():
         return str(helper.tensor_dtype_to_np_dtype(value))
     if isinstance(value, list):
         return f"[{', '.join(attribute('', each) for each in value)}]"

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from backends.registry import find
+
 WORKFLOWS = Path(__file__).parent.parent / ".github" / "workflows"
 JOBS = yaml.safe_load((WORKFLOWS / "nightly.yml").read_text())["jobs"]
 MANUAL = (WORKFLOWS.parents[1] / "docs" / "ci.md").read_text()
@@ -42,7 +44,10 @@ def test_pytorch_is_cached_only_as_its_cpu_build():
     steps = JOBS["fuzz"]["steps"]
     restore, save = (each for each in steps if each.get("uses", "").startswith("actions/cache/"))
     assert "vars.TORCH_CPU_INDEX" in restore["with"]["key"]
-    assert "(!contains(matrix.backend, 'torch') || vars.TORCH_CPU_INDEX)" in restore["if"]
+    assert "(env.USES_TORCH != 'true' || vars.TORCH_CPU_INDEX)" in restore["if"]
+    for name in JOBS["fuzz"]["strategy"]["matrix"]["backend"]:
+        is_marked = "torch" in name or f"'{name}'" in JOBS["fuzz"]["env"]["USES_TORCH"]
+        assert is_marked == ("torch" in (find(name).package, *find(name).requirements)), name
     assert f"steps.{restore['id']}.outcome == 'success'" in save["if"]
 
 

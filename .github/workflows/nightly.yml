@@ -49,10 +49,15 @@ jobs:
           - iree
           - torch-compile
           - torch-onnx
+          - torch-aoti
           - executorch
+          - litert
+          - xla
+          - opencv
         shard: [1/2, 2/2]
     env:
       BACKEND: ${{ matrix.backend }}
+      USES_TORCH: ${{ contains(matrix.backend, 'torch') || matrix.backend == 'litert' }}
       SHARD: ${{ matrix.shard }}
       SEED: ${{ needs.plan.outputs.seed }}
       TIME: ${{ inputs.time || '30m' }}
@@ -68,17 +73,17 @@ jobs:
           cache-dependency-path: pyproject.toml
       - run: pip install .
       # ONNX Runtime comes with fuzz. The week in the key brings in the others' new releases.
-      # PyTorch is cached only as its CPU build, since three copies with CUDA would fill GitHub's cache.
+      # PyTorch is cached only as its CPU build, since five copies with CUDA would fill GitHub's cache.
       - id: cache
-        if: matrix.backend != 'onnxruntime' && (!contains(matrix.backend, 'torch') || vars.TORCH_CPU_INDEX)
+        if: matrix.backend != 'onnxruntime' && (env.USES_TORCH != 'true' || vars.TORCH_CPU_INDEX)
         uses: actions/cache/restore@v5
         with:
           path: ~/.cache/fuzz/environments
-          key: ${{ matrix.backend }}-${{ needs.plan.outputs.week }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('backends/host/environments.py', 'backends/compilers/*/__init__.py', 'backends/rewriter.py') }}-${{ contains(matrix.backend, 'torch') && vars.TORCH_CPU_INDEX || '' }}
+          key: ${{ matrix.backend }}-${{ needs.plan.outputs.week }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('backends/host/environments.py', 'backends/compilers/*/__init__.py', 'backends/rewriter.py') }}-${{ env.USES_TORCH == 'true' && vars.TORCH_CPU_INDEX || '' }}
       - id: install
         if: matrix.backend != 'onnxruntime' && steps.cache.outputs.cache-hit != 'true'
         env:
-          PIP_EXTRA_INDEX_URL: ${{ contains(matrix.backend, 'torch') && vars.TORCH_CPU_INDEX || '' }}
+          PIP_EXTRA_INDEX_URL: ${{ env.USES_TORCH == 'true' && vars.TORCH_CPU_INDEX || '' }}
         run: fuzz backends install "$BACKEND"
       - if: steps.install.outcome == 'success' && steps.cache.outcome == 'success'
         uses: actions/cache/save@v5

@@ -35,7 +35,7 @@ _CHECK = re.compile(
     r"|^Assertion failed: ([^\n]+?)\. [A-Z]"
 )
 # Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
-_PAUSE = re.compile(r"[;:] |,? (?:but|because|since) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
+_PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
@@ -94,7 +94,9 @@ def whole_clause(message: str, room: int) -> str:
     ):
         sentence = ""
     for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
-        is_closed = all(clause.count(a) == clause.count(b) for a, b in ("()", "[]"))
+        is_closed = not clause.endswith(" when calling") and all(
+            clause.count(a) == clause.count(b) for a, b in ("()", "[]")
+        )
         is_telling = len(re.findall(r"\b[A-Za-z_]{2,}\b", clause)) > (1 if clause is sentence else 3)
         if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):
             return clause

@@ -4,7 +4,9 @@ The minimizer removes what a failure does not need. So an edge case that is left
 runs, is most likely the trigger. Each phrase states a fact of the case, and serves only its title.
 """
 
+import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -76,12 +78,40 @@ def _dividing(at: NodeInCase) -> Iterator[str]:
         yield "on a negative number"
 
 
-_BY_OPERATOR: _ByOperator = {
-    "Resize": _resize,
-    "NonMaxSuppression": _suppression,
+def _split(at: NodeInCase) -> Iterator[str]:
+    if len(at.inputs) == 1 and len({at.trace.values[0][name].shape for name in at.node.outputs if name}) > 1:
+        yield from ["into unequal parts"] * ("split" not in at.node.attrs)
+
+
+def _one_hot(at: NodeInCase) -> Iterator[str]:
+    yield from ["with a fractional depth"] * bool(_given(at)["depth"].item() % 1)
+
+
+def _scales(at: NodeInCase) -> Iterator[str]:
+    if re.search("Quantize|QLinear|QGemm", at.node.op) and not at.node.attrs.get("block_size"):
+        several = (each for each in at.inputs if each.values[0].size > 1)
+        yield from (f"with a per-axis {each.formal}" for each in several if each.formal.endswith("scale"))
+
+
+def _empty_parameter(at: NodeInCase, is_error: bool) -> Iterator[str]:
+    """A Resize usually has an empty `roi`, and beside `sizes` an empty `scales`."""
+    for each in at.parameters:
+        is_usual = each.position in at.spec.optional or at.node.op == "Resize"
+        if not each.values[0].size and (not is_usual or (is_error and each.formal == "scales")):
+            yield f"with an empty {each.formal} tensor"
+
+
+_OF_ANY_FAILURE: _ByOperator = {
     "Loop": _loop,
     "If": _control,
     "Scan": _control,
+    "OneHot": _one_hot,
+    "Split": _split,
+}
+# An importer seldom raises an error for these, and the minimizer may have left them by chance.
+_OF_WRONG_RESULTS: _ByOperator = {
+    "Resize": _resize,
+    "NonMaxSuppression": _suppression,
     "Slice": _slice,
     "Round": _rounding,
     **dict.fromkeys(("ArgMax", "ArgMin", "Hardmax", "TopK"), _ordering),
@@ -89,13 +119,9 @@ _BY_OPERATOR: _ByOperator = {
 }
 
 
-def particular(at: NodeInCase) -> str:
+def particular(at: NodeInCase, is_error: bool = False) -> str:
     """The most telling phrase, or an empty one."""
-    own = _BY_OPERATOR.get(at.node.operator)
-    if phrase := next(own(at), "") if own else "":
-        return phrase
-    lists = [each for each in at.parameters if each.position not in at.spec.optional]
-    if empty := [each.formal for each in lists if not each.values[0].size and at.node.op != "Resize"]:
-        return f"with an empty {empty[0]}"
-    is_folded = len(at.operands) > 1 and not at.graph.inputs
-    return "with only constant inputs" * is_folded
+    own = (_OF_ANY_FAILURE if is_error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(
+        at.node.operator, _scales
+    )
+    return next(chain(own(at), _empty_parameter(at, is_error)), "")

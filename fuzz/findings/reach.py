@@ -11,7 +11,7 @@ from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
 from fuzz.graphs.converting import at_opset, retyped
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
-from fuzz.graphs.editing import data_leaves
+from fuzz.graphs.editing import as_inputs, data_leaves
 from fuzz.graphs.queries import main_input
 from fuzz.grouping.conditions import NodeInCase, nodes_in
 from fuzz.judging.judge import Judge
@@ -20,6 +20,7 @@ from oracles.evaluate import Trace
 from reports.wording import attribute, listed
 
 CONSTANT, DEFAULT = "constant", "default"  # the topics of two notes that a title draws on
+ALL_CONSTANT = "It passes unless all inputs are constants."
 _COUNT = re.compile(r"_(ratio|size|dim)$")
 _FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
 
@@ -54,8 +55,10 @@ def _passes(finding: Finding, judge: Judge, draft: Draft) -> bool:
 
 
 def _settings(finding: Finding, judge: Judge, trace: Trace) -> None:
-    """Two triggers that no condition states: an optional input that is not constant, and a default."""
+    """Triggers that no condition states: which inputs are constants, and an attribute that is left out."""
     draft, conditions = draft_of(trace), finding.pattern.conditions
+    if not trace.graph.inputs and _passes(finding, judge, as_inputs(draft, list(data_leaves(draft))[:1])):
+        finding.notes[CONSTANT] = ALL_CONSTANT
     for at in nodes_in(trace).values():
         for each in at.operands:
             is_needed = any(condition[:2] == (each.formal, "set") for condition in conditions)

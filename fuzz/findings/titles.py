@@ -15,7 +15,7 @@ from fuzz.programs.outline import Outline
 from reports.rendering import one_line
 from reports.wording import listed
 
-_LONGEST, _LONGEST_WITH_CAUSE = 120, 150
+_LONGEST, _LONGEST_WITH_CAUSE = 120, 170
 # Calls that mostly just prepare an operand.
 _INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor", "jnp.array", "jnp.arange"}
 _COMPILERS = {
@@ -71,11 +71,12 @@ def _graph_subject(finding: Finding) -> str:
     def short(text: str) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
 
-    finding = finding.identity if shows_in_a_shape(finding) else finding
+    is_read = shows_in_a_shape(finding)
+    finding = finding.identity if is_read else finding
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
     is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
     if is_whole and len(chains) <= 48 and "," not in chains:
-        return chains
+        return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
     left_out = ("Constant", *IDLE * bool(finding.pattern.edges))
     ops = [short(node.operator) for node in nodes if node.operator not in left_out] or [chains]
     kinds = list(dict.fromkeys(ops))

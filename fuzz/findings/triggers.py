@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable
 
+from onnx import defs
+
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
-from corpus.operators import TYPE_ATTRIBUTES
+from corpus.operators import IDLE, TYPE_ATTRIBUTES
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.particulars import particular
-from fuzz.findings.reach import CONSTANT, DEFAULT
+from fuzz.findings.reach import ALL_CONSTANT, CONSTANT, DEFAULT
 from fuzz.findings.severity import has_huge_values
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays
@@ -52,13 +54,46 @@ def _particulars(finding: Finding) -> list[str]:
 
     def of(form: Finding) -> list[str]:
         trace = Draft(form.case.graph, form.case.inputs).traced()
-        nodes = list(nodes_in(trace).values()) if trace else []
-        return list(map(particular, nodes)) if len(nodes) <= 2 else []
+        nodes = (
+            [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")] if trace else []
+        )
+        return [particular(at, finding.failure.kind == "error") for at in nodes] if len(nodes) <= 2 else []
 
     shown = of(finding)
     return [each for each in (of(finding.smallest) if finding.smallest else shown) if each and each in shown][
         :1
     ]
+
+
+def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
+    """Say which operands are constant, or which output is wrong, where the spec's names tell them apart."""
+    graph = finding.case.graph
+    spec = schema(node.operator, graph.opset)
+    if condition.value == "several" and node.op == "Split":
+        return ""
+    if condition.value == "several" and finding.failure.output in node.outputs[1:] and not node.domain:
+        formals = defs.get_schema(node.op, graph.opset).outputs
+        position = min(node.outputs.index(finding.failure.output), len(formals) - 1)
+        return f"with the output {formals[position].name}"
+    if condition.value == "constant" and spec and len(spec.inputs) > 2 and len(finding.pattern.labels) == 1:
+        operands = (
+            i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters
+        )
+        if 0 < len(names := [spec.input_name(i) for i in operands]) <= 3 and graph.inputs:
+            return f"with constant {listed(names)}"
+    return None
+
+
+def _joined(phrases: list[str]) -> list[str]:
+    """Two phrases about one parameter become one, as in "with negative, non-constant steps"."""
+    joined: dict[str, str] = {}
+    for phrase in phrases:
+        found = re.fullmatch(r"with (negative|extreme|non-constant) (\w+)", phrase)
+        key = found[2] if found else phrase
+        joined[key] = (
+            joined[key].replace(f" {key}", f", {found[1]} {key}") if found and key in joined else phrase
+        )
+    return list(joined.values())
 
 
 def _phrase(condition: Condition, finding: Finding) -> str:
@@ -67,7 +102,11 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     if is_setting and condition.label in nodes:
         if finding.notes.get(CONSTANT, "").startswith(f"It passes if {condition.name} "):
             return f"with non-constant {condition.name}"
-        return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
+        node = nodes[condition.label]
+        owner = f"{node.op}'s " * (len(finding.pattern.ops) > 3)
+        return f"with {owner}{_setting(node, condition.name, finding.case.graph)}"
+    if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
+        return named
     if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
         return f'with "" for its optional input {skipped}'
     if condition.name == "Constant":
@@ -135,11 +174,29 @@ def _left_out(finding: Finding) -> list[str]:
     graph, is_stated = finding.case.graph, _UNNAMED in finding.pattern.conditions
     node = graph.nodes[finding.culprit]
     spec = schema(node.operator, graph.opset)
-    if is_stated or finding.gap or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
+    if is_stated or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
         return []
     if node.op in ("Pad", "Resize", "Slice"):  # for which that is usual
         return []
     return [f"with no {spec.input_name(node.inputs.index(''))}"]
+
+
+def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
+    """Add what the example and the later runs show. Without any trigger, the example itself is described."""
+    if finding.gap:
+        return phrases
+    if finding.notes.get(CONSTANT) == ALL_CONSTANT:
+        phrases = [
+            *(each for each in phrases if each != "with a constant operand"),
+            "with only constant inputs",
+        ]
+    if unset := re.match(r"It passes with (\w+)=", finding.notes.get(DEFAULT, "")):
+        phrases = [f"with the default {unset[1]}", *phrases]
+    if finding.minimized:
+        phrases = [*phrases, *_left_out(finding), *_particulars(finding)]
+    if not phrases and re.search(r"fails with opset \d+\. It passes", finding.notes.get("opset", "")):
+        return [f"at opset {finding.case.graph.opset}"]
+    return phrases or [example_words(finding)] * (not finding.blame or len(finding.pattern.labels) == 1)
 
 
 def triggers(finding: Finding) -> tuple[list[str], list[str]]:
@@ -161,19 +218,11 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
         others = [PHRASES[each.name, each.value] for each in conditions if not each.label]
         on = [each.removeprefix("on ") for each in others if each.startswith("on ")]
         return keywords, [f"on {listed(on)}"] * bool(on) + [each for each in others if each[:3] != "on "]
-    phrases = list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions))))
-    if not finding.setup.front_end.reads_onnx:  # PyTorch has other names for attributes
+    phrases = _joined(list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions)))))
+    if finding.setup.front_end.reads_onnx:
+        phrases = _with_details(finding, phrases)
+    else:  # PyTorch and JAX have other names for attributes
         phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
-    elif re.search(r"fails with opset \d+\. It passes", finding.notes.get("opset", "")):
-        phrases.append(f"at opset {finding.case.graph.opset}")
-    if finding.minimized and finding.setup.front_end.reads_onnx:
-        phrases += _left_out(finding) + _particulars(finding) * (not finding.gap)
-        if unset := re.match(r"It passes with (\w+)=", finding.notes.get(DEFAULT, "")):
-            phrases.insert(0, f"with the default {unset[1]}")
-    if "with only constant inputs" in phrases and "with a constant operand" in phrases:
-        phrases.remove("with a constant operand")
-    if not phrases and not (finding.blame or finding.gap or finding.setup.source):
-        phrases = [example_words(finding)]
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]
     if len(on) > 1 and on[0] in map(str, ALL_DTYPES):
         on = [*on[1:-1], f"{on[-1]} of type {on[0]}"]
