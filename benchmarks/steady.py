@@ -1,0 +1,55 @@
+"""Whether a long run holds its rate and its memory: python benchmarks/steady.py OUT -- FLAGS OF FUZZ RUN"""
+
+import argparse
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from corpus.report import Report
+
+_EVERY = 10  # seconds between two readings of the memory
+
+
+def _memory(top: psutil.Process) -> float:
+    """In MB. A page that several processes share counts once."""
+    total = 0
+    for each in [top, *top.children(recursive=True)]:
+        with suppress(psutil.Error):
+            total += each.memory_full_info().pss
+    return total / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="a new folder for the run")
+    parser.add_argument("flags", nargs="*")
+    parser.add_argument("--minutes", type=int, default=45)
+    parser.add_argument("--parts", type=int, default=5, help="the rows of the table")
+    arguments = parser.parse_args()
+    fuzz, span = Path(sys.executable).with_name("fuzz"), 60 * arguments.minutes / arguments.parts
+    command = [fuzz, "run", f"--out={arguments.out}", f"--time={arguments.minutes}m", *arguments.flags]
+    top, began, before = psutil.Popen(command, stdout=subprocess.DEVNULL), time.monotonic(), Report()
+    for part in range(1, arguments.parts + 1):
+        readings = []
+        while time.monotonic() < began + part * span and top.poll() is None:
+            readings.append(_memory(top))
+            time.sleep(_EVERY)
+        report = Report.read(arguments.out / "report.json")
+        rates = []
+        for label, tally in report.backends.items():
+            earlier = before.backends.get(label)
+            cases, seconds = (earlier.cases, earlier.seconds) if earlier else (0, 0)
+            rates.append(f"{label} {(tally.cases - cases) / (tally.seconds - seconds):.1f}")
+        memory = f"median {median(readings):.0f} MB, most {max(readings):.0f} MB"
+        print(f"to minute {part * span / 60:g}: {', '.join(rates)} cases a second; {memory}", flush=True)
+        before = report
+    top.wait()
+
+
+if __name__ == "__main__":
+    main()
