@@ -4,11 +4,12 @@ import re
 
 import numpy as np
 
-from corpus.dtypes import is_float
+from corpus.dtypes import INT8, UINT8, is_float
 from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
 from corpus.pattern import op_of
+from fuzz.findings.severity import is_slight, quantizes
 from reports.wording import gist
 
 _SYMPTOMS = {
@@ -38,7 +39,7 @@ _CHECK = re.compile(
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
 
-def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
+def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bool) -> str:
     ours, theirs = expected[wrong].astype(np.float64), actual[wrong].astype(np.float64)
     with np.errstate(all="ignore"):
         signs = {
@@ -48,6 +49,9 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
             "gives its elements in the wrong order": np.array_equal(
                 np.sort(expected, None), np.sort(actual, None)
             ),
+            "does not saturate": expected.dtype in (INT8, UINT8)
+            and np.isin(ours, (-128, 127, 255)).all()
+            and is_quantized,
             "wrongly gives zeros": expected.dtype != bool and not theirs.any() and theirs.size > 1,
             "gives the wrong sign": np.array_equal(ours, -theirs),
             "is wrong by one": not is_float(expected.dtype)
@@ -74,7 +78,8 @@ def effect(finding: Finding) -> str:
     if failure.actual is not None and not finding.is_program:
         expected, actual = finding.case.expected[failure.input_set][failure.output], failure.actual
         if failure.kind == "value":
-            return _wrong_values(expected.value, actual, expected.wrong_elements(actual))
+            is_quantized = quantizes(finding.case.graph) and not is_slight(finding.case, failure)
+            return _wrong_values(expected.value, actual, expected.wrong_elements(actual), is_quantized)
         if failure.kind == "dtype":
             return f"gives the wrong type ({actual.dtype}, not {expected.value.dtype})"
         if actual.ndim != expected.value.ndim:

@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from corpus.graph import Graph
+from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
 _ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
@@ -37,10 +38,13 @@ def _suppression(at: NodeInCase) -> Iterator[str]:
         yield "for a score equal to the threshold"
 
 
-def _returned(body: Graph) -> Iterator[str]:
-    made = body.producers().keys() | body.constants.keys()
-    for name in body.outputs:
-        if name not in made:
+def _returned(body: Graph, skipped: int = 0) -> Iterator[str]:
+    """A Loop's condition comes first among its outputs, and is `skipped`."""
+    constants = constant_names(body)
+    for name in list(body.outputs)[skipped:]:
+        if name in constants:
+            yield "with a body that returns a constant"
+        elif name not in body.producers():
             yield f"with a body that returns {'its own input' if name in body.inputs else 'an outer value'}"
 
 
@@ -52,7 +56,7 @@ def _loop(at: NodeInCase) -> Iterator[str]:
 
 
 def _control(at: NodeInCase) -> Iterator[str]:
-    return (phrase for body in at.node.subgraphs for phrase in _returned(body))
+    return (phrase for body in at.node.subgraphs for phrase in _returned(body, at.node.op == "Loop"))
 
 
 def _slice(at: NodeInCase) -> Iterator[str]:
@@ -64,8 +68,16 @@ def _slice(at: NodeInCase) -> Iterator[str]:
 
 def _ordering(at: NodeInCase) -> Iterator[str]:
     data = at.inputs[0].values[0].data
-    if 1 < data.size <= 4 and np.unique(data).size < data.size:
-        yield "on equal elements"
+    is_largest = at.node.op != "ArgMin" and at.node.attrs.get("largest", 1)
+    if data.size and (data == (data.max() if is_largest else data.min())).sum() > 1:
+        yield "on a tie"
+
+
+def _scattering(at: NodeInCase) -> Iterator[str]:
+    data, indices = (each.values[0].shape for each in at.inputs[:2])
+    axis = at.node.attrs.get("axis", 0) % len(data)
+    if any(a != b for index, (a, b) in enumerate(zip(data, indices)) if index != axis):
+        yield "with indices that are smaller than the data"
 
 
 def _rounding(at: NodeInCase) -> Iterator[str]:
@@ -114,6 +126,7 @@ _OF_WRONG_RESULTS: _ByOperator = {
     "NonMaxSuppression": _suppression,
     "Slice": _slice,
     "Round": _rounding,
+    **dict.fromkeys(("GatherElements", "ScatterElements"), _scattering),
     **dict.fromkeys(("ArgMax", "ArgMin", "Hardmax", "TopK"), _ordering),
     **dict.fromkeys(("Div", "Mod", "Pow"), _dividing),
 }

@@ -9,6 +9,7 @@ from corpus.case import Case
 from corpus.dtypes import INT8, UINT8
 from corpus.failure import Failure
 from corpus.finding import HIGH, LOW, MEDIUM, Finding
+from corpus.graph import Graph
 from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, RARELY_SEVERAL, names_axes
 from corpus.pattern import Condition, op_of
 from fuzz.graphs.queries import is_huge, leaf_arrays
@@ -37,6 +38,10 @@ def is_crash(finding: Finding) -> bool:
     return failure.kind == "crash" or bool(re.search(r"with SIG[A-Z]+\b", failure.message))
 
 
+def quantizes(graph: Graph) -> bool:
+    return any(re.search("Quantize|QLinear|QGemm", op) for op in graph.operators())
+
+
 def is_slight(case: Case, failure: Failure) -> bool:
     """Whether numbers are off only in late digits, or quantized values by one step."""
     if failure.kind != "value" or failure.actual is None:
@@ -44,9 +49,7 @@ def is_slight(case: Case, failure: Failure) -> bool:
     expected, dtype = case.expected[failure.input_set][failure.output], failure.actual.dtype
     wrong = expected.wrong_elements(failure.actual)
     ours, theirs = (each[wrong].astype(np.float64) for each in (expected.value, failure.actual))
-    is_quantized = dtype in (INT8, UINT8) and any(
-        re.search("Quantize|QLinear|QGemm", op) for op in case.graph.operators()
-    )
+    is_quantized = dtype in (INT8, UINT8) and quantizes(case.graph)
     with np.errstate(all="ignore"):
         return bool((abs(theirs - ours) <= np.maximum(_SLIGHT * abs(ours), is_quantized)).all())
 

@@ -131,6 +131,9 @@ def title(finding: Finding) -> str:
             compiler = _COMPILERS.get(finding.pattern.backend, finding.pattern.backend)
             verb = {"error": "fails on", "invalid-model": "writes an invalid model for"}.get(failure.kind)
             words = [compiler, verb or f"{does} for", python, *trigger, *place]
+        elif "Fusion" in culprit and len(finding.pattern.labels) > 3 and failure.is_wrong_result:
+            subject = re.sub("^(The|A) ", "a ", _graph_subject(finding))
+            words = [culprit, "wrongly fuses", subject, *trigger, "and", does]
         else:
             words = [_graph_subject(finding), *trigger, does, *place]
         if len(head := " ".join(words)) <= _LONGEST or kept <= 1:

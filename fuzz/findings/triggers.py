@@ -103,6 +103,8 @@ def _phrase(condition: Condition, finding: Finding) -> str:
         if finding.notes.get(CONSTANT, "").startswith(f"It passes if {condition.name} "):
             return f"with non-constant {condition.name}"
         node = nodes[condition.label]
+        if finding.blame and node.op.startswith("Reduce") and len(finding.pattern.ops) > 3:
+            return ""  # a fusion needs the axes merely to match
         owner = f"{node.op}'s " * (len(finding.pattern.ops) > 3)
         return f"with {owner}{_setting(node, condition.name, finding.case.graph)}"
     if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
@@ -196,7 +198,9 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         phrases = [*phrases, *_left_out(finding), *_particulars(finding)]
     if not phrases and re.search(r"fails with opset \d+\. It passes", finding.notes.get("opset", "")):
         return [f"at opset {finding.case.graph.opset}"]
-    return phrases or [example_words(finding)] * (not finding.blame or len(finding.pattern.labels) == 1)
+    return phrases or [example_words(finding)] * (
+        not finding.blame or len(finding.identity.pattern.labels) == 1
+    )
 
 
 def triggers(finding: Finding) -> tuple[list[str], list[str]]:
