@@ -183,6 +183,16 @@ def _left_out(finding: Finding) -> list[str]:
     return [f"with no {spec.input_name(node.inputs.index(''))}"]
 
 
+def _opsets(note: str) -> list[str]:
+    """For a failure that starts or ends with a version of its operator."""
+    fails, passes = (
+        [int(each) for each in re.findall(r"\d+", part)] for part in note.partition("It passes")[::2]
+    )
+    if fails and passes and max(fails) < min(passes):
+        return [f"before opset {min(passes)}"]
+    return [f"at opset {min(fails)} and later"] if fails and passes and min(fails) > max(passes) else []
+
+
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
@@ -196,8 +206,7 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         phrases = [f"with the default {unset[1]}", *phrases]
     if finding.minimized:
         phrases = [*phrases, *_left_out(finding), *_particulars(finding)]
-    if not phrases and re.search(r"fails with opset \d+\. It passes", finding.notes.get("opset", "")):
-        return [f"at opset {finding.case.graph.opset}"]
+    phrases = phrases or _opsets(finding.notes.get("opset", ""))
     return phrases or [example_words(finding)] * (
         not finding.blame or len(finding.identity.pattern.labels) == 1
     )

@@ -292,3 +292,17 @@ def test_an_open_element_is_shown_as_any_in_every_float_type(dtype):
     x = np.array([np.nan, 0.1]).astype({"float": "float32"}.get(dtype, dtype))
     text = expected_text(finding(f"({dtype}[2] x) => ({dtype}[2] y) {{ y = Relu(x) }}", ({"x": x},)))
     assert re.search(r"\[any, 0\.1\d{0,6}\]", text)
+
+
+@pytest.mark.parametrize(
+    ("fails", "passes", "words"),
+    [
+        ("11, 12", "13", "before opset 13"),
+        ("20, 28", "17", "at opset 20 and later"),
+        ("11, 14", "13", "on float32[3]"),
+    ],
+)
+def test_a_title_says_which_versions_of_an_operator_fail(fails, passes, words):
+    found = finding(failure=Failure("error", "run", ""))
+    found.notes["opset"] = f"This case fails with opset {fails}. It passes with {passes}."
+    assert title(found) == f"Add {words} fails to run"
