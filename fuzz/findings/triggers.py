@@ -103,7 +103,7 @@ def _phrase(condition: Condition, finding: Finding) -> str:
         if finding.notes.get(CONSTANT, "").startswith(f"It passes if {condition.name} "):
             return f"with non-constant {condition.name}"
         node = nodes[condition.label]
-        if finding.blame and node.op.startswith("Reduce") and len(finding.pattern.ops) > 3:
+        if finding.blame and condition.name == "axes" and len(finding.pattern.ops) > 3:
             return ""  # a fusion needs the axes merely to match
         owner = f"{node.op}'s " * (len(finding.pattern.ops) > 3)
         return f"with {owner}{_setting(node, condition.name, finding.case.graph)}"
