@@ -10,13 +10,14 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.schema import schema
 
 USUAL_OPSET = 13
-_OPERATORS = "Add Mul Sub Max Min Relu Neg Abs Sigmoid Tanh Exp Identity Transpose".split()
+_BINARY = "Add Mul Sub Max Min".split()
+_OPERATORS = [*_BINARY, *"Relu Neg Abs Sigmoid Tanh Exp Identity Transpose".split()]
 Trivial = tuple[Case, dict[str, TensorType]]
 
 
 def trivial_case(opset: int, op: str = "Add", dtype: str = "float32") -> Trivial:
     x = np.ones(2, dtype)
-    kind, operands = TensorType.of(x), ("x", "x") if op in _OPERATORS[:5] else ("x",)
+    kind, operands = TensorType.of(x), ("x", "x") if op in _BINARY else ("x",)
     graph = Graph((Node(op, operands, ("y",)),), {"x": kind}, {}, {"y": kind}, opset)
     return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}
 

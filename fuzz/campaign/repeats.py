@@ -46,8 +46,9 @@ class Repeats:
     def trusted(self, matcher: Matcher, failure: Failure, fails: Callable[[set[Node]], bool]) -> Bug | None:
         """The bug that the case is taken to show. `fails` says whether some nodes fail alike on their own."""
         for bug, record, nodes in self._matches(matcher, failure):
-            is_familiar = bug.names_cause or matcher.conditions(nodes) <= record.conditions
-            if record.credit and is_familiar and fails(nodes):
+            if not record.credit:
+                continue
+            if (bug.names_cause or matcher.conditions(nodes) <= record.conditions) and fails(nodes):
                 record.credit -= 1
                 return bug
         return None

@@ -86,7 +86,7 @@ def _with_filled_memory(finding: Finding, effect: str) -> Finding:
 
 
 def _is_steady_in_forks(finding: Finding, judge: Judge) -> bool:
-    """Whether a script fails in a fork, whatever its memory holds. A new process costs a hundred forks."""
+    """Whether a script fails in a fork, whatever its memory holds. A new process is far slower."""
     if not judge.session.forks or _needs_own_process(finding):
         return False
     complaint = _chosen_complaint(finding, judge, anew=False)

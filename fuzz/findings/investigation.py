@@ -134,10 +134,9 @@ def _worsen(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge
         worse.culprit = finding.culprit
     worse.opinions = {}
     consult(worse, judge, search.best, others)
-    is_unlike = worse.failure.kind != finding.failure.kind  # so nothing is known of how steady it is
-    if worse.doubtful or not choose_repro(
-        worse, judge, is_unlike
-    ):  # a doubt here must not hide the other form
+    # Another kind of failure may depend on memory, so its repro needs a new process.
+    anew = worse.failure.kind != finding.failure.kind
+    if worse.doubtful or not choose_repro(worse, judge, anew):  # a doubt here must not hide the other form
         return trace
     if Bug.of(worse) != Bug.of(finding):
         worse.smallest = replace(finding, id=finding.id or Bug.of(finding).id, notes=dict(finding.notes))

@@ -4,13 +4,13 @@ The minimizer removes what a failure does not need. So an edge case that is left
 runs, is most likely the trigger. Each phrase states a fact of the case, and serves only its title.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 
 import numpy as np
 
 from corpus.graph import Graph
+from fuzz.findings.severity import is_quantizing
 from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
@@ -33,7 +33,8 @@ def _resize(at: NodeInCase) -> Iterator[str]:
 def _suppression(at: NodeInCase) -> Iterator[str]:
     given = _given(at)
     if "score_threshold" not in given:
-        yield from ["for a score of 0 or less"] * bool((given["scores"] <= 0).any())
+        if (given["scores"] <= 0).any():
+            yield "for a score of 0 or less"
     elif (given["scores"] == given["score_threshold"]).any():
         yield "for a score equal to the threshold"
 
@@ -96,11 +97,12 @@ def _split(at: NodeInCase) -> Iterator[str]:
 
 
 def _one_hot(at: NodeInCase) -> Iterator[str]:
-    yield from ["with a fractional depth"] * bool(_given(at)["depth"].item() % 1)
+    if _given(at)["depth"].item() % 1:
+        yield "with a fractional depth"
 
 
 def _scales(at: NodeInCase) -> Iterator[str]:
-    if re.search("Quantize|QLinear|QGemm", at.node.op) and not at.node.attrs.get("block_size"):
+    if is_quantizing(at.node.op) and not at.node.attrs.get("block_size"):
         several = (each for each in at.inputs if each.values[0].size > 1)
         yield from (f"with a per-axis {each.formal}" for each in several if each.formal.endswith("scale"))
 

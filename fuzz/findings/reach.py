@@ -14,7 +14,7 @@ from fuzz.graphs.cut import Draft, draft_of, with_leaves
 from fuzz.graphs.editing import as_inputs, data_leaves
 from fuzz.graphs.queries import main_input
 from fuzz.grouping.conditions import NodeInCase, nodes_in
-from fuzz.judging.judge import Judge
+from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.everyday import at_other_sizes
 from oracles.evaluate import Trace
 from reports.wording import attribute, listed
@@ -23,6 +23,10 @@ CONSTANT, DEFAULT = "constant", "default"  # the topics of two notes that a titl
 ALL_CONSTANT = "It passes unless all inputs are constants."
 _COUNT = re.compile(r"_(ratio|size|dim)$")
 _FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
+
+
+def _verdict(finding: Finding, judge: Judge, variation: Trace) -> Verdict:
+    return judge(variation, {finding.failure.config}, judge.brief_limit)
 
 
 def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
@@ -36,7 +40,7 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
         for candidate in filter(None, (each.traced() for each in drafts)):
             shape = list(candidate.values[0][name].shape)
             if all(shape not in each for each in groups.values()) and not invalidity(candidate.case.model):
-                verdict = judge(candidate, {finding.failure.config}, judge.brief_limit)
+                verdict = _verdict(finding, judge, candidate)
                 if not verdict.failure or verdict.fails_like(finding.failure):
                     groups.get(verdict.status, []).append(shape)
                 break
@@ -51,7 +55,7 @@ def _passes(finding: Finding, judge: Judge, draft: Draft) -> bool:
     candidate = draft.traced()
     if not candidate or invalidity(candidate.case.model):
         return False
-    return judge(candidate, {finding.failure.config}, judge.brief_limit).status == "passed"
+    return _verdict(finding, judge, candidate).status == "passed"
 
 
 def _settings(finding: Finding, judge: Judge, trace: Trace) -> None:
@@ -104,7 +108,7 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
                 and candidate.case.model != trace.case.model
                 and not invalidity(candidate.case.model)
             ):
-                verdict = judge(candidate, {finding.failure.config}, judge.brief_limit)
+                verdict = _verdict(finding, judge, candidate)
                 if not verdict.failure or verdict.fails_like(finding.failure):
                     groups.get(verdict.status, []).append(name)
         fails, passes = (", ".join(sorted(map(str, groups[key]))) for key in ("failed", "passed"))

@@ -38,8 +38,12 @@ def is_crash(finding: Finding) -> bool:
     return failure.kind == "crash" or bool(re.search(r"with SIG[A-Z]+\b", failure.message))
 
 
+def is_quantizing(op: str) -> bool:
+    return bool(re.search("Quantize|QLinear|QGemm", op))
+
+
 def quantizes(graph: Graph) -> bool:
-    return any(re.search("Quantize|QLinear|QGemm", op) for op in graph.operators())
+    return any(map(is_quantizing, graph.operators()))
 
 
 def is_slight(case: Case, failure: Failure) -> bool:

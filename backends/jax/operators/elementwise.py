@@ -4,7 +4,7 @@ from functools import partial, reduce
 from typing import Any
 
 from backends.jax.registry import form, jax_type, same_name, template
-from backends.translation.expressions import Tensor, call
+from backends.translation.expressions import Tensor, call, is_inf
 
 _SYMBOLS = {
     **{"Add": "+", "Sub": "-", "Mul": "*", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"},
@@ -64,13 +64,7 @@ def clip(x: Tensor, min: Any = None, max: Any = None) -> str:
     return call("jnp.clip", x, min=min and operand(min), max=max and operand(max))
 
 
-@form("IsInf")
-def is_inf(x: Tensor, detect_negative: int = 1, detect_positive: int = 1) -> str:
-    if detect_negative and detect_positive:
-        return f"jnp.isinf({x})"
-    if detect_negative or detect_positive:
-        return call("jnp.isneginf" if detect_negative else "jnp.isposinf", x)
-    return f"jnp.zeros_like({x}, bool)"
+form("IsInf")(partial(is_inf, "jnp", "bool"))
 
 
 form("BitShift")(lambda x, y, direction: _infix("<<" if direction == "LEFT" else ">>", x, y))

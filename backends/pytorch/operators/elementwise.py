@@ -5,7 +5,7 @@ from typing import Any
 
 from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form, same_name, template
-from backends.translation.expressions import Tensor, call, literal
+from backends.translation.expressions import Tensor, call, is_inf, literal
 
 _ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"}
 _COMPARISONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
@@ -64,13 +64,7 @@ def clip(x: Tensor, min: Any = None, max: Any = None) -> str:
     return call("torch.clamp", x, **limits) if limits else str(x)
 
 
-@form("IsInf")
-def is_inf(x: Tensor, detect_negative: int = 1, detect_positive: int = 1) -> str:
-    if detect_negative and detect_positive:
-        return f"torch.isinf({x})"
-    if detect_negative or detect_positive:
-        return call("torch.isneginf" if detect_negative else "torch.isposinf", x)
-    return f"torch.zeros_like({x}, dtype=torch.bool)"
+form("IsInf")(partial(is_inf, "torch", "dtype=torch.bool"))
 
 
 @form("BitShift")
