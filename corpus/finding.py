@@ -74,6 +74,10 @@ class Finding(Generic[CaseT]):
     within: str | None = None
     #: Further sentences for the issue text, by topic: which types fail, which release broke it.
     notes: dict[str, str] = field(default_factory=dict)
+    #: For the title: what the failure was shown to need besides its conditions, such as "with broadcasting".
+    triggers: list[str] = field(default_factory=list)
+    #: The spelling of the model that the compiler mishandles, if another with the same result passes.
+    cause: str = ""
     #: The compiler's own IR, by file name.
     attachments: dict[str, str] = field(default_factory=dict)
     #: One of `SEVERITIES`, and the reason for it in a line.

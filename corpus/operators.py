@@ -94,6 +94,15 @@ RARE_SETTINGS = _set(
     "training_mode"
 )
 RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
+#: Attributes and inputs that are optional, but that nearly every model has, so that a title leaves them out.
+USUAL_SETTINGS = _set("hidden_size kernel_shape max_output_boxes_per_class")
+#: The operators by which a title knows a layer that is written as several nodes. The first match counts.
+DECOMPOSITIONS = {
+    "LayerNorm": _set("ReduceMean Sub Add Sqrt"),
+    "RMSNorm": _set("ReduceMean Add Sqrt"),
+    "GELU": _set("Erf Add Mul"),
+    "attention": _set("MatMul Softmax"),
+}
 #: Operators whose optional outputs real models seldom ask for.
 RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool Unique")
 #: Parameters that are often negative in real models, besides those that name axes.
@@ -121,6 +130,10 @@ def is_parameter(op: str, input_name: str) -> bool:
     """Whether the input configures the operator as an attribute would. Models mostly hold these constant."""
     is_keys = input_name == "K" and op in ("Attention", "LinearAttention")
     return op == "ConstantOfShape" or (input_name in _PARAMETERS and not is_keys)
+
+
+def is_quantizing(op: str) -> bool:
+    return any(part in op for part in ("Quantize", "QLinear", "QGemm"))
 
 
 def names_axes(parameter: str) -> bool:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from corpus.dtypes import INT8, UINT8, is_float
+from corpus.dtypes import INT8, UINT8, is_integer
 from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
@@ -41,6 +41,7 @@ _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bool) -> str:
     ours, theirs = expected[wrong].astype(np.float64), actual[wrong].astype(np.float64)
+    is_count = is_integer(expected.dtype) and theirs.size > 1
     with np.errstate(all="ignore"):
         signs = {
             "wrongly gives NaN": np.isnan(theirs).all(),
@@ -54,9 +55,8 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bo
             and is_quantized,
             "wrongly gives zeros": expected.dtype != bool and not theirs.any() and theirs.size > 1,
             "gives the wrong sign": np.array_equal(ours, -theirs),
-            "is wrong by one": not is_float(expected.dtype)
-            and theirs.size > 1
-            and (abs(ours - theirs) == 1).all(),
+            "is too low by one": is_count and (ours - theirs == 1).all(),
+            "is wrong by one": is_count and (abs(ours - theirs) == 1).all(),
         }
     return next((words for words, holds in signs.items() if holds), _SYMPTOMS["value"])
 

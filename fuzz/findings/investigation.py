@@ -16,6 +16,7 @@ from fuzz.findings.confirming import choose_repro, confirm, offered_setups
 from fuzz.findings.opinions import consult
 from fuzz.findings.races import may_race, measure_rate
 from fuzz.findings.reach import reach
+from fuzz.findings.trials import try_traits
 from fuzz.findings.worst import Worsener
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug
@@ -158,6 +159,8 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = (), wo
         if is_steady and worsen and finding.minimized and not finding.doubtful:
             trace = _worsen(finding, judge, trace, others)
         finding.attachments = judge.ir(trace, finding.setup.settings)
+        if is_steady and finding.minimized and judge.backend.front_end.reads_onnx:
+            try_traits(finding, judge, trace)
         if is_steady:
             reach(finding, judge, trace)
     finding.id = finding.id or Bug.of(finding).id

@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from corpus.graph import Graph
-from fuzz.findings.severity import is_quantizing
+from corpus.operators import is_quantizing
 from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
@@ -28,15 +28,6 @@ def _resize(at: NodeInCase) -> Iterator[str]:
         yield f"along the {changed[-1]} axis"
     elif "scales" in (given := _given(at)) and given["scales"].size == len(before):
         yield from ["to a size that is rounded down"] * bool((given["scales"] * before % 1).any())
-
-
-def _suppression(at: NodeInCase) -> Iterator[str]:
-    given = _given(at)
-    if "score_threshold" not in given:
-        if (given["scores"] <= 0).any():
-            yield "for a score of 0 or less"
-    elif (given["scores"] == given["score_threshold"]).any():
-        yield "for a score equal to the threshold"
 
 
 def _returned(body: Graph, skipped: int = 0) -> Iterator[str]:
@@ -67,28 +58,11 @@ def _slice(at: NodeInCase) -> Iterator[str]:
         yield "from a start out of range"
 
 
-def _ordering(at: NodeInCase) -> Iterator[str]:
-    data = at.inputs[0].values[0].data
-    is_largest = at.node.op != "ArgMin" and at.node.attrs.get("largest", 1)
-    if data.size and (data == (data.max() if is_largest else data.min())).sum() > 1:
-        yield "on a tie"
-
-
 def _scattering(at: NodeInCase) -> Iterator[str]:
     data, indices = (each.values[0].shape for each in at.inputs[:2])
     axis = at.node.attrs.get("axis", 0) % len(data)
     if any(a != b for index, (a, b) in enumerate(zip(data, indices)) if index != axis):
         yield "with indices that are smaller than the data"
-
-
-def _rounding(at: NodeInCase) -> Iterator[str]:
-    if (at.inputs[0].values[0].data % 1 == 0.5).any():
-        yield "on a value halfway between two integers"
-
-
-def _dividing(at: NodeInCase) -> Iterator[str]:
-    if any((each.values[0].data < 0).any() for each in at.inputs):
-        yield "on a negative number"
 
 
 def _split(at: NodeInCase) -> Iterator[str]:
@@ -125,12 +99,8 @@ _OF_ANY_FAILURE: _ByOperator = {
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.
 _OF_WRONG_RESULTS: _ByOperator = {
     "Resize": _resize,
-    "NonMaxSuppression": _suppression,
     "Slice": _slice,
-    "Round": _rounding,
     **dict.fromkeys(("GatherElements", "ScatterElements"), _scattering),
-    **dict.fromkeys(("ArgMax", "ArgMin", "Hardmax", "TopK"), _ordering),
-    **dict.fromkeys(("Div", "Mod", "Pow"), _dividing),
 }
 
 

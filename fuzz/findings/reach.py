@@ -1,7 +1,7 @@
 """Say which other sizes, types and opsets a failure reaches."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,19 +9,17 @@ from corpus.dtypes import DTYPES, DType
 from corpus.finding import Finding
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
+from fuzz.findings.trials import same_result
 from fuzz.graphs.converting import at_opset, retyped
-from fuzz.graphs.cut import Draft, draft_of, with_leaves
-from fuzz.graphs.editing import as_inputs, data_leaves
+from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import main_input
-from fuzz.grouping.conditions import NodeInCase, nodes_in
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.everyday import at_other_sizes
 from oracles.evaluate import Trace
-from reports.wording import attribute, listed
+from reports.wording import listed
 
-CONSTANT, DEFAULT = "constant", "default"  # the topics of two notes that a title draws on
-ALL_CONSTANT = "It passes unless all inputs are constants."
-_COUNT = re.compile(r"_(ratio|size|dim)$")
+T = TypeVar("T")
 _FEW_DTYPES = tuple(map(np.dtype, ("float32", "float16", "int64")))
 
 
@@ -51,56 +49,15 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
         )
 
 
-def _passes(finding: Finding, judge: Judge, draft: Draft) -> bool:
-    candidate = draft.traced()
-    if not candidate or invalidity(candidate.case.model):
-        return False
-    return _verdict(finding, judge, candidate).status == "passed"
-
-
-def _settings(finding: Finding, judge: Judge, trace: Trace) -> None:
-    """Triggers that no condition states: which inputs are constants, and an attribute that is left out."""
-    draft, conditions = draft_of(trace), finding.pattern.conditions
-    if not trace.graph.inputs and _passes(finding, judge, as_inputs(draft, list(data_leaves(draft))[:1])):
-        finding.notes[CONSTANT] = ALL_CONSTANT
-    for at in nodes_in(trace).values():
-        for each in at.operands:
-            is_needed = any(condition[:2] == (each.formal, "set") for condition in conditions)
-            if is_needed and each.tensor in trace.graph.inputs and len(trace.graph.inputs) > 1:
-                values = {each.tensor: [feed[each.tensor] for feed in draft.feeds]}
-                if _passes(finding, judge, with_leaves(draft, values, values)):
-                    finding.notes[CONSTANT] = f"It passes if {each.formal} is a constant."
-        if len(trace.graph.operators()) == 1:
-            _defaults(finding, judge, at)
-
-
-def _defaults(finding: Finding, judge: Judge, at: NodeInCase) -> None:
-    """An importer may have another default than the spec. A count of 0 is left for the kernel to work out."""
-
-    def passes_with(more: Mapping[str, object]) -> bool:
-        return bool(more) and _passes(finding, judge, at.edited(attrs={**at.node.attrs, **more}))
-
-    unset = {name: value for name, value in at.spec.defaults.items() if name not in at.node.attrs}
-    tries = list(unset.items()) if passes_with(unset) else []
-    if all(each.name == "config" for each in finding.pattern.conditions):
-        tries += [(name, 2) for name, value in unset.items() if value == 0 and _COUNT.search(name)]
-    for name, value in tries:
-        if passes_with({name: value}):
-            remark = ", although that is the default" * (value == unset[name])
-            finding.notes[DEFAULT] = f"It passes with {name}={attribute(name, value)}{remark}."
-            return
-
-
 def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     """Add a note on sizes, on types and on opsets. A slow compiler is asked about only a few of each."""
-    if judge.backend.front_end.reads_onnx:
-        _settings(finding, judge, trace)
     _sizes(finding, judge, trace)
     graph, draft = trace.graph, draft_of(trace)
     brief = judge.backend.slow or finding.failure.kind == "crash"
 
-    def sentence(noun: str, own: object, variants: Iterable[tuple[object, Draft]]) -> None:
-        groups: dict[str, list[object]] = {"failed": [own], "passed": []}
+    def sentence(noun: str, own: T, variants: Iterable[tuple[T, Draft]]) -> tuple[list[T], list[T]]:
+        """Returns those that fail, and those that pass."""
+        groups: dict[str, list[T]] = {"failed": [own], "passed": []}
         for name, variant in variants:
             candidate = variant.traced()
             if (
@@ -116,6 +73,7 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
             finding.notes[noun] = f"This case fails with {noun} {fails}." + (
                 f" It passes with {passes}." if passes else ""
             )
+        return groups["failed"], groups["passed"]
 
     node = next(node for node in graph.nodes if node.operator != "Constant")
     if spec := schema(node.operator, graph.opset):
@@ -127,6 +85,18 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     every = range(OLDEST_OPSET, NEWEST_OPSET + 1)
     changes = {spec.since for op in graph.operators() for opset in every if (spec := schema(op, opset))}
     opsets = sorted({max(each, OLDEST_OPSET) for each in changes} - {graph.opset})
-    sentence(
-        "opset", graph.opset, ((each, at_opset(draft, each)) for each in (opsets[-1:] if brief else opsets))
-    )
+    variants = {each: at_opset(draft, each) for each in (opsets[-1:] if brief else opsets)}
+    failing, passing = sentence("opset", graph.opset, variants.items())
+    others = filter(None, (variants[each].traced() for each in passing))
+    is_bare = not finding.triggers and all(each.name == "config" for each in finding.pattern.conditions)
+    # Else the title has a better trigger, and the other opset most often just takes other code.
+    if is_bare or not all(same_result(trace, each) for each in others):
+        note_opsets(finding, failing, passing)
+
+
+def note_opsets(finding: Finding, failing: Sequence[int], passing: Sequence[int]) -> None:
+    """A failure may start or end with a version of its operator."""
+    if passing and max(failing) < min(passing):
+        finding.triggers = [*finding.triggers, f"before opset {min(passing)}"]
+    elif passing and min(failing) > max(passing):
+        finding.triggers = [*finding.triggers, f"at opset {min(failing)} and later"]

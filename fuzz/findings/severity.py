@@ -10,7 +10,14 @@ from corpus.dtypes import INT8, UINT8
 from corpus.failure import Failure
 from corpus.finding import HIGH, LOW, MEDIUM, Finding
 from corpus.graph import Graph
-from corpus.operators import OFTEN_NEGATIVE, RARE_SETTINGS, RARE_VALUES, RARELY_SEVERAL, names_axes
+from corpus.operators import (
+    OFTEN_NEGATIVE,
+    RARE_SETTINGS,
+    RARE_VALUES,
+    RARELY_SEVERAL,
+    is_quantizing,
+    names_axes,
+)
 from corpus.pattern import Condition, op_of
 from fuzz.graphs.queries import is_huge, leaf_arrays
 from reports.wording import listed
@@ -36,10 +43,6 @@ def is_crash(finding: Finding) -> bool:
     """Some compilers run in a process of their own, whose death then shows as an error."""
     failure = finding.failure
     return failure.kind == "crash" or bool(re.search(r"with SIG[A-Z]+\b", failure.message))
-
-
-def is_quantizing(op: str) -> bool:
-    return bool(re.search("Quantize|QLinear|QGemm", op))
 
 
 def quantizes(graph: Graph) -> bool:

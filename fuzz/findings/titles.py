@@ -7,8 +7,9 @@ from onnx import defs
 
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
-from corpus.operators import IDLE
+from corpus.operators import DECOMPOSITIONS, IDLE
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
+from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.findings.triggers import example_words, sole_expression, triggers
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.programs.outline import Outline
@@ -67,6 +68,15 @@ def _python_subject(finding: Finding) -> str:
     return f"the chain from {calls[0]} to {calls[-1]}" if len(calls) > 4 else listed(calls)
 
 
+def _layer(finding: Finding) -> str:
+    ops = (
+        finding.pattern.ops
+        if finding.minimized and len(finding.pattern.labels) > LONGEST_CHAIN
+        else frozenset()
+    )
+    return next((name for name, parts in DECOMPOSITIONS.items() if parts <= ops), "")
+
+
 def _graph_subject(finding: Finding) -> str:
     def short(text: str) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
@@ -74,6 +84,12 @@ def _graph_subject(finding: Finding) -> str:
     is_read = shows_in_a_shape(finding)
     finding = finding.identity if is_read else finding
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
+    if layer := _layer(finding):
+        return f"A decomposed {layer}"
+    if finding.case.graph.operators() == ["Identity"] and any(
+        each.name == "Constant" for each in finding.pattern.conditions
+    ):
+        return "Constant"
     is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
     if is_whole and len(chains) <= 48 and "," not in chains:
         return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
@@ -131,9 +147,6 @@ def title(finding: Finding) -> str:
             compiler = _COMPILERS.get(finding.pattern.backend, finding.pattern.backend)
             verb = {"error": "fails on", "invalid-model": "writes an invalid model for"}.get(failure.kind)
             words = [compiler, verb or f"{does} for", python, *trigger, *place]
-        elif "Fusion" in culprit and len(finding.pattern.labels) > 3 and failure.is_wrong_result:
-            subject = re.sub("^(The|A) ", "a ", _graph_subject(finding))
-            words = [culprit, "wrongly fuses", subject, *trigger, "and", does]
         else:
             words = [_graph_subject(finding), *trigger, does, *place]
         if len(head := " ".join(words)) <= _LONGEST or kept <= 1:

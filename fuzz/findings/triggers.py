@@ -8,15 +8,16 @@ from onnx import defs
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
-from corpus.operators import IDLE, TYPE_ATTRIBUTES
+from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.particulars import particular
-from fuzz.findings.reach import ALL_CONSTANT, CONSTANT, DEFAULT
 from fuzz.findings.severity import has_huge_values
+from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.queries import leaf_arrays
+from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
+from fuzz.grouping.causes import CONSTANT_INPUTS
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
@@ -24,6 +25,8 @@ from fuzz.grouping.program_patterns import PHRASES
 from reports.wording import attribute, listed
 
 _LONGEST_VALUE = 24
+# What a long pattern needs merely for a fusion to match it.
+_TO_MATCH = (("axes", "set"), ("operand", "constant"))
 _UNNAMED = Condition("inputs", "unnamed")
 
 
@@ -99,21 +102,21 @@ def _joined(phrases: list[str]) -> list[str]:
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
     is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
+    if len(finding.pattern.labels) > LONGEST_CHAIN and condition[:2] in _TO_MATCH:
+        return ""
     if is_setting and condition.label in nodes:
-        if finding.notes.get(CONSTANT, "").startswith(f"It passes if {condition.name} "):
-            return f"with non-constant {condition.name}"
-        node = nodes[condition.label]
-        if finding.blame and condition.name == "axes" and len(finding.pattern.ops) > 3:
-            return ""  # a fusion needs the axes merely to match
-        owner = f"{node.op}'s " * (len(finding.pattern.ops) > 3)
-        return f"with {owner}{_setting(node, condition.name, finding.case.graph)}"
+        if _is_said(condition.name, finding) or condition.name in USUAL_SETTINGS:
+            return ""
+        return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
     if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
         return named
     if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
         return f'with "" for its optional input {skipped}'
     if condition.name == "Constant":
         spellings = (key for node in finding.case.graph.nodes if node.op == "Constant" for key in node.attrs)
-        return f"with a Constant given as {next((e for e in spellings if e != 'value'), condition.value)}"
+        spelling = next((each for each in spellings if each != "value"), condition.value)
+        is_alone = finding.case.graph.operators() == ["Identity"]
+        return f"with {spelling}" if is_alone else f"with a Constant given as {spelling}"
     if condition == Condition("values", "huge") and not has_huge_values(finding):
         return "at the limits of an 8-bit type"
     words = kind_for(condition).words(condition, finding)
@@ -137,6 +140,7 @@ def example_words(finding: Finding) -> str:
         name
         for name in node.attrs
         if spec
+        and name not in USUAL_SETTINGS
         and (name not in spec.required or isinstance(node.attrs[name], str))
         and repr(node.attrs[name]) != repr(spec.defaults.get(name))
     ]
@@ -174,6 +178,7 @@ def sole_expression(finding: Finding) -> str:
 def _left_out(finding: Finding) -> list[str]:
     """An input that is skipped before a later one. The minimizer cannot always prove an error needs it."""
     graph, is_stated = finding.case.graph, _UNNAMED in finding.pattern.conditions
+    is_stated = is_stated or any(each.startswith("with no ") for each in finding.triggers)
     node = graph.nodes[finding.culprit]
     spec = schema(node.operator, graph.opset)
     if is_stated or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
@@ -183,30 +188,32 @@ def _left_out(finding: Finding) -> list[str]:
     return [f"with no {spec.input_name(node.inputs.index(''))}"]
 
 
-def _opsets(note: str) -> list[str]:
-    """For a failure that starts or ends with a version of its operator."""
-    fails, passes = (
-        [int(each) for each in re.findall(r"\d+", part)] for part in note.partition("It passes")[::2]
-    )
-    if fails and passes and max(fails) < min(passes):
-        return [f"before opset {min(passes)}"]
-    return [f"at opset {min(fails)} and later"] if fails and passes and min(fails) > max(passes) else []
+def _inseparable(finding: Finding) -> list[str]:
+    """The optional operands of a lone node that cannot go one by one, such as an Attention's past."""
+    form, named = finding.identity, {each.name for each in finding.identity.pattern.conditions}
+    (node, *more), opset = working_nodes(form.case.graph), form.case.graph.opset
+    spec = schema(node.operator, opset)
+    if more or node.subgraphs or not spec or "operand" in named:
+        return []
+    given = (i for i in sorted(spec.optional - spec.parameters) if any(node.inputs[i : i + 1]))
+    names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS}]
+    return [f"with {name}" for name in names[:2] if not _is_said(name, finding)]
+
+
+def _is_said(name: str, finding: Finding) -> bool:
+    return any(name in each.split() for each in finding.triggers)
 
 
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
         return phrases
-    if finding.notes.get(CONSTANT) == ALL_CONSTANT:
-        phrases = [
-            *(each for each in phrases if each != "with a constant operand"),
-            "with only constant inputs",
-        ]
-    if unset := re.match(r"It passes with (\w+)=", finding.notes.get(DEFAULT, "")):
-        phrases = [f"with the default {unset[1]}", *phrases]
+    if finding.cause == CONSTANT_INPUTS:
+        phrases = [each for each in phrases if each != "with a constant operand"]
+    phrases = [*finding.triggers, *phrases]
     if finding.minimized:
-        phrases = [*phrases, *_left_out(finding), *_particulars(finding)]
-    phrases = phrases or _opsets(finding.notes.get("opset", ""))
+        phrases += [*_left_out(finding), *_particulars(finding), *_inseparable(finding)]
+    phrases = list(dict.fromkeys(filter(None, phrases)))
     return phrases or [example_words(finding)] * (
         not finding.blame or len(finding.identity.pattern.labels) == 1
     )
@@ -237,8 +244,9 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
     else:  # PyTorch and JAX have other names for attributes
         phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]
-    if len(on) > 1 and on[0] in map(str, ALL_DTYPES):
-        on = [*on[1:-1], f"{on[-1]} of type {on[0]}"]
+    if len(on) > 1 and (dtype := next((each for each in on if each in map(str, ALL_DTYPES)), None)):
+        on.remove(dtype)
+        on[-1] += f" of type {dtype}"
     others = [each for each in phrases if each and not each.startswith(("with ", "on "))]
     with_ = [each.removeprefix("with ") for each in phrases if each.startswith("with ")]
     return with_, [f"on {listed(on)}", *others] if on else others

@@ -12,7 +12,7 @@ from corpus.graph import Array, Graph, Node, TensorType
 from corpus.operators import TYPE_ATTRIBUTES, TYPED_BY_PARAMETERS
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, with_leaves
-from fuzz.graphs.editing import data_leaves, leaves, mapped, trimmed
+from fuzz.graphs.editing import data_leaves, leaves, mapped
 
 
 def retyped(draft: Draft, old: DType, new: DType) -> Draft:
@@ -88,6 +88,6 @@ def at_opset(draft: Draft, opset: int) -> Draft:
         for index, tensor in enumerate(node.inputs):
             if old.input_name(index) in new.attributes and tensor in graph.constants:
                 attrs[old.input_name(index)] = graph.constants[inputs.pop(index)].tolist()
-        names = trimmed(tuple(inputs.get(index, "") for index in range(max(inputs, default=-1) + 1)))
+        names = tuple(inputs.get(index, "") for index in range(max(inputs, default=-1) + 1))
         nodes.append(replace(node, inputs=names, attrs=attrs))
     return with_leaves(Draft(replace(graph, nodes=tuple(nodes), opset=opset), draft.feeds), added, added)

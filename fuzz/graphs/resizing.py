@@ -95,9 +95,27 @@ def _scales(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     return mapped(draft, dict.fromkeys(names, partial(_filled, shape))) if names else draft
 
 
+def _directions(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    """The weights of a recurrent node have a row for each direction, and its states follow the layout."""
+    x, w, r, bias, lengths, *states, peepholes = (*node.inputs, *[""] * 8)[:8]
+    if not arrays.keys() >= {x, w, r} or any(arrays[name].ndim != 3 for name in (x, w, r)):
+        return draft
+    count, is_batch_first = 1 + (node.attrs.get("direction") == "bidirectional"), node.attrs.get("layout")
+    batch, hidden = arrays[x].shape[0 if is_batch_first else 1], arrays[r].shape[2]
+    shapes = {name: (count, *arrays[name].shape[1:]) for name in (w, r, bias, peepholes) if name in arrays}
+    shapes |= dict.fromkeys(states, (batch, count, hidden) if is_batch_first else (count, batch, hidden))
+    shapes[lengths] = (batch,)
+    if count < len(arrays[w]) and (activations := node.attrs.get("activations")):
+        halved = {**node.attrs, "activations": activations[: len(activations) // 2]}
+        draft = with_node(draft, node, replace(node, attrs=halved))
+    stale = {name: shape for name, shape in shapes.items() if name in arrays and arrays[name].shape != shape}
+    return mapped(draft, {name: partial(_filled, shape) for name, shape in stale.items()}) if stale else draft
+
+
 _REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
     "QuantizeLinear": _scales,
     "DequantizeLinear": _scales,
+    **dict.fromkeys(("RNN", "GRU", "LSTM"), _directions),
     ms("MatMulNBits"): _packed_weights,
     ms("GroupQueryAttention"): _lengths,
 }

@@ -160,7 +160,8 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
                     name for name in node.inputs if name in graph.constants and not graph.constants[name].size
                 ]
                 yield from (with_node(draft, node, Node(op, (name,), node.outputs)) for name in empty[:1])
-            if len(nodes) > 1 and not made.keys() & node.inputs:
+            # A wrong type or shape may come from the way in which any such result is returned.
+            if (len(nodes) > 1 or failure.kind in ("dtype", "shape")) and not made.keys() & node.inputs:
                 yield _fed(trace, node, op, node.outputs[0])
         # The last node may be there only to read a shape that the compiler has inferred wrongly.
         for operand in [name for name in node.inputs if name in made] if node is nodes[-1] else ():

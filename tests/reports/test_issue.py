@@ -15,6 +15,7 @@ from corpus.failure import Failure
 from corpus.pattern import Pattern
 from fuzz.findings.finishing import finish
 from fuzz.findings.secrecy import withhold
+from fuzz.findings.reach import note_opsets
 from fuzz.findings.titles import title
 from reports.folder import folder_files
 from reports.rendering import one_line, plain
@@ -297,12 +298,12 @@ def test_an_open_element_is_shown_as_any_in_every_float_type(dtype):
 @pytest.mark.parametrize(
     ("fails", "passes", "words"),
     [
-        ("11, 12", "13", "before opset 13"),
-        ("20, 28", "17", "at opset 20 and later"),
-        ("11, 14", "13", "on float32[3]"),
+        ([11, 12], [13], "before opset 13"),
+        ([20, 28], [17], "at opset 20 and later"),
+        ([11, 14], [13], "on float32[3]"),
     ],
 )
 def test_a_title_says_which_versions_of_an_operator_fail(fails, passes, words):
     found = finding(failure=Failure("error", "run", ""))
-    found.notes["opset"] = f"This case fails with opset {fails}. It passes with {passes}."
+    note_opsets(found, fails, passes)
     assert title(found) == f"Add {words} fails to run"

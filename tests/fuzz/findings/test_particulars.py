@@ -26,7 +26,6 @@ LOOP = """(float[1,2,2,2] x) => (float[] y) <int64 n = {{{}}}>
         (SLICE.format(-1), ""),
         (LOOP.format(0), "with zero iterations"),
         (LOOP.format(2), ""),
-        ("(float[1,2,2,2] x) => (int64[] y) { y = ArgMax<axis = 1>(x) }", "on a tie"),
     ],
 )
 def test_a_phrase_is_given_only_where_it_is_true(text, phrase):
