@@ -26,7 +26,6 @@ def _exact(function: Callable[..., Array], *operands: Value) -> Value:
 
 meaning("Add")(partial(_binary, operator.add))
 meaning("Sub")(partial(_binary, operator.sub))
-meaning("Mul")(partial(_binary, operator.mul))
 meaning("Equal")(partial(bounds.compared, np.equal))
 meaning("Less")(partial(bounds.compared, np.less))
 meaning("LessOrEqual")(partial(bounds.compared, np.less_equal))
@@ -43,6 +42,19 @@ meaning("Neg")(lambda x: -x)
 meaning("Abs")(lambda x: abs(x))
 meaning("Reciprocal")(lambda x: 1 / x)
 meaning("Where")(bounds.select)
+
+
+@meaning("Mul")
+def mul(a: Value, b: Value) -> Value:
+    """A scale may be moved into the terms of a sum, where an infinite one meets zeros and both signs."""
+    y = _binary(operator.mul, a, b)
+    if not y.is_float or not np.isinf(y.data).any():
+        return y
+    return y.unless((np.isinf(a.data) & _may_be_a_sum(b)) | (np.isinf(b.data) & _may_be_a_sum(a)))
+
+
+def _may_be_a_sum(x: Value) -> Array:
+    return np.asarray((x.err > 0) | (False if x.latent is None else x.latent > 0))
 
 
 @meaning("Sign")

@@ -13,9 +13,10 @@ from oracles import bounds
 from oracles.operators.interpolation import CUBIC_A, Taps, along, masked, position, short, taps
 from oracles.operators.reductions import total
 from oracles.registry import axes_of, ints, meaning, unknown
-from oracles.value import NoReference, Value, defined, require, rounded
+from oracles.value import NoReference, Value, defined, format_of, require, rounded
 
 CROP = "tf_crop_and_resize"
+_INSET_ULPS = 16  # a millionth of a pixel, once it is rounded in float32
 ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
     "round_prefer_ceil": lambda at: np.floor(at + 0.5),
@@ -206,6 +207,13 @@ def _by_nearest(x: Value, positions: list[Value], nearest_mode: str, exclude_out
     return y
 
 
+def _held_inside(at: Value, size: int, dtype: DType) -> Value:
+    """A linear kernel may stop just short of the last element, so that its upper neighbour always exists."""
+    inset = _INSET_ULPS * min(format_of(dtype).ulp, format_of(FLOAT32).ulp)
+    is_held = (at.high >= size - 1) & (size > 1)
+    return Value(np.where(is_held, at.data.clip(max=size - 1), at.data), at.err + is_held * inset, at.dtype)
+
+
 def _by_filter(
     x: Value,
     positions: list[Value],
@@ -218,6 +226,7 @@ def _by_filter(
     y, finite = x, np.isfinite(x.data + x.err).all()
     for axis, (at, size) in enumerate(zip(positions, x.shape)):
         if not (finite and axis < min(2, x.rank - 2) and _stays(at, size)):
+            at = _held_inside(at, size, x.dtype) if cubic_a is None and not antialias else at
             around = taps(at, x.dtype, cubic_a, stretches[axis])
             y = along(y, axis, _normalized(around, size, exclude) if antialias or exclude else around)
     return y

@@ -32,3 +32,12 @@ def test_a_tiny_factor_may_be_folded_into_a_scale_and_flushed():
     expected = traced(text, feed).case.expected[0]["y"]
     assert not expected.wrong_elements(tiny * one[None]).any()
     assert expected.wrong_elements(np.float32([[1e-20]])).all()
+
+
+@pytest.mark.parametrize("terms", [(3, -1), (0.3, -0.1)])
+def test_an_infinite_scale_may_be_moved_into_a_sum(terms):
+    text = """(float[2] x, float[1] c) => (float[1] y, float[2] z)
+        { t = ReduceSum(x) y = Mul(t, c) z = Mul(c, x) }"""
+    expected = traced(text, {"x": np.float32(terms), "c": np.float32([np.inf])}).case.expected[0]
+    assert expected["y"].undecided.all()
+    assert expected["z"].wrong_elements(np.float32([np.nan, np.nan])).all()

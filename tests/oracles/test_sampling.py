@@ -79,3 +79,10 @@ def test_a_shifted_region_is_open_if_it_is_scaled_too():
 def test_the_neighbours_of_an_infinity_are_open_in_nearest_mode_too():
     y = resize(floats([1, 2, np.inf]), sizes=Value.of([6]), opset=13)
     assert decided(y) == [1, 1, None, None, None, None]
+
+
+@pytest.mark.parametrize(("inset", "is_wrong"), [(0, False), (1e-6, False), (1e-5, True)])
+def test_a_linear_kernel_may_stop_just_short_of_the_last_element(inset, is_wrong):
+    y = resize(floats([1, 0]), None, floats([2]), mode="linear", opset=13).expected()
+    last = np.float32(1) - (np.float32(1) - np.float32(inset))
+    assert y.wrong_elements(np.float32([1, 0.75, 0.25, last])).tolist() == [False, False, False, is_wrong]
