@@ -21,6 +21,6 @@ BACKEND = Backend(
     calls=_calls,
     runner=Path(__file__).with_name("runner.py"),
     refusals=r"NotImplementedError|RuntimeImplementationError|(?i:not (yet )?(supported|implemented))"
-    r"|No implementation for operator|Unknown activation function",
+    r"|does not support|No implementation for operator|Unknown activation function",
     home="https://github.com/onnx/onnx",
 )

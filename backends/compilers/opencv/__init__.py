@@ -15,10 +15,11 @@ from corpus.python_source import literal
 _REFUSALS = (
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|supports .* only)",
     r"(?i:only .* supported|supports only)|the only solution for now|Unknown reduction",
-    r"Resize: (sizes must be NC|ROI must have 4)",
-    # Most layers state the types and the ranks that they take as an assertion.
-    r"== CV_(\d+B?[FSU]|Bool)\b|func != nullptr|!tab\[\d\]\.empty",
-    r"\.dims (==|>=) [1-9]\b|\.size\(\) == 4 \|\|",
+    r"Resize: (sizes must be NC|\w+ must have 4)",
+    # Most layers state what they take as an assertion that names a type, a rank, a length or a batch size.
+    # One that counts a layer's operands, or compares two shapes, calls a valid model malformed.
+    r"== CV_(\d+B?[FSU]|Bool)\b|func != nullptr|!tab\[\d\]\.empty|isScalarShift",
+    r"\.dims (==|>=) [1-9]\b|(?<!puts|lobs)\.size(\(\)|\[0\]) == [1-9]\b",
 )
 
 
@@ -43,6 +44,11 @@ def _cause_first(failure: Failure) -> Failure:
     elif "Assertion failed" in text:
         words = f"Assertion failed: {words}"
     return replace(failure, message=f"{words.rstrip('. ')}. Raised at {parts[1]}.")
+
+
+def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    if any(node.attrs.get("training_mode") for node in case.graph.walk()):
+        raise Unsupported("the dnn module is made for inference, and has no training mode")
 
 
 def _screen_values(case: Case, types: Mapping[str, TensorType]) -> None:
@@ -76,6 +82,7 @@ BACKEND = Backend(
     defaults={},
     large_every=32,
     refusals="|".join(_REFUSALS),
+    screen=_screen,
     screen_values=_screen_values,
     amend=_cause_first,
     issue_template="opencv",

@@ -2,7 +2,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-from real_compilers import program, session_of, traced
+from real_compilers import program, session_of, traced, verdict
 
 from backends import processor
 from backends.protocol import Unsupported
@@ -94,3 +94,21 @@ def test_saturation_excuses_only_wrong_values_without_vnni(ort, cpu, flags, mach
     known = {k: Verdict("failed", Failure(kind, "run", "", k)) for k, kind in zip(ort.target.configs, kinds)}
     verdict = Judge(ort)(wide_product(), known=known)
     assert (verdict.status, verdict.failure.config or verdict.failure.stage) == outcome
+
+
+@pytest.mark.parametrize(
+    ("text", "x"),
+    [
+        ("(bool[0] x) => (bool[1] y) { y = ReduceMax(x) }", np.zeros(0, bool)),
+        (
+            '(float[2] x) => (float[0] y) <int64[2] p = {-1, -1}> { y = Pad<mode = "edge">(x, p) }',
+            np.ones(2, np.float32),
+        ),
+        (
+            "(float[2] x) => (float[1] y) <int32[1] s = {1}> { y = CenterCropPad(x, s) }",
+            np.ones(2, np.float32),
+        ),
+    ],
+)
+def test_a_stated_limit_is_no_finding(ort, text, x):
+    assert verdict(ort, text, {"x": x}, opset=20).status != "failed"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from real_compilers import session_of, traced, verdict
 
+from corpus.failure import Failure
 from fuzz.judging.judge import Judge
 
 
@@ -35,6 +36,38 @@ def test_an_input_keeps_its_shape(opencv, shape):
 def test_a_limit_is_a_gap_that_names_its_cause(opencv, text, dtype, words):
     result = verdict(opencv, text, {"x": np.ones((1, 1, 2), dtype)})
     assert result.status == "passed" or (result.status == "unsupported" and words in result.failure.message)
+
+
+@pytest.mark.parametrize(
+    ("words", "is_limit"),
+    [
+        ("Assertion failed: kernel_shape.size() == 2", True),
+        ("Assertion failed: activations.size() == 3", True),
+        ("Assertion failed: input.size[0] == 1", True),
+        ("Assertion failed: isScalarShift || inputs[1] == inputs[0]", True),
+        ("ONNX/Resize: sizes must have 4 values [N,C,H,W]", True),
+        ("Assertion failed: inputs.size() == 1", False),
+        ("Assertion failed: blobs.size() == 2", False),
+        ("Assertion failed: outShapes.size() == outTypes.size()", False),
+    ],
+)
+def test_an_assertion_is_a_limit_if_it_names_the_form_that_a_layer_takes(opencv, words, is_limit):
+    assert opencv.refuses(Failure("error", "run", words)) == is_limit
+
+
+def test_training_is_a_gap(opencv):
+    text = """(float[2,1] x, float[1] c) => (float[2,1] y, float[1] m, float[1] v)
+        { y, m, v = BatchNormalization<training_mode = 1>(x, c, c, c, c) }"""
+    result = verdict(opencv, text, {"x": np.float32([[1], [3]]), "c": np.ones(1, np.float32)})
+    assert result.status == "unsupported" and "training" in result.failure.message
+
+
+@pytest.mark.parametrize("width", [2, 9, 20, 32])
+def test_the_edge_of_a_linear_resize_passes(opencv, width):
+    text = f"""(float[1,1,2,{width}] x) => (float[1,1,4,{2 * width}] y) <float[4] s = {{1, 1, 2, 2}}>
+        {{ y = Resize<mode = "linear">(x, "", s) }}"""
+    x = np.pad(np.ones((1, 1, 1, width - 1), np.float32), [(0, 0), (0, 0), (0, 1), (0, 1)])
+    assert verdict(opencv, text, {"x": x}).status == "passed"
 
 
 def test_it_shows_its_layers(opencv):

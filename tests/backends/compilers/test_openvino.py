@@ -63,6 +63,14 @@ def test_an_omitted_input_that_the_front_end_trips_over_is_no_refusal(openvino):
     assert not openvino.refuses(Failure("error", "compile", words.format("NullNode")))
 
 
+@pytest.mark.parametrize(
+    "words",
+    ["'quantize_axis' must be the last dimension", "Rank of If condition input must be equal to 0 or 1"],
+)
+def test_a_limit_in_other_words_is_a_refusal(openvino, words):
+    assert openvino.refuses(Failure("error", "import", words))
+
+
 def test_an_error_loses_the_layers_around_its_cause(openvino):
     text = "(float[2,2] x, float[3,3] z) => (float[2,3] y, float d) { y = MatMul(x, z) d = Det(x) }"
     failure = openvino.run(program(text), [X], {}).failure
