@@ -156,12 +156,3 @@ def sliced(x: Tensor | str, slices: dict[int, str]) -> str:
     if not slices:
         return str(x)
     return f"({x})[{', '.join(slices.get(axis, ':') for axis in range(max(slices) + 1))}]"
-
-
-def is_inf(module: str, bool_type: str, x: Tensor, detect_negative: int = 1, detect_positive: int = 1) -> str:
-    """The form of IsInf. PyTorch and JAX both have NumPy's names for it."""
-    if detect_negative and detect_positive:
-        return f"{module}.isinf({x})"
-    if detect_negative or detect_positive:
-        return f"{module}.{'isneginf' if detect_negative else 'isposinf'}({x})"
-    return f"{module}.zeros_like({x}, {bool_type})"

@@ -4,7 +4,8 @@ from functools import partial, reduce
 from typing import Any
 
 from backends.jax.registry import form, jax_type, same_name, template
-from backends.translation.expressions import Tensor, call, is_inf
+from backends.translation.common import is_inf
+from backends.translation.expressions import Tensor, call
 
 _SYMBOLS = {
     **{"Add": "+", "Sub": "-", "Mul": "*", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"},

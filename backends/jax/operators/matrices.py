@@ -3,7 +3,8 @@
 from onnx import TensorProto, helper
 
 from backends.jax.registry import form, jax_type, template
-from backends.translation.expressions import Tensor, call, need, reshaped
+from backends.translation.common import spread
+from backends.translation.expressions import Tensor, call, need
 from corpus.dtypes import FLOAT32, INT32, limits
 
 template(MatMul="{} @ {}", Det="jnp.linalg.det({})")
@@ -26,13 +27,6 @@ def gemm(
     return f"{result} + {c}" + f" * {beta}" * (beta != 1) if c and beta else result
 
 
-def _spread(parameter: Tensor, x: Tensor, axis: int) -> str:
-    """A scale or a zero point, made to broadcast with `x`."""
-    if parameter.shape in ((), (1,)):
-        return f"{parameter}{'[0]' * parameter.rank}"
-    return reshaped(parameter, [-1] + [1] * (x.rank - 1 - axis % x.rank))
-
-
 @form("QuantizeLinear")
 def quantize_linear(
     x: Tensor,
@@ -48,8 +42,8 @@ def quantize_linear(
         zero_point.dtype if zero_point else helper.tensor_dtype_to_np_dtype(output_dtype or TensorProto.UINT8)
     )
     kind, span = jax_type(dtype), limits(dtype)
-    steps = f"jnp.round({x.to(FLOAT32)} / {_spread(scale, x, axis)})"
-    steps += f" + {_spread(zero_point, x, axis)}" if zero_point else ""
+    steps = f"jnp.round({x.to(FLOAT32)} / {spread(scale, x, axis)})"
+    steps += f" + {spread(zero_point, x, axis)}" if zero_point else ""
     return f"jnp.clip({steps}, {span.min}, {span.max}).astype({kind})"
 
 
@@ -63,9 +57,9 @@ def dequantize_linear(
     output_dtype: int = 0,
 ) -> str:
     need(not block_size, "quantization in blocks")
-    steps = f"({x.to(INT32)} - {_spread(zero_point, x, axis)})" if zero_point else x
+    steps = f"({x.to(INT32)} - {spread(zero_point, x, axis)})" if zero_point else x
     y, kind = (
-        f"{steps}.astype(jnp.float32) * {_spread(scale, x, axis)}",
+        f"{steps}.astype(jnp.float32) * {spread(scale, x, axis)}",
         jax_type(output_dtype or scale.dtype),
     )
     return y if kind == "jnp.float32" else f"({y}).astype({kind})"
@@ -75,7 +69,7 @@ def dequantize_linear(
 def matmul_integer(a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None) -> str:
     if not (a_zero or b_zero):
         return call("jnp.matmul", a, b, preferred_element_type="jnp.int32")
-    rows = a_zero and (_spread(a_zero, a, 0) if a_zero.rank == 1 else a_zero)
+    rows = a_zero and (spread(a_zero, a, 0) if a_zero.rank == 1 else a_zero)
     left, right = (
         f"({x.to(INT32)} - {zero})" if zero else x.to(INT32) for x, zero in ((a, rows), (b, b_zero))
     )

@@ -5,25 +5,15 @@ from functools import partial
 
 from backends.jax.operators.windows import per_channel
 from backends.jax.registry import form, jax_type
+from backends.translation.common import along_axis
 from backends.translation.expressions import Tensor, call, need, product, reshaped
 from backends.translation.forms import Let
 from corpus.dtypes import FLOAT32
 
-
-def _along_axis(text: str, x: Tensor, axis: int | None = None, *, opset: int) -> str:
-    """Before opset 13, these operators treat all axes from `axis` on as one axis."""
-    axis = (-1 if opset >= 13 else 1) if axis is None else axis
-    if opset >= 13 or axis % x.rank == x.rank - 1:
-        return text.format(x=x, axis=axis, size=x.shape[axis], dtype=jax_type(x.dtype))
-    size = product(x.shape[axis:])
-    rows = reshaped(x, [product(x.shape[:axis]), size])
-    return text.format(x=rows, axis=-1, size=size, dtype=jax_type(x.dtype)) + f".reshape({x}.shape)"
-
-
-form("Softmax")(partial(_along_axis, "jax.nn.softmax({x}, axis={axis})"))
-form("LogSoftmax")(partial(_along_axis, "jax.nn.log_softmax({x}, axis={axis})"))
+form("Softmax")(partial(along_axis, "jax.nn.softmax({x}, axis={axis})"))
+form("LogSoftmax")(partial(along_axis, "jax.nn.log_softmax({x}, axis={axis})"))
 form("Hardmax")(
-    partial(_along_axis, "jax.nn.one_hot({x}.argmax({axis}), {size}, dtype={dtype}, axis={axis})")
+    partial(along_axis, "jax.nn.one_hot({x}.argmax({axis}), {x}.shape[{axis}], dtype={x}.dtype, axis={axis})")
 )
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from backends.jax.registry import form, jax_type
+from backends.translation.common import arg_extreme
 from backends.translation.expressions import Ints, Tensor, call, dims, ints, need, product, sliced
 from backends.translation.forms import Let
 
@@ -38,14 +39,8 @@ for _op in _TEXTS:
     form(_op)(partial(_reduce, _op))
 
 
-def _arg(function: str, x: Tensor, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> str:
-    data = f"jnp.flip({x}, {axis})" if select_last_index else x
-    index = call(function, data, axis=axis, keepdims=True if keepdims else None)
-    return f"{x.shape[axis] - 1} - {index}" if select_last_index else index
-
-
-form("ArgMax")(partial(_arg, "jnp.argmax"))
-form("ArgMin")(partial(_arg, "jnp.argmin"))
+form("ArgMax")(partial(arg_extreme, "jnp.argmax", "keepdims"))
+form("ArgMin")(partial(arg_extreme, "jnp.argmin", "keepdims"))
 
 
 @form("TopK")

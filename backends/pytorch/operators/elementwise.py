@@ -5,7 +5,8 @@ from typing import Any
 
 from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form, same_name, template
-from backends.translation.expressions import Tensor, call, is_inf, literal
+from backends.translation.common import is_inf
+from backends.translation.expressions import Tensor, call, literal
 
 _ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^"}
 _COMPARISONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}

@@ -28,9 +28,14 @@ def prelu(x: Tensor, slope: Tensor) -> str:
     return f"torch.where({x} < 0, {x} * {slope}, {x})"
 
 
+def _zero_at_nan(code: str, x: Tensor) -> str:
+    """PyTorch's thresholds pass a NaN on. In ONNX it fails the comparison, and so becomes 0."""
+    return f"{code}.masked_fill({x}.isnan(), 0)"
+
+
 @form("ThresholdedRelu")
 def thresholded_relu(x: Tensor, alpha: float = 1.0) -> str:
-    return call("F.threshold", x, alpha, 0.0)
+    return _zero_at_nan(call("F.threshold", x, alpha, 0.0), x)
 
 
 @form("Elu")
@@ -72,5 +77,5 @@ def shrink(x: Tensor, bias: float = 0.0, lambd: float = 0.5) -> str:
         need(max(bias, lambd) < 128, "Shrink of integers with attributes beyond int8")
         bias, lambd = int(bias), int(lambd)
     elif bias in (0, lambd):
-        return call("F.softshrink" if bias else "F.hardshrink", x, lambd)
+        return _zero_at_nan(call("F.softshrink" if bias else "F.hardshrink", x, lambd), x)
     return f"torch.where({x} < {-lambd}, {x} + {bias}, torch.where({x} > {lambd}, {x} - {bias}, 0))"

@@ -5,21 +5,13 @@ from functools import partial
 
 from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form
+from backends.translation.common import along_axis
 from backends.translation.expressions import Tensor, call, need, product
 from backends.translation.forms import Let
 
-
-def _along_axis(text: str, x: Tensor, axis: int | None = None, *, opset: int) -> str:
-    """Before opset 13, these operators treat all axes from `axis` on as one axis."""
-    axis = (-1 if opset >= 13 else 1) if axis is None else axis
-    if opset >= 13 or axis % x.rank == x.rank - 1:
-        return text.format(x=x, axis=axis)
-    return text.format(x=f"{x}.flatten({axis})", axis=-1) + f".reshape({x}.shape)"
-
-
-form("Softmax")(partial(_along_axis, "F.softmax({x}, dim={axis})"))
-form("LogSoftmax")(partial(_along_axis, "F.log_softmax({x}, dim={axis})"))
-form("Hardmax")(partial(_along_axis, "torch.zeros_like({x}).scatter({axis}, {x}.argmax({axis}, True), 1)"))
+form("Softmax")(partial(along_axis, "F.softmax({x}, dim={axis})"))
+form("LogSoftmax")(partial(along_axis, "F.log_softmax({x}, dim={axis})"))
+form("Hardmax")(partial(along_axis, "torch.zeros_like({x}).scatter({axis}, {x}.argmax({axis}, True), 1)"))
 
 
 @form("LayerNormalization")

@@ -4,21 +4,16 @@ from onnx import TensorProto, helper
 
 from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form
-from backends.translation.expressions import Tensor, reshaped, sliced
+from backends.translation.common import spread
+from backends.translation.expressions import Tensor, sliced
 from corpus.dtypes import FLOAT32, FLOAT64, INT32, limits
 
 
 def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
-    """A scale or zero point, made to broadcast with `x`."""
-    if block_size:
-        blocks = f"{parameter}.repeat_interleave({block_size}, {axis})"
-        code = sliced(blocks, {axis % x.rank: f":{x.shape[axis]}"})
-    elif parameter.shape in ((), (1,)):
-        code = f"{parameter}{'[0]' * parameter.rank}"
-    else:
-        # Use the parameter's own length: at some input sizes it is 1, and applies to the whole tensor.
-        code = reshaped(parameter, [parameter.shape[0]] + [1] * (x.rank - 1 - axis % x.rank))
-    return parameter.as_(code, x.shape)
+    if not block_size:
+        return spread(parameter, x, axis)
+    blocks = f"{parameter}.repeat_interleave({block_size}, {axis})"
+    return parameter.as_(sliced(blocks, {axis % x.rank: f":{x.shape[axis]}"}), x.shape)
 
 
 @form("QuantizeLinear")
@@ -64,5 +59,5 @@ def dequantize_linear(
 @form("MatMulInteger")
 def matmul_integer(a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None) -> str:
     if a_zero and a_zero.rank == 1:
-        a_zero = _spread(a_zero, a, 0, 0)
+        a_zero = spread(a_zero, a, 0)
     return f"{_centred(a, a_zero)} @ {_centred(b, b_zero)}"

@@ -1,12 +1,15 @@
 """Reductions over axes, and ArgMax and ArgMin."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from backends.pytorch.expressions import torch_type
 from backends.pytorch.registry import form
+from backends.translation.common import arg_extreme
 from backends.translation.expressions import Ints, Tensor, call, ints, need, product
+from corpus.dtypes import FLOAT64
 
 Rule = Callable[..., str]
 
@@ -48,6 +51,18 @@ def _product(x: Tensor, axes: list[int], **keep: Any) -> str:
     return result
 
 
+def _in_floats(rule: Rule, x: Tensor, axes: list[int], **keep: Any) -> str:
+    """ONNX keeps the type of integers through a root or a logarithm, and PyTorch does not."""
+    if x.is_float:
+        return rule(x, axes, **keep)
+    return x.cast(rule(replace(x, code=x.to(FLOAT64), dtype=FLOAT64), axes, **keep), x.dtype)
+
+
+_REAL_RULES: dict[str, Rule] = {
+    "ReduceL2": lambda x, axes, **keep: call("torch.linalg.vector_norm", x, dim=axes, **keep),
+    "ReduceLogSum": lambda x, axes, **keep: f"{_total(x, axes, **keep)}.log()",
+    "ReduceLogSumExp": lambda x, axes, **keep: call("torch.logsumexp", x, dim=axes, **keep),
+}
 _RULES: dict[str, Rule] = {
     "ReduceSum": _total,
     "ReduceMean": _mean,
@@ -56,20 +71,11 @@ _RULES: dict[str, Rule] = {
     "ReduceProd": _product,
     "ReduceL1": partial(_total, terms="{}.abs()"),
     "ReduceSumSquare": partial(_total, terms="{}.square()"),
-    "ReduceL2": lambda x, axes, **keep: call("torch.linalg.vector_norm", x, dim=axes, **keep),
-    "ReduceLogSum": lambda x, axes, **keep: f"{_total(x, axes, **keep)}.log()",
-    "ReduceLogSumExp": lambda x, axes, **keep: call("torch.logsumexp", x, dim=axes, **keep),
+    **{op: partial(_in_floats, rule) for op, rule in _REAL_RULES.items()},
 }
 for _op, _rule in _RULES.items():
     form(_op)(partial(_reduce, _rule))
 
 
-def _arg(function: str, x: Tensor, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> str:
-    """PyTorch documents that the first of several equal extremes wins."""
-    data = f"{x}.flip({axis})" if select_last_index else x
-    index = call(function, data, dim=axis, keepdim=True if keepdims else None)
-    return f"{x.shape[axis] - 1} - {index}" if select_last_index else index
-
-
-form("ArgMax")(partial(_arg, "torch.argmax"))
-form("ArgMin")(partial(_arg, "torch.argmin"))
+form("ArgMax")(partial(arg_extreme, "torch.argmax", "keepdim"))
+form("ArgMin")(partial(arg_extreme, "torch.argmin", "keepdim"))

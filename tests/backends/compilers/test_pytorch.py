@@ -301,3 +301,15 @@ def test_an_empty_image_that_interpolate_rejects_by_design_is_no_finding(judge, 
         {{ y = Resize<mode = "linear">(x, "", scales) }}"""
     verdict = judge("torch-eager")(traced(text, {"x": floats(*shape)}))
     assert verdict.status == status, verdict.failure
+
+
+@pytest.mark.parametrize("op", ["ThresholdedRelu", "Shrink", "Shrink<bias = 0.5>"])
+def test_a_threshold_turns_nan_into_zero(judge, op):
+    case = traced(f"g (float[3] x) => (float[3] y) {{ y = {op}(x) }}", {"x": np.float32([np.nan, 2, np.inf])})
+    assert judge("torch-eager")(case).status == "passed"
+
+
+@pytest.mark.parametrize("op", ["ReduceL2", "ReduceLogSum", "ReduceLogSumExp"])
+def test_a_reduction_of_integers_keeps_their_type(judge, op):
+    text = f"g (int32[2] x) => (int32[1] y, int32[2] z) {{ y = {op}(x) z = Neg(x) }}"
+    assert judge("torch-eager")(traced(text, {"x": np.int32([3, 5])})).status == "passed"
