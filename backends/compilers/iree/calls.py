@@ -43,7 +43,10 @@ def calls(request: ReproRequest) -> Iterator[Calls]:
     )
     if len(request.outputs) > 1:
         run.append(f"{request.results} = {call}")
+    # IREE's integers have no sign, so a result is signed, or has the sign of the input that it aliases.
+    widths = {each.dtype.itemsize for each in graph.inputs.values() if is_unsigned(each.dtype)}
     for name, kind in zip(request.outputs, graph.outputs.values()):
-        view = f".view(np.{kind.dtype})" * is_unsigned(kind.dtype)  # IREE's integers have no sign
+        may_differ = is_unsigned(kind.dtype) or (kind.dtype.kind == "i" and kind.dtype.itemsize in widths)
+        view = f".view(np.{kind.dtype})" * may_differ
         run.append(f"{name} = {name if len(request.outputs) > 1 else call}.to_host(){view}")
     yield request.calls(_IMPORTS, "\n".join(lines), "\n".join(run))

@@ -53,8 +53,9 @@ def place(dump: str, module: iree.compiler.ir.Operation, marker: str) -> str:
 def to_numpy(result: iree.runtime.DeviceArray, declared: onnx.ValueInfoProto) -> np.ndarray:
     array = np.array(result.to_host())
     dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type)
-    # IREE's integers have no sign, so an unsigned result comes back as the signed type of its width.
-    return array.view(dtype) if dtype.kind == "u" and array.dtype == f"i{dtype.itemsize}" else array
+    # IREE's integers have no sign, so a result is signed, or has the sign of the input that it aliases.
+    is_same = {dtype.kind, array.dtype.kind} == {"i", "u"} and dtype.itemsize == array.itemsize
+    return array.view(dtype) if is_same else array
 
 
 def build(

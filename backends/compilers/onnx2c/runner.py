@@ -33,7 +33,9 @@ def generate(model: bytes, options: Sequence[str]) -> str:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode or "Ignoring attribute" in done.stderr:
         words = re.sub(r"^[\d .-]+", "", done.stderr, flags=re.MULTILINE)  # without the time of day
-        raise RuntimeError(f"{words}onnx2c ended with {ending(done.returncode)}")
+        # A debug build aborts on purpose after each error that it reports, which is no crash.
+        reported = re.match(r"(?s).*?\[Fatal\][^\n]*", words)
+        raise RuntimeError(reported[0] if reported else f"{words}onnx2c ended with {ending(done.returncode)}")
     return done.stdout
 
 

@@ -134,3 +134,8 @@ def test_a_repro_fails_for_the_findings_reason_and_not_for_how_text_stores_a_con
         pytest.skip("this release has fixed it")
     finding = finding_for(judge, trace, found, pattern_for(judge, trace, (), found))
     assert choose_repro(finding, judge) and finding.setup.calls.raw_constants
+
+
+def test_a_result_that_aliases_an_unsigned_input_is_read_as_declared(iree):
+    text = "(uint32[2] x) => (int32[2] y) { y = Cast<to = 6>(x) }"
+    assert verdict(iree, text, {"x": np.uint32([1, 2])}).status == "passed"

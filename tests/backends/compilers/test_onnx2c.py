@@ -112,6 +112,11 @@ def test_each_fault_is_a_bug_of_its_kind(stand_in, script, kind, words):
     assert words in verdict.failure.message
 
 
+def test_the_abort_after_a_reported_error_is_no_crash(stand_in):
+    verdict = stand_in("echo '[Fatal] (resolve) bad tensor shapes' >&2; kill -ABRT $$")
+    assert "SIGABRT" not in verdict.failure.message
+
+
 def test_a_release_build_refuses_without_an_abort(stand_in):
     assert stand_in("echo '[Fatal] (createNode) Unimplemented: Neg' >&2; exit 1").status == "unsupported"
 
