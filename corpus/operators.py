@@ -27,6 +27,8 @@ ON_SEQUENCES = _set(
     "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
     "SequenceLength SplitToSequence"
 )
+#: Those of them that take a sequence and give another.
+EDIT_SEQUENCES = _set("SequenceErase SequenceInsert")
 #: Operators that compilers hand to a library instead of generating code for them.
 LIBRARY_CALLS = _set(
     "Attention Conv ConvTranspose CumProd CumSum Det Einsum Gemm MatMul ScatterElements TopK"
@@ -67,7 +69,12 @@ FAMILIES = {
     for family, ops in {
         "recurrent": "RNN GRU LSTM",
         "quantized-matmul": "MatMulInteger QLinearMatMul",
-        "pool": "MaxPool AveragePool LpPool",
+        "pool": "MaxPool AveragePool LpPool com.microsoft.NhwcMaxPool",
+        "conv": "Conv ConvInteger QLinearConv",
+        "quantize": "QuantizeLinear DequantizeLinear",
+        "layer-norm": "LayerNormalization RMSNormalization",
+        "cast": "Cast CastLike",
+        "qlinear-unary": "com.microsoft.QLinearSigmoid com.microsoft.QLinearLeakyRelu",
         "skip-layer-norm": "com.microsoft.SkipLayerNormalization "
         "com.microsoft.SkipSimplifiedLayerNormalization",
         "qlinear-binary": "com.microsoft.QLinearAdd com.microsoft.QLinearMul",

@@ -200,7 +200,8 @@ class Coordinator:
             entry.known |= bool(added) and found.in_baseline
             example = _example(finding) if found.replayed else None
             self._news.append((entry.id, Bug.of(finding), example))
-            self._review.match(entry, finding)
+            if finding.id not in entry.repeats:  # an accepted error must not make a crash known
+                self._review.match(entry, finding)
             self._review.judge(entry, label, self._report)
             if added:
                 self._terminal.finding(entry, finding, self._ledger.out)

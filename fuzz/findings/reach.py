@@ -98,5 +98,6 @@ def note_opsets(finding: Finding, failing: Sequence[int], passing: Sequence[int]
     """A failure may start or end with a version of its operator."""
     if passing and max(failing) < min(passing):
         finding.triggers = [*finding.triggers, f"before opset {min(passing)}"]
+        finding.cause = finding.cause or f"opset before {min(passing)}"
     elif passing and min(failing) > max(passing):
         finding.triggers = [*finding.triggers, f"at opset {min(failing)} and later"]

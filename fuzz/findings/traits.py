@@ -247,11 +247,30 @@ def _inner_axes(trace: Trace) -> Iterator[Trait]:
         yield Trait("along another axis than the last", "it works along the last axis", [cure])
 
 
+def _unrelated_inputs(trace: Trace) -> Iterator[Trait]:
+    """A fusion for x * sigmoid(x) may also match y * sigmoid(x)."""
+    draft, graph = draft_of(trace), trace.graph
+    reader = {name: node for node in reversed(graph.nodes) for name in node.inputs}
+    for one, other in combinations([name for name in reversed(reader) if name in graph.inputs], 2):
+        if graph.inputs[one] == graph.inputs[other] and reader[one] is not reader[other]:
+            nodes = (
+                replace(node, inputs=tuple(one if name == other else name for name in node.inputs))
+                for node in graph.nodes
+            )
+            phrase = f"with different inputs to {reader[one].op} and {reader[other].op}"
+            # With other values in one of them, it must still fail.
+            control = mapped(draft, {other: lambda x: x + np.ones((), x.dtype)})
+            cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
+            yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control])
+
+
 def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
     """In groups. One trait of a group is enough, since the others would say the same in other words."""
     nodes = [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
     yield chain(_constant_inputs(trace), _shared_output(trace))
     yield chain(*map(_run_time_operands, nodes))
+    if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
+        yield _unrelated_inputs(trace)
     if len(nodes) > LONGEST_CHAIN:
         yield from (_run_time_scalars(trace), _inner_axes(trace))
     for at in nodes * (len(nodes) == 1):

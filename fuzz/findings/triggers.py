@@ -197,7 +197,7 @@ def _inseparable(finding: Finding) -> list[str]:
         return []
     given = (i for i in sorted(spec.optional - spec.parameters) if any(node.inputs[i : i + 1]))
     names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS}]
-    return [f"with {name}" for name in names[:2] if not _is_said(name, finding)]
+    return [f"with {name}" for name in names[:2] if len(names) > 1 and not _is_said(name, finding)]
 
 
 def _is_said(name: str, finding: Finding) -> bool:
@@ -212,7 +212,7 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         phrases = [each for each in phrases if each != "with a constant operand"]
     phrases = [*finding.triggers, *phrases]
     if finding.minimized:
-        phrases += [*_left_out(finding), *_particulars(finding), *_inseparable(finding)]
+        phrases += [*_inseparable(finding), *_left_out(finding), *_particulars(finding)]
     phrases = list(dict.fromkeys(filter(None, phrases)))
     return phrases or [example_words(finding)] * (
         not finding.blame or len(finding.identity.pattern.labels) == 1

@@ -5,7 +5,7 @@ that are merely alike stay apart, and are linked as related.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import groupby
@@ -14,10 +14,11 @@ from typing import NamedTuple, Self
 from corpus.failure import WORDLESS, Failure
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
-from corpus.operators import FAMILIES, IDLE
+from corpus.operators import EDIT_SEQUENCES, FAMILIES, IDLE, ON_SEQUENCES
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
 from fuzz.grouping import program_patterns
+from fuzz.grouping.causes import OF_ANY_OPERATOR, SPELLINGS
 from fuzz.grouping.conditions import implied_by, kind_for
 
 _TELLING_WORDS = 24  # a long message often ends by printing its operands
@@ -25,6 +26,7 @@ _TELLING_WORDS = 24  # a long message often ends by printing its operands
 # Every other condition, such as a type or a mode, selects other code in the compiler.
 _INCIDENTAL = ("set", "negative", "huge", "several", "constant")
 _EMPTY, _DETAILED = Condition("shape", "empty"), 10  # words
+_DYNAMIC = "dynamic dimension"  # a feature that often only keeps a compiler from folding the node
 _LEVEL = re.compile(r"(?<=[a-z])L\d\b")  # as in ONNX Runtime's LayerNormFusionL1 and LayerNormFusionL2
 _SIGNAL = re.compile(r"\bSIG[A-Z]+\b")
 
@@ -46,7 +48,8 @@ class Bug:
     """What it takes to know a failure again. `stage`, `blame` and `place` are None where they are unknown.
 
     `place` is the function that raised the error, or the signal of a crash. A bug is `rough` if its case
-    was not minimized, so that its pattern has more nodes and conditions than the failure needs.
+    was not minimized, so that its pattern has more nodes and conditions than the failure needs. `cause` is
+    explained in `causes.py`.
     """
 
     pattern: Pattern
@@ -55,6 +58,7 @@ class Bug:
     blame: str | None = None
     place: str | None = None
     rough: bool = False
+    cause: str | None = None
 
     @classmethod
     def seen(cls, pattern: Pattern, failure: Failure, blame: str | None = None, rough: bool = False) -> Self:
@@ -64,14 +68,14 @@ class Bug:
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        finding = finding.identity
-        return cls.seen(finding.pattern, finding.failure, finding.blame, not finding.minimized)
+        form = finding.identity
+        seen = cls.seen(form.pattern, form.failure, form.blame, not form.minimized)
+        return replace(seen, cause=finding.cause or form.cause or None)
 
     def covers(self, other: "Bug") -> bool:
         """Whether `other` is this bug: it has the same site, and needs all that this one needs.
 
         A bug without conditions covers only another without any, or it would hide its whole operator.
-        An error with the same words from the same pass is this bug even if it needs further operators.
         A rough bug is covered by any that its case could still be minimized to.
         """
         if self.pattern.language != other.pattern.language:
@@ -84,14 +88,43 @@ class Bug:
         if other.rough and not self.rough:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
             return alike and self.needs <= other._conditions
+        if self.shares_cause(other):
+            return True
         differ = any(mine and theirs and mine != theirs for mine, theirs in zip(self._origin, other._origin))
         if differ or self.rough != other.rough:
             return False
-        if self.names_cause and self.blame and self.site[:3] == other.site[:3] and self.site.subjects:
-            return self.site.subjects <= other.site.subjects
+        if self.names_cause and self.site[:3] == other.site[:3] and self._has_the_error_of(other):
+            return True
         if self.site != other.site:
             return False
         return self.needs == other.needs or bool(self.needs and self.needs < other.needs)
+
+    def _has_the_error_of(self, other: "Bug") -> bool:
+        """Whether the same words come from the same code, although the two sites differ."""
+        if self.pattern.language == PYTORCH:
+            return bool(self.blame and self.site.subjects) and self.site.subjects <= other.site.subjects
+        if self.cause in OF_ANY_OPERATOR and self.cause == other.cause:
+            return True
+        if self.blame:
+            return self.site.subjects <= other.site.subjects or _is_detailed(self.site.symptom)
+        return self._families == other._families and self._features | {_DYNAMIC} == other._features
+
+    def shares_cause(self, other: "Bug") -> bool:
+        """Whether the same operators fail for the same cause, whatever the symptoms.
+
+        An error never stands for a crash or a wrong result, which would be news to whoever accepted it.
+        """
+        alike = [
+            (each.site.backend, each.site.config, each._origin[1], each._families) for each in (self, other)
+        ]
+        if alike[0] != alike[1] or self.rough or other.rough or self.pattern.language == PYTORCH:
+            return False
+        if self.names_cause and not other.names_cause:
+            return False
+        if self._spellings & other._spellings:
+            return self._firm <= other._firm
+        # Code that does not expect an empty tensor trips over it wherever the sizes happen to lead.
+        return self.names_cause and (_EMPTY.key, _EMPTY.value) in self._firm and self._firm == other._firm
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""
@@ -145,7 +178,7 @@ class Bug:
             return self._program_site(symptom)
         if self.names_cause:
             # Code that all operators share makes the same detailed complaint of an empty tensor in each.
-            is_shared = _EMPTY in pattern.conditions and len(symptom.split()) >= _DETAILED
+            is_shared = _EMPTY in pattern.conditions and _is_detailed(symptom)
             subjects = frozenset(["empty tensor"]) if is_shared else self._features or self._families
             return Site(pattern.backend, symptom, pattern.config, subjects, frozenset())
         # Operators of one family share a bug only if a condition on the node points to their common code.
@@ -189,6 +222,9 @@ class Bug:
     def _labels(self) -> frozenset[str]:
         """Without the nodes that are there only to give another one an operand or a reader."""
         labels, producers = self.pattern.labels, {first for first, _ in self.pattern.edges}
+        marked = {each.label for each in self.pattern.conditions if op_of(each.label) in EDIT_SEQUENCES}
+        if marked:  # no input or output is a sequence, so other nodes must make it and read it
+            labels = frozenset(each for each in labels if each in marked or op_of(each) not in ON_SEQUENCES)
         readers = {each for each in labels - producers if op_of(each) == "Shape" and len(labels) > 1}
         return frozenset(each for each in labels - readers if op_of(each) not in IDLE) or labels
 
@@ -200,6 +236,20 @@ class Bug:
         )
 
     @cached_property
+    def _spellings(self) -> frozenset[str]:
+        """Its cause, and the features of the model file that could be written in another way."""
+        return frozenset(filter(None, [self.cause, *self._features.intersection(SPELLINGS)]))
+
+    @cached_property
+    def _firm(self) -> frozenset[tuple[str, str]]:
+        """The conditions that select other code in the compiler, apart from features of the model file."""
+        return frozenset(
+            (each.name, each.value)
+            for each in self.pattern.conditions
+            if not kind_for(each).feature and not (each.label and each.value in _INCIDENTAL)
+        )
+
+    @cached_property
     def _features(self) -> frozenset[str]:
         return frozenset(filter(None, (kind_for(each).feature for each in self.pattern.conditions)))
 
@@ -207,6 +257,10 @@ class Bug:
 def broadest_first(bug: Bug) -> tuple[object, ...]:
     """A sort key that puts each bug before those that it covers."""
     return bug.rough, len(bug.site.subjects), len(bug.needs), not bug.blame, bug.id
+
+
+def _is_detailed(symptom: str) -> bool:
+    return len(symptom.split()) >= _DETAILED
 
 
 def _family(label: str) -> str:

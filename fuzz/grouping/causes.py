@@ -1,10 +1,12 @@
 """The causes that can make one bug of failures with different symptoms or operators.
 
 OpenCV splits along the last axis if a Split has no `axis`. That gives a wrong shape or an error, depending on
-the sizes, and both go away when `axis=0` is written out. Such an edit changes nothing that the model computes,
-so what it cures is the compiler's handling of that one spelling. That is the failure's *cause*.
+the sizes, and both go away when `axis=0` is written out. Such an edit changes nothing that the model
+computes, so it cures the compiler's handling of that one spelling. That is the failure's *cause*.
 """
 
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"
 #: The causes that lie in code which all operators share.
 OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT)
+#: The features of a model file that are causes by themselves, since the minimizer has tried another spelling.
+SPELLINGS = ("unnamed input", "unnamed output", "constant spelling")

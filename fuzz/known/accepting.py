@@ -38,13 +38,13 @@ class KnownFile:
 
     def add(self, finding: Finding, reason: str, link: str, versions: str) -> str:
         """Add an entry for the finding, and return the entry's ID."""
-        finding, taken = finding.identity, {known.id for known in self.known}
+        bug, taken = Bug.of(finding), {known.id for known in self.known}
+        finding = replace(finding.identity, cause=finding.cause)
         ids = (f"{finding.id}-{number}" if number > 1 else finding.id for number in count(1))
         id = next(each for each in ids if each not in taken)
         case = Path(f"{self._path.stem}-cases", id)
-        bug = Bug.of(finding)
         site = {"symptom": bug.signature, "stage": bug.stage, "pass": bug.blame, "place": bug.place}
-        fields = {"id": id, **finding.pattern.to_dict(), **site}
+        fields = {"id": id, **finding.pattern.to_dict(), **site, "cause": bug.cause}
         fields |= {"reason": reason, "link": link, "versions": versions, "case": case.as_posix()}
         self._added.append({key: value for key, value in fields.items() if value})
         self._cases[self._path.parent / case] = replace(finding, id=id, attachments={})

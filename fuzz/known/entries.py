@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import onnx
@@ -28,7 +28,9 @@ from fuzz.grouping.program_patterns import PHRASES
 from fuzz.store.yaml_files import Item, parse, read_text
 from oracles.registry import MEANINGS
 
-_KEYS = "id backend language graph when symptom stage pass place reason link versions fixed case".split()
+_KEYS = (
+    "id backend language graph when symptom stage pass place cause reason link versions fixed case".split()
+)
 _ON_THE_WHOLE = ("config", *dict.fromkeys(kind.name for kind in KINDS.values() if kind.shared))
 _STAGES = ("import", "compile", "run", "rewrite")
 # The kinds of a finding in `report.json`, and the words of its title, which people copy into `symptom`.
@@ -69,7 +71,7 @@ class Known:
 
     def describes(self, finding: Finding) -> bool:
         """An entry without a symptom or a case was written by hand, and covers all that matches it."""
-        return self._fits(finding.identity) or bool(
+        return self._fits(replace(finding.identity, cause=finding.cause)) or bool(
             finding.smallest and not self.case and self._fits(finding)
         )
 
@@ -153,7 +155,7 @@ def _known(item: Item, absent: Collection[str]) -> Known:
     stage = spelled(texts.get("stage", ""), _STAGES) or texts.get("stage")
     return Known(
         id,
-        Bug(pattern, symptom, stage, texts.get("pass"), texts.get("place")),
+        Bug(pattern, symptom, stage, texts.get("pass"), texts.get("place"), cause=texts.get("cause")),
         texts.get("reason", ""),
         texts.get("link", ""),
         _versions(fields["versions"]) if "versions" in fields else None,

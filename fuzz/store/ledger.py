@@ -84,23 +84,39 @@ class Ledger:
         """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
         rate(finding)
         bug, entry = Bug.of(finding), Entry.of(finding, "")
-        others = () if finding.gap else self._bugs.items()
-        same = (id for id, each in others if _may_stand_for(self._entries[id], entry) and each.covers(bug))
-        if listed := self._entries.get(finding.id) or self._entries.get(next(same, "")):
+        listed = self._entries.get(finding.id) or (None if finding.gap else self._covering(entry, bug))
+        if listed:
+            is_first = finding.id not in self._entries
             self._entries[finding.id] = listed
+            # Another symptom of one cause might be another bug after all, so its folder is kept.
+            if is_first and bug.site.symptom != self._bugs[listed.id].site.symptom:
+                self._write(finding, entry, files)
+                listed.repeats.append(finding.id)
             return None
-        if files is None:
-            finish(finding, self._published)
-        entry.title = title(finding)
+        self._write(finding, entry, files)
         entry.seconds, entry.seen_on = round(self.seconds, 1), [label] if label else []
-        if not (self.out / entry.checked().path).exists():
-            with writing(self.out):
-                write_folder(self.out / entry.path, files or folder_files(finding, entry.title), self.out)
         self._entries[finding.id] = entry
         (self.report.gaps if finding.gap else self.report.findings).append(entry)
         if not finding.gap:
             self._relate(entry, bug)
         return entry
+
+    def _covering(self, entry: Entry, bug: Bug) -> Entry | None:
+        """Of two forms that cover each other, the more severe one is listed."""
+        for id, other in self._bugs.items():
+            listed = self._entries[id]
+            is_worse = entry.rank[0] < listed.rank[0] and not listed.known and bug.shares_cause(other)
+            if _may_stand_for(listed, entry) and other.covers(bug) and not is_worse:
+                return listed
+        return None
+
+    def _write(self, finding: Finding, entry: Entry, files: Files | None) -> None:
+        if files is None:
+            finish(finding, self._published)
+        entry.title = title(finding)
+        if not (self.out / entry.checked().path).exists():
+            with writing(self.out):
+                write_folder(self.out / entry.path, files or folder_files(finding, entry.title), self.out)
 
     def _relate(self, entry: Entry, bug: Bug) -> None:
         """Link the entry to related ones, and let it take the place of new findings that it covers."""

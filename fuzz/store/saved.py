@@ -176,4 +176,5 @@ def _fails_alike(bug: Bug, backend: str, failure: Failure) -> bool:
 
 
 def _under_old_id(stated: Stated, finding: Finding) -> Finding:
-    return replace(finding, id=stated.id, blame=stated.bug.blame, minimized=not stated.bug.rough)
+    bug = stated.bug
+    return replace(finding, id=stated.id, blame=bug.blame, cause=bug.cause or "", minimized=not bug.rough)

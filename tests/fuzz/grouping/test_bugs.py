@@ -13,6 +13,7 @@ from corpus.files import BUGS
 from corpus.pattern import Pattern
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import Matcher
+from fuzz.known.entries import read_known
 from fuzz.programs.outline import Outline
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import case_folders, load
@@ -225,3 +226,54 @@ def test_one_detailed_error_on_empty_tensors_is_one_bug_in_any_operator(words, s
     first, second = (bug(op, error(words), shape="empty") for op in ("Softmax", "Flatten"))
     assert first.covers(second) == same
     assert not bug("Softmax", error(words)).covers(bug("Flatten", error(words)))
+
+
+def caused(cause, *arguments, **when):
+    return replace(bug(*arguments, **when), cause=cause)
+
+
+def test_one_cause_in_one_operator_is_one_bug_but_an_error_never_stands_for_a_wrong_result():
+    wrong, raised = caused("default axis", "Split"), caused("default axis", "Split", NO_SIZE)
+    assert wrong.covers(raised) and not raised.covers(wrong)
+    assert raised.covers(caused("default axis", "Split", error("another complaint")))
+    assert not wrong.covers(caused("default axis", "Concat", NO_SIZE))
+    assert not wrong.covers(caused("broadcast", "Split", NO_SIZE)) and not wrong.covers(bug("Split", NO_SIZE))
+    assert not caused("default axis", "Split", dtype="float64").covers(raised)
+
+
+@pytest.mark.parametrize(("cause", "same"), [("shared output", True), ("broadcast", False), (None, False)])
+def test_one_error_is_one_bug_in_any_operator_only_if_shared_code_is_its_cause(cause, same):
+    first, second = (caused(cause, graph, NO_SIZE) for graph in ("Sigmoid -> Mul", "MatMul -> Add"))
+    assert first.covers(second) == same
+
+
+def test_the_errors_of_one_operator_on_an_empty_tensor_are_one_bug_and_its_crash_is_another():
+    first, second, third = (
+        bug("Pad", each, shape="empty") for each in (NO_SIZE, error("no"), crash("SIGFPE"))
+    )
+    assert first.covers(second) and not first.covers(third) and not third.covers(first)
+    assert not first.covers(bug("Pad", error("no"), shape="empty", **WRAP))
+
+
+def test_the_nodes_that_only_make_and_read_a_sequence_do_not_count():
+    graphs = (
+        "SequenceEmpty -> SequenceInsert -> SequenceAt",
+        "SplitToSequence -> SequenceInsert -> SequenceLength",
+    )
+    assert len({bug(each, SequenceInsert__position="set").id for each in graphs}) == 1
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_the_graver_form_is_listed_and_the_other_keeps_its_folder(order, tmp_path):
+    forms = [replace(each, cause="broadcast") for each in (finding(actual=np.float32([1, 2, 3])), finding())]
+    forms = [replace(each, id=Bug.of(each).id) for each in forms]
+    with Ledger(tmp_path) as ledger:
+        for index in order:
+            ledger.add(forms[index], "ort")
+        ledger.save(final=True)
+    (entry,) = ledger.report.findings
+    assert (entry.id, entry.repeats) == (forms[0].id, [forms[1].id])
+    assert (tmp_path / "findings" / forms[1].id / "repro.py").exists()
+    assert fuzz("accept", ".", "--known", "known.yaml", cwd=tmp_path).returncode == 0
+    (known,) = read_known(tmp_path / "known.yaml")
+    assert known.describes(forms[1]) and not known.describes(replace(forms[1], cause=""))

@@ -1,0 +1,122 @@
+"""The triggers that a title names are those that a planted fault needs, and no others."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from findings import finding
+from real_compilers import traced
+
+from corpus.failure import Failure
+from fuzz.findings.traits import traits
+from fuzz.findings.trials import try_traits
+from fuzz.graphs.converting import at_opset
+from fuzz.graphs.cut import draft_of
+from fuzz.judging.judge import Verdict
+from fuzz.strategies.generator import CaseGenerator
+from fuzz.strategies.options import Options
+
+WRONG = Failure("value", "run", "wrong")
+
+
+class Faulty:
+    """Stands for a judge whose compiler is wrong whenever `fails` says so."""
+
+    backend, runs, brief_limit = SimpleNamespace(slow=False), 0, 1
+
+    def __init__(self, fails):
+        self.fails = fails
+
+    def configs_showing(self, failure):
+        return None
+
+    def __call__(self, trace, configs, limit):
+        values = {name: value.data for name, value in trace.values[0].items()}
+        fails = self.fails(SimpleNamespace(**values, graph=trace.graph, node=trace.graph.nodes[-1]))
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+
+def tried(body, fails, **feed):
+    feed = {name: np.float32(values) for name, values in feed.items()}
+    inputs = ", ".join(f"float{list(each.shape) or ''} {name}" for name, each in feed.items())
+    trace, found = traced(f"({inputs}) => {body}", feed), finding(failure=WRONG)
+    assert Faulty(fails)(trace, None, None).status == "failed"
+    try_traits(found, Faulty(fails), trace)
+    return found.triggers, found.cause
+
+
+def node(text):
+    return f"(float[] y) {{ y = {text} }}"
+
+
+@pytest.mark.parametrize(
+    ("body", "feed", "fails", "trigger", "cause"),
+    [
+        (
+            node("Softmax(x)"),
+            {"x": [[1, 2]]},
+            lambda c: not c.node.attrs,
+            "with the default axis",
+            "default axis",
+        ),
+        (
+            node("Max(x, z)"),
+            {"x": [1, 2], "z": [3]},
+            lambda c: c.z.size == 1,
+            "with broadcasting",
+            "broadcast",
+        ),
+        (
+            node("LRN<size = 2>(x)"),
+            {"x": np.arange(1, 5).reshape(1, 4, 1, 1)},
+            lambda c: c.node.attrs["size"] % 2 == 0,
+            "with an even size",
+            "",
+        ),
+        (node("Abs(x)"), {"x": [0, -1, 2]}, lambda c: (c.x < 0).any(), "on negative values", ""),
+        (node("Abs(x)"), {"x": [0, -1, 2]}, lambda c: (c.x == 0).any(), "on zeros", ""),
+        (node("Abs(x)"), {"x": [1]}, lambda c: c.x.std() == 0, "on values that are all equal", ""),
+        (node("Abs(x)"), {"x": [1]}, lambda c: c.x.size == 1, "on a single element", ""),
+        (
+            node("Clip(x, a, b)"),
+            {"x": [1, 5], "a": 4, "b": 2},
+            lambda c: c.a > c.b,
+            "with min above max",
+            "",
+        ),
+        (
+            "(float[] t, float[] y) { t = Sigmoid(x) y = Mul(x, t) }",
+            {"x": [1, 2]},
+            lambda c: "t" in c.graph.outputs,
+            "with an intermediate that is also an output",
+            "shared output",
+        ),
+        (
+            "(float[] y) { t = Sigmoid(x) y = Mul(z, t) }",
+            {"x": [1, 2], "z": [3, 4]},
+            lambda c: "x" not in c.node.inputs,
+            "with different inputs to Sigmoid and Mul",
+            "",
+        ),
+    ],
+)
+def test_the_trait_that_a_fault_needs_is_found(body, feed, fails, trigger, cause):
+    assert tried(body, fails, **feed) == ([trigger], cause)
+    assert tried(body, lambda case: True, **feed) == ([], "")
+
+
+def test_a_value_that_fails_by_chance_is_no_trigger():
+    assert tried(node("Abs(x)"), lambda c: c.x.tolist() == [-1, 2], x=[-1, 2]) == ([], "")
+
+
+def test_no_trait_raises_on_any_case():
+    cases, cures = CaseGenerator(Options.checked(max_nodes=2), 1), 0
+    for trace in (cases[index] for index in range(150)):
+        for trait in (each for group in traits(trace) for each in group):
+            cures += any(draft.traced() for draft in trait.cures)
+    assert cures > 50
+
+
+def test_another_opset_keeps_an_input_without_a_name():
+    trace = traced('(float[2,2] x) => (float[] y) { y = Trilu(x, "") }', {"x": np.ones((2, 2), np.float32)})
+    assert at_opset(draft_of(trace), 14).graph.nodes[0].inputs == ("x", "")
