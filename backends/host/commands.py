@@ -27,4 +27,7 @@ def command_target(text: str, folder: Path | None = None, by_exit_status: bool =
         raise UserError(f"--command starts with {words[0]!r}, which is not a program")
     configs = {"default": {"command": words, "folder": place}}
     backend, remedy = command.BY_EXIT_STATUS if only_exits else command.BACKEND, "check that the command runs"
-    return Target(backend, command.NAME, command.NAME, sys.executable, {}, configs, remedy, None)
+    name = command.NAME
+    return Target(
+        backend, name, name, sys.executable, {}, configs, remedy, memory=None, is_users_program=True
+    )

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import onnx
 
-from backends import command
 from backends.host import child
 from backends.host.process import Died, Process, Stopped, TimedOut
 from backends.host.targets import Target
-from backends.host.trivial import USUAL_OPSET, trivial_case, trivial_within
+from backends.host.trivial import USUAL_OPSET, Trivial, trivial_case, trivial_within, trivials_within
 from backends.protocol import Settings
 from corpus.errors import UserError
 from corpus.failure import Failure
@@ -108,11 +108,11 @@ class Session:
         # An occasional configuration may start threads, which would keep the child from being forked.
         for config, settings in self.target.usual_configs.items() if warm_up and trivial else ():
             outcome = self._run(encoded, case.inputs, settings, _START_LIMIT)
-            if outcome.refused and backend.name == command.NAME:  # which shows that the program runs
+            if outcome.refused and self.target.is_users_program:  # which shows that it runs
                 self.refuses_trivial = True
             elif failure := outcome.failure:
                 self._check_settings(config, settings)
-                ours = settings in backend.configs.values() or backend.name == command.NAME
+                ours = settings in backend.configs.values() or self.target.is_users_program
                 remedy = f"correct the settings of {config!r} under 'configs' in the config file"
                 return failure, self.target.remedy if ours else remedy
         return None, self.target.remedy
@@ -164,26 +164,28 @@ class Session:
     def _refuses_version(self, encoded: bytes, settings: Settings) -> bool:
         """Whether the compiler takes no model of this opset and IR version, in whatever words it says so.
 
-        The trivial model must pass at the usual opset. Here it must fail with two operators,
-        since one may have a bug.
+        The trivial model must pass at the usual opset. Here it must fail with two of the operators that
+        the compiler claims, since one may have a bug.
         """
-        if not (self._warms_up and self.backend.front_end.reads_onnx) or self.target.supports.lacks("Max"):
+        if not (self._warms_up and self.backend.front_end.reads_onnx):
             return False
         model = onnx.load_from_string(encoded)
         opset = next(
             (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), USUAL_OPSET
         )
 
-        def fails(op: str, opset: int, ir_version: int = 0) -> bool:
-            case, _ = trivial_case(opset, op)
+        def fails(trivial: Trivial, ir_version: int = 0) -> bool:
+            case, _ = trivial
             case.model.ir_version = ir_version or case.model.ir_version
             failure = self._run(case.model.SerializeToString(), case.inputs, settings, None).failure
             return bool(failure and failure.kind == "error")
 
         key = (model.ir_version, opset, repr(settings))
         if key not in self._refused_versions:
-            both_fail = all(fails(op, opset, model.ir_version) for op in ("Add", "Max"))
-            self._refused_versions[key] = both_fail and not fails("Add", USUAL_OPSET)
+            supports = self.target.supports
+            usual, pair = trivial_within(supports), list(islice(trivials_within(supports, opset), 2))
+            both_fail = len(pair) == 2 and all(fails(each, model.ir_version) for each in pair)
+            self._refused_versions[key] = both_fail and usual is not None and not fails(usual)
         return self._refused_versions[key]
 
     def _run(

@@ -35,6 +35,8 @@ class Target:
     #: What the user says of this build: all that it supports, and further words by which it refuses.
     declared: Support | None = None
     refusals: str = "(?!)"
+    #: A program of the user's may refuse even the trivial model, and its settings are only how it starts.
+    is_users_program: bool = False
 
     @property
     def supports(self) -> Support:

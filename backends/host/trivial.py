@@ -1,6 +1,6 @@
 """The model of one node on which a compiler warms up, and is asked about an opset."""
 
-from itertools import product
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.schema import schema
 
 USUAL_OPSET = 13
-_BINARY = "Add Mul Sub Max Min".split()
+_BINARY = "Add Max Mul Sub Min".split()
 _OPERATORS = [*_BINARY, *"Relu Neg Abs Sigmoid Tanh Exp Identity Transpose".split()]
 Trivial = tuple[Case, dict[str, TensorType]]
 
@@ -22,11 +22,16 @@ def trivial_case(opset: int, op: str = "Add", dtype: str = "float32") -> Trivial
     return Case(graph, ({"x": x},), ()), {"x": kind, "y": kind}
 
 
-def trivial_within(supports: Support, opset: int | None = None) -> Trivial | None:
-    """None if the compiler claims none of the plainest operators."""
+def trivials_within(supports: Support, opset: int | None = None) -> Iterator[Trivial]:
+    """One for each of the plainest operators that the compiler claims."""
     opset = opset or min(supports.opsets or [USUAL_OPSET], key=lambda each: abs(each - USUAL_OPSET))
-    for op, dtype in product(_OPERATORS, ("float32", *sorted(supports.dtypes or ()))):
+    for op in _OPERATORS:
         spec = schema(op, opset)
-        if spec and not supports.lacks(op, dtype) and dtype in map(str, spec.input_types[0]):
-            return trivial_case(opset, op, dtype)
-    return None
+        for dtype in ("float32", *sorted(supports.dtypes or ())):
+            if spec and not supports.lacks(op, dtype) and dtype in map(str, spec.input_types[0]):
+                yield trivial_case(opset, op, dtype)
+                break
+
+
+def trivial_within(supports: Support, opset: int | None = None) -> Trivial | None:
+    return next(trivials_within(supports, opset), None)

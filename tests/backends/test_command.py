@@ -71,6 +71,15 @@ def test_check_takes_a_command(folder, body, status):
     assert fuzz("check", saved(folder, body), "--command", COMMAND, cwd=folder).returncode == status
 
 
+def test_an_opset_that_it_cannot_read_is_a_gap_whichever_operators_it_claims(folder):
+    guard = "assert onnx.load(model).opset_import[0].version <= 17, 'no luck'\nvalues = "
+    (folder / "my_compiler.py").write_text(PROGRAM.replace("values = ", guard))
+    (folder / "fuzz.yaml").write_text(CONFIG.replace("opsets: 13-17", ""))
+    text = '<ir_version: 10, opset_import: ["": 21]> g (float[1] x) => (float[1] y) { y = Neg(x) }'
+    (folder / "m.onnxtxt").write_text(text)
+    assert fuzz("check", "m.onnxtxt", "--config", "fuzz.yaml", cwd=folder).returncode == 3
+
+
 def test_a_death_by_a_signal_is_a_crash(folder):
     (folder / "my_compiler.py").write_text(PROGRAM.replace("np.abs", "lambda x: __import__('os').abort()"))
     fuzz("check", saved(folder, "y = Relu(x)"), "--command", COMMAND, cwd=folder)
