@@ -8,6 +8,7 @@ from typing import Annotated
 from packaging.version import InvalidVersion, Version
 from typer import Argument, Option
 
+from backends.command import NAME as COMMAND
 from backends.host.releases import published
 from backends.host.targets import resolve
 from backends.registry import find
@@ -41,7 +42,7 @@ def bisect(
     if not finding or not trace:
         raise UserError(f"the reference has no verdict on {folder}: {saved.reason}")
     name, found_on = finding.pattern.backend, finding.setup.version
-    if name == "command" or (backend := find(name)).program:
+    if name == COMMAND or (backend := find(name)).program:
         raise UserError(f"{name} has no published releases; use git bisect run with repro.py")
     releases = [each for each in published(backend.package) if each >= oldest]
     skipped = []

@@ -54,7 +54,8 @@ def reduce(
     command: Annotated[
         str | None,
         Option(
-            metavar='"CMD {model}"', help="In place of a backend. A non-zero exit means that it still fails."
+            metavar='"CMD {model}"',
+            help="In place of a backend. Without {outputs}, a non-zero exit means that it still fails.",
         ),
     ] = None,
     inputs: Inputs = None,
