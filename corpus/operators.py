@@ -58,6 +58,7 @@ INTERCHANGEABLE = [
         "MaxPool AveragePool LpPool",
         "GlobalMaxPool GlobalAveragePool GlobalLpPool",
         "CumSum CumProd",
+        "Cast CastLike",
         "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
         "Elu Selu Celu",
     )
@@ -73,7 +74,6 @@ FAMILIES = {
         "conv": "Conv ConvInteger QLinearConv",
         "quantize": "QuantizeLinear DequantizeLinear",
         "layer-norm": "LayerNormalization RMSNormalization",
-        "cast": "Cast CastLike",
         "qlinear-unary": "com.microsoft.QLinearSigmoid com.microsoft.QLinearLeakyRelu",
         "skip-layer-norm": "com.microsoft.SkipLayerNormalization "
         "com.microsoft.SkipSimplifiedLayerNormalization",
@@ -102,7 +102,7 @@ RARE_SETTINGS = _set(
 )
 RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
 #: Attributes and inputs that are optional, but that nearly every model has, so that a title leaves them out.
-USUAL_SETTINGS = _set("hidden_size kernel_shape max_output_boxes_per_class")
+USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class value")
 #: The operators by which a title knows a layer that is written as several nodes. The first match counts.
 DECOMPOSITIONS = {
     "LayerNorm": _set("ReduceMean Sub Add Sqrt"),

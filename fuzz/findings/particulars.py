@@ -10,6 +10,7 @@ from itertools import chain
 import numpy as np
 
 from corpus.graph import Graph
+from corpus.microsoft import ms
 from corpus.operators import is_quantizing
 from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
@@ -75,6 +76,11 @@ def _one_hot(at: NodeInCase) -> Iterator[str]:
         yield "with a fractional depth"
 
 
+def _rotary(at: NodeInCase) -> Iterator[str]:
+    if _given(at).get("position_ids", np.eye(2)).ndim < 2:
+        yield "with position_ids as an offset"
+
+
 def _scales(at: NodeInCase) -> Iterator[str]:
     if is_quantizing(at.node.op) and not at.node.attrs.get("block_size"):
         several = (each for each in at.inputs if each.values[0].size > 1)
@@ -100,6 +106,7 @@ _OF_ANY_FAILURE: _ByOperator = {
 _OF_WRONG_RESULTS: _ByOperator = {
     "Resize": _resize,
     "Slice": _slice,
+    ms("RotaryEmbedding"): _rotary,
     **dict.fromkeys(("GatherElements", "ScatterElements"), _scattering),
 }
 

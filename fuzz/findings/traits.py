@@ -7,19 +7,18 @@ on a finding. Most cases have several, such as a zero among the inputs, and need
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, combinations, islice
+from itertools import chain, combinations
 
 import numpy as np
 
 from corpus.dtypes import BOOL, is_float
 from corpus.graph import Array
-from corpus.operators import IDLE, is_quantizing
+from corpus.operators import IDLE, TYPE_ATTRIBUTES, is_quantizing
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
 from fuzz.graphs.editing import as_inputs, data_leaves, knobs, leaves, map_data, mapped, resize_all, turn_all
 from fuzz.graphs.queries import is_huge
 from fuzz.grouping.causes import BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT
 from fuzz.grouping.conditions import Input, NodeInCase, nodes_in
-from fuzz.minimize.everyday import everyday_sizes
 from oracles.evaluate import Trace
 from reports.wording import attribute
 
@@ -96,7 +95,7 @@ def _defaults(at: NodeInCase) -> Iterator[Trait]:
 
 
 def _left_out(at: NodeInCase) -> Iterator[Trait]:
-    """A zero point or a bias may as well be zero, and a condition may as well be true."""
+    """A zero point may as well be zero, a threshold often a half, and a condition true."""
     given = {each.position for each in at.inputs}
     if not all(at.node.inputs[-1:]):  # an input named "" at the end is a condition
         return
@@ -107,13 +106,13 @@ def _left_out(at: NodeInCase) -> Iterator[Trait]:
         names = [*at.node.inputs, *[""] * (position + 1 - len(at.node.inputs))]
         names[position] = tensor = f"{formal}_given"
         draft, sets = at.edited(inputs=tuple(names)), len(at.draft.feeds)
-        values = [np.array(True)] if is_flag else [np.zeros((), dtype) for dtype in dtypes]
+        values = [np.array(True)] if is_flag else [np.array(n, dtype) for dtype in dtypes for n in (0, 0.5)]
         cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
         yield Trait(f"with no {formal}", f"{formal} is given", cures, cause="" if is_flag else f"no {formal}")
 
 
 def _parities(at: NodeInCase) -> Iterator[Trait]:
-    for name in sorted(at.spec.required):
+    for name in sorted(at.spec.required - TYPE_ATTRIBUTES):
         if isinstance(value := at.node.attrs.get(name), int) and value > 1:
             cure, control = (at.edited(attrs={**at.node.attrs, name: value + step}) for step in (1, 2))
             own, other = ("odd", "even") if value % 2 else ("even", "odd")
@@ -233,7 +232,7 @@ def _single_element(at: NodeInCase) -> Iterator[Trait]:
     arrays = data_leaves(at.draft).values()
     if arrays and all(each.size == 1 and each.ndim for each in arrays):
         equal = map_data(at.draft, partial(resize_all, {1: 2}))
-        distinct = list(islice(everyday_sizes(at.draft), 8))
+        distinct = [map_data(equal, lambda x: _spread(x).astype(x.dtype))]
         yield Trait("on values that are all equal", "the values differ", distinct, [equal])
         yield Trait("on a single element", "there are more elements", [equal], doubts=distinct)
 

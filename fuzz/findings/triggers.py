@@ -12,7 +12,7 @@ from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.particulars import particular
-from fuzz.findings.severity import has_huge_values
+from fuzz.findings.severity import has_huge_values, quantizes
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
@@ -88,7 +88,7 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
 
 
 def _joined(phrases: list[str]) -> list[str]:
-    """Two phrases about one parameter become one, as in "with negative, non-constant steps"."""
+    """Phrases that share a word become one, as in "with negative, non-constant steps"."""
     joined: dict[str, str] = {}
     for phrase in phrases:
         found = re.fullmatch(r"with (negative|extreme|non-constant) (\w+)", phrase)
@@ -96,7 +96,11 @@ def _joined(phrases: list[str]) -> list[str]:
         joined[key] = (
             joined[key].replace(f" {key}", f", {found[1]} {key}") if found and key in joined else phrase
         )
-    return list(joined.values())
+    negative = [each for each in joined.values() if re.fullmatch(r"with negative \w+", each)]
+    names = listed([each.removeprefix("with negative ") for each in negative])
+    return list(
+        dict.fromkeys(f"with negative {names}" if each in negative else each for each in joined.values())
+    )
 
 
 def _phrase(condition: Condition, finding: Finding) -> str:
@@ -151,6 +155,8 @@ def example_words(finding: Finding) -> str:
 
 def _operands(finding: Finding) -> str:
     arrays = leaf_arrays(finding)[: len(finding.case.graph.inputs) or None]
+    if quantizes(finding.case.graph) and finding.failure.kind == "value":  # the scales would say nothing
+        arrays = [each for each in arrays if each.itemsize == 1 and each.ndim] or arrays
     kinds = [
         str(TensorType.of(each))
         for each in sorted(arrays, key=lambda each: -each.ndim)

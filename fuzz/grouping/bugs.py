@@ -11,7 +11,7 @@ from hashlib import sha256
 from itertools import groupby
 from typing import NamedTuple, Self
 
-from corpus.failure import WORDLESS, Failure
+from corpus.failure import WORDLESS, WRONG, Failure
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
 from corpus.operators import EDIT_SEQUENCES, FAMILIES, IDLE, ON_SEQUENCES
@@ -124,7 +124,8 @@ class Bug:
         if self._spellings & other._spellings:
             return self._firm <= other._firm
         # Code that does not expect an empty tensor trips over it wherever the sizes happen to lead.
-        return self.names_cause and (_EMPTY.key, _EMPTY.value) in self._firm and self._firm == other._firm
+        is_error = other.names_cause and (self.names_cause or self.signature == WRONG)
+        return is_error and _EMPTY in self.pattern.conditions and self._firm <= other._firm
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""

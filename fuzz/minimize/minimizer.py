@@ -39,6 +39,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
 _SHRINK_PASSES: tuple[Pass, ...] = (shrinking.sizes, shrinking.ranks, shrinking.settings, shrinking.values)
 
 _VARIATIONS = 12  # random variations that must pass too before a condition counts as needed
+_TRIES_TO_RENAME = 3
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
@@ -146,8 +147,12 @@ class Minimizer:
             pass
 
     def tidy(self) -> None:
-        if candidate := self._valid(naming.tidy(self.best)):
-            self._accept(candidate)
+        """Names hardly matter to a compiler. If they seem to, the failure most likely comes and goes."""
+        candidate = self._valid(naming.tidy(self.best))
+        for _ in range(_TRIES_TO_RENAME):
+            if not candidate or self._accept(candidate):
+                return
+            del self._verdicts[candidate]
 
     def _plainer(self) -> bool:
         before = self.best

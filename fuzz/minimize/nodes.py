@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from onnx import shape_inference
+from onnx import helper, shape_inference
 
 from corpus.dtypes import is_unsigned
 from corpus.failure import Failure
@@ -133,11 +133,13 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Each node as a plainer operator that takes the same operands, or as a filler."""
     draft, graph = draft_of(trace), trace.graph
     nodes, made = working_nodes(graph), graph.producers()
+    # Whether a node may be there only to give a result. A wrong type or shape may come from returning it.
+    any_result = len(nodes) > 1 or failure.kind in ("dtype", "shape")
     for node in nodes:
         if changes := plainer_attributes(node):
             yield with_node(draft, node, replace(node, attrs={**node.attrs, **changes}))
         if len(node.outputs) > 1:
-            yield from _plainer_of_several(trace, node) if len(nodes) > 1 else ()
+            yield from _plainer_of_several(trace, node) if any_result else ()
             continue
         earlier = _EARLIER.get(node.operator, [])
         for op in earlier[:3] + ["Max"] * ("Max" in earlier):  # which takes any number of inputs
@@ -160,8 +162,7 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
                     name for name in node.inputs if name in graph.constants and not graph.constants[name].size
                 ]
                 yield from (with_node(draft, node, Node(op, (name,), node.outputs)) for name in empty[:1])
-            # A wrong type or shape may come from the way in which any such result is returned.
-            if (len(nodes) > 1 or failure.kind in ("dtype", "shape")) and not made.keys() & node.inputs:
+            if any_result and not made.keys() & node.inputs:
                 yield _fed(trace, node, op, node.outputs[0])
         # The last node may be there only to read a shape that the compiler has inferred wrongly.
         for operand in [name for name in node.inputs if name in made] if node is nodes[-1] else ():
@@ -213,8 +214,11 @@ def _plainer_of_several(trace: Trace, node: Node) -> Iterator[Draft]:
 
 
 def _swapped(trace: Trace, old: Node, new: Node) -> Draft:
-    """Interchangeable operators differ in the opset at which their axes became an input."""
+    """What one of two interchangeable operators takes as an attribute, the other may take as an input."""
     draft = draft_of(trace)
+    if old.operator == "CastLike":
+        to = helper.np_dtype_to_tensor_dtype(trace.values[0][old.inputs[1]].dtype)
+        new = replace(new, inputs=old.inputs[:1], attrs={**new.attrs, "to": to})
     spec = schema(new.operator, draft.graph.opset)
     if spec and "axes" in old.attrs and "axes" not in spec.attributes:
         name = f"{old.outputs[0]}_axes"

@@ -252,7 +252,7 @@ def test_the_errors_of_one_operator_on_an_empty_tensor_are_one_bug_and_its_crash
         bug("Pad", each, shape="empty") for each in (NO_SIZE, error("no"), crash("SIGFPE"))
     )
     assert first.covers(second) and not first.covers(third) and not third.covers(first)
-    assert not first.covers(bug("Pad", error("no"), shape="empty", **WRAP))
+    assert not bug("Pad", error("no"), shape="empty", **WRAP).covers(first)
 
 
 def test_the_nodes_that_only_make_and_read_a_sequence_do_not_count():
