@@ -6,13 +6,16 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
+import numpy as np
+import onnx
 import psutil
 
 from corpus.report import Report
 
-_EVERY = 10  # seconds between two readings of the memory
+_EVERY = 5  # seconds between two readings
+_MODEL = '<ir_version: 8, opset_import: ["": 18]> g (float[3] x) => (float[3] y) { y = Relu(x) }'
 
 
 def _memory(top: psutil.Process) -> float:
@@ -22,6 +25,15 @@ def _memory(top: psutil.Process) -> float:
         with suppress(psutil.Error):
             total += each.memory_full_info().pss
     return total / 1e6
+
+
+def _yardstick() -> float:
+    """The CPU seconds that a fixed piece of work takes. A shared machine's speed drifts during a long run."""
+    began = time.process_time()
+    for _ in range(20):
+        onnx.checker.check_model(onnx.parser.parse_model(_MODEL))
+        sum(float(np.tanh(np.arange(size)).sum()) for size in range(300))
+    return time.process_time() - began
 
 
 def main() -> None:
@@ -35,9 +47,10 @@ def main() -> None:
     command = [fuzz, "run", f"--out={arguments.out}", f"--time={arguments.minutes}m", *arguments.flags]
     top, began, before = psutil.Popen(command, stdout=subprocess.DEVNULL), time.monotonic(), Report()
     for part in range(1, arguments.parts + 1):
-        readings = []
+        readings, paces = [], []
         while time.monotonic() < began + part * span and top.poll() is None:
             readings.append(_memory(top))
+            paces.append(_yardstick())
             time.sleep(_EVERY)
         report = Report.read(arguments.out / "report.json")
         rates = []
@@ -46,7 +59,8 @@ def main() -> None:
             cases, seconds = (earlier.cases, earlier.seconds) if earlier else (0, 0)
             rates.append(f"{label} {(tally.cases - cases) / (tally.seconds - seconds):.1f}")
         memory = f"median {median(readings):.0f} MB, most {max(readings):.0f} MB"
-        print(f"to minute {part * span / 60:g}: {', '.join(rates)} cases a second; {memory}", flush=True)
+        speed = f"{', '.join(rates)} cases a second; yardstick {1000 * mean(paces):.1f} ms"
+        print(f"to minute {part * span / 60:g}: {speed}; {memory}", flush=True)
         before = report
     top.wait()
 

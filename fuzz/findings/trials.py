@@ -7,7 +7,8 @@ import numpy as np
 
 from corpus.finding import Finding
 from corpus.proto import invalidity
-from fuzz.findings.traits import Trait, traits
+from fuzz.findings.traits import traits
+from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace

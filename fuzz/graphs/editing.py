@@ -129,6 +129,10 @@ def as_inputs(draft: Draft, names: list[str]) -> Draft:
     return with_leaves(draft, {name: [draft.graph.constants[name]] * len(draft.feeds) for name in names}, ())
 
 
+def as_constants(draft: Draft, names: list[str]) -> Draft:
+    return with_leaves(draft, {name: [feed[name] for feed in draft.feeds] for name in names}, names)
+
+
 def resized(array: Array, sizes: Mapping[int, int]) -> Array:
     """With new sizes for some axes. Elements are repeated or dropped, so they stay within their domain."""
     for axis, size in sizes.items():

@@ -72,7 +72,9 @@ class HugeValues(ConditionKind):
     name, value, shared, scans_data = "values", "huge", True, True
 
     def holds(self, at: NodeInCase) -> bool:
-        return any(is_huge(value.data, value.dtype).any() for each in at.operands for value in each.values)
+        """A zero point is often at the limit of its type."""
+        data = (each for each in at.operands if not each.formal.endswith("zero_point"))
+        return any(is_huge(value.data, value.dtype).any() for each in data for value in each.values)
 
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
         def modest(size: float, array: Array) -> Array:

@@ -13,8 +13,9 @@ from corpus.finding import Finding
 from corpus.graph import Array, Node
 from corpus.operators import MIRRORED_VALUES, NEUTRAL_ENTRIES, TYPE_ATTRIBUTES
 from corpus.pattern import Condition
-from fuzz.graphs.cut import Draft, cut, declared, with_leaves
+from fuzz.graphs.cut import Draft, cut, declared
 from fuzz.graphs.editing import (
+    as_constants,
     as_inputs,
     is_flag,
     knobs,
@@ -153,7 +154,7 @@ class RunTimeParameter(ConditionKind):
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
         name = next(each.tensor for each in at.parameters if each.formal == condition.name)
         if name in at.graph.inputs:
-            yield with_leaves(at.draft, {name: [feed[name] for feed in at.draft.feeds]}, [name])
+            yield as_constants(at.draft, [name])
         else:
             yield cut(at.trace, [at.graph.producers()[name]], constants=True)
 

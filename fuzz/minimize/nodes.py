@@ -12,7 +12,7 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
-from fuzz.graphs.editing import as_inputs, only_set, with_node
+from fuzz.graphs.editing import as_constants, as_inputs, only_set, with_node
 from fuzz.graphs.queries import constant_names, parameters, suspects, working_nodes
 from oracles.evaluate import Trace
 
@@ -185,7 +185,7 @@ def earlier_parameters(trace: Trace, failure: Failure) -> Iterator[Draft]:
     for node, positions in _run_time_parameters(trace.graph).items():
         for position in positions:
             name = node.inputs[position]
-            constant = with_leaves(draft, {name: [feed[name] for feed in draft.feeds]}, [name])
+            constant = as_constants(draft, [name])
             yield from (as_inputs(constant, [each]) for each in node.inputs[:position] if each in fixed)
 
 

@@ -1,0 +1,45 @@
+"""Traits of a small case that may trigger its failure.
+
+A condition is proved for every failure while it is minimized, and tells bugs apart. A trait is tried once,
+on a finding. Most cases have several, such as a zero among the inputs, and need none of them.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from corpus.operators import IDLE, is_quantizing
+from fuzz.findings.traits import of_graphs, of_nodes, of_values
+from fuzz.findings.traits.trait import Trait
+from fuzz.grouping.conditions import nodes_in
+from oracles.evaluate import Trace
+
+LONGEST_CHAIN = 3  # nodes; a longer pattern is taken for a fusion
+
+
+def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
+    """In groups. One trait of a group is enough, since the others would say the same in other words."""
+    nodes = [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
+    yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
+    yield chain(*map(of_nodes.run_time_operands, nodes))
+    if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
+        yield of_graphs.unrelated_inputs(trace)
+    if len(nodes) > LONGEST_CHAIN:
+        yield from (
+            of_graphs.run_time_scalars(trace),
+            of_graphs.inner_axes(trace),
+            chain(*map(of_nodes.exponents, nodes)),
+        )
+    for at in nodes * (len(nodes) == 1):
+        yield from (
+            of_nodes.defaults(at),
+            of_nodes.left_out(at),
+            of_nodes.parities(at),
+            of_nodes.narrow_indices(at),
+        )
+        if not is_quantizing(at.node.op):  # where any edit of a value changes what is rounded
+            yield chain(
+                of_nodes.broadcasts(at),
+                of_values.thresholds(at),
+                of_values.single_element(at),
+                of_values.values(at),
+            )

@@ -1,0 +1,63 @@
+"""The traits of a whole graph."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all
+from fuzz.grouping.causes import CONSTANT_INPUTS, SHARED_OUTPUT
+from oracles.evaluate import Trace
+
+
+def constant_inputs(trace: Trace) -> Iterator[Trait]:
+    draft = draft_of(trace)
+    if not trace.graph.inputs and (first := list(data_leaves(draft))[:1]):
+        cures = [as_inputs(draft, first)]
+        yield Trait("with only constant inputs", "not all inputs are constants", cures, cause=CONSTANT_INPUTS)
+
+
+def shared_output(trace: Trace) -> Iterator[Trait]:
+    graph = trace.graph
+    read = {name for node in graph.nodes for name in node.reads}
+    if read & graph.outputs.keys() and (ends := {k: v for k, v in graph.outputs.items() if k not in read}):
+        cures = [Draft(replace(graph, outputs=ends), trace.case.inputs)]
+        phrase = "with an intermediate that is also an output"
+        yield Trait(phrase, "no intermediate is an output", cures, cause=SHARED_OUTPUT)
+
+
+def run_time_scalars(trace: Trace) -> Iterator[Trait]:
+    """A fusion may take the numbers in its pattern for constants."""
+    draft = draft_of(trace)
+    scalars = [name for name in trace.graph.inputs if not draft.feeds[0][name].ndim]
+    if 0 < len(scalars) < len(trace.graph.inputs):
+        yield Trait("with non-constant scalars", "its scalars are constants", [as_constants(draft, scalars)])
+
+
+def inner_axes(trace: Trace) -> Iterator[Trait]:
+    """A fused kernel mostly works along the last axis."""
+    draft = draft_of(trace)
+    last = {-1, *(each.ndim - 1 for each in list(data_leaves(draft).values())[:1])}
+    if any(knob.name in ("axis", "axes") and set(knob.values) - last for knob in knobs(draft)):
+        cure = turn_all(draft, lambda knob: [-1] if knob.name in ("axis", "axes") else knob.values)
+        yield Trait("along another axis than the last", "it works along the last axis", [cure])
+
+
+def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
+    """A fusion for x * sigmoid(x) may also match y * sigmoid(x)."""
+    draft, graph = draft_of(trace), trace.graph
+    reader = {name: node for node in reversed(graph.nodes) for name in node.inputs}
+    for one, other in combinations([name for name in reversed(reader) if name in graph.inputs], 2):
+        if graph.inputs[one] == graph.inputs[other] and reader[one] is not reader[other]:
+            nodes = (
+                replace(node, inputs=tuple(one if name == other else name for name in node.inputs))
+                for node in graph.nodes
+            )
+            phrase = f"with different inputs to {reader[one].op} and {reader[other].op}"
+            # With other values in one of them, it must still fail.
+            control = mapped(draft, {other: lambda x: x + np.ones((), x.dtype)})
+            cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
+            yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control])

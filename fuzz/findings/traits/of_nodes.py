@@ -1,0 +1,110 @@
+"""The traits that lie in how one node is written."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from corpus.dtypes import BOOL
+from corpus.graph import Array
+from corpus.operators import TYPE_ATTRIBUTES
+from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.cut import Draft, with_leaves
+from fuzz.graphs.editing import as_constants, leaves, mapped
+from fuzz.grouping.causes import BROADCAST
+from fuzz.grouping.conditions import NodeInCase
+from reports.wording import attribute
+
+
+def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
+    first = at.inputs[0].tensor if at.inputs else ""
+    for each in at.operands if first not in at.constants else ():
+        if each.position in at.spec.optional and each.tensor in at.graph.inputs.keys() - {first}:
+            cures = [as_constants(at.draft, [each.tensor])]
+            yield Trait(f"with non-constant {each.formal}", f"{each.formal} is a constant", cures)
+
+
+def defaults(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may have another default than the spec. A count of 0 is left for the kernel to work out."""
+    for name, value in at.spec.defaults.items():
+        if name not in at.node.attrs:
+            cures = [at.edited(attrs={**at.node.attrs, name: value})]
+            unless = f"{name}={attribute(name, value)} is given, although that is the default"
+            yield Trait(f"with the default {name}", unless, cures, cause=f"default {name}")
+            if value == 0 and name.endswith(("_ratio", "_size", "_dim")):
+                cures = [at.edited(attrs={**at.node.attrs, name: 2})]
+                yield Trait(f"with the default {name}", f"{name} is 2", cures)
+
+
+def left_out(at: NodeInCase) -> Iterator[Trait]:
+    """A zero point may as well be zero, a threshold often a half, and a condition true."""
+    given = {each.position for each in at.inputs}
+    if not all(at.node.inputs[-1:]):  # an input named "" at the end is a condition
+        return
+    for position in sorted(at.spec.optional - at.spec.parameters - given):
+        formal, allowed = at.spec.input_name(position), at.spec.input_types[position]
+        dtypes = dict.fromkeys(e.values[0].dtype for e in at.inputs if e.values[0].dtype in allowed)
+        is_flag = allowed == (BOOL,)
+        names = [*at.node.inputs, *[""] * (position + 1 - len(at.node.inputs))]
+        names[position] = tensor = f"{formal}_given"
+        draft, sets = at.edited(inputs=tuple(names)), len(at.draft.feeds)
+        values = [np.array(True)] if is_flag else [np.array(n, dtype) for dtype in dtypes for n in (0, 0.5)]
+        cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
+        yield Trait(f"with no {formal}", f"{formal} is given", cures, cause="" if is_flag else f"no {formal}")
+
+
+def parities(at: NodeInCase) -> Iterator[Trait]:
+    for name in sorted(at.spec.required - TYPE_ATTRIBUTES):
+        if isinstance(value := at.node.attrs.get(name), int) and value > 1:
+            cure, control = (at.edited(attrs={**at.node.attrs, name: value + step}) for step in (1, 2))
+            own, other = ("odd", "even") if value % 2 else ("even", "odd")
+            yield Trait(f"with an {own} {name}", f"{name} is {other}", [cure], [control])
+
+
+def broadcasts(at: NodeInCase) -> Iterator[Trait]:
+    """A cure gives the operands the last axes of the first one or of the result, or only its batch axes."""
+
+    def expanded(shape_for: Callable[[Array], tuple[int, ...]]) -> Iterator[Draft]:
+        changes = {
+            name: partial(np.broadcast_to, shape=shape)
+            for name, array in arrays.items()
+            if (shape := shape_for(array)) != array.shape and _fits(array.shape, shape)
+        }
+        return iter([mapped(at.draft, changes)] if changes else [])
+
+    known = leaves(at.draft)
+    arrays = {each.tensor: known[each.tensor] for each in at.operands if each.tensor in known}
+    result = next(at.trace.values[0][name] for name in at.node.outputs if name).shape
+    shapes = [result[axis:] for axis in reversed(range(len(result)))]
+    cures = [draft for shape in shapes for draft in expanded(partial(_or_own, shape))]
+    cures += expanded(lambda array: (*result[:-2], *array.shape[-2:]))
+    if len(arrays) > 1 and len(at.draft.feeds) == 1 and cures:
+        yield Trait("with broadcasting", "no operand is broadcast", cures, cause=BROADCAST)
+
+
+def narrow_indices(at: NodeInCase) -> Iterator[Trait]:
+    """Exporters write indices and shapes as int64."""
+    for each in at.inputs[1:]:
+        counts = each.position in at.spec.parameters or each.formal == "indices"
+        if counts and each.values[0].dtype == np.int32 and each.tensor in leaves(at.draft):
+            narrow = (e.tensor for e in (each, *at.parameters) if e.values[0].dtype == np.int32)
+            wide = {name: partial(np.asarray, dtype=np.int64) for name in narrow if name in leaves(at.draft)}
+            cures = [mapped(at.draft, wide)]
+            yield Trait(f"with int32 {each.formal}", f"{each.formal} is int64", cures, cause="int32 indices")
+            return
+
+
+def exponents(at: NodeInCase) -> Iterator[Trait]:
+    """A fusion may take any Pow for a square."""
+    name = at.node.inputs[-1] if at.node.op == "Pow" else ""
+    if name in leaves(at.draft) and (leaves(at.draft)[name] != 2).any():
+        cures = [mapped(at.draft, {name: partial(np.full_like, fill_value=2)})]
+        yield Trait("with an exponent other than 2", "the exponent is 2", cures)
+
+
+def _or_own(shape: tuple[int, ...], array: Array) -> tuple[int, ...]:
+    return shape if len(shape) >= array.ndim else array.shape
+
+
+def _fits(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
+    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))

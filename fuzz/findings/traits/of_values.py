@@ -1,0 +1,107 @@
+"""The traits that lie in the values of one node's operands."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from corpus.dtypes import BOOL, is_float
+from corpus.graph import Array
+from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
+from fuzz.graphs.queries import is_huge
+from fuzz.grouping.conditions import Input, NodeInCase
+
+_TINY, _LARGE = 1e-2, 20
+_Change = Callable[[Array], Array]
+
+
+def _spread(array: Array) -> Array:
+    return array + np.arange(array.size).reshape(array.shape) / (array.size if is_float(array.dtype) else 1)
+
+
+def _to_one(array: Array) -> Array:
+    return array / np.abs(array).max()
+
+
+def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
+    """What is special in the values, the most telling first, with a cure and a control for each."""
+    sizes = np.abs(array)
+    if is_float(array.dtype):
+        if 0 < sizes.max() < _TINY:
+            yield "values near zero", _to_one, lambda x: x * 1.5
+        if (array % 1 == 0.5).any():
+            yield "values halfway between two integers", lambda x: x + 0.125, lambda x: x + 2 * np.sign(x)
+    if (array < 0).any():
+        yield "negative values", np.abs, lambda x: x + np.sign(x)
+    if is_float(array.dtype) and sizes.max() >= _LARGE:
+        yield "large values", _to_one, lambda x: x * 1.5
+    if len(np.unique(array)) < array.size:
+        yield "equal values", _spread, lambda x: x + 1
+    if (array == 0).any():
+        yield "zeros", lambda x: np.where(x, x, sizes.max() + 1), lambda x: x * 2
+
+
+def _changed(at: NodeInCase, change: _Change, *inputs: Input) -> list[Draft]:
+    def typed(array: Array) -> Array:
+        return np.asarray(change(array)).astype(array.dtype)
+
+    return [mapped(at.draft, {each.tensor: typed for each in inputs})]
+
+
+def _plain_operands(at: NodeInCase) -> dict[str, tuple[Input, Array]]:
+    """Those whose values can be changed, and are not already a condition."""
+    known = data_leaves(at.draft)
+    return {
+        each.tensor: (each, array)
+        for each in at.operands
+        if (array := known.get(each.tensor)) is not None
+        and array.size
+        and array.dtype != BOOL
+        and not is_huge(array, array.dtype).any()
+    }
+
+
+def thresholds(at: NodeInCase) -> Iterator[Trait]:
+    """How an optional number, such as the maximum of a Clip, compares with the other operands."""
+    operands = list(_plain_operands(at).values())
+    for (one, first), (other, second) in reversed(list(combinations(operands, 2))):
+        if first.dtype != second.dtype or second.size > 1 or other.position not in at.spec.optional:
+            continue
+        both = _changed(at, lambda x: x + 1, one, other)
+        if (first == second.item()).any():
+            cures = [draft for step in (-1, 1) for draft in _changed(at, partial(np.add, step), other)]
+            yield Trait(f"with {one.formal} equal to {other.formal}", "they differ", cures, both)
+        elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
+            cures = _changed(at, partial(np.add, first.item() - second.item() + 1), other)
+            yield Trait(f"with {one.formal} above {other.formal}", "it is below", cures, both)
+
+
+def _ordinary(rng: np.random.Generator, array: Array) -> Array:
+    """Distinct positive values of a modest size."""
+    ranks = rng.permutation(array.size).reshape(array.shape)
+    values = 0.2 + (ranks + rng.random()) / array.size if is_float(array.dtype) else ranks + 1
+    return np.asarray(values).astype(array.dtype)
+
+
+def values(at: NodeInCase) -> Iterator[Trait]:
+    operands, rng = _plain_operands(at), np.random.default_rng(0)
+    names = [name for name, (each, _) in operands.items() if not each.formal.startswith(("ind", "position"))]
+    ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng))) for _ in range(3)]
+    for each, array in map(operands.__getitem__, names):
+        for words, cure, control in _kinds_of_value(array):
+            phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
+            edits = _changed(at, cure, each), _changed(at, control, each)
+            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, doubts=ordinary)
+
+
+def single_element(at: NodeInCase) -> Iterator[Trait]:
+    """A lone value has no variance."""
+    arrays = data_leaves(at.draft).values()
+    if arrays and all(each.size == 1 and each.ndim for each in arrays):
+        equal = map_data(at.draft, partial(resize_all, {1: 2}))
+        distinct = [map_data(equal, lambda x: _spread(x).astype(x.dtype))]
+        yield Trait("on values that are all equal", "the values differ", distinct, [equal])
+        yield Trait("on a single element", "there are more elements", [equal], doubts=distinct)
