@@ -8,6 +8,7 @@ from corpus.dtypes import INT8, UINT8, is_integer
 from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
+from corpus.operators import IDLE
 from corpus.pattern import op_of
 from fuzz.findings.severity import is_slight, quantizes
 from reports.wording import gist
@@ -62,9 +63,14 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bo
 
 
 def shows_in_a_shape(finding: Finding) -> bool:
-    """Whether the worst form has a Shape only to turn the wrong size of the minimal form into a value."""
+    """Whether a Shape is there only to turn the wrong size of an earlier result into a value."""
     added = finding.pattern.labels - finding.identity.pattern.labels
-    return "Shape" in map(op_of, added)
+    if finding.is_program or "Shape" in map(op_of, added):
+        return not finding.is_program
+    ops = [op for op in finding.case.graph.operators() if op not in IDLE]
+    return (
+        finding.failure.is_wrong_result and len(ops) > 1 and ops[0] != "Shape" and set(ops[1:]) == {"Shape"}
+    )
 
 
 def effect(finding: Finding) -> str:

@@ -27,8 +27,6 @@ def _resize(at: NodeInCase) -> Iterator[str]:
     changed = [name for name, old, new in zip(("batch", "channel"), before, after) if old != new]
     if len(before) > 3 and changed:
         yield f"along the {changed[-1]} axis"
-    elif "scales" in (given := _given(at)) and given["scales"].size == len(before):
-        yield from ["to a size that is rounded down"] * bool((given["scales"] * before % 1).any())
 
 
 def _returned(body: Graph, skipped: int = 0) -> Iterator[str]:

@@ -40,6 +40,7 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
             yield chain(
                 of_nodes.broadcasts(at),
                 of_values.thresholds(at),
+                of_values.fractional_sizes(at),
                 of_values.single_element(at),
                 of_values.values(at),
             )

@@ -10,7 +10,7 @@ from corpus.dtypes import BOOL, is_float
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
+from fuzz.graphs.editing import data_leaves, leaves, map_data, mapped, resize_all
 from fuzz.graphs.queries import is_huge
 from fuzz.grouping.conditions import Input, NodeInCase
 
@@ -104,4 +104,13 @@ def single_element(at: NodeInCase) -> Iterator[Trait]:
         equal = map_data(at.draft, partial(resize_all, {1: 2}))
         distinct = [map_data(equal, lambda x: _spread(x).astype(x.dtype))]
         yield Trait("on values that are all equal", "the values differ", distinct, [equal])
-        yield Trait("on a single element", "there are more elements", [equal], doubts=distinct)
+
+
+def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
+    """A Resize by 1.5 turns 3 elements into 4, and kernels disagree on whether the scale is then 4/3."""
+    scales = next((each for each in at.parameters if each.formal == "scales"), None)
+    if scales and scales.tensor in leaves(at.draft) and scales.values[0].size:
+        shape = np.array(at.inputs[0].values[0].shape)
+        if (scales.values[0].data * shape[at.node.attrs.get("axes", ...)] % 1).any():
+            cures = _changed(at, lambda x: np.where(x == 1, x, np.floor(x) + 2), scales)
+            yield Trait("to a size that is rounded down", "the scales are whole numbers", cures)

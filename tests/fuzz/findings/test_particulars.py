@@ -20,7 +20,6 @@ LOOP = """(float[1,2,2,2] x) => (float[] y) <int64 n = {{{}}}>
     ("text", "phrase"),
     [
         (RESIZE.format("1, 2, 1, 1"), "along the channel axis"),
-        (RESIZE.format("1, 1, 1.75, 1"), "to a size that is rounded down"),
         (RESIZE.format("1, 1, 2, 2"), ""),
         (SLICE.format(-3), "from a start out of range"),
         (SLICE.format(-1), ""),

@@ -76,7 +76,13 @@ def node(text):
         (node("Abs(x)"), {"x": [0, -1, 2]}, lambda c: (c.x < 0).any(), "on negative values", ""),
         (node("Abs(x)"), {"x": [0, -1, 2]}, lambda c: (c.x == 0).any(), "on zeros", ""),
         (node("Abs(x)"), {"x": [1]}, lambda c: c.x.std() == 0, "on values that are all equal", ""),
-        (node("Abs(x)"), {"x": [1]}, lambda c: c.x.size == 1, "on a single element", ""),
+        (
+            node('Resize(x, "", s)'),
+            {"x": [1, 2, 3], "s": [1.5]},
+            lambda c: c.s[0] % 1,
+            "to a size that is rounded down",
+            "",
+        ),
         (
             node("Clip(x, a, b)"),
             {"x": [1, 5], "a": 4, "b": 2},
