@@ -21,6 +21,7 @@ from corpus.operators import BROADCASTING, VARIADIC
 _REFUSALS = (
     r"failed to legalize operation 'torch\.",  # no lowering for this operator, or for this variant of it
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|unimplemented|only supports?)",
+    r"Unhandled type in getScalarTypeForType",  # the torch dialect has no unsigned type wider than 8 bits
     r"shape dimension \d+ mismatch; expected \d+ but have 1;",  # see _STRICT
     r"onnx\.Expand input has a dim that is not statically 1",  # the same, as an assertion
 )

@@ -25,9 +25,12 @@ _SIZING = {"ConstantOfShape": 0, "Expand": 1, "Reshape": 1, "Slice": 1, "Range":
 
 
 def _screen(case: Case, types: Mapping[str, TensorType]) -> None:
+    late = set(case.graph.inputs)  # the tensors whose values are known only at run time
     for node in case.graph.nodes:
-        if node.op in _SIZING and not case.graph.inputs.keys().isdisjoint(node.inputs[_SIZING[node.op] :]):
+        if node.op in _SIZING and not late.isdisjoint(node.inputs[_SIZING[node.op] :]):
             raise Unsupported("buffers are allocated at compile time, so no input can set a size")
+        if node.op not in ("Shape", "Size") and not late.isdisjoint(node.reads):
+            late.update(filter(None, node.outputs))
     for name in (node.outputs[0] for node in case.graph.nodes if node.op == "Slice"):
         shapes = [each[name].value.shape if name in each else types[name].shape for each in case.expected]
         if not all(all(shape or ()) for shape in shapes):  # a size that varies may be 0 too

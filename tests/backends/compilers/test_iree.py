@@ -139,3 +139,8 @@ def test_a_repro_fails_for_the_findings_reason_and_not_for_how_text_stores_a_con
 def test_a_result_that_aliases_an_unsigned_input_is_read_as_declared(iree):
     text = "(uint32[2] x) => (int32[2] y) { y = Cast<to = 6>(x) }"
     assert verdict(iree, text, {"x": np.uint32([1, 2])}).status == "passed"
+
+
+def test_a_type_that_it_calls_unhandled_is_a_gap(iree):
+    text = "(uint16[2] x) => (uint16[2] y) { y = Sign(x) }"
+    assert verdict(iree, text, {"x": np.uint16([1, 2])}).status == "unsupported"

@@ -137,3 +137,8 @@ def test_an_attribute_that_it_says_it_ignores_is_a_gap(judge):
     text = "(int8[1] x, float16 s) => (float[1] y) { y = DequantizeLinear<output_dtype=1>(x, s) }"
     case = real_compilers.traced(text, {"x": np.ones(1, np.int8), "s": np.array(2, np.float16)}, opset=24)
     assert judge(case).status == "unsupported"
+
+
+def test_a_size_that_is_computed_from_an_input_is_a_gap(judge):
+    text = "(int64[1] x) => (float[2] y) { t = Identity(x) y = ConstantOfShape(t) }"
+    assert judge(traced(text, {"x": np.array([2])})).status == "unsupported"
