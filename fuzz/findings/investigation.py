@@ -140,6 +140,8 @@ def _worsen(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge
     if worse.doubtful or not choose_repro(worse, judge, anew):  # a doubt here must not hide the other form
         return trace
     if Bug.of(worse) != Bug.of(finding):
+        if worse.failure.signature != finding.failure.signature:
+            worse.cause = Bug.of(worse).id
         worse.smallest = replace(finding, id=finding.id or Bug.of(finding).id, notes=dict(finding.notes))
     vars(finding).update(vars(worse))
     return search.best

@@ -61,6 +61,6 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
 
     needed = [trait for group in traits(trace) for trait in islice(filter(is_needed, group), 1)]
     finding.triggers = [each.phrase for each in needed]
-    finding.cause = next((each.cause for each in needed if each.cause), "")
+    finding.cause = next((each.cause for each in needed if each.cause), finding.cause)
     if needed:
         finding.notes["traits"] = " ".join(f"It passes if {each.unless}." for each in needed)

@@ -121,7 +121,7 @@ class Bug:
             return False
         if self.names_cause and not other.names_cause:
             return False
-        if self._spellings & other._spellings:
+        if self._spellings & other._spellings or self.id == other.cause:
             return self._firm <= other._firm
         # Code that does not expect an empty tensor trips over it wherever the sizes happen to lead.
         is_error = other.names_cause and (self.names_cause or self.signature == WRONG)

@@ -3,6 +3,9 @@
 OpenCV splits along the last axis if a Split has no `axis`. That gives a wrong shape or an error, depending on
 the sizes, and both go away when `axis=0` is written out. Such an edit changes nothing that the model
 computes, so it cures the compiler's handling of that one spelling. That is the failure's *cause*.
+
+An error without such a cure may have a worst form that is silently wrong. Its cause is then the ID that this
+form would have, so that two errors which turn into the same wrong result are one bug.
 """
 
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"

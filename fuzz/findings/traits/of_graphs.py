@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from corpus.operators import BROADCASTING
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all
@@ -51,7 +52,9 @@ def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
     draft, graph = draft_of(trace), trace.graph
     reader = {name: node for node in reversed(graph.nodes) for name in node.inputs}
     for one, other in combinations([name for name in reversed(reader) if name in graph.inputs], 2):
-        if graph.inputs[one] == graph.inputs[other] and reader[one] is not reader[other]:
+        # Where data is only moved, equal inputs would merely hide a wrong order.
+        computes = not BROADCASTING.isdisjoint((reader[one].op, reader[other].op))
+        if computes and graph.inputs[one] == graph.inputs[other] and reader[one] is not reader[other]:
             nodes = (
                 replace(node, inputs=tuple(one if name == other else name for name in node.inputs))
                 for node in graph.nodes

@@ -15,6 +15,7 @@ from corpus.files import BUGS, read_finding
 from corpus.pattern import Pattern
 from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
+from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge
 from fuzz.minimize import everyday
 from fuzz.strategies.generator import CaseGenerator
@@ -66,6 +67,9 @@ def test_the_worst_form_is_shown_and_the_bug_is_still_known_by_its_error(transpo
     assert done.stdout.splitlines()[-2].split(maxsplit=1) == ["high", entry["title"]]
     place = folder / "fuzz-out" / entry["path"]
     assert "sizes do not match" in (place / "issue.md").read_text()
+    found = read_finding(place)
+    silent = Bug.of(replace(found, smallest=None, cause=""))
+    assert silent.covers(Bug.of(found)) and not silent.covers(Bug.of(found.smallest))
     for each in (place, place / "smallest"):
         assert repro_fails(each, folder, "transpose_mixes_up_sizes") and not repro_fails(each, folder)
     fuzz("accept", "fuzz-out", "--known", "known.yaml", cwd=folder)
