@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from corpus.failure import WORDLESS, WRONG, Failure
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
-from corpus.operators import EDIT_SEQUENCES, FAMILIES, IDLE, ON_SEQUENCES
+from corpus.operators import BROADCASTING, EDIT_SEQUENCES, FAMILIES, IDLE, ON_SEQUENCES, VARIADIC
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
 from fuzz.grouping import program_patterns
@@ -26,6 +26,7 @@ _TELLING_WORDS = 24  # a long message often ends by printing its operands
 # Every other condition, such as a type or a mode, selects other code in the compiler.
 _INCIDENTAL = ("set", "negative", "huge", "several", "constant")
 _EMPTY, _DETAILED = Condition("shape", "empty"), 10  # words
+_DEGENERATE = {_EMPTY: "empty tensor", Condition("shape", "scalar"): "scalar"}
 _DYNAMIC = "dynamic dimension"  # a feature that often only keeps a compiler from folding the node
 _LEVEL = re.compile(r"(?<=[a-z])L\d\b")  # as in ONNX Runtime's LayerNormFusionL1 and LayerNormFusionL2
 _SIGNAL = re.compile(r"\bSIG[A-Z]+\b")
@@ -178,9 +179,9 @@ class Bug:
         if pattern.language == PYTORCH:
             return self._program_site(symptom)
         if self.names_cause:
-            # Code that all operators share makes the same detailed complaint of an empty tensor in each.
-            is_shared = _EMPTY in pattern.conditions and _is_detailed(symptom)
-            subjects = frozenset(["empty tensor"]) if is_shared else self._features or self._families
+            # Code that all operators share makes the same detailed complaint of a degenerate tensor in each.
+            shared = [name for each, name in _DEGENERATE.items() if each in pattern.conditions][:1]
+            subjects = frozenset(shared * _is_detailed(symptom)) or self._features or self._families
             return Site(pattern.backend, symptom, pattern.config, subjects, frozenset())
         # Operators of one family share a bug only if a condition on the node points to their common code.
         name = _family if any(each.label for each in self.needs) else op_of
@@ -189,6 +190,8 @@ class Bug:
             (each.key, each.value) for each in self.needs if not (each.label and each.value in _INCIDENTAL)
         }
         subjects = frozenset(map(name, self._labels))
+        if _EMPTY in pattern.conditions and len(subjects) == 1 and subjects <= BROADCASTING | VARIADIC:
+            subjects = frozenset(["broadcast"])  # they share the rule for the shape of the result
         return Site(pattern.backend, symptom, pattern.config, subjects, frozenset(edges | firm))
 
     def _program_site(self, symptom: str) -> Site:
@@ -222,12 +225,15 @@ class Bug:
     @cached_property
     def _labels(self) -> frozenset[str]:
         """Without the nodes that are there only to give another one an operand or a reader."""
-        labels, producers = self.pattern.labels, {first for first, _ in self.pattern.edges}
+        labels = self.pattern.labels
+        producers = {first for first, second in self.pattern.edges if op_of(second) not in (*IDLE, "Shape")}
         marked = {each.label for each in self.pattern.conditions if op_of(each.label) in EDIT_SEQUENCES}
         if marked:  # no input or output is a sequence, so other nodes must make it and read it
             labels = frozenset(each for each in labels if each in marked or op_of(each) not in ON_SEQUENCES)
-        readers = {each for each in labels - producers if op_of(each) == "Shape" and len(labels) > 1}
-        return frozenset(each for each in labels - readers if op_of(each) not in IDLE) or labels
+        busy = frozenset(each for each in labels if op_of(each) not in IDLE)
+        return (
+            frozenset(each for each in busy if op_of(each) != "Shape" or each in producers) or busy or labels
+        )
 
     @cached_property
     def _families(self) -> frozenset[str]:

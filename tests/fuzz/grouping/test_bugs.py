@@ -128,6 +128,8 @@ NO_SIZE = error("the size is missing")
     [
         (bug("Pad", **WRAP), bug("Neg -> Pad -> Identity", **WRAP)),
         (bug("MaxPool", MaxPool__dilations="set"), bug("LpPool", LpPool__dilations="set")),
+        (bug("Pad -> Shape", **WRAP), bug("Pad -> Shape -> Neg", **WRAP)),
+        (bug("Add", shape="empty"), bug("Where", shape="empty")),
         (bug("Selu", Selu__alpha="zero"), bug("Selu", Selu__gamma="zero")),
         (bug("GRU", NO_SIZE), bug("LSTM", NO_SIZE, LSTM__B="set")),
         (bug("Gemm", NO_SIZE, inputs="unnamed"), bug("Squeeze", NO_SIZE, inputs="unnamed")),
