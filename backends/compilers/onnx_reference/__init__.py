@@ -21,6 +21,7 @@ BACKEND = Backend(
     calls=_calls,
     runner=Path(__file__).with_name("runner.py"),
     refusals=r"NotImplementedError|RuntimeImplementationError|(?i:not (yet )?(supported|implemented))"
-    r"|does not support|No implementation for operator|Unknown activation function",
+    r"|does not support|No implementation for operator|Unknown activation function"
+    r"|Invalid coordinate_transformation_mode",
     home="https://github.com/onnx/onnx",
 )
