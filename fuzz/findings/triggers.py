@@ -8,7 +8,7 @@ from onnx import defs
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
-from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS
+from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.particulars import particular
@@ -82,8 +82,8 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
         operands = (
             i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters
         )
-        if 0 < len(names := [spec.input_name(i) for i in operands]) <= 3 and graph.inputs:
-            return f"with constant {listed(names)}"
+        if (names := [spec.input_name(i) for i in operands]) and graph.inputs:
+            return f"with constant {listed(names)}" if len(names) <= 3 else "with only some operands constant"
     return None
 
 
@@ -109,9 +109,12 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     if len(finding.pattern.labels) > LONGEST_CHAIN and condition[:2] in _TO_MATCH:
         return ""
     if is_setting and condition.label in nodes:
-        if _is_said(condition.name, finding) or condition.name in USUAL_SETTINGS:
+        node, name = nodes[condition.label], condition.name
+        is_off = condition.value == "set" and node.attrs.get(name) == 0 and not names_axes(name)
+        if is_off or _is_said(name, finding) or name in USUAL_SETTINGS:
             return ""
-        return f"with {_setting(nodes[condition.label], condition.name, finding.case.graph)}"
+        owner = f"{node.op}'s " * (len(finding.pattern.ops) > LONGEST_CHAIN)
+        return f"with {owner}{_setting(node, name, finding.case.graph)}"
     if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
         return named
     if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
@@ -140,12 +143,14 @@ def example_words(finding: Finding) -> str:
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
         return f"without {missed[0]}"
+    # An optional attribute that is left may only keep the node valid, and an error has words of its own.
+    tells = finding.gap or finding.failure.kind != "error"
     names = [
         name
         for name in node.attrs
         if spec
         and name not in USUAL_SETTINGS
-        and (name not in spec.required or isinstance(node.attrs[name], str))
+        and (isinstance(node.attrs[name], str) or (tells and name not in spec.required))
         and repr(node.attrs[name]) != repr(spec.defaults.get(name))
     ]
     if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
@@ -216,9 +221,9 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         return phrases
     if finding.cause == CONSTANT_INPUTS:
         phrases = [each for each in phrases if each != "with a constant operand"]
-    phrases = [*finding.triggers, *phrases]
     if finding.minimized:
-        phrases += [*_inseparable(finding), *_left_out(finding), *_particulars(finding)]
+        phrases = [*_particulars(finding), *phrases, *_inseparable(finding), *_left_out(finding)]
+    phrases = [*finding.triggers, *phrases]
     phrases = list(dict.fromkeys(filter(None, phrases)))
     return phrases or [example_words(finding)] * (
         not finding.blame or len(finding.identity.pattern.labels) == 1

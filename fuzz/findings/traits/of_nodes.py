@@ -95,10 +95,11 @@ def narrow_indices(at: NodeInCase) -> Iterator[Trait]:
 
 
 def exponents(at: NodeInCase) -> Iterator[Trait]:
-    """A fusion may take any Pow for a square."""
-    name = at.node.inputs[-1] if at.node.op == "Pow" else ""
-    if name in leaves(at.draft) and (leaves(at.draft)[name] != 2).any():
-        cures = [mapped(at.draft, {name: partial(np.full_like, fill_value=2)})]
+    """A fusion may take any Pow for a square, even one whose operands are swapped."""
+    if at.node.op == "Pow" and (at.inputs[1].values[0].data != 2).any():
+        base = min(at.inputs, key=lambda each: each.tensor in leaves(at.draft))
+        two = {"two": [np.array(2, base.values[0].dtype)] * len(at.draft.feeds)}
+        cures = [with_leaves(at.edited(inputs=(base.tensor, "two")), two, two)]
         yield Trait("with an exponent other than 2", "the exponent is 2", cures)
 
 

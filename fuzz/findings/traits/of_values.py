@@ -113,4 +113,4 @@ def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
         shape = np.array(at.inputs[0].values[0].shape)
         if (scales.values[0].data * shape[at.node.attrs.get("axes", ...)] % 1).any():
             cures = _changed(at, lambda x: np.where(x == 1, x, np.floor(x) + 2), scales)
-            yield Trait("to a size that is rounded down", "the scales are whole numbers", cures)
+            yield Trait("with a fractional output size", "the scales are whole numbers", cures)

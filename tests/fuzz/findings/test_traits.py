@@ -80,7 +80,7 @@ def node(text):
             node('Resize(x, "", s)'),
             {"x": [1, 2, 3], "s": [1.5]},
             lambda c: c.s[0] % 1,
-            "to a size that is rounded down",
+            "with a fractional output size",
             "",
         ),
         (
