@@ -12,7 +12,7 @@ from fuzz.cli.reporting import beside_run, reporting
 from fuzz.findings import programs as findings
 from fuzz.findings.doubts import keep_doubt
 from fuzz.findings.investigation import investigate, minimized
-from fuzz.judging.judge import Judge
+from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.program_judge import ProgramJudge
 from fuzz.store.ledger import Ledger
 from fuzz.store.saved import (
@@ -83,6 +83,13 @@ def _home(saved: Saved) -> str:
     return "torch-compile" if saved.program else "onnxruntime"
 
 
+def _is_fixed(saved: Saved, verdict: Verdict) -> bool:
+    """A kept bug does not say in which configuration it failed, so it must pass in all."""
+    if saved.finding:
+        return passes(saved.finding, verdict)
+    return {verdict.status, *verdict.configs.values()} == {"passed"}
+
+
 def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> None:
     label, smallest = judge.target.label, smallest_of(saved)
     verdict = judge(smallest.trace) if smallest.trace else None
@@ -100,8 +107,8 @@ def _replay(saved: Saved, judge: Judge, ledger: Ledger, terminal: Terminal) -> N
             keep_doubt(saved.finding, finding)
         ledger.add(finding, label)
         ledger.count(finding.id, label)
-    elif verdict and saved.finding and _home(saved) == judge.backend.name and passes(saved.finding, verdict):
-        ledger.report.fixed.append(Fixed(saved.finding.id, _home(saved), judge.session.version, label=label))
+    elif verdict and saved.stated and _home(saved) == judge.backend.name and _is_fixed(saved, verdict):
+        ledger.report.fixed.append(Fixed(saved.stated.id, _home(saved), judge.session.version, label=label))
         status = "fixed"
     _say(
         saved,

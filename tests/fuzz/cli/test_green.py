@@ -181,3 +181,16 @@ def test_another_release_of_hypothesis_is_noticed(run, original, tmp_path):
     (run / "report.json").write_text(json.dumps(data))
     assert "with 6.0.0" in fuzz("report", run, original, cwd=tmp_path).stdout
     assert "hypothesis 6.0.0" in fuzz("run", "--resume", "--out", "run", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(("fault", "fixed"), [("", ["kept"]), ("abs_raises", [])])
+def test_a_kept_graph_that_passes_is_listed_as_fixed(fault, fixed, tmp_path):
+    bug = {"id": "kept", "signature": "", "pattern": {"backend": "onnxruntime", "graph": "Abs"}}
+    inputs = {"x": {"dtype": "float32", "shape": [2], "data": [-1, 2]}}
+    (tmp_path / "kept").mkdir()
+    (tmp_path / "kept/case.json").write_text(json.dumps({"bug": bug, "inputs": inputs}))
+    (tmp_path / "kept/model.onnxtxt").write_text(
+        '<ir_version: 8, opset_import: ["": 18]> g (float[2] x) => (float[2] y) { y = Abs(x) }'
+    )
+    fuzz("replay", "kept", "--out", "out", cwd=tmp_path, faults=fault)
+    assert [each["id"] for each in report(tmp_path / "out")["fixed"]] == fixed
