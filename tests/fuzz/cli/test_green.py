@@ -188,7 +188,7 @@ def test_a_kept_graph_that_passes_is_listed_as_fixed(fault, fixed, tmp_path):
     bug = {"id": "kept", "signature": "", "pattern": {"backend": "onnxruntime", "graph": "Abs"}}
     inputs = {"x": {"dtype": "float32", "shape": [2], "data": [-1, 2]}}
     (tmp_path / "kept").mkdir()
-    (tmp_path / "kept/case.json").write_text(json.dumps({"bug": bug, "inputs": inputs}))
+    (tmp_path / "kept/case.json").write_text(json.dumps({"format": 1, "bug": bug, "inputs": inputs}))
     (tmp_path / "kept/model.onnxtxt").write_text(
         '<ir_version: 8, opset_import: ["": 18]> g (float[2] x) => (float[2] y) { y = Abs(x) }'
     )
