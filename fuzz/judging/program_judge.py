@@ -82,11 +82,15 @@ class ProgramJudge:
         self.session.close()
 
     def _warm_up(self) -> Failure | None:
+        """What a configuration loads on first use would otherwise count against each fork's time limit."""
         screen, first = self.programs.screen, self.configs[self.first_config]
+        # A second thread would prevent forks.
+        own = [each for each in self.programs.configs.values() if "threads" not in each]
         trials = [(False, first)]
-        if screen:  # without a second thread, since that would prevent forks
-            own = [each for each in self.programs.configs.values() if "threads" not in each]
+        if screen:
             trials += [(True, {**first, **screen}), *((False, {**each, **screen}) for each in own)]
+        else:
+            trials += [(False, each) for each in own if each != first]
         for gradient, settings in trials:
             verdict = self._judge(Program(_TRIVIAL.source.format(gradient)), self._how(settings), START_LIMIT)
             if verdict.status != "passed":

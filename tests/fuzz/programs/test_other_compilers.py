@@ -1,5 +1,7 @@
 """The compilers that take a program through `torch.export`."""
 
+from unittest import mock
+
 import pytest
 from torch_programs import judge_of, program
 
@@ -22,3 +24,9 @@ def test_a_program_passes_and_a_wrong_result_is_seen(name):
         assert wrong.failure.kind == "value"
         if judge.programs.control:  # it is the export that is wrong here
             assert judge.excused(WRONG, wrong).status == "undecided"
+
+
+def test_every_configuration_is_warm_before_its_time_is_limited():
+    with judge_of("executorch") as judge, mock.patch.object(judge, "_judge", wraps=judge._judge) as spy:
+        judge.session.start()
+    assert ["Xnnpack" in call.args[1]["source"] for call in spy.call_args_list] == [False, True]
