@@ -106,6 +106,7 @@ BACKEND = Backend(
     packs=True,
     screen=screen_traced,
     control="torch-eager",
+    control_settings={"xnnpack": False, "only_pytorch": True},
     family="pytorch",
     amend=_with_cause,
     explain=explain,

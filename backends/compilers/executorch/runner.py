@@ -32,7 +32,12 @@ def lower(exported: torch.export.ExportedProgram, xnnpack: bool) -> ExecutorchPr
     return to_edge_transform_and_lower(exported, partitioner=partitioners).to_executorch()
 
 
-def build(module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool) -> Callable:
+def build(
+    module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool, only_pytorch: bool = False
+) -> Callable:
+    if only_pytorch:  # the steps that come before this compiler's own
+        import_model(module, example_inputs).run_decompositions()
+        return lambda inputs: [each.numpy() for each in module(*map(torch.tensor, inputs))]
     program = Runtime.get().load_program(lower(import_model(module, example_inputs), xnnpack).buffer)
     method = program.load_method("forward")
 

@@ -19,7 +19,8 @@ _REFUSALS = (
     r"Lowering not found|is neither a custom op nor a flex op|failed to legalize",
     r"Only .* are currently supported|is at most \d-D",
     r"ConcretizationTypeError",  # for a size that depends on data
-    r"->type != kTfLite\w+ \(",  # a kernel's check of the types that it takes
+    r"->type != kTfLite\w+ \(|->type == kTfLite\w+ was not true",  # a kernel's check of its types
+    r"'tfl\.\w+' op operand #\d+ must be tensor of",  # the converter's check of the same
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|does(n't| not) support)",
 )
 _CONFIGS = {"builtin": {"xnnpack": False}, "xnnpack": {"xnnpack": True}}
@@ -81,6 +82,7 @@ BACKEND = Backend(
     screen=screen_traced,
     screen_values=_screen_values,
     control="torch-eager",
+    control_settings={"xnnpack": False, "only_pytorch": True},
     issue_template="litert",
     home="https://github.com/google-ai-edge/litert-torch",
 )

@@ -24,7 +24,12 @@ def import_model(module: torch.nn.Module, inputs: list[np.ndarray]) -> bytes:
     return LAST[key]
 
 
-def build(module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool) -> Callable:
+def build(
+    module: torch.nn.Module, example_inputs: list[np.ndarray], xnnpack: bool, only_pytorch: bool = False
+) -> Callable:
+    if only_pytorch:  # the steps that come before this compiler's own
+        torch.export.export(module.eval(), tuple(map(torch.tensor, example_inputs))).run_decompositions()
+        return lambda inputs: [each.numpy() for each in module(*map(torch.tensor, inputs))]
     import_model(module, example_inputs)
     resolver = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
 

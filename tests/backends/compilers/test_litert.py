@@ -29,3 +29,11 @@ def test_it_shows_the_operators_of_the_converted_model(judge):
 def test_an_operator_without_a_lowering_is_a_gap(judge):
     trace = traced("(float[2,2] x) => (float y) { y = Det(x) }", {"x": np.eye(2, dtype=np.float32)})
     assert judge(trace, ["builtin"]).status in ("unsupported", "passed")
+
+
+@pytest.mark.parametrize("node", ["Relu(x)", "MatMul(x, x)"])
+def test_a_type_that_an_operator_says_it_does_not_take_is_a_gap(judge, node):
+    trace = traced(
+        f"(float16[2,2] x) => (float16[2,2] y) {{ y = {node} }}", {"x": np.eye(2, dtype=np.float16)}
+    )
+    assert judge(trace, ["builtin"]).status in ("unsupported", "passed")

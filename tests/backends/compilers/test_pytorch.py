@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
+import real_compilers
 
 from backends.compilers.executorch import explain
 from backends.host import environments
@@ -313,3 +314,12 @@ def test_a_threshold_turns_nan_into_zero(judge, op):
 def test_a_reduction_of_integers_keeps_their_type(judge, op):
     text = f"g (int32[2] x) => (int32[1] y, int32[2] z) {{ y = {op}(x) z = Neg(x) }}"
     assert judge("torch-eager")(traced(text, {"x": np.int32([3, 5])})).status == "passed"
+
+
+@pytest.mark.parametrize("name", ["executorch", "litert"])
+def test_a_fault_of_the_decompositions_is_not_blamed_on_what_follows_them(judge, name):
+    """PyTorch 2.13 cannot decompose a grid in three dimensions."""
+    text = """(float[1, 3, 4] x) => (float[1, 2, 3, 4, 3] y) <int64[5] size = {1, 2, 2, 3, 4}>
+        { y = AffineGrid(x, size) }"""
+    case = real_compilers.traced(text, {"x": floats(1, 3, 4)}, opset=20)
+    assert judge(name)(case, list(judge(name).target.configs)[:1]).status != "failed"
