@@ -80,12 +80,21 @@ def has_huge_values(finding: Finding) -> bool:
     )
 
 
+def _only_nan_is_wrong(finding: Finding) -> bool:
+    """As for an operand outside the domain of a function."""
+    failure = finding.failure
+    if finding.is_program or failure.kind != "value" or failure.actual is None:
+        return False
+    expected = finding.case.expected[failure.input_set][failure.output]
+    return bool(np.isnan(expected.value[expected.wrong_elements(failure.actual)].astype(np.float64)).all())
+
+
 def _extremes(finding: Finding) -> Iterator[str]:
     """What the failure needs, and a working model hardly ever has."""
     conditions = finding.pattern.conditions
     if Condition("shape", "empty") in conditions or _has_empty(finding, result=False):
         yield "an empty tensor"
-    if Condition("values", "non-finite") in conditions:
+    if Condition("values", "non-finite") in conditions or _only_nan_is_wrong(finding):
         yield "NaN or infinity"
     if Condition("values", "huge") in conditions and has_huge_values(finding):
         yield "extreme values"

@@ -121,3 +121,9 @@ def test_severity(symptom, when, severity):
     found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
     rate(found)
     assert found.severity == severity
+
+
+def test_a_number_in_the_place_of_a_nan_is_low():
+    found = finding("(float[3] x) => (float[3] y) { y = Sqrt(x) }", actual=np.sqrt(abs(X)))
+    rate(found)
+    assert found.severity == "low"
