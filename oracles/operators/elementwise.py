@@ -163,7 +163,7 @@ def minimum(*operands: Value) -> Value:
 
 
 @meaning("Clip")
-def clip(x: Value, min: Any = None, max: Any = None) -> Value:
+def clip(x: Value, min: Any = None, max: Any = None, *, opset: int) -> Value:
     """An absent limit is the type's largest finite number or no limit: parts of the spec disagree."""
     result = x
     for limit, pick, infinity in ((min, maximum, -np.inf), (max, minimum, np.inf)):
@@ -173,6 +173,8 @@ def clip(x: Value, min: Any = None, max: Any = None) -> Value:
             result = pick(result, limit)
         elif x.is_float:
             result = result.unless(result.data == infinity)
+    if opset < 13 and min is not None and max is not None:
+        defined(not (x.constant(min).data > x.constant(max).data).any(), "the bounds of Clip cross")
     return result.unless(x.unordered)
 
 

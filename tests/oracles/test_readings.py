@@ -95,3 +95,9 @@ def test_a_decided_element_keeps_its_bound():
     with ordinary():
         result = run("Relu", Value([NAN, 2], [0, 0.5], FLOAT32))
     assert (result.err.tolist(), decided(result[1])) == ([0, 0.5], 2)
+
+
+def test_crossed_bounds_of_clip_are_settled_only_from_opset_13():
+    assert run("Clip", f32([0, 9]), f32(4), f32(2), opset=13).data.tolist() == [2, 2]
+    with pytest.raises(Undefined):
+        run("Clip", f32([0, 9]), f32(4), f32(2), opset=12)

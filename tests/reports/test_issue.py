@@ -14,8 +14,8 @@ from backends import registry
 from corpus.failure import Failure
 from corpus.pattern import Pattern
 from fuzz.findings.finishing import finish
-from fuzz.findings.secrecy import withhold
 from fuzz.findings.reach import note_opsets
+from fuzz.findings.secrecy import withhold
 from fuzz.findings.titles import title
 from reports.folder import folder_files
 from reports.rendering import one_line, plain

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onnx import TensorProto
 
 from corpus.calls import Calls, ReproRequest
-from corpus.dtypes import is_unsigned
+from corpus.dtypes import is_signed, is_unsigned
 from corpus.graph import Graph
 from corpus.python_source import block, literal
 
@@ -46,7 +46,7 @@ def calls(request: ReproRequest) -> Iterator[Calls]:
     # IREE's integers have no sign, so a result is signed, or has the sign of the input that it aliases.
     widths = {each.dtype.itemsize for each in graph.inputs.values() if is_unsigned(each.dtype)}
     for name, kind in zip(request.outputs, graph.outputs.values()):
-        may_differ = is_unsigned(kind.dtype) or (kind.dtype.kind == "i" and kind.dtype.itemsize in widths)
+        may_differ = is_unsigned(kind.dtype) or (is_signed(kind.dtype) and kind.dtype.itemsize in widths)
         view = f".view(np.{kind.dtype})" * may_differ
         run.append(f"{name} = {name if len(request.outputs) > 1 else call}.to_host(){view}")
     yield request.calls(_IMPORTS, "\n".join(lines), "\n".join(run))

@@ -29,7 +29,7 @@ _REFUSALS = (
     r"Pad reflect: (pre|post)-pad \(\d+\) exceeds maximum allowed",
     r"zero point of per-channel filter must be same|block_size must not exceed",
     r"size_ % 2 == 1 was false|LRN.*NumDimensions\(\) == 4 was false",
-    r"is not defined for empty set|with zero effective input extent",
+    r"with zero effective input extent",
     # CenterCropPad has no kernel, and ONNX's function body for it does not fit a shape of int32.
     r"Optype \(Max\) bound to different types \(tensor\(int64\) and tensor\(int32\)",
 )

@@ -99,7 +99,6 @@ def test_saturation_excuses_only_wrong_values_without_vnni(ort, cpu, flags, mach
 @pytest.mark.parametrize(
     ("text", "x"),
     [
-        ("(bool[0] x) => (bool[1] y) { y = ReduceMax(x) }", np.zeros(0, bool)),
         (
             '(float[2] x) => (float[0] y) <int64[2] p = {-1, -1}> { y = Pad<mode = "edge">(x, p) }',
             np.ones(2, np.float32),
