@@ -74,6 +74,11 @@ def _one_hot(at: NodeInCase) -> Iterator[str]:
         yield "with a fractional depth"
 
 
+def _suppression(at: NodeInCase) -> Iterator[str]:
+    if "max_output_boxes_per_class" not in _given(at):  # which selects no box at all
+        yield "with no max_output_boxes_per_class"
+
+
 def _rotary(at: NodeInCase) -> Iterator[str]:
     if _given(at).get("position_ids", np.eye(2)).ndim < 2:
         yield "with position_ids as an offset"
@@ -104,6 +109,7 @@ _OF_ANY_FAILURE: _ByOperator = {
 _OF_WRONG_RESULTS: _ByOperator = {
     "Resize": _resize,
     "Slice": _slice,
+    "NonMaxSuppression": _suppression,
     ms("RotaryEmbedding"): _rotary,
     **dict.fromkeys(("GatherElements", "ScatterElements"), _scattering),
 }

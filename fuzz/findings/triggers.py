@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from onnx import defs
 
-from corpus.dtypes import ALL_DTYPES
+from corpus.dtypes import ALL_DTYPES, LOW_BIT
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
 from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, names_axes
@@ -160,6 +160,7 @@ def example_words(finding: Finding) -> str:
 
 def _operands(finding: Finding) -> str:
     arrays = leaf_arrays(finding)[: len(finding.case.graph.inputs) or None]
+    arrays = [each for each in leaf_arrays(finding) if each.dtype in LOW_BIT] or arrays
     if quantizes(finding.case.graph) and finding.failure.kind == "value":  # the scales would say nothing
         arrays = [each for each in arrays if each.itemsize == 1 and each.ndim] or arrays
     kinds = [

@@ -27,7 +27,8 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
         yield from (
             of_graphs.run_time_scalars(trace),
             of_graphs.inner_axes(trace),
-            chain(*map(of_nodes.exponents, nodes)),
+            of_nodes.enlarging_operand(nodes[-1]),
+            chain(*map(of_nodes.swapped_operands, nodes), *map(of_nodes.exponents, nodes)),
         )
     for at in nodes * (len(nodes) == 1):
         yield from (
@@ -36,7 +37,8 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
             of_nodes.parities(at),
             of_nodes.narrow_indices(at),
         )
-        if not is_quantizing(at.node.op):  # where any edit of a value changes what is rounded
+        # With given scales, any edit of a value changes what is rounded.
+        if not is_quantizing(at.node.op) or len(at.inputs) == 1:
             yield chain(
                 of_nodes.broadcasts(at),
                 of_values.thresholds(at),

@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.dtypes import BOOL
 from corpus.graph import Array
-from corpus.operators import TYPE_ATTRIBUTES
+from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, mapped
@@ -48,7 +48,11 @@ def left_out(at: NodeInCase) -> Iterator[Trait]:
         names = [*at.node.inputs, *[""] * (position + 1 - len(at.node.inputs))]
         names[position] = tensor = f"{formal}_given"
         draft, sets = at.edited(inputs=tuple(names)), len(at.draft.feeds)
-        values = [np.array(True)] if is_flag else [np.array(n, dtype) for dtype in dtypes for n in (0, 0.5)]
+        values = (
+            [np.array(True)]
+            if is_flag
+            else [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5)]
+        )
         cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
         yield Trait(f"with no {formal}", f"{formal} is given", cures, cause="" if is_flag else f"no {formal}")
 
@@ -92,6 +96,27 @@ def narrow_indices(at: NodeInCase) -> Iterator[Trait]:
             cures = [mapped(at.draft, wide)]
             yield Trait(f"with int32 {each.formal}", f"{each.formal} is int64", cures, cause="int32 indices")
             return
+
+
+def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
+    """A normalization has x - f(x) and x / f(x), and its fusion may match the reverse too."""
+    if at.node.op in ("Sub", "Div"):
+        first, second = at.node.inputs
+        if any(second in node.inputs for node in at.graph.ancestors([first])):
+            cures = [at.edited(inputs=(second, first))]
+            yield Trait(f"with the operands of {at.node.op} swapped", "they are in the usual order", cures)
+
+
+def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
+    """A fused kernel takes the shape of its result from its main input, and not from a scale or a bias."""
+    known = leaves(at.draft)
+    if at.node.op not in BROADCASTING or len(at.inputs) != 2:
+        return
+    computed, given = sorted(at.inputs, key=lambda each: each.tensor in known)
+    before, after = computed.values[0].shape, at.trace.values[0][at.node.outputs[0]].shape
+    if given.tensor in known and computed.tensor not in known and before != after:
+        cures = [mapped(at.draft, {given.tensor: partial(np.resize, new_shape=before[-1:])})]
+        yield Trait(f"with broadcasting in the last {at.node.op}", "nothing is broadcast there", cures)
 
 
 def exponents(at: NodeInCase) -> Iterator[Trait]:

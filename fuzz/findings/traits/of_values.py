@@ -73,7 +73,7 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
         both = _changed(at, lambda x: x + 1, one, other)
         if (first == second.item()).any():
             cures = [draft for step in (-1, 1) for draft in _changed(at, partial(np.add, step), other)]
-            yield Trait(f"with {one.formal} equal to {other.formal}", "they differ", cures, both)
+            yield Trait(f"with {one.formal} equal to {other.formal}", "they differ", cures, both, cures)
         elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
             cures = _changed(at, partial(np.add, first.item() - second.item() + 1), other)
             yield Trait(f"with {one.formal} above {other.formal}", "it is below", cures, both)

@@ -73,7 +73,17 @@ def test_a_finding_that_the_baseline_cannot_be_asked_about_is_new_and_says_so(tm
 
 def test_a_hang_is_a_finding_with_the_default_time_and_timeout(tmp_path):
     done = fuzz(
-        "run", "--ops", "Sqrt,Neg", "--dtypes", "float32", "--jobs", 1, cwd=tmp_path, faults="sqrt_hangs"
+        "run",
+        "--ops",
+        "Sqrt,Neg",
+        "--dtypes",
+        "float32",
+        "--jobs",
+        1,
+        "--seed",
+        1,
+        cwd=tmp_path,
+        faults="sqrt_hangs",
     )
     data = ended(done, tmp_path / "fuzz-out", 1, "1 new finding")
     assert [each["kind"] for each in data["findings"]] == ["timeout"]

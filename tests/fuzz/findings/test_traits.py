@@ -91,6 +91,27 @@ def node(text):
             "",
         ),
         (
+            node("Clip(x, a)"),
+            {"x": [1, 5], "a": 1},
+            lambda c: (c.x == c.a).any(),
+            "with input equal to min",
+            "",
+        ),
+        (
+            "(float[] y) { m = ReduceMax(x) e = Exp(m) s = Sqrt(e) y = Div(s, x) }",
+            {"x": [1, 2]},
+            lambda c: c.node.inputs[0] == "s",
+            "with the operands of Div swapped",
+            "",
+        ),
+        (
+            "(float[] y) { a = Abs(x) e = Exp(a) s = Sqrt(e) y = Mul(s, z) }",
+            {"x": [1, 2], "z": [[1, 2]]},
+            lambda c: c.y.ndim > 1,
+            "with broadcasting in the last Mul",
+            "",
+        ),
+        (
             "(float[] t, float[] y) { t = Sigmoid(x) y = Mul(x, t) }",
             {"x": [1, 2]},
             lambda c: "t" in c.graph.outputs,
@@ -113,6 +134,7 @@ def test_the_trait_that_a_fault_needs_is_found(body, feed, fails, trigger, cause
 
 def test_a_value_that_fails_by_chance_is_no_trigger():
     assert tried(node("Abs(x)"), lambda c: c.x.tolist() == [-1, 2], x=[-1, 2]) == ([], "")
+    assert tried(node("Clip(x, a)"), lambda c: c.a != 0, x=[1, 5], a=1) == ([], "")
 
 
 def test_no_trait_raises_on_any_case():
