@@ -118,7 +118,7 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
         return named
     if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
-        return f'with "" for its optional input {skipped}'
+        return "" if _is_said(skipped, finding) else f'with "" for its optional input {skipped}'
     if condition.name == "Constant":
         spellings = (key for node in finding.case.graph.nodes if node.op == "Constant" for key in node.attrs)
         spelling = next((each for each in spellings if each != "value"), condition.value)

@@ -8,11 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from corpus.operators import IDLE, is_quantizing
+from corpus.pattern import Condition
 from fuzz.findings.traits import of_graphs, of_nodes, of_values
 from fuzz.findings.traits.trait import Trait
 from fuzz.grouping.conditions import nodes_in
+from fuzz.grouping.patterns import conditions_of
 from oracles.evaluate import Trace
 
+_EXTREMES = {Condition("values", "huge"), Condition("shape", "empty")}
 LONGEST_CHAIN = 3  # nodes; a longer pattern is taken for a fusion
 
 
@@ -23,7 +26,9 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
     yield chain(*map(of_nodes.run_time_operands, nodes))
     if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
         yield of_graphs.unrelated_inputs(trace)
-    if len(nodes) > LONGEST_CHAIN:
+    # Extreme values or an empty tensor are a condition, and edits that remove them by the way would mislead.
+    is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
+    if len(nodes) > LONGEST_CHAIN and not is_extreme:
         yield from (
             of_graphs.run_time_scalars(trace),
             of_graphs.inner_axes(trace),
@@ -38,7 +43,7 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
             of_nodes.narrow_indices(at),
         )
         # With given scales, any edit of a value changes what is rounded.
-        if not is_quantizing(at.node.op) or len(at.inputs) == 1:
+        if not is_extreme and (not is_quantizing(at.node.op) or len(at.inputs) == 1):
             yield chain(
                 of_nodes.broadcasts(at),
                 of_values.thresholds(at),

@@ -11,10 +11,10 @@ from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import data_leaves, leaves, map_data, mapped, resize_all
-from fuzz.graphs.queries import is_huge
 from fuzz.grouping.conditions import Input, NodeInCase
 
 _TINY, _LARGE = 1e-2, 20
+_INDICES = ("ind", "position", "labels", "target")  # how the names of such operands start
 _Change = Callable[[Array], Array]
 
 
@@ -52,15 +52,12 @@ def _changed(at: NodeInCase, change: _Change, *inputs: Input) -> list[Draft]:
 
 
 def _plain_operands(at: NodeInCase) -> dict[str, tuple[Input, Array]]:
-    """Those whose values can be changed, and are not already a condition."""
+    """Those whose values can be changed."""
     known = data_leaves(at.draft)
     return {
         each.tensor: (each, array)
         for each in at.operands
-        if (array := known.get(each.tensor)) is not None
-        and array.size
-        and array.dtype != BOOL
-        and not is_huge(array, array.dtype).any()
+        if (array := known.get(each.tensor)) is not None and array.size and array.dtype != BOOL
     }
 
 
@@ -88,7 +85,7 @@ def _ordinary(rng: np.random.Generator, array: Array) -> Array:
 
 def values(at: NodeInCase) -> Iterator[Trait]:
     operands, rng = _plain_operands(at), np.random.default_rng(0)
-    names = [name for name, (each, _) in operands.items() if not each.formal.startswith(("ind", "position"))]
+    names = [name for name, (each, _) in operands.items() if not each.formal.startswith(_INDICES)]
     ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng))) for _ in range(3)]
     for each, array in map(operands.__getitem__, names):
         for words, cure, control in _kinds_of_value(array):

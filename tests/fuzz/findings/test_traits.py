@@ -137,6 +137,10 @@ def test_a_value_that_fails_by_chance_is_no_trigger():
     assert tried(node("Clip(x, a)"), lambda c: c.a != 0, x=[1, 5], a=1) == ([], "")
 
 
+def test_an_extreme_value_has_no_further_trait():
+    assert tried(node("Abs(x)"), lambda c: c.x.max() > 1e30, x=[2e30, 2e30]) == ([], "")
+
+
 def test_no_trait_raises_on_any_case():
     cases, cures = CaseGenerator(Options.checked(max_nodes=2), 1), 0
     for trace in (cases[index] for index in range(150)):
