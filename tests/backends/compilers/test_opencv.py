@@ -42,6 +42,8 @@ def test_a_limit_is_a_gap_that_names_its_cause(opencv, text, dtype, words):
     ("words", "is_limit"),
     [
         ("Assertion failed: kernel_shape.size() == 2", True),
+        ("Assertion failed: scale.dims <= 1", True),
+        ("Assertion failed: axis >= -dims && axis <= dims", False),
         ("Assertion failed: activations.size() == 3", True),
         ("Assertion failed: input.size[0] == 1", True),
         ("Assertion failed: isScalarShift || inputs[1] == inputs[0]", True),
