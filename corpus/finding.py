@@ -76,7 +76,7 @@ class Finding(Generic[CaseT]):
     notes: dict[str, str] = field(default_factory=dict)
     #: For the title: what the failure was shown to need besides its conditions, such as "with broadcasting".
     triggers: list[str] = field(default_factory=list)
-    #: The spelling of the model that the compiler mishandles, if another with the same result passes.
+    #: What it may share with failures that have other symptoms. `fuzz/grouping/causes.py` explains it.
     cause: str = ""
     #: The compiler's own IR, by file name.
     attachments: dict[str, str] = field(default_factory=dict)

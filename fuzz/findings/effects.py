@@ -64,9 +64,10 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bo
 
 def shows_in_a_shape(finding: Finding) -> bool:
     """Whether a Shape is there only to turn the wrong size of an earlier result into a value."""
-    added = finding.pattern.labels - finding.identity.pattern.labels
-    if finding.is_program or "Shape" in map(op_of, added):
-        return not finding.is_program
+    if finding.is_program:
+        return False
+    if "Shape" in map(op_of, finding.pattern.labels - finding.identity.pattern.labels):
+        return True
     ops = [op for op in finding.case.graph.operators() if op not in IDLE]
     return (
         finding.failure.is_wrong_result and len(ops) > 1 and ops[0] != "Shape" and set(ops[1:]) == {"Shape"}

@@ -80,7 +80,8 @@ def _suppression(at: NodeInCase) -> Iterator[str]:
 
 
 def _rotary(at: NodeInCase) -> Iterator[str]:
-    if _given(at).get("position_ids", np.eye(2)).ndim < 2:
+    positions = _given(at).get("position_ids")
+    if positions is not None and positions.ndim < 2:
         yield "with position_ids as an offset"
 
 

@@ -88,9 +88,11 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     variants = {each: at_opset(draft, each) for each in (opsets[-1:] if brief else opsets)}
     failing, passing = sentence("opset", graph.opset, variants.items())
     others = filter(None, (variants[each].traced() for each in passing))
-    is_bare = not finding.triggers and all(each.name == "config" for each in finding.pattern.conditions)
-    # Else the title has a better trigger, and the other opset most often just takes other code.
-    if is_bare or not all(same_result(trace, each) for each in others):
+    has_no_trigger = not finding.triggers and all(
+        each.name == "config" for each in finding.pattern.conditions
+    )
+    # Beside another trigger, the opset is worth naming only if the operator means something else there.
+    if has_no_trigger or not all(same_result(trace, each) for each in others):
         note_opsets(finding, failing, passing)
 
 

@@ -69,12 +69,10 @@ def _python_subject(finding: Finding) -> str:
 
 
 def _layer(finding: Finding) -> str:
-    ops = (
-        finding.pattern.ops
-        if finding.minimized and len(finding.pattern.labels) > LONGEST_CHAIN
-        else frozenset()
-    )
-    return next((name for name, parts in DECOMPOSITIONS.items() if parts <= ops), "")
+    """The name of the layer that a long pattern spells out, or an empty string."""
+    if not finding.minimized or len(finding.pattern.labels) <= LONGEST_CHAIN:
+        return ""
+    return next((name for name, parts in DECOMPOSITIONS.items() if parts <= finding.pattern.ops), "")
 
 
 def _graph_subject(finding: Finding) -> str:

@@ -14,7 +14,7 @@ from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 40, 10
-_EDITS = 3  # the most cures, controls or doubts of one trait that are run
+_EDITS = 3  # the most cures, controls or counterexamples of one trait that are run
 
 
 def same_result(one: Trace, other: Trace) -> bool:
@@ -52,7 +52,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     def is_needed(trait: Trait) -> bool:
         return (
             judge.runs < last_run
-            and not one_fails(trait.doubts)
+            and not one_fails(trait.counterexamples)
             and any(
                 each.status == "passed" for each in islice(verdicts(trait.cures, bool(trait.cause)), _EDITS)
             )

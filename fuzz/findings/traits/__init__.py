@@ -26,7 +26,7 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
     yield chain(*map(of_nodes.run_time_operands, nodes))
     if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
         yield of_graphs.unrelated_inputs(trace)
-    # Extreme values or an empty tensor are a condition, and edits that remove them by the way would mislead.
+    # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
     if len(nodes) > LONGEST_CHAIN and not is_extreme:
         yield from (
@@ -35,7 +35,8 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
             of_nodes.enlarging_operand(nodes[-1]),
             chain(*map(of_nodes.swapped_operands, nodes), *map(of_nodes.exponents, nodes)),
         )
-    for at in nodes * (len(nodes) == 1):
+    if len(nodes) == 1:
+        (at,) = nodes
         yield from (
             of_nodes.defaults(at),
             of_nodes.left_out(at),

@@ -66,15 +66,15 @@ def parities(at: NodeInCase) -> Iterator[Trait]:
 
 
 def broadcasts(at: NodeInCase) -> Iterator[Trait]:
-    """A cure gives the operands the last axes of the first one or of the result, or only its batch axes."""
+    """A cure expands the operands to the last axes of the result, or to its batch axes for a MatMul."""
 
-    def expanded(shape_for: Callable[[Array], tuple[int, ...]]) -> Iterator[Draft]:
+    def expanded(shape_for: Callable[[Array], tuple[int, ...]]) -> list[Draft]:
         changes = {
             name: partial(np.broadcast_to, shape=shape)
             for name, array in arrays.items()
             if (shape := shape_for(array)) != array.shape and _fits(array.shape, shape)
         }
-        return iter([mapped(at.draft, changes)] if changes else [])
+        return [mapped(at.draft, changes)] if changes else []
 
     known = leaves(at.draft)
     arrays = {each.tensor: known[each.tensor] for each in at.operands if each.tensor in known}

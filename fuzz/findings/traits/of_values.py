@@ -51,8 +51,8 @@ def _changed(at: NodeInCase, change: _Change, *inputs: Input) -> list[Draft]:
     return [mapped(at.draft, {each.tensor: typed for each in inputs})]
 
 
-def _plain_operands(at: NodeInCase) -> dict[str, tuple[Input, Array]]:
-    """Those whose values can be changed."""
+def _editable_operands(at: NodeInCase) -> dict[str, tuple[Input, Array]]:
+    """The numeric inputs and constants among the operands, with their values, by name."""
     known = data_leaves(at.draft)
     return {
         each.tensor: (each, array)
@@ -63,14 +63,20 @@ def _plain_operands(at: NodeInCase) -> dict[str, tuple[Input, Array]]:
 
 def thresholds(at: NodeInCase) -> Iterator[Trait]:
     """How an optional number, such as the maximum of a Clip, compares with the other operands."""
-    operands = list(_plain_operands(at).values())
+    operands = list(_editable_operands(at).values())
     for (one, first), (other, second) in reversed(list(combinations(operands, 2))):
         if first.dtype != second.dtype or second.size > 1 or other.position not in at.spec.optional:
             continue
         both = _changed(at, lambda x: x + 1, one, other)
         if (first == second.item()).any():
             cures = [draft for step in (-1, 1) for draft in _changed(at, partial(np.add, step), other)]
-            yield Trait(f"with {one.formal} equal to {other.formal}", "they differ", cures, both, cures)
+            yield Trait(
+                f"with {one.formal} equal to {other.formal}",
+                "they differ",
+                cures,
+                both,
+                counterexamples=cures,
+            )
         elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
             cures = _changed(at, partial(np.add, first.item() - second.item() + 1), other)
             yield Trait(f"with {one.formal} above {other.formal}", "it is below", cures, both)
@@ -84,14 +90,14 @@ def _ordinary(rng: np.random.Generator, array: Array) -> Array:
 
 
 def values(at: NodeInCase) -> Iterator[Trait]:
-    operands, rng = _plain_operands(at), np.random.default_rng(0)
+    operands, rng = _editable_operands(at), np.random.default_rng(0)
     names = [name for name, (each, _) in operands.items() if not each.formal.startswith(_INDICES)]
     ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng))) for _ in range(3)]
     for each, array in map(operands.__getitem__, names):
         for words, cure, control in _kinds_of_value(array):
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), _changed(at, control, each)
-            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, doubts=ordinary)
+            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, counterexamples=ordinary)
 
 
 def single_element(at: NodeInCase) -> Iterator[Trait]:

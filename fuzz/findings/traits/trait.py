@@ -10,15 +10,15 @@ from fuzz.graphs.cut import Draft
 class Trait:
     """The failure needs the trait if one of its `cures` passes.
 
-    A wrong result may go away by luck when values change. So if there are `controls`, which are other edits
-    that keep the trait, one of them must still fail. And none of the `doubts` may, which are further cases
-    without it. A trait with a `cause` is only a way to spell the
-    model, so its cures must leave the result as it is.
+    A wrong result may go away by luck when values change. So if there are `controls`, which are other cases
+    with the trait, one of them must still fail. `counterexamples` are further cases without the trait, and
+    none of them may fail. A trait with a `cause` is only a way to spell the model, so its cures must leave
+    the result as it is.
     """
 
     phrase: str  # for a title
     unless: str  # completes "It passes if"
     cures: Iterable[Draft]
     controls: Iterable[Draft] | None = None
-    doubts: Iterable[Draft] = ()
+    counterexamples: Iterable[Draft] = ()
     cause: str = ""
