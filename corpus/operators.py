@@ -145,3 +145,8 @@ def is_quantizing(op: str) -> bool:
 
 def names_axes(parameter: str) -> bool:
     return "ax" in parameter or parameter == "perm"
+
+
+def is_count(attribute: str) -> bool:
+    """Whether an attribute that defaults to 0 or 1 is a number, and not a flag."""
+    return attribute in ("k", "start") or attribute.endswith(("_size", "_dim", "_dims", "_ratio"))

@@ -204,8 +204,8 @@ class Triage:
     def _covering(self, finding: Finding, trace: Trace) -> Bug | None:
         """No pass is blamed yet, so a known bug's pass is switched off to see whether that cures the case."""
         seen, config = Bug.of(finding), finding.failure.config
-        # Another symptom of a known cause is still filed, so that it gets a folder.
-        alike = (each for each in self._bugs if each.site.symptom == seen.site.symptom)
+        # Another form of a known cause is still filed, so that it gets a folder.
+        alike = (each for each in self._bugs if each.site == seen.site or not each.shares_cause(seen))
         for bug in sorted((each for each in alike if each.covers(seen)), key=broadest_first):
             passes = bug.blame.split(" and ") if bug.blame and not seen.rough else []
             with suppress(Stopped):

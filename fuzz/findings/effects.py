@@ -31,6 +31,8 @@ _OPENING = re.compile(
     r"^((This is an invalid model\.|Invalid model\.|Type Error:|Unexpected:|\w*Exception:|.*? was false\."
     r"|Check failed:( \(.*\) is false:| .*? :)?) +)+"
 )
+# OpenVINO starts some messages with the name of the node's output, not always followed by a space.
+_NODE_NAME = re.compile(r"(failed at \S+\n)[yt]\d*(?: |(?=[A-Z]))")
 _CODE = re.compile(r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b")
 _CHECK = re.compile(
     r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false"
@@ -40,7 +42,22 @@ _CHECK = re.compile(
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
 
-def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bool) -> str:
+def fails_to_saturate(finding: Finding) -> bool:
+    """Whether every wrong element of a quantized result should be at a limit of its type."""
+    failure = finding.failure
+    if finding.is_program or failure.kind != "value" or failure.actual is None:
+        return False
+    expected = finding.case.expected[failure.input_set][failure.output]
+    ours = expected.value[expected.wrong_elements(failure.actual)]
+    return (
+        ours.dtype in (INT8, UINT8)
+        and bool(np.isin(ours, (-128, 127, 255)).all())
+        and quantizes(finding.case.graph)
+        and not is_slight(finding.case, failure)
+    )
+
+
+def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
     ours, theirs = expected[wrong].astype(np.float64), actual[wrong].astype(np.float64)
     is_count = is_integer(expected.dtype) and theirs.size > 1
     with np.errstate(all="ignore"):
@@ -51,9 +68,6 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array, is_quantized: bo
             "gives its elements in the wrong order": np.array_equal(
                 np.sort(expected, None), np.sort(actual, None)
             ),
-            "does not saturate": expected.dtype in (INT8, UINT8)
-            and np.isin(ours, (-128, 127, 255)).all()
-            and is_quantized,
             "wrongly gives zeros": expected.dtype != bool and not theirs.any() and theirs.size > 1,
             "gives the wrong sign": np.array_equal(ours, -theirs),
             "is too low by one": is_count and (ours - theirs == 1).all(),
@@ -80,13 +94,14 @@ def effect(finding: Finding) -> str:
         return "differs from NumPy"
     if shows_in_a_shape(finding):
         return "makes a following Shape give wrong values"
+    if fails_to_saturate(finding):
+        return "does not saturate"
     if signal := re.search(r"with (?:signal )?(SIG[A-Z]+)", failure.message):
         return _SIGNALS.get(signal[1], _SYMPTOMS["crash"])
     if failure.actual is not None and not finding.is_program:
         expected, actual = finding.case.expected[failure.input_set][failure.output], failure.actual
         if failure.kind == "value":
-            is_quantized = quantizes(finding.case.graph) and not is_slight(finding.case, failure)
-            return _wrong_values(expected.value, actual, expected.wrong_elements(actual), is_quantized)
+            return _wrong_values(expected.value, actual, expected.wrong_elements(actual))
         if failure.kind == "dtype":
             return f"gives the wrong type ({actual.dtype}, not {expected.value.dtype})"
         if actual.ndim != expected.value.ndim:
@@ -100,7 +115,8 @@ def effect(finding: Finding) -> str:
 
 def whole_clause(message: str, room: int) -> str:
     """The first sentence of an error's cause, or as many of its clauses as fit. Never a part of one."""
-    sentence = re.split(r"(?<=[^\s.]{2})\. ", _OPENING.sub("", gist(message, 500)))[0].rstrip(".: ")
+    words = _OPENING.sub("", gist(_NODE_NAME.sub(r"\1", message), 500))
+    sentence = re.split(r"(?<=[^\s.]{2})\. ", words)[0].rstrip(".: ")
     if sentence.endswith("..") or re.search(
         r"SIG[A-Z]+| is declared as |^Assertion failed|not a tensor$", sentence
     ):

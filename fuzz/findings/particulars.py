@@ -15,18 +15,12 @@ from corpus.operators import is_quantizing
 from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
+OUT_OF_RANGE = "with a start out of range"
 _ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
 
 
 def _given(at: NodeInCase) -> dict[str, np.ndarray]:
     return {each.formal: each.values[0].data for each in at.inputs}
-
-
-def _resize(at: NodeInCase) -> Iterator[str]:
-    before, after = (at.trace.values[0][name].shape for name in (at.node.inputs[0], at.node.outputs[0]))
-    changed = [name for name, old, new in zip(("batch", "channel"), before, after) if old != new]
-    if len(before) > 3 and changed:
-        yield f"along the {changed[-1]} axis"
 
 
 def _returned(body: Graph, skipped: int = 0) -> Iterator[str]:
@@ -47,14 +41,18 @@ def _loop(at: NodeInCase) -> Iterator[str]:
 
 
 def _control(at: NodeInCase) -> Iterator[str]:
-    return (phrase for body in at.node.subgraphs for phrase in _returned(body, at.node.op == "Loop"))
+    for body in at.node.subgraphs:
+        yield from _returned(body, at.node.op == "Loop")
+    # The branches of an If have no inputs, so they usually read such values.
+    if at.node.op != "If" and set(at.node.reads) - set(at.node.inputs):
+        yield "with a body that reads an outer value"
 
 
 def _slice(at: NodeInCase) -> Iterator[str]:
     given = _given(at)
     sizes = np.array(given["data"].shape)[given.get("axes", np.arange(given["starts"].size))]
     if ((given["starts"] < -sizes) | (given["starts"] > sizes)).any():
-        yield "from a start out of range"
+        yield OUT_OF_RANGE
 
 
 def _scattering(at: NodeInCase) -> Iterator[str]:
@@ -108,7 +106,6 @@ _OF_ANY_FAILURE: _ByOperator = {
 }
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.
 _OF_WRONG_RESULTS: _ByOperator = {
-    "Resize": _resize,
     "Slice": _slice,
     "NonMaxSuppression": _suppression,
     ms("RotaryEmbedding"): _rotary,

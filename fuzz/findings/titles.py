@@ -8,6 +8,7 @@ from onnx import defs
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
 from corpus.operators import DECOMPOSITIONS, IDLE
+from corpus.pattern import Condition
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.findings.triggers import example_words, sole_expression, triggers
@@ -101,6 +102,14 @@ def _graph_subject(finding: Finding) -> str:
     return f"A pattern of {listed(kinds)}" if len(kinds) <= 3 else f"The pattern from {ops[0]} to {ops[-1]}"
 
 
+def _lone_constant(finding: Finding) -> str:
+    """The subject if all that fails is an empty constant, which an Identity only passes on."""
+    if finding.is_program or finding.case.graph.operators() != ["Identity"] or finding.case.graph.inputs:
+        return ""
+    needed = {each for each in finding.pattern.conditions if each.name not in ("config", "operand")}
+    return "An empty constant" if needed == {Condition("shape", "empty")} else ""
+
+
 def _gap_title(finding: Finding) -> str:
     """Without a condition to name, the compiler's own words may have the cause. Else the types are it."""
     if opset := re.search(r"-opset-(\d+)-", finding.id):
@@ -138,15 +147,19 @@ def title(finding: Finding) -> str:
     if finding.pattern.config and (finding.is_program or not finding.blame):
         place.append(f"({failure.config})")
     python, does = _python_subject(finding), effect(finding)
+    if constant := _lone_constant(finding):
+        with_, others = [], []
     has_words = failure.kind in ("error", "invalid-model")
     for kept in range(min(len(with_), 3), -1, -1):
-        trigger = [*[f"with {listed(with_[:kept])}"] * bool(kept), *others]
+        # "With no bias and a mask" could be read as having neither.
+        named = sorted(with_[:kept], key=lambda each: each.startswith("no "))
+        trigger = [*[f"with {listed(named)}"] * bool(kept), *others]
         if python:
             compiler = _COMPILERS.get(finding.pattern.backend, finding.pattern.backend)
             verb = {"error": "fails on", "invalid-model": "writes an invalid model for"}.get(failure.kind)
             words = [compiler, verb or f"{does} for", python, *trigger, *place]
         else:
-            words = [_graph_subject(finding), *trigger, does, *place]
+            words = [constant or _graph_subject(finding), *trigger, does, *place]
         if len(head := " ".join(words)) <= _LONGEST or kept <= 1:
             break
     cause = whole_clause(failure.message, _LONGEST_WITH_CAUSE - len(head) - 2) if has_words else ""

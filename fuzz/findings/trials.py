@@ -7,9 +7,11 @@ import numpy as np
 
 from corpus.finding import Finding
 from corpus.proto import invalidity
+from fuzz.findings.effects import fails_to_saturate
 from fuzz.findings.traits import traits
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
+from fuzz.grouping.causes import SATURATION
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace
 
@@ -54,13 +56,16 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
             judge.runs < last_run
             and not one_fails(trait.counterexamples)
             and any(
-                each.status == "passed" for each in islice(verdicts(trait.cures, bool(trait.cause)), _EDITS)
+                each.status == "passed" for each in islice(verdicts(trait.cures, trait.is_spelling), _EDITS)
             )
             and (trait.controls is None or one_fails(trait.controls))
         )
 
-    needed = [trait for group in traits(trace) for trait in islice(filter(is_needed, group), 1)]
+    groups = traits(trace, finding.failure.kind == "value")
+    needed = [trait for group in groups for trait in islice(filter(is_needed, group), 1)]
     finding.triggers = [each.phrase for each in needed]
-    finding.cause = next((each.cause for each in needed if each.cause), finding.cause)
+    # A spelling is the surest cause, since its cure changes nothing else.
+    causes = [*(each.cause for each in needed if each.is_spelling), finding.cause, *(e.cause for e in needed)]
+    finding.cause = next(filter(None, causes), SATURATION if fails_to_saturate(finding) else "")
     if needed:
         finding.notes["traits"] = " ".join(f"It passes if {each.unless}." for each in needed)

@@ -11,23 +11,23 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition
 from corpus.schema import schema
-from fuzz.findings.particulars import particular
+from fuzz.findings.particulars import OUT_OF_RANGE, particular
 from fuzz.findings.severity import has_huge_values, quantizes
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.causes import CONSTANT_INPUTS
+from fuzz.grouping.causes import CONSTANT_INPUTS, SATURATION
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
 from fuzz.grouping.program_patterns import PHRASES
 from reports.wording import attribute, listed
 
-_LONGEST_VALUE = 24
+_LONGEST_VALUE, _LONGEST_EQUATION = 24, 40
 # What a long pattern needs merely for a fusion to match it.
 _TO_MATCH = (("axes", "set"), ("operand", "constant"))
-_UNNAMED = Condition("inputs", "unnamed")
+_UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
 
 def _setting(node: Node, name: str, graph: Graph) -> str:
@@ -40,6 +40,8 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
     )
     value = node.attrs.get(name, graph.constants.get(given.get(name, "")))
     text = "" if value is None else attribute(name, value.tolist() if hasattr(value, "tolist") else value)
+    if name == "equation":
+        return f"{name}={text}" if len(text) <= _LONGEST_EQUATION else name
     word = text.strip('"')
     return f"{name}={word}" if 0 < len(text) <= _LONGEST_VALUE else name
 
@@ -126,6 +128,10 @@ def _phrase(condition: Condition, finding: Finding) -> str:
         return f"with {spelling}" if is_alone else f"with a Constant given as {spelling}"
     if condition == Condition("values", "huge") and not has_huge_values(finding):
         return "at the limits of an 8-bit type"
+    if condition == _SCALAR and all(each.ndim for each in leaf_arrays(finding)):
+        return "with a scalar intermediate"
+    if condition.name in ("starts", "ends") and condition.value == "negative":
+        return "" if OUT_OF_RANGE in _particulars(finding) else f"with negative {condition.name}"
     words = kind_for(condition).words(condition, finding)
     if condition.name == "dtype" and words:
         dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
@@ -137,8 +143,8 @@ def example_words(finding: Finding) -> str:
     """For a failure that needs no condition: what there is to say about the node that fails."""
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
     if bodies := node.subgraphs:
-        inner = list(dict.fromkeys(op for body in bodies for op in body.operators()))
-        return f"with {listed(inner[:2])} in its body" if inner else "with a body that computes nothing"
+        inner = list(dict.fromkeys(op for body in bodies for op in body.operators() if op not in IDLE))
+        return f"with {listed(inner[:2])} in its body" if inner else "with a trivial body"
     spec = schema(node.operator, graph.opset)
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
@@ -155,7 +161,9 @@ def example_words(finding: Finding) -> str:
     ]
     if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
         return f"with {listed(settings[:2])}"
-    return _operands(finding)
+    # A kernel may be wrong only for some values of a required size, or only for some shapes.
+    sizes = sorted(name for name in (spec.required if spec and tells else ()) if name.endswith("size"))
+    return " ".join([*(f"with {_setting(node, name, graph)}" for name in sizes[:1]), _operands(finding)])
 
 
 def _operands(finding: Finding) -> str:
@@ -163,6 +171,8 @@ def _operands(finding: Finding) -> str:
     arrays = [each for each in leaf_arrays(finding) if each.dtype in LOW_BIT] or arrays
     if quantizes(finding.case.graph) and finding.failure.kind == "value":  # the scales would say nothing
         arrays = [each for each in arrays if each.itemsize == 1 and each.ndim] or arrays
+    if finding.cause == SATURATION and arrays:  # which no shape is to blame for
+        return f"on {arrays[0].dtype}"
     kinds = [
         str(TensorType.of(each))
         for each in sorted(arrays, key=lambda each: -each.ndim)
@@ -187,19 +197,6 @@ def sole_expression(finding: Finding) -> str:
     return text if len(text) <= 64 and "self." not in text else ""
 
 
-def _left_out(finding: Finding) -> list[str]:
-    """An input that is skipped before a later one. The minimizer cannot always prove an error needs it."""
-    graph, is_stated = finding.case.graph, _UNNAMED in finding.pattern.conditions
-    is_stated = is_stated or any(each.startswith("with no ") for each in finding.triggers)
-    node = graph.nodes[finding.culprit]
-    spec = schema(node.operator, graph.opset)
-    if is_stated or finding.failure.is_wrong_result or not spec or "" not in node.inputs:
-        return []
-    if node.op in ("Pad", "Resize", "Slice"):  # for which that is usual
-        return []
-    return [f"with no {spec.input_name(node.inputs.index(''))}"]
-
-
 def _inseparable(finding: Finding) -> list[str]:
     """The optional operands of a lone node that cannot go one by one, such as an Attention's past."""
     form, named = finding.identity, {each.name for each in finding.identity.pattern.conditions}
@@ -220,10 +217,10 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
         return phrases
-    if finding.cause == CONSTANT_INPUTS:
+    if finding.cause == CONSTANT_INPUTS or any("an operand of" in each for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]
     if finding.minimized:
-        phrases = [*_particulars(finding), *phrases, *_inseparable(finding), *_left_out(finding)]
+        phrases = [*_particulars(finding), *phrases, *_inseparable(finding)]
     phrases = [*finding.triggers, *phrases]
     phrases = list(dict.fromkeys(filter(None, phrases)))
     return phrases or [example_words(finding)] * (

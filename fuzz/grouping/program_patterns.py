@@ -49,7 +49,7 @@ _FAMILIES = {
     }.items()
     for op in ops.split()
 }
-
+_MIRRORS = {"amin": "amax", "argmin": "argmax", "cummin": "cummax", "minimum": "maximum"}
 
 #: These passes only drop an operator, so its operand's memory and strides show, whichever operator that was.
 DROPPING_PASSES = ("remove_noop_ops", "joint_graph_constant_folding")
@@ -78,9 +78,10 @@ def mechanism(labels: frozenset[str], signature: str, blame: str | None) -> str 
 def subjects(labels: frozenset[str]) -> frozenset[str]:
     """An operator by itself keeps its name. Among others, it stands for its family.
 
-    The same operator in one, two or three dimensions is one subject. A size is only an operand.
+    The same operator in one, two or three dimensions is one subject, and so are a minimum and its maximum.
+    A size is only an operand.
     """
-    plain = {re.sub(r"[123]d$", "", each) for each in labels - {"size"} or labels}
+    plain = {re.sub(r"[123]d$", "", _MIRRORS.get(each, each)) for each in labels - {"size"} or labels}
     return frozenset(_FAMILIES.get(each, each) if len(plain) > 1 else each for each in plain)
 
 

@@ -88,8 +88,8 @@ class Ledger:
         if listed:
             is_first = finding.id not in self._entries
             self._entries[finding.id] = listed
-            # Another symptom of one cause might be another bug after all, so its folder is kept.
-            if is_first and bug.site.symptom != self._bugs[listed.id].site.symptom:
+            # Another form of one cause might be another bug after all, so its folder is kept.
+            if is_first and bug.site != self._bugs[listed.id].site:
                 self._write(finding, entry, files)
                 listed.repeats.append(finding.id)
             return None

@@ -140,6 +140,7 @@ BACKEND = Backend(
     types=FURTHER_TYPES,
     large_every=12,
     refusals=rf"\A(?!(?s:.*)({_SELF_MADE}))(?s:.*)({'|'.join(_REFUSALS)})",
+    noise=r"\w+(?=Parameter axis)",  # the name of a tensor, with no space after it
     environment={"OPENVINO_TELEMETRY_OPTOUT": "1"},
     screen=_screen,
     screen_values=_screen_values,

@@ -9,7 +9,7 @@ from itertools import chain
 
 from corpus.operators import IDLE, is_quantizing
 from corpus.pattern import Condition
-from fuzz.findings.traits import of_graphs, of_nodes, of_values
+from fuzz.findings.traits import of_graphs, of_nodes, of_operators, of_values
 from fuzz.findings.traits.trait import Trait
 from fuzz.grouping.conditions import nodes_in
 from fuzz.grouping.patterns import conditions_of
@@ -19,7 +19,7 @@ _EXTREMES = {Condition("values", "huge"), Condition("shape", "empty")}
 LONGEST_CHAIN = 3  # nodes; a longer pattern is taken for a fusion
 
 
-def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
+def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Trait]]:
     """In groups. One trait of a group is enough, since the others would say the same in other words."""
     nodes = [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
@@ -28,11 +28,13 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
         yield of_graphs.unrelated_inputs(trace)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
+    # A short chain may be right by luck on the few values that a smaller operand leaves.
+    if len(nodes) > (LONGEST_CHAIN if has_wrong_values else 1) and not is_extreme:
+        yield chain(*map(of_nodes.enlarging_operand, reversed(nodes)))
     if len(nodes) > LONGEST_CHAIN and not is_extreme:
         yield from (
             of_graphs.run_time_scalars(trace),
             of_graphs.inner_axes(trace),
-            of_nodes.enlarging_operand(nodes[-1]),
             chain(*map(of_nodes.swapped_operands, nodes), *map(of_nodes.exponents, nodes)),
         )
     if len(nodes) == 1:
@@ -41,14 +43,17 @@ def traits(trace: Trace) -> Iterator[Iterable[Trait]]:
             of_nodes.defaults(at),
             of_nodes.left_out(at),
             of_nodes.parities(at),
-            of_nodes.narrow_indices(at),
+            of_nodes.index_types(at),
+            of_operators.equations(at),
         )
         # With given scales, any edit of a value changes what is rounded.
         if not is_extreme and (not is_quantizing(at.node.op) or len(at.inputs) == 1):
             yield chain(
                 of_nodes.broadcasts(at),
                 of_values.thresholds(at),
-                of_values.fractional_sizes(at),
+                of_operators.outer_axes(at),
+                of_operators.fractional_sizes(at),
+                of_operators.activations(at),
                 of_values.single_element(at),
                 of_values.values(at),
             )

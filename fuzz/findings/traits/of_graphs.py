@@ -18,7 +18,8 @@ def constant_inputs(trace: Trace) -> Iterator[Trait]:
     draft = draft_of(trace)
     if not trace.graph.inputs and (first := list(data_leaves(draft))[:1]):
         cures = [as_inputs(draft, first)]
-        yield Trait("with only constant inputs", "not all inputs are constants", cures, cause=CONSTANT_INPUTS)
+        unless = "not all inputs are constants"
+        yield Trait("with only constant inputs", unless, cures, cause=CONSTANT_INPUTS, is_spelling=True)
 
 
 def shared_output(trace: Trace) -> Iterator[Trait]:
@@ -27,7 +28,7 @@ def shared_output(trace: Trace) -> Iterator[Trait]:
     if read & graph.outputs.keys() and (ends := {k: v for k, v in graph.outputs.items() if k not in read}):
         cures = [Draft(replace(graph, outputs=ends), trace.case.inputs)]
         phrase = "with an intermediate that is also an output"
-        yield Trait(phrase, "no intermediate is an output", cures, cause=SHARED_OUTPUT)
+        yield Trait(phrase, "no intermediate is an output", cures, cause=SHARED_OUTPUT, is_spelling=True)
 
 
 def run_time_scalars(trace: Trace) -> Iterator[Trait]:
@@ -35,7 +36,8 @@ def run_time_scalars(trace: Trace) -> Iterator[Trait]:
     draft = draft_of(trace)
     scalars = [name for name in trace.graph.inputs if not draft.feeds[0][name].ndim]
     if 0 < len(scalars) < len(trace.graph.inputs):
-        yield Trait("with non-constant scalars", "its scalars are constants", [as_constants(draft, scalars)])
+        cures = [as_constants(draft, scalars)]
+        yield Trait("with non-constant scalars", "its scalars are constants", cures, cause="run-time scalars")
 
 
 def inner_axes(trace: Trace) -> Iterator[Trait]:
@@ -44,7 +46,9 @@ def inner_axes(trace: Trace) -> Iterator[Trait]:
     last = {-1, *(each.ndim - 1 for each in list(data_leaves(draft).values())[:1])}
     if any(knob.name in ("axis", "axes") and set(knob.values) - last for knob in knobs(draft)):
         cure = turn_all(draft, lambda knob: [-1] if knob.name in ("axis", "axes") else knob.values)
-        yield Trait("along another axis than the last", "it works along the last axis", [cure])
+        yield Trait(
+            "along another axis than the last", "it works along the last axis", [cure], cause="inner axis"
+        )
 
 
 def unrelated_inputs(trace: Trace) -> Iterator[Trait]:

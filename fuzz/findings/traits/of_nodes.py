@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from corpus.dtypes import BOOL
+from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array
 from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES
 from fuzz.findings.traits.trait import Trait
@@ -13,7 +13,7 @@ from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, mapped
 from fuzz.grouping.causes import BROADCAST
 from fuzz.grouping.conditions import NodeInCase
-from reports.wording import attribute
+from reports.wording import attribute, listed
 
 
 def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
@@ -21,7 +21,8 @@ def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
     for each in at.operands if first not in at.constants else ():
         if each.position in at.spec.optional and each.tensor in at.graph.inputs.keys() - {first}:
             cures = [as_constants(at.draft, [each.tensor])]
-            yield Trait(f"with non-constant {each.formal}", f"{each.formal} is a constant", cures)
+            phrase, unless = f"with non-constant {each.formal}", f"{each.formal} is a constant"
+            yield Trait(phrase, unless, cures, cause=f"run-time {each.formal}")
 
 
 def defaults(at: NodeInCase) -> Iterator[Trait]:
@@ -30,31 +31,37 @@ def defaults(at: NodeInCase) -> Iterator[Trait]:
         if name not in at.node.attrs:
             cures = [at.edited(attrs={**at.node.attrs, name: value})]
             unless = f"{name}={attribute(name, value)} is given, although that is the default"
-            yield Trait(f"with the default {name}", unless, cures, cause=f"default {name}")
+            yield Trait(f"with the default {name}", unless, cures, cause=f"default {name}", is_spelling=True)
             if value == 0 and name.endswith(("_ratio", "_size", "_dim")):
                 cures = [at.edited(attrs={**at.node.attrs, name: 2})]
                 yield Trait(f"with the default {name}", f"{name} is 2", cures)
 
 
+def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
+    """A zero point or a mask may as well be zero, a threshold often a half, and a condition true."""
+    allowed = at.spec.input_types[position]
+    if allowed == (BOOL,):
+        return [np.array(True)]
+    if position in at.spec.parameters:
+        axes = reversed(range(at.inputs[0].values[0].rank))
+        return [np.array(axis) for axis in axes if at.spec.input_name(position) == "axis"]
+    dtypes = dict.fromkeys(e.values[0].dtype for e in at.inputs if e.values[0].dtype in allowed)
+    return [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5, [[0]])]
+
+
 def left_out(at: NodeInCase) -> Iterator[Trait]:
-    """A zero point may as well be zero, a threshold often a half, and a condition true."""
     given = {each.position for each in at.inputs}
     if not all(at.node.inputs[-1:]):  # an input named "" at the end is a condition
         return
-    for position in sorted(at.spec.optional - at.spec.parameters - given):
-        formal, allowed = at.spec.input_name(position), at.spec.input_types[position]
-        dtypes = dict.fromkeys(e.values[0].dtype for e in at.inputs if e.values[0].dtype in allowed)
-        is_flag = allowed == (BOOL,)
+    for position in sorted(at.spec.optional - given):
+        formal, values = at.spec.input_name(position), _stand_ins(at, position)
         names = [*at.node.inputs, *[""] * (position + 1 - len(at.node.inputs))]
         names[position] = tensor = f"{formal}_given"
         draft, sets = at.edited(inputs=tuple(names)), len(at.draft.feeds)
-        values = (
-            [np.array(True)]
-            if is_flag
-            else [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5)]
-        )
         cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
-        yield Trait(f"with no {formal}", f"{formal} is given", cures, cause="" if is_flag else f"no {formal}")
+        phrase = f"with the default {formal}" if position in at.spec.parameters else f"with no {formal}"
+        is_flag = at.spec.input_types[position] == (BOOL,)  # a Loop's condition may change its result
+        yield Trait(phrase, f"{formal} is given", cures, cause=f"no {formal}", is_spelling=not is_flag)
 
 
 def parities(at: NodeInCase) -> Iterator[Trait]:
@@ -83,19 +90,25 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
     cures = [draft for shape in shapes for draft in expanded(partial(_or_own, shape))]
     cures += expanded(lambda array: (*result[:-2], *array.shape[-2:]))
     if len(arrays) > 1 and len(at.draft.feeds) == 1 and cures:
-        yield Trait("with broadcasting", "no operand is broadcast", cures, cause=BROADCAST)
+        yield Trait("with broadcasting", "no operand is broadcast", cures, cause=BROADCAST, is_spelling=True)
 
 
-def narrow_indices(at: NodeInCase) -> Iterator[Trait]:
-    """Exporters write indices and shapes as int64."""
-    for each in at.inputs[1:]:
-        counts = each.position in at.spec.parameters or each.formal == "indices"
-        if counts and each.values[0].dtype == np.int32 and each.tensor in leaves(at.draft):
-            narrow = (e.tensor for e in (each, *at.parameters) if e.values[0].dtype == np.int32)
-            wide = {name: partial(np.asarray, dtype=np.int64) for name in narrow if name in leaves(at.draft)}
-            cures = [mapped(at.draft, wide)]
-            yield Trait(f"with int32 {each.formal}", f"{each.formal} is int64", cures, cause="int32 indices")
-            return
+def index_types(at: NodeInCase) -> Iterator[Trait]:
+    """Exporters write indices, counts and shapes as int64."""
+    counts = [
+        each
+        for each in at.inputs
+        if (each.position in at.spec.parameters or each.formal == "indices")
+        and each.tensor in leaves(at.draft)
+        and each.values[0].dtype != INT64
+        and INT64 in at.spec.input_types[min(each.position, len(at.spec.input_types) - 1)]
+    ]
+    # Each by itself, and then all at once, since some must have one type.
+    for group in [*([each] for each in counts), *[counts] * (len(counts) > 1)]:
+        cures = [mapped(at.draft, {each.tensor: partial(np.asarray, dtype=INT64) for each in group})]
+        dtype, names = group[0].values[0].dtype, listed([each.formal for each in group])
+        unless = f"int64 is the type of {names}"
+        yield Trait(f"with {dtype} {names}", unless, cures, cause=f"{dtype} indices", is_spelling=True)
 
 
 def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
@@ -104,19 +117,26 @@ def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
         first, second = at.node.inputs
         if any(second in node.inputs for node in at.graph.ancestors([first])):
             cures = [at.edited(inputs=(second, first))]
-            yield Trait(f"with the operands of {at.node.op} swapped", "they are in the usual order", cures)
+            phrase = f"with the operands of {at.node.op} swapped"
+            yield Trait(phrase, "they are in the usual order", cures, cause=f"swapped {at.node.op}")
 
 
 def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
     """A fused kernel takes the shape of its result from its main input, and not from a scale or a bias."""
-    known = leaves(at.draft)
-    if at.node.op not in BROADCASTING or len(at.inputs) != 2:
+    known, after = leaves(at.draft), at.trace.values[0].get(at.node.outputs[0])
+    if at.node.op not in BROADCASTING or len(at.inputs) != 2 or after is None:
         return
-    computed, given = sorted(at.inputs, key=lambda each: each.tensor in known)
-    before, after = computed.values[0].shape, at.trace.values[0][at.node.outputs[0]].shape
-    if given.tensor in known and computed.tensor not in known and before != after:
-        cures = [mapped(at.draft, {given.tensor: partial(np.resize, new_shape=before[-1:])})]
-        yield Trait(f"with broadcasting in the last {at.node.op}", "nothing is broadcast there", cures)
+    # The main input is the one that is computed, or else the one that is not a constant.
+    main, other = sorted(at.inputs, key=lambda each: (each.tensor in known, each.tensor in at.constants))
+    before = main.values[0].shape
+    if other.tensor in known and before != after.shape:
+        shapes = (other.values[0].shape[-len(before) :], before[-1:], ())
+        cures = [mapped(at.draft, {other.tensor: partial(np.resize, new_shape=each)}) for each in shapes]
+        if main.tensor in known:
+            cures.append(mapped(at.draft, {main.tensor: partial(np.broadcast_to, shape=after.shape)}))
+        grows = "rank" if len(before) < after.rank else "size"
+        phrase = f"with an operand of {at.node.op} that raises the {grows}"
+        yield Trait(phrase, f"the {grows} stays as it is", cures, cause=f"enlarging {at.node.op}")
 
 
 def exponents(at: NodeInCase) -> Iterator[Trait]:
@@ -125,7 +145,7 @@ def exponents(at: NodeInCase) -> Iterator[Trait]:
         base = min(at.inputs, key=lambda each: each.tensor in leaves(at.draft))
         two = {"two": [np.array(2, base.values[0].dtype)] * len(at.draft.feeds)}
         cures = [with_leaves(at.edited(inputs=(base.tensor, "two")), two, two)]
-        yield Trait("with an exponent other than 2", "the exponent is 2", cures)
+        yield Trait("with an exponent other than 2", "the exponent is 2", cures, cause="exponent")
 
 
 def _or_own(shape: tuple[int, ...], array: Array) -> tuple[int, ...]:

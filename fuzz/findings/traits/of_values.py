@@ -10,7 +10,8 @@ from corpus.dtypes import BOOL, is_float
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import data_leaves, leaves, map_data, mapped, resize_all
+from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
+from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 
 _TINY, _LARGE = 1e-2, 20
@@ -37,7 +38,9 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
     if (array < 0).any():
         yield "negative values", np.abs, lambda x: x + np.sign(x)
     if is_float(array.dtype) and sizes.max() >= _LARGE:
-        yield "large values", _to_one, lambda x: x * 1.5
+        yield LARGE_VALUES, _to_one, lambda x: x * 1.5
+    elif sizes.max() >= _LARGE:
+        yield LARGE_VALUES, lambda x: np.sign(x) * (1 + np.abs(x) % 3), lambda x: x - np.sign(x)
     if len(np.unique(array)) < array.size:
         yield "equal values", _spread, lambda x: x + 1
     if (array == 0).any():
@@ -76,28 +79,32 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
                 cures,
                 both,
                 counterexamples=cures,
+                cause=f"equal {other.formal}",
             )
         elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
             cures = _changed(at, partial(np.add, first.item() - second.item() + 1), other)
-            yield Trait(f"with {one.formal} above {other.formal}", "it is below", cures, both)
+            phrase = f"with {one.formal} above {other.formal}"
+            yield Trait(phrase, "it is below", cures, both, cause=f"low {other.formal}")
 
 
-def _ordinary(rng: np.random.Generator, array: Array) -> Array:
+def _ordinary(rng: np.random.Generator, scale: float, array: Array) -> Array:
     """Distinct positive values of a modest size."""
     ranks = rng.permutation(array.size).reshape(array.shape)
-    values = 0.2 + (ranks + rng.random()) / array.size if is_float(array.dtype) else ranks + 1
+    values = scale * (0.2 + (ranks + rng.random()) / array.size) if is_float(array.dtype) else ranks + 1
     return np.asarray(values).astype(array.dtype)
 
 
 def values(at: NodeInCase) -> Iterator[Trait]:
     operands, rng = _editable_operands(at), np.random.default_rng(0)
     names = [name for name, (each, _) in operands.items() if not each.formal.startswith(_INDICES)]
-    ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng))) for _ in range(3)]
+    # At several scales, since a kernel may be wrong only on one side of a threshold.
+    ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng, each))) for each in (1, 0.2, 4)]
     for each, array in map(operands.__getitem__, names):
         for words, cure, control in _kinds_of_value(array):
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), _changed(at, control, each)
-            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, counterexamples=ordinary)
+            cause = LARGE_VALUES if words == LARGE_VALUES else ""
+            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, ordinary, cause)
 
 
 def single_element(at: NodeInCase) -> Iterator[Trait]:
@@ -107,13 +114,3 @@ def single_element(at: NodeInCase) -> Iterator[Trait]:
         equal = map_data(at.draft, partial(resize_all, {1: 2}))
         distinct = [map_data(equal, lambda x: _spread(x).astype(x.dtype))]
         yield Trait("on values that are all equal", "the values differ", distinct, [equal])
-
-
-def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
-    """A Resize by 1.5 turns 3 elements into 4, and kernels disagree on whether the scale is then 4/3."""
-    scales = next((each for each in at.parameters if each.formal == "scales"), None)
-    if scales and scales.tensor in leaves(at.draft) and scales.values[0].size:
-        shape = np.array(at.inputs[0].values[0].shape)
-        if (scales.values[0].data * shape[at.node.attrs.get("axes", ...)] % 1).any():
-            cures = _changed(at, lambda x: np.where(x == 1, x, np.floor(x) + 2), scales)
-            yield Trait("with a fractional output size", "the scales are whole numbers", cures)

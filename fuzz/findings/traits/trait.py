@@ -12,8 +12,8 @@ class Trait:
 
     A wrong result may go away by luck when values change. So if there are `controls`, which are other cases
     with the trait, one of them must still fail. `counterexamples` are further cases without the trait, and
-    none of them may fail. A trait with a `cause` is only a way to spell the model, so its cures must leave
-    the result as it is.
+    none of them may fail. If the trait is only a way to spell the model, its cures must leave the result as
+    it is. A trait has a `cause` unless it is so common that two bugs of one operator may both need it.
     """
 
     phrase: str  # for a title
@@ -22,3 +22,4 @@ class Trait:
     controls: Iterable[Draft] | None = None
     counterexamples: Iterable[Draft] = ()
     cause: str = ""
+    is_spelling: bool = False

@@ -1,0 +1,100 @@
+"""The traits that only one operator, or a few, can have."""
+
+import re
+from collections.abc import Collection, Iterator
+from string import ascii_lowercase
+
+import numpy as np
+
+from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import leaves, mapped
+from fuzz.grouping.conditions import Input, NodeInCase
+
+_USUAL_ACTIVATIONS = ("Sigmoid", "Tanh")
+
+
+def _resize_target(at: NodeInCase) -> Input | None:
+    """The scales or the sizes, if they can be edited."""
+    given = (each for each in at.parameters if each.formal in ("scales", "sizes") and each.values[0].size)
+    return next((each for each in given if at.node.op == "Resize" and each.tensor in leaves(at.draft)), None)
+
+
+def outer_axes(at: NodeInCase) -> Iterator[Trait]:
+    """Most kernels resize only an image's height and width."""
+    if not (target := _resize_target(at)):
+        return
+    before, after = (at.trace.values[0][name].shape for name in (at.node.inputs[0], at.node.outputs[0]))
+    changed = [name for name, old, new in zip(("batch", "channel"), before, after) if old != new]
+    if len(before) < 3 or not changed:
+        return
+    axes = np.arange(len(before))[at.node.attrs.get("axes", ...)]
+    given = target.values[0].array()
+    idle = np.array(before)[axes] if target.formal == "sizes" else np.ones_like(given)
+    # The second cure has work to do on each inner axis, in case the first has none left.
+    inner = (given, np.where(given == idle, 2 * idle, given))
+    cures = [_with_value(at, target, np.where(axes < 2, idle, each)) for each in inner]
+    unless = "only the axes after the first two change"
+    yield Trait(f"along the {changed[-1]} axis", unless, cures, counterexamples=cures, cause="outer axes")
+
+
+def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
+    """A Resize by 1.5 turns 3 elements into 4, and kernels disagree on whether the scale is then 4/3."""
+    if (target := _resize_target(at)) and target.formal == "scales":
+        scales, shape = target.values[0].array(), np.array(at.inputs[0].values[0].shape)
+        if (target.values[0].data * shape[at.node.attrs.get("axes", ...)] % 1).any():
+            cures = [_with_value(at, target, np.where(scales == 1, scales, np.floor(scales) + 2))]
+            unless = "the scales are whole numbers"
+            yield Trait("with a fractional output size", unless, cures, cause="fractional size")
+
+
+def _with_value(at: NodeInCase, target: Input, value: np.ndarray) -> Draft:
+    return mapped(at.draft, {target.tensor: lambda old: value.astype(old.dtype)})
+
+
+def activations(at: NodeInCase) -> Iterator[Trait]:
+    """A recurrent layer may get one activation wrong, or ignore them all."""
+    given = at.node.attrs.get("activations", [])
+
+    def replaced(old: Collection[str], new: str) -> Draft:
+        return at.edited(attrs={**at.node.attrs, "activations": [new if e in old else e for e in given]})
+
+    unusual = {*given} - {*_USUAL_ACTIVATIONS}
+    for name in sorted(unusual):
+        cures = [replaced([name], new) for new in ("Softsign", "Relu") if new != name]
+        alone = [replaced(unusual - {name}, new) for new in _USUAL_ACTIVATIONS]
+        unless = f"another activation takes the place of {name}"
+        yield Trait(f"with {name} among its activations", unless, cures, alone, cures, cause=name)
+
+
+def _spelled_out(equation: str, ranks: list[int]) -> str:
+    """With letters for the ellipsis, if the equation names its output."""
+    terms = re.split(",|->", equation.replace(" ", ""))
+    counts = [rank - len(term) + 3 if "..." in term else 0 for term, rank in zip(terms, ranks)]
+    letters = "".join(each for each in ascii_lowercase if each not in equation)[: max(counts)]
+    *operands, result = (
+        term.replace("...", letters[len(letters) - count :])
+        for term, count in zip(terms, [*counts, len(letters)])
+    )
+    return f"{','.join(operands)}->{result}"
+
+
+def equations(at: NodeInCase) -> Iterator[Trait]:
+    """Other ways to write the equation of an Einsum."""
+    if not (equation := at.node.attrs.get("equation")):
+        return
+    once = "".join(sorted(each for each in equation if each.isalpha() and equation.count(each) == 1))
+    explicit = equation if "->" in equation else f"{equation}->{'...' * ('...' in equation)}{once}"
+    unused = (each for each in ascii_lowercase if each not in equation)
+    lower = {ord(old): new for old, new in zip(sorted(set(filter(str.isupper, equation))), unused)}
+    spelled_out = _spelled_out(explicit, [each.values[0].rank for each in at.inputs])
+    spellings = {
+        "spaces": (" " in equation, equation.replace(" ", "")),
+        "an implicit output": (explicit != equation, explicit),
+        "upper-case letters": (bool(lower), explicit.translate(lower)),
+        "an ellipsis": ("..." in equation, spelled_out),
+    }
+    for words, (holds, other) in spellings.items():
+        if holds:
+            cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
+            yield Trait(f"with {words} in its equation", unless, cures, cause=words, is_spelling=True)
