@@ -89,11 +89,10 @@ def _scales(at: NodeInCase) -> Iterator[str]:
         yield from (f"with a per-axis {each.formal}" for each in several if each.formal.endswith("scale"))
 
 
-def _empty_parameter(at: NodeInCase, is_error: bool) -> Iterator[str]:
-    """A Resize usually has an empty `roi`, and beside `sizes` an empty `scales`."""
+def _empty_parameter(at: NodeInCase) -> Iterator[str]:
+    """Before opset 13, a Resize must have `roi` and `scales`, and they are usually empty."""
     for each in at.parameters:
-        is_usual = each.position in at.spec.optional or at.node.op == "Resize"
-        if not each.values[0].size and (not is_usual or (is_error and each.formal == "scales")):
+        if not each.values[0].size and each.position not in at.spec.optional and at.node.op != "Resize":
             yield f"with an empty {each.formal} tensor"
 
 
@@ -118,4 +117,4 @@ def particular(at: NodeInCase, is_error: bool = False) -> str:
     own = (_OF_ANY_FAILURE if is_error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(
         at.node.operator, _scales
     )
-    return next(chain(own(at), _empty_parameter(at, is_error)), "")
+    return next(chain(own(at), _empty_parameter(at)), "")

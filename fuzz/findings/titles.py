@@ -11,7 +11,7 @@ from corpus.operators import DECOMPOSITIONS, IDLE
 from corpus.pattern import Condition
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
 from fuzz.findings.traits import LONGEST_CHAIN
-from fuzz.findings.triggers import example_words, sole_expression, triggers
+from fuzz.findings.triggers import example_words, ignored, sole_expression, triggers
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.programs.outline import Outline
 from reports.rendering import one_line
@@ -146,7 +146,8 @@ def title(finding: Finding) -> str:
     place = [f"in {_PLACES.get(culprit, culprit)}"] * bool(culprit)
     if finding.pattern.config and (finding.is_program or not finding.blame):
         place.append(f"({failure.config})")
-    python, does = _python_subject(finding), effect(finding)
+    python, setting = _python_subject(finding), ignored(finding)
+    does = f"ignores {setting}" if setting else effect(finding)
     if constant := _lone_constant(finding):
         with_, others = [], []
     has_words = failure.kind in ("error", "invalid-model")

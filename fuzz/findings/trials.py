@@ -8,10 +8,11 @@ import numpy as np
 from corpus.finding import Finding
 from corpus.proto import invalidity
 from fuzz.findings.effects import fails_to_saturate
+from fuzz.findings.ignoring import ignored_setting
 from fuzz.findings.traits import traits
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.grouping.causes import SATURATION
+from fuzz.grouping.causes import IGNORED, SATURATION
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace
 
@@ -31,6 +32,10 @@ def same_result(one: Trace, other: Trace) -> bool:
 
 def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     """Give the finding its triggers, a note on them, and its cause if one of them is that."""
+    if ignored := ignored_setting(finding, judge, trace):
+        finding.triggers, finding.cause = [], IGNORED + ignored
+        finding.notes["traits"] = f"The result is the one that the model gives without {ignored}."
+        return
     is_costly = judge.backend.slow or finding.failure.kind == "crash"
     last_run = judge.runs + (_RUNS_IF_COSTLY if is_costly else _RUNS)
 

@@ -17,7 +17,7 @@ from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.causes import CONSTANT_INPUTS, SATURATION
+from fuzz.grouping.causes import CONSTANT_INPUTS, IGNORED, SATURATION
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
@@ -105,18 +105,31 @@ def _joined(phrases: list[str]) -> list[str]:
     )
 
 
+def _owned_setting(condition: Condition, finding: Finding) -> str:
+    node = next(node for node, label in labelled(finding.case.graph).items() if label == condition.label)
+    owner = f"{node.op}'s " * (len(finding.pattern.ops) > LONGEST_CHAIN)
+    return owner + _setting(node, condition.name, finding.case.graph)
+
+
+def ignored(finding: Finding) -> str:
+    """The setting that the compiler was shown to ignore, if there is one."""
+    settings = (each for each in sorted(finding.pattern.conditions) if IGNORED + each.name == finding.cause)
+    return next((_owned_setting(each, finding) for each in settings), "")
+
+
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
     is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
     if len(finding.pattern.labels) > LONGEST_CHAIN and condition[:2] in _TO_MATCH:
+        return ""
+    if IGNORED + condition.name == finding.cause:  # which the effect names
         return ""
     if is_setting and condition.label in nodes:
         node, name = nodes[condition.label], condition.name
         is_off = condition.value == "set" and node.attrs.get(name) == 0 and not names_axes(name)
         if is_off or _is_said(name, finding) or name in USUAL_SETTINGS:
             return ""
-        owner = f"{node.op}'s " * (len(finding.pattern.ops) > LONGEST_CHAIN)
-        return f"with {owner}{_setting(node, name, finding.case.graph)}"
+        return f"with {_owned_setting(condition, finding)}"
     if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
         return named
     if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
@@ -142,6 +155,8 @@ def _phrase(condition: Condition, finding: Finding) -> str:
 def example_words(finding: Finding) -> str:
     """For a failure that needs no condition: what there is to say about the node that fails."""
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
+    if node.op == "Loop" and len(node.outputs) > len(node.inputs[2:]):
+        return "with a scan output"
     if bodies := node.subgraphs:
         inner = list(dict.fromkeys(op for body in bodies for op in body.operators() if op not in IDLE))
         return f"with {listed(inner[:2])} in its body" if inner else "with a trivial body"
@@ -215,7 +230,7 @@ def _is_said(name: str, finding: Finding) -> bool:
 
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
-    if finding.gap:
+    if finding.gap or finding.cause.startswith(IGNORED):
         return phrases
     if finding.cause == CONSTANT_INPUTS or any("an operand of" in each for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]

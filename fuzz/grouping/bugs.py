@@ -14,7 +14,7 @@ from corpus.failure import WRONG, Failure
 from corpus.finding import Finding
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
-from fuzz.grouping.causes import LARGE_VALUES, OF_ANY_OPERATOR, SATURATION, SPELLINGS
+from fuzz.grouping.causes import IGNORED, LARGE_VALUES, OF_ANY_OPERATOR, SATURATION, SPELLINGS
 from fuzz.grouping.sites import EMPTY, SIGNAL, Clues, is_detailed
 
 _DYNAMIC = "dynamic dimension"  # a feature that often only keeps a compiler from folding the node
@@ -105,9 +105,14 @@ class Bug(Clues):
         if self._families != other._families:
             return any(self._is_in_shared_code(cause, other) for cause in shared)
         if shared or self.id == other.cause:
-            return self._firm <= other._firm
-        if EMPTY not in self.pattern.conditions or EMPTY not in other.pattern.conditions:
-            return False
+            return self._firm <= other._firm or any(each.startswith(IGNORED) for each in shared)
+        return EMPTY in other.pattern.conditions and self._has_the_empty_form(other)
+
+    def _has_the_empty_form(self, other: "Bug") -> bool:
+        """Whether `other`, which needs an empty tensor for the same operators, is a form of this bug."""
+        if EMPTY not in self.pattern.conditions:
+            is_alike = self.signature == other.signature and self._ops == other._ops
+            return is_alike and any(each.label for each in self.needs) and self.needs | {EMPTY} == other.needs
         # Code that does not expect an empty tensor trips over it wherever the sizes happen to lead.
         if other.names_cause:
             return (self.names_cause or self.signature == WRONG) and self._firm <= other._firm

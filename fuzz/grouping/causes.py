@@ -10,6 +10,7 @@ form would have, so that two errors which turn into the same wrong result are on
 
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"
 LARGE_VALUES, SATURATION = "large values", "saturation"
+IGNORED = "ignored "  # and then the name of an attribute or input
 #: The causes that lie in code which all operators share.
 OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT)
 #: The features of a model file that are causes by themselves, since the minimizer has tried another spelling.

@@ -32,6 +32,15 @@ from fuzz.grouping.case_conditions import retypings, type_class
 from fuzz.grouping.conditions import ConditionKind, NodeInCase
 
 
+def without_setting(draft: Draft, at: NodeInCase, name: str) -> Draft:
+    """Without an attribute or an optional input of the node."""
+    node = at.node
+    if name in node.attrs:
+        return with_node(draft, node, without_attribute(node, name))
+    inputs = ("" if at.spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
+    return with_node(draft, node, replace(node, inputs=trimmed(tuple(inputs))))
+
+
 class Setting(ConditionKind):
     """An optional input or attribute is given. A word or a flag keeps its value, and all else is "set"."""
 
@@ -49,17 +58,12 @@ class Setting(ConditionKind):
                 yield name, "set"
 
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
-        node, name = at.node, condition.name
+        name = condition.name
         if name in TYPE_ATTRIBUTES:
             yield from retypings(at.trace, condition.value)
-        draft = _for_every_axis(at) if name == "axes" else at.draft
-        if name in node.attrs:
-            yield (plain := with_node(draft, node, without_attribute(node, name)))
-            if name == "allowzero":  # without it, a size of 0 must be inferred
-                yield turn_all(plain, lambda knob: [each or -1 for each in knob.values])
-        else:
-            inputs = ("" if at.spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
-            yield with_node(draft, node, replace(node, inputs=trimmed(tuple(inputs))))
+        yield (plain := without_setting(_for_every_axis(at) if name == "axes" else at.draft, at, name))
+        if name == "allowzero":  # without it, a size of 0 must be inferred
+            yield turn_all(plain, lambda knob: [each or -1 for each in knob.values])
 
     def words(self, condition: Condition, finding: Finding) -> str:
         name, value, _ = condition

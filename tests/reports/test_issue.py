@@ -156,9 +156,10 @@ def test_a_title_has_whole_clauses_of_an_error_or_none(message, words):
     )
 
 
-def test_a_title_of_an_error_names_an_input_that_is_skipped():
+def test_a_title_names_what_is_absent_last():
     found = finding('(float[3] x) => (float[3] y) <float m = {1}> { y = Clip(x, "", m) }')
-    assert title(found) == "Clip with no min fails to compile: it broke"
+    found.triggers = ["with no min", "with max"]
+    assert title(found) == "Clip with max and no min fails to compile: it broke"
 
 
 @pytest.mark.parametrize("template", TEMPLATES)

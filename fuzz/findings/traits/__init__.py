@@ -42,6 +42,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
         yield from (
             of_nodes.defaults(at),
             of_nodes.left_out(at),
+            of_nodes.empty_parameters(at),
             of_nodes.parities(at),
             of_nodes.index_types(at),
             of_operators.equations(at),

@@ -13,6 +13,7 @@ from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, mapped
 from fuzz.grouping.causes import BROADCAST
 from fuzz.grouping.conditions import NodeInCase
+from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
 
 
@@ -64,6 +65,19 @@ def left_out(at: NodeInCase) -> Iterator[Trait]:
         yield Trait(phrase, f"{formal} is given", cures, cause=f"no {formal}", is_spelling=not is_flag)
 
 
+def empty_parameters(at: NodeInCase) -> Iterator[Trait]:
+    """An empty tensor may stand for an optional input that is left out."""
+    for each in at.parameters:
+        if each.position in at.spec.optional and not each.values[0].size:
+            phrase, cures = (
+                f"with an empty {each.formal} tensor",
+                [without_setting(at.draft, at, each.formal)],
+            )
+            yield Trait(
+                phrase, f"{each.formal} is left out", cures, cause=f"empty {each.formal}", is_spelling=True
+            )
+
+
 def parities(at: NodeInCase) -> Iterator[Trait]:
     for name in sorted(at.spec.required - TYPE_ATTRIBUTES):
         if isinstance(value := at.node.attrs.get(name), int) and value > 1:
@@ -101,6 +115,7 @@ def index_types(at: NodeInCase) -> Iterator[Trait]:
         if (each.position in at.spec.parameters or each.formal == "indices")
         and each.tensor in leaves(at.draft)
         and each.values[0].dtype != INT64
+        and not (each.values[0].data % 1).any()
         and INT64 in at.spec.input_types[min(each.position, len(at.spec.input_types) - 1)]
     ]
     # Each by itself, and then all at once, since some must have one type.

@@ -29,7 +29,7 @@ def _to_one(array: Array) -> Array:
 
 def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
     """What is special in the values, the most telling first, with a cure and a control for each."""
-    sizes = np.abs(array)
+    sizes = np.abs(array.astype(np.float64))
     if is_float(array.dtype):
         if 0 < sizes.max() < _TINY:
             yield "values near zero", _to_one, lambda x: x * 1.5
@@ -37,6 +37,10 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
             yield "values halfway between two integers", lambda x: x + 0.125, lambda x: x + 2 * np.sign(x)
     if (array < 0).any():
         yield "negative values", np.abs, lambda x: x + np.sign(x)
+    if (
+        is_float(array.dtype) and 0 < _LARGE * sizes.std() < sizes.mean()
+    ):  # a variance may lose all its digits
+        yield "values with a large mean", lambda x: x - x.mean() + x.std() * 2, lambda x: x + x.mean()
     if is_float(array.dtype) and sizes.max() >= _LARGE:
         yield LARGE_VALUES, _to_one, lambda x: x * 1.5
     elif sizes.max() >= _LARGE:
@@ -103,7 +107,7 @@ def values(at: NodeInCase) -> Iterator[Trait]:
         for words, cure, control in _kinds_of_value(array):
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), _changed(at, control, each)
-            cause = LARGE_VALUES if words == LARGE_VALUES else ""
+            cause = LARGE_VALUES if "large" in words else ""
             yield Trait(phrase, f"{each.tensor} has no {words}", *edits, ordinary, cause)
 
 

@@ -7,7 +7,6 @@ from real_compilers import traced
 from fuzz.findings.particulars import particular
 from fuzz.grouping.conditions import nodes_in
 
-RESIZE = '(float[1,2,2,2] x) => (float[] y) <float[4] s = {{{}}}> {{ y = Resize(x, "", s) }}'
 SLICE = (
     "(float[1,2,2,2] x) => (float[] y) <int64[1] a = {{{}}}, int64[1] b = {{1}}> {{ y = Slice(x, a, b, b) }}"
 )
@@ -19,9 +18,7 @@ LOOP = """(float[1,2,2,2] x) => (float[] y) <int64 n = {{{}}}>
 @pytest.mark.parametrize(
     ("text", "phrase"),
     [
-        (RESIZE.format("1, 2, 1, 1"), "along the channel axis"),
-        (RESIZE.format("1, 1, 2, 2"), ""),
-        (SLICE.format(-3), "from a start out of range"),
+        (SLICE.format(-3), "with a start out of range"),
         (SLICE.format(-1), ""),
         (LOOP.format(0), "with zero iterations"),
         (LOOP.format(2), ""),

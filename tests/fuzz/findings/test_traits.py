@@ -39,7 +39,7 @@ class Faulty:
 def tried(body, fails, **feed):
     feed = {name: np.float32(values) for name, values in feed.items()}
     inputs = ", ".join(f"float{list(each.shape) or ''} {name}" for name, each in feed.items())
-    trace, found = traced(f"({inputs}) => {body}", feed), finding(failure=WRONG)
+    trace, found = traced(f"({inputs}) => {body}", feed, opset=20), finding(failure=WRONG)
     assert Faulty(fails)(trace, None, None).status == "failed"
     try_traits(found, Faulty(fails), trace)
     return found.triggers, found.cause
@@ -81,35 +81,35 @@ def node(text):
             {"x": [1, 2, 3], "s": [1.5]},
             lambda c: c.s[0] % 1,
             "with a fractional output size",
-            "",
+            "fractional size",
         ),
         (
             node("Clip(x, a, b)"),
             {"x": [1, 5], "a": 4, "b": 2},
             lambda c: c.a > c.b,
             "with min above max",
-            "",
+            "low max",
         ),
         (
             node("Clip(x, a)"),
             {"x": [1, 5], "a": 1},
             lambda c: (c.x == c.a).any(),
             "with input equal to min",
-            "",
+            "equal min",
         ),
         (
             "(float[] y) { m = ReduceMax(x) e = Exp(m) s = Sqrt(e) y = Div(s, x) }",
             {"x": [1, 2]},
             lambda c: c.node.inputs[0] == "s",
             "with the operands of Div swapped",
-            "",
+            "swapped Div",
         ),
         (
             "(float[] y) { a = Abs(x) e = Exp(a) s = Sqrt(e) y = Mul(s, z) }",
             {"x": [1, 2], "z": [[1, 2]]},
             lambda c: c.y.ndim > 1,
-            "with broadcasting in the last Mul",
-            "",
+            "with an operand of Mul that raises the rank",
+            "enlarging Mul",
         ),
         (
             "(float[] t, float[] y) { t = Sigmoid(x) y = Mul(x, t) }",
@@ -125,11 +125,54 @@ def node(text):
             "with different inputs to Sigmoid and Mul",
             "",
         ),
+        (
+            node('Resize(x, "", s)'),
+            {"x": [[[1, 2], [3, 4]]], "s": [1, 2, 1]},
+            lambda c: c.s[1] != 1,
+            "along the channel axis",
+            "outer axes",
+        ),
+        (
+            node('RNN<direction = "bidirectional", activations = ["Elu", "Softplus"]>(x, w, w)'),
+            {"x": [[[1]]], "w": [[[2]], [[3]]]},
+            lambda c: "Softplus" in c.node.attrs["activations"],
+            "with Softplus among its activations",
+            "Softplus",
+        ),
+        (
+            node("DFT(x)"),
+            {"x": [[[1], [2]], [[3], [4]]]},
+            lambda c: len(c.node.inputs) == 1,
+            "with the default axis",
+            "no axis",
+        ),
+        (node("Exp(x)"), {"x": [1, 50]}, lambda c: c.x.max() > 30, "on large values", "large values"),
     ],
 )
 def test_the_trait_that_a_fault_needs_is_found(body, feed, fails, trigger, cause):
     assert tried(body, fails, **feed) == ([trigger], cause)
     assert tried(body, lambda case: True, **feed) == ([], "")
+
+
+@pytest.mark.parametrize(
+    ("fails", "words"),
+    [
+        (lambda equation: " " in equation, "spaces"),
+        (lambda equation: "->" not in equation, "an implicit output"),
+        (lambda equation: equation != equation.lower(), "upper-case letters"),
+        (lambda equation: "..." in equation, "an ellipsis"),
+    ],
+)
+def test_the_part_of_an_equation_that_a_fault_needs_is_found(fails, words):
+    feed = {"x": np.arange(24).reshape(2, 3, 4), "z": [1, 2]}
+    found = tried(
+        node('Einsum<equation = "...a, B">(x, z)'), lambda c: fails(c.node.attrs["equation"]), **feed
+    )
+    assert found == ([f"with {words} in its equation"], words)
+
+
+def test_zeros_are_no_trigger_if_small_values_fail_too():
+    assert tried(node("Abs(x)"), lambda c: c.x.min() < 0.15, x=[0, 2]) == ([], "")
 
 
 def test_a_value_that_fails_by_chance_is_no_trigger():

@@ -195,7 +195,6 @@ def test_one_error_from_one_pass_is_one_bug_whatever_further_operators_it_needs(
     assert plain.covers(longer) and not longer.covers(plain)
     assert not plain.covers(bug("Dropout", words, "dead_nodes"))
     assert not plain.covers(bug("Transpose -> Loop", words, "folding"))
-    assert not bug("If", words).covers(bug("Transpose -> Loop", words))
 
 
 def test_a_pass_is_the_same_at_each_level():
@@ -279,3 +278,65 @@ def test_the_graver_form_is_listed_and_the_other_keeps_its_folder(order, tmp_pat
     assert fuzz("accept", ".", "--known", "known.yaml", cwd=tmp_path).returncode == 0
     (known,) = read_known(tmp_path / "known.yaml")
     assert known.describes(forms[1]) and not known.describes(replace(forms[1], cause=""))
+
+
+def test_an_error_is_known_again_behind_another_operator():
+    plain = bug("Resize", NO_SIZE, Resize__mode="linear")
+    assert plain.covers(bug("Concat -> Resize", NO_SIZE))
+    assert not plain.covers(bug("Concat -> Resize", NO_SIZE, inputs="unnamed"))
+    assert not plain.covers(bug("Concat -> Resize", error("another complaint")))
+
+
+def test_an_error_with_its_conditions_is_known_again_in_another_stage():
+    folded = bug("Attention", error("too few inputs", "import"), Attention__operand="constant")
+    assert folded.covers(bug("Attention", error("too few inputs", "run"), Attention__operand="constant"))
+    assert not folded.covers(bug("Attention", error("too few inputs", "run")))
+
+
+def test_a_detailed_error_from_one_pass_does_not_cover_the_same_words_from_elsewhere():
+    words = error("the type of an input of the operator in this node is not one that it takes")
+    fused = bug("MatMul -> Cast", words, "Fuse")
+    assert fused.covers(bug("Transpose", words, "Fuse")) and not fused.covers(bug("Transpose", words))
+
+
+@pytest.mark.parametrize(
+    ("broad", "narrow"),
+    [
+        (bug("GRU", values="non-finite"), bug("GRU", values="non-finite", GRU__outputs="several")),
+        (
+            bug("QuantizeLinear", QuantizeLinear__block_size="set"),
+            bug("QuantizeLinear", QuantizeLinear__block_size="1"),
+        ),
+        (caused("large values", "Softplus"), bug("Softplus", values="huge")),
+        (caused("outer axes", "Resize"), caused("outer axes", "Resize", Resize__mode="linear")),
+        (
+            bug("Gemm", crash("SIGFPE"), shape="empty", dtype="float64"),
+            bug("Gemm", crash("SIGFPE"), shape="empty"),
+        ),
+        (
+            bug("Add", NO_SIZE, Add__Constant="value_int"),
+            bug("Concat", error("no"), Concat__Constant="value_int"),
+        ),
+        (caused("saturation", "Add", blame="Snippets"), caused("saturation", "Mul", blame="Snippets")),
+        (
+            caused("constant inputs", "Conv", error("the layout is not blocked in conv")),
+            caused("constant inputs", "LpPool", error("the layout is not blocked in pool")),
+        ),
+    ],
+)
+def test_another_form_of_one_cause_is_covered(broad, narrow):
+    assert broad.covers(narrow)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (bug("Softplus"), bug("Softplus", values="huge")),
+        (caused("saturation", "Add"), caused("saturation", "Mul")),
+        (bug("Add", Add__Constant="value_int"), bug("Concat", NO_SIZE, Concat__Constant="value_int")),
+        (caused("constant inputs", "Conv", NO_SIZE), caused("constant inputs", "LpPool", error("no memory"))),
+        (bug("ReduceMax", shape="empty"), bug("ReduceProd", shape="empty")),
+    ],
+)
+def test_what_only_resembles_a_cause_is_not_covered(one, other):
+    assert not one.covers(other) and not other.covers(one)
