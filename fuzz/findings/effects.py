@@ -38,6 +38,7 @@ _CHECK = re.compile(
     r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false"
     r"|^Assertion failed: ([^\n]+?)\. [A-Z]"
 )
+_LOOSE_END = re.compile(r" (when calling|are|is|was|be|of|to|for|with|got|as|from|the)$")
 # Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
@@ -122,7 +123,7 @@ def whole_clause(message: str, room: int) -> str:
     ):
         sentence = ""
     for clause in (sentence, *(sentence[: each.start()] for each in list(_PAUSE.finditer(sentence))[::-1])):
-        is_closed = not clause.endswith(" when calling") and all(
+        is_closed = not _LOOSE_END.search(clause) and all(
             clause.count(a) == clause.count(b) for a, b in ("()", "[]")
         )
         is_telling = len(re.findall(r"\b[A-Za-z_]{2,}\b", clause)) > (1 if clause is sentence else 3)

@@ -25,7 +25,8 @@ def _explains(setting: Condition, trace: Trace, failure: Failure) -> bool:
     nodes = (at for node, at in nodes_in(trace).items() if labels[node] == setting.label)
     plain = next((without_setting(at.draft, at, setting.name).traced() for at in nodes), None)
     expected = plain.case.expected[failure.input_set].get(failure.output) if plain else None
-    if expected is None or failure.actual is None or expected.undecided.any():
+    # A result that is empty or all zeros fits too many explanations.
+    if expected is None or failure.actual is None or expected.undecided.any() or not failure.actual.any():
         return False
     is_alike = (expected.value.shape, expected.value.dtype) == (failure.actual.shape, failure.actual.dtype)
     return is_alike and not expected.wrong_elements(failure.actual).any()

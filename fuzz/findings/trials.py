@@ -14,6 +14,8 @@ from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.grouping.causes import IGNORED, SATURATION
 from fuzz.judging.judge import Judge, Verdict
+from fuzz.judging.passes import passes_on
+from fuzz.minimize import naming
 from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 40, 10
@@ -30,47 +32,65 @@ def same_result(one: Trace, other: Trace) -> bool:
     return all(a.shape == b.shape and np.allclose(a, b, equal_nan=True) for a, b in pairs)
 
 
-def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
-    """Give the finding its triggers, a note on them, and its cause if one of them is that."""
-    if ignored := ignored_setting(finding, judge, trace):
-        finding.triggers, finding.cause = [], IGNORED + ignored
-        finding.notes["traits"] = f"The result is the one that the model gives without {ignored}."
-        return
-    is_costly = judge.backend.slow or finding.failure.kind == "crash"
-    last_run = judge.runs + (_RUNS_IF_COSTLY if is_costly else _RUNS)
+class _Trials:
+    """Runs the edits of one finding's case, each at most once."""
 
-    seen: dict[int, tuple[Draft, Verdict | None]] = {}  # the draft is kept, so that its ID is not used again
+    def __init__(self, finding: Finding, judge: Judge, trace: Trace) -> None:
+        self._finding, self._judge, self._trace = finding, judge, trace
+        is_costly = judge.backend.slow or finding.failure.kind == "crash"
+        self._last_run = judge.runs + (_RUNS_IF_COSTLY if is_costly else _RUNS)
+        # The draft is kept, so that its ID is not used again.
+        self._seen: dict[int, tuple[Draft, tuple[Trace, Verdict] | None]] = {}
 
-    def verdict(draft: Draft, must_agree: bool) -> Verdict | None:
-        case = draft.traced()
-        if not case or invalidity(case.case.model) or (must_agree and not same_result(trace, case)):
+    def _run(self, draft: Draft, must_agree: bool) -> tuple[Trace, Verdict] | None:
+        case, judge = draft.traced(), self._judge
+        if not case or invalidity(case.case.model) or (must_agree and not same_result(self._trace, case)):
             return None
-        return judge(case, judge.configs_showing(finding.failure), judge.brief_limit)
+        return case, judge(case, judge.configs_showing(self._finding.failure), judge.brief_limit)
 
-    def verdicts(drafts: Iterable[Draft], must_agree: bool = False) -> Iterator[Verdict]:
+    def _runs(self, drafts: Iterable[Draft], must_agree: bool = False) -> Iterator[tuple[Trace, Verdict]]:
         for draft in drafts:
-            if id(draft) not in seen:
-                seen[id(draft)] = draft, verdict(draft, must_agree)
-            yield from filter(None, [seen[id(draft)][1]])
+            if id(draft) not in self._seen:
+                self._seen[id(draft)] = draft, self._run(draft, must_agree)
+            yield from filter(None, [self._seen[id(draft)][1]])
 
-    def one_fails(drafts: Iterable[Draft]) -> bool:
-        return any(each.fails_like(finding.failure) for each in islice(verdicts(drafts), _EDITS))
+    def one_fails(self, drafts: Iterable[Draft]) -> bool:
+        return any(each.fails_like(self._finding.failure) for _, each in islice(self._runs(drafts), _EDITS))
 
-    def is_needed(trait: Trait) -> bool:
+    def _escapes(self, case: Trace) -> bool:
+        """Whether the pass at fault leaves the case alone. Any edit that breaks a fusion's pattern passes."""
+        blame = self._finding.blame
         return (
-            judge.runs < last_run
-            and not one_fails(trait.counterexamples)
-            and any(
-                each.status == "passed" for each in islice(verdicts(trait.cures, trait.is_spelling), _EDITS)
-            )
-            and (trait.controls is None or one_fails(trait.controls))
+            bool(blame)
+            and passes_on(self._judge, case, self._finding.setup.settings).get(blame or "") is False
         )
 
+    def needs(self, trait: Trait) -> bool:
+        if self._judge.runs >= self._last_run or self.one_fails(trait.counterexamples):
+            return False
+        cures = islice(self._runs(trait.cures, trait.is_spelling), _EDITS)
+        cured = (case for case, verdict in cures if verdict.status == "passed")
+        is_cured = any(trait.is_spelling or not self._escapes(case) for case in cured)
+        return is_cured and (trait.controls is None or self.one_fails(trait.controls))
+
+
+def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
+    """Give the finding its triggers, a note on them, and its cause if one of them is that."""
+    ignored, trials = ignored_setting(finding, judge, trace), _Trials(finding, judge, trace)
     groups = traits(trace, finding.failure.kind == "value")
-    needed = [trait for group in groups for trait in islice(filter(is_needed, group), 1)]
+    needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
+    # A failure that even other names cure depends on stray memory, and then any cure may be luck.
+    if needed and not trials.one_fails([naming.tidy(trace)]):
+        needed = []
     finding.triggers = [each.phrase for each in needed]
-    # A spelling is the surest cause, since its cure changes nothing else.
-    causes = [*(each.cause for each in needed if each.is_spelling), finding.cause, *(e.cause for e in needed)]
-    finding.cause = next(filter(None, causes), SATURATION if fails_to_saturate(finding) else "")
-    if needed:
-        finding.notes["traits"] = " ".join(f"It passes if {each.unless}." for each in needed)
+    causes = [  # the surest first
+        IGNORED + ignored if ignored else "",
+        *(each.cause for each in needed if each.is_spelling),
+        finding.cause,
+        *(each.cause for each in needed),
+        SATURATION if fails_to_saturate(finding) else "",
+    ]
+    finding.cause = next(filter(None, causes), "")
+    sentences = [f"The result is the one that the model gives without {ignored}."] * bool(ignored)
+    if sentences := [*sentences, *(f"It passes if {each.unless}." for each in needed)]:
+        finding.notes["traits"] = " ".join(sentences)

@@ -113,8 +113,11 @@ def _owned_setting(condition: Condition, finding: Finding) -> str:
 
 def ignored(finding: Finding) -> str:
     """The setting that the compiler was shown to ignore, if there is one."""
-    settings = (each for each in sorted(finding.pattern.conditions) if IGNORED + each.name == finding.cause)
-    return next((_owned_setting(each, finding) for each in settings), "")
+    for condition in sorted(finding.pattern.conditions):
+        if IGNORED + condition.name == finding.cause:
+            said = (each.removeprefix("with ") for each in finding.triggers if condition.name in each.split())
+            return next(said, _owned_setting(condition, finding))
+    return ""
 
 
 def _phrase(condition: Condition, finding: Finding) -> str:
@@ -148,7 +151,8 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     words = kind_for(condition).words(condition, finding)
     if condition.name == "dtype" and words:
         dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
-        return next((f"on {each}" for each in dtypes), words)
+        is_cast_to = any(each[:2] == ("to", condition.value) for each in finding.pattern.conditions)
+        return next((f"on {each}" for each in dtypes), "" if is_cast_to else words)
     return words
 
 
@@ -230,7 +234,7 @@ def _is_said(name: str, finding: Finding) -> bool:
 
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
-    if finding.gap or finding.cause.startswith(IGNORED):
+    if finding.gap:
         return phrases
     if finding.cause == CONSTANT_INPUTS or any("an operand of" in each for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]
@@ -238,6 +242,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         phrases = [*_particulars(finding), *phrases, *_inseparable(finding)]
     phrases = [*finding.triggers, *phrases]
     phrases = list(dict.fromkeys(filter(None, phrases)))
+    if setting := ignored(finding):
+        return [each for each in phrases if each != f"with {setting}"]
     return phrases or [example_words(finding)] * (
         not finding.blame or len(finding.identity.pattern.labels) == 1
     )

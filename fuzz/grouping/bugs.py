@@ -96,12 +96,15 @@ class Bug(Clues):
 
         An error never stands for a crash or a wrong result, which would be news to whoever accepted it.
         """
-        settings = [(each.site.backend, each.site.config, each._origin[1]) for each in (self, other)]
+        settings = [(each.site.backend, each.site.config) for each in (self, other)]
         if settings[0] != settings[1] or self.rough or other.rough or self.pattern.language == PYTORCH:
             return False
-        if self.names_cause and not other.names_cause:
-            return False
         shared = self._causes & other._causes
+        # Quantized operators end in one conversion, which only some passes let overflow.
+        if SATURATION in shared and len(self._labels) == len(other._labels) == 1:
+            return self._firm <= other._firm
+        if self._origin[1] != other._origin[1] or (self.names_cause and not other.names_cause):
+            return False
         if self._families != other._families:
             return any(self._is_in_shared_code(cause, other) for cause in shared)
         if shared or self.id == other.cause:
@@ -120,8 +123,6 @@ class Bug(Clues):
 
     def _is_in_shared_code(self, cause: str, other: "Bug") -> bool:
         """Whether a cause that two operators have in common points to one piece of the compiler."""
-        if cause == SATURATION:
-            return bool(self.blame)
         if not self.names_cause:
             return False
         if cause.startswith("value_"):  # a Constant is misread, and each reader complains in its own words
@@ -153,11 +154,15 @@ class Bug(Clues):
     @cached_property
     def _causes(self) -> frozenset[str]:
         """Its cause, and the conditions that are causes by themselves."""
-        spellings = (each.value for each in self.pattern.conditions if each.name == "Constant")
-        large = [LARGE_VALUES] * (_HUGE in self.pattern.conditions)
-        return frozenset(
-            filter(None, [self.cause, *self._features.intersection(SPELLINGS), *spellings, *large])
-        )
+        causes = {self.cause or "", *self._features.intersection(SPELLINGS)}
+        for each in self.pattern.conditions:
+            if each.name == "Constant":
+                causes.add(each.value)
+            elif each == _HUGE:
+                causes.add(LARGE_VALUES)
+            elif each.value == "negative" and self.blame and len(self._ops) > 1:  # a fusion checks no sign
+                causes.add(f"negative {each.label}")
+        return frozenset(causes - {""})
 
 
 def broadest_first(bug: Bug) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """The triggers that a title names are those that a planted fault needs, and no others."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -195,3 +196,19 @@ def test_no_trait_raises_on_any_case():
 def test_another_opset_keeps_an_input_without_a_name():
     trace = traced('(float[2,2] x) => (float[] y) { y = Trilu(x, "") }', {"x": np.ones((2, 2), np.float32)})
     assert at_opset(draft_of(trace), 14).graph.nodes[0].inputs == ("x", "")
+
+
+def test_a_failure_that_other_names_cure_has_no_trait():
+    assert tried(node("Softmax(x7)"), lambda c: not c.node.attrs and "x7" in c.node.inputs, x7=[1, 2]) == (
+        [],
+        "",
+    )
+
+
+@pytest.mark.parametrize(("fires", "triggers"), [(True, ["with an exponent other than 2"]), (False, [])])
+def test_a_cure_counts_only_if_the_pass_at_fault_still_fires(monkeypatch, fires, triggers):
+    monkeypatch.setattr("fuzz.findings.trials.passes_on", lambda *arguments: {"Fuse": fires})
+    body = "(float[2] x) => (float[] y) <float n = {3}> { p = Pow(x, n) a = Abs(p) e = Exp(a) y = Sqrt(e) }"
+    found = replace(finding(failure=WRONG), blame="Fuse")
+    try_traits(found, Faulty(lambda c: c.p[1] == 8), traced(body, {"x": np.float32([1, 2])}))
+    assert found.triggers == triggers

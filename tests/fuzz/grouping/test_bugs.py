@@ -317,7 +317,16 @@ def test_a_detailed_error_from_one_pass_does_not_cover_the_same_words_from_elsew
             bug("Add", NO_SIZE, Add__Constant="value_int"),
             bug("Concat", error("no"), Concat__Constant="value_int"),
         ),
-        (caused("saturation", "Add", blame="Snippets"), caused("saturation", "Mul", blame="Snippets")),
+        (caused("saturation", "Add", blame="Snippets"), caused("saturation", "Mul")),
+        (
+            bug("Range -> Gather", blame="Fuse", Range__start="negative"),
+            bug("Range -> Gather", blame="Fuse", Range__limit="negative"),
+        ),
+        (
+            caused("ignored P", "LSTM", LSTM__direction="reverse"),
+            caused("ignored P", "LSTM", dtype="float64"),
+        ),
+        (bug("Slice", Slice__steps="negative"), bug("Slice", Slice__steps="negative", shape="empty")),
         (
             caused("constant inputs", "Conv", error("the layout is not blocked in conv")),
             caused("constant inputs", "LpPool", error("the layout is not blocked in pool")),
@@ -332,7 +341,9 @@ def test_another_form_of_one_cause_is_covered(broad, narrow):
     ("one", "other"),
     [
         (bug("Softplus"), bug("Softplus", values="huge")),
-        (caused("saturation", "Add"), caused("saturation", "Mul")),
+        (caused("saturation", "Add"), caused("saturation", "Relu -> QuantizeLinear")),
+        (bug("Slice", Slice__starts="negative"), bug("Slice", Slice__ends="negative")),
+        (bug("Pow", dtype="integer"), bug("Pow", dtype="integer", shape="empty")),
         (bug("Add", Add__Constant="value_int"), bug("Concat", NO_SIZE, Concat__Constant="value_int")),
         (caused("constant inputs", "Conv", NO_SIZE), caused("constant inputs", "LpPool", error("no memory"))),
         (bug("ReduceMax", shape="empty"), bug("ReduceProd", shape="empty")),
