@@ -79,8 +79,8 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     ignored, trials = ignored_setting(finding, judge, trace), _Trials(finding, judge, trace)
     groups = traits(trace, finding.failure.kind == "value")
     needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
-    # A failure that even other names cure depends on stray memory, and then any cure may be luck.
-    if needed and not trials.one_fails([naming.tidy(trace)]):
+    # A read of stray memory may go away with any edit, and then even with other names.
+    if needed and finding.fills_memory and not trials.one_fails([naming.tidy(trace)]):
         needed = []
     finding.triggers = [each.phrase for each in needed]
     causes = [  # the surest first

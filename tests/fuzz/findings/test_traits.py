@@ -198,11 +198,13 @@ def test_another_opset_keeps_an_input_without_a_name():
     assert at_opset(draft_of(trace), 14).graph.nodes[0].inputs == ("x", "")
 
 
-def test_a_failure_that_other_names_cure_has_no_trait():
-    assert tried(node("Softmax(x7)"), lambda c: not c.node.attrs and "x7" in c.node.inputs, x7=[1, 2]) == (
-        [],
-        "",
-    )
+def test_a_read_of_stray_memory_that_other_names_cure_has_no_trait():
+    found = replace(finding(failure=WRONG), notes={"memory": ""})
+    trace = traced("(float[2] x7) => (float[] y) { y = Softmax(x7) }", {"x7": np.float32([1, 2])})
+    try_traits(found, Faulty(lambda c: not c.node.attrs and "x7" in c.node.inputs), trace)
+    assert found.triggers == []
+    try_traits(found, Faulty(lambda c: not c.node.attrs), trace)
+    assert found.triggers == ["with the default axis"]
 
 
 @pytest.mark.parametrize(("fires", "triggers"), [(True, ["with an exponent other than 2"]), (False, [])])
