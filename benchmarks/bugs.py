@@ -52,7 +52,7 @@ def _text(model: onnx.ModelProto) -> str:
 def keep(folder: Path, summary: str, upstream: str = "") -> None:
     """The minimal form is kept, with the severity of the worst."""
     worst = load_finding(folder)
-    finding = replace(worst.identity, id=worst.id, severity=worst.severity, cause=worst.cause)
+    finding = replace(worst.identity, id=worst.id, severity=worst.severity)
     bug = {key: getattr(Bug.of(finding), key) for key in ("signature", "blame", "stage", "place", "cause")}
     facts = {
         "version": finding.setup.version,

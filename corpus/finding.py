@@ -1,6 +1,6 @@
 """A small case with what went wrong, and all that its repro and its issue text need."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from corpus.calls import Calls
@@ -89,7 +89,7 @@ class Finding(Generic[CaseT]):
     @property
     def identity(self) -> "Finding[Any]":
         """The form by which the bug is known again."""
-        return self.smallest or self
+        return replace(self.smallest, cause=self.cause or self.smallest.cause) if self.smallest else self
 
     @property
     def is_program(self) -> bool:

@@ -11,7 +11,7 @@ from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.graphs.cut import draft_of
 from fuzz.grouping.conditions import kind_for, nodes_in
-from fuzz.grouping.node_conditions import Setting, without_setting
+from fuzz.grouping.node_conditions import Setting, ZeroAttribute, without_setting
 from fuzz.grouping.patterns import conditions_of, labelled
 from fuzz.judging.judge import Judge
 from fuzz.minimize.varying import varied
@@ -49,6 +49,10 @@ def _holds_elsewhere(setting: Condition, finding: Finding, judge: Judge, trace: 
 def ignored_setting(finding: Finding, judge: Judge, trace: Trace) -> str:
     """The name of the optional attribute or input that the compiler ignores, or an empty string."""
     conditions = sorted(each for each in finding.pattern.conditions if each.label)
-    settings = (e for e in conditions if isinstance(kind_for(e), Setting) and e.name not in TYPE_ATTRIBUTES)
+    settings = (
+        e
+        for e in conditions
+        if isinstance(kind_for(e), Setting | ZeroAttribute) and e.name not in TYPE_ATTRIBUTES
+    )
     fitting = (each for each in settings if _explains(each, trace, finding.failure))
     return next((each.name for each in fitting if _holds_elsewhere(each, finding, judge, trace)), "")

@@ -89,6 +89,16 @@ def _scales(at: NodeInCase) -> Iterator[str]:
         yield from (f"with a per-axis {each.formal}" for each in several if each.formal.endswith("scale"))
 
 
+def _volume(at: NodeInCase) -> Iterator[str]:
+    """The minimizer would have dropped an axis that the failure did not need."""
+    if (
+        "strides" in at.spec.attributes
+        and at.node.outputs[0]
+        and at.trace.values[0][at.node.outputs[0]].rank == 5
+    ):
+        yield "in three dimensions"
+
+
 def _empty_parameter(at: NodeInCase) -> Iterator[str]:
     """Before opset 13, a Resize must have `roi` and `scales`, and they are usually empty."""
     for each in at.parameters:
@@ -117,4 +127,4 @@ def particular(at: NodeInCase, is_error: bool = False) -> str:
     own = (_OF_ANY_FAILURE if is_error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(
         at.node.operator, _scales
     )
-    return next(chain(own(at), _empty_parameter(at)), "")
+    return next(chain(own(at), _empty_parameter(at), _volume(at)), "")

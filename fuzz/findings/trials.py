@@ -6,13 +6,16 @@ from itertools import islice
 import numpy as np
 
 from corpus.finding import Finding
+from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.effects import fails_to_saturate
 from fuzz.findings.ignoring import ignored_setting
 from fuzz.findings.traits import traits
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.grouping.causes import IGNORED, SATURATION
+from fuzz.grouping.causes import IGNORED, SATURATION, TYPE_IN
+from fuzz.grouping.conditions import implied_by
+from fuzz.grouping.patterns import conditions_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.passes import passes_on
 from fuzz.minimize import naming
@@ -30,6 +33,11 @@ def same_result(one: Trace, other: Trace) -> bool:
         for name in ours.keys() & theirs.keys()
     )
     return all(a.shape == b.shape and np.allclose(a, b, equal_nan=True) for a, b in pairs)
+
+
+def _implied(trace: Trace) -> frozenset[Condition]:
+    held = conditions_of(trace)
+    return held | implied_by(held)
 
 
 class _Trials:
@@ -58,7 +66,9 @@ class _Trials:
         return any(each.fails_like(self._finding.failure) for _, each in islice(self._runs(drafts), _EDITS))
 
     def _escapes(self, case: Trace) -> bool:
-        """Whether the pass at fault leaves the case alone. Any edit that breaks a fusion's pattern passes."""
+        """Whether a cure also removes a condition, or breaks the pattern of the pass at fault."""
+        if not {each for each in self._finding.pattern.conditions if each.name != "config"} <= _implied(case):
+            return True
         blame = self._finding.blame
         return (
             bool(blame)
@@ -82,12 +92,17 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     # A read of stray memory may go away with any edit, and then even with other names.
     if needed and finding.fills_memory and not trials.one_fails([naming.tidy(trace)]):
         needed = []
-    finding.triggers = [each.phrase for each in needed]
+    # Which values show that a setting is ignored goes without saying.
+    finding.triggers = [
+        each.phrase for each in needed if each.phrase and not (ignored and each.phrase[:3] == "on ")
+    ]
+    dtype = next((each.value for each in sorted(finding.pattern.conditions) if each.name == "dtype"), "")
     causes = [  # the surest first
         IGNORED + ignored if ignored else "",
         *(each.cause for each in needed if each.is_spelling),
         finding.cause,
         *(each.cause for each in needed),
+        f"{TYPE_IN}{finding.within}: {dtype}" if finding.within and dtype else "",
         SATURATION if fails_to_saturate(finding) else "",
     ]
     finding.cause = next(filter(None, causes), "")

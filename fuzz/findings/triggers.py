@@ -225,7 +225,11 @@ def _inseparable(finding: Finding) -> list[str]:
         return []
     given = (i for i in sorted(spec.optional - spec.parameters) if any(node.inputs[i : i + 1]))
     names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS}]
-    return [f"with {name}" for name in names[:2] if len(names) > 1 and not _is_said(name, finding)]
+    return [
+        f"with {name}"
+        for name in names[:2]
+        if (len(names) > 1 or name == "past") and not _is_said(name, finding)
+    ]
 
 
 def _is_said(name: str, finding: Finding) -> bool:

@@ -14,7 +14,15 @@ from corpus.failure import WRONG, Failure
 from corpus.finding import Finding
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
-from fuzz.grouping.causes import IGNORED, LARGE_VALUES, OF_ANY_OPERATOR, SATURATION, SPELLINGS
+from fuzz.grouping.causes import (
+    IGNORED,
+    LARGE_VALUES,
+    OF_ANY_OPERATOR,
+    OF_ANY_READER,
+    SATURATION,
+    SPELLINGS,
+    TYPE_OF,
+)
 from fuzz.grouping.sites import EMPTY, SIGNAL, Clues, is_detailed
 
 _DYNAMIC = "dynamic dimension"  # a feature that often only keeps a compiler from folding the node
@@ -36,7 +44,7 @@ class Bug(Clues):
     def of(cls, finding: Finding) -> Self:
         form = finding.identity
         seen = cls.seen(form.pattern, form.failure, form.blame, not form.minimized)
-        return replace(seen, cause=finding.cause or form.cause or None)
+        return replace(seen, cause=form.cause or None)
 
     def covers(self, other: "Bug") -> bool:
         """Whether `other` is this bug: it has the same site, and needs all that this one needs.
@@ -56,13 +64,15 @@ class Bug(Clues):
             return alike and self.needs <= other._conditions
         if self.shares_cause(other):
             return True
-        stages_differ, *differ = (a and b and a != b for a, b in zip(self._origin, other._origin))
+        origins = ((each.stage, each._pass, each.place) for each in (self, other))
+        stages_differ, *differ = (a and b and a != b for a, b in zip(*origins))
         if any(differ) or self.rough != other.rough:
             return False
         has_its_words = self.names_cause and self.site[:3] == other.site[:3]
         # A kernel raises the same error during the import, if that folds constants.
         if stages_differ:
-            return has_its_words and bool(self._conditions) and self._lies_within(other)
+            may_fold = any(each.value == "constant" for each in self._conditions | other._conditions)
+            return has_its_words and (may_fold or bool(self._conditions)) and self._lies_within(other)
         if has_its_words and self._has_the_error_of(other):
             return True
         if not self._has_the_site_of(other):
@@ -103,7 +113,7 @@ class Bug(Clues):
         # Quantized operators end in one conversion, which only some passes let overflow.
         if SATURATION in shared and len(self._labels) == len(other._labels) == 1:
             return self._firm <= other._firm
-        if self._origin[1] != other._origin[1] or (self.names_cause and not other.names_cause):
+        if self._pass != other._pass or (self.names_cause and not other.names_cause):
             return False
         if self._families != other._families:
             return any(self._is_in_shared_code(cause, other) for cause in shared)
@@ -123,12 +133,11 @@ class Bug(Clues):
 
     def _is_in_shared_code(self, cause: str, other: "Bug") -> bool:
         """Whether a cause that two operators have in common points to one piece of the compiler."""
-        if not self.names_cause:
-            return False
-        if cause.startswith("value_"):  # a Constant is misread, and each reader complains in its own words
-            return not self.blame
+        if cause.startswith(OF_ANY_READER):
+            return not self.blame and (self.names_cause or cause.startswith(TYPE_OF))
         likeness = SequenceMatcher(None, self.site.symptom.split(), other.site.symptom.split()).ratio()
-        return cause in OF_ANY_OPERATOR and self.stage == other.stage and likeness >= _ALIKE
+        is_alike = self.names_cause and self.stage == other.stage and likeness >= _ALIKE
+        return is_alike and cause.startswith(OF_ANY_OPERATOR)
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""
@@ -150,6 +159,14 @@ class Bug(Clues):
     @cached_property
     def _ops(self) -> frozenset[str]:
         return frozenset(map(op_of, self._labels))
+
+    @cached_property
+    def _pass(self) -> str | None:
+        """One rule may be registered for several operators, under names that end in theirs."""
+        _, name, _ = self._origin
+        if name and len(self._ops) == 1:
+            return name.removesuffix(min(self._ops)) or name
+        return name
 
     @cached_property
     def _causes(self) -> frozenset[str]:

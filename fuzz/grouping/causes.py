@@ -1,17 +1,21 @@
 """The causes that can make one bug of failures with different symptoms or operators.
 
 OpenCV splits along the last axis if a Split has no `axis`. That gives a wrong shape or an error, depending on
-the sizes, and both go away when `axis=0` is written out. Such an edit changes nothing that the model
-computes, so it cures the compiler's handling of that one spelling. That is the failure's *cause*.
+the sizes, and both go away when `axis=0` is written out. So both come from its handling of the default axis,
+which is their *cause*. Most causes are traits, which `fuzz/findings/traits` finds by such edits.
 
-An error without such a cure may have a worst form that is silently wrong. Its cause is then the ID that this
-form would have, so that two errors which turn into the same wrong result are one bug.
+An error without one may have a worst form that is silently wrong. Its cause is then the ID that this form
+would have, so that two errors which turn into the same wrong result are one bug.
 """
 
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"
 LARGE_VALUES, SATURATION = "large values", "saturation"
-IGNORED = "ignored "  # and then the name of an attribute or input
-#: The causes that lie in code which all operators share.
-OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT)
+#: How some causes start. The rest names the setting that is ignored, the operator whose result has the wrong
+#: type, or the pass that trips on a type.
+IGNORED, TYPE_OF, TYPE_IN = "ignored ", "type of ", "type in "
+#: The causes, or their starts, that lie in code which all operators share.
+OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN)
+#: The starts of the causes that lie in what makes a tensor, so that each reader fails in its own way.
+OF_ANY_READER = (TYPE_OF, "value_")
 #: The features of a model file that are causes by themselves, since the minimizer has tried another spelling.
 SPELLINGS = ("unnamed input", "unnamed output", "constant spelling")

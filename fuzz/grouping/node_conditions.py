@@ -37,8 +37,9 @@ def without_setting(draft: Draft, at: NodeInCase, name: str) -> Draft:
     node = at.node
     if name in node.attrs:
         return with_node(draft, node, without_attribute(node, name))
-    inputs = ("" if at.spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
-    return with_node(draft, node, replace(node, inputs=trimmed(tuple(inputs))))
+    inputs = tuple("" if at.spec.input_name(i) == name else each for i, each in enumerate(node.inputs))
+    # A last input that was already named "" is a condition of its own, and stays.
+    return with_node(draft, node, replace(node, inputs=trimmed(inputs) if all(node.inputs[-1:]) else inputs))
 
 
 class Setting(ConditionKind):

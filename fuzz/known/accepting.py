@@ -39,7 +39,7 @@ class KnownFile:
     def add(self, finding: Finding, reason: str, link: str, versions: str) -> str:
         """Add an entry for the finding, and return the entry's ID."""
         bug, taken = Bug.of(finding), {known.id for known in self.known}
-        finding = replace(finding.identity, cause=finding.cause)
+        finding = finding.identity
         ids = (f"{finding.id}-{number}" if number > 1 else finding.id for number in count(1))
         id = next(each for each in ids if each not in taken)
         case = Path(f"{self._path.stem}-cases", id)

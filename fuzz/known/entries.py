@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
@@ -71,7 +71,7 @@ class Known:
 
     def describes(self, finding: Finding) -> bool:
         """An entry without a symptom or a case was written by hand, and covers all that matches it."""
-        return self._fits(replace(finding.identity, cause=finding.cause)) or bool(
+        return self._fits(finding.identity) or bool(
             finding.smallest and not self.case and self._fits(finding)
         )
 

@@ -26,6 +26,8 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     yield chain(*map(of_nodes.run_time_operands, nodes))
     if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
         yield of_graphs.unrelated_inputs(trace)
+    if len(nodes) == 2:
+        yield of_graphs.mistyped_intermediate(trace)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
     # A short chain may be right by luck on the few values that a smaller operand leaves.
@@ -56,5 +58,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
                 of_operators.fractional_sizes(at),
                 of_operators.activations(at),
                 of_values.single_element(at),
+                of_operators.overflowing_cast(at),
                 of_values.values(at),
+                of_nodes.vectors(at),
             )

@@ -5,13 +5,18 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+from onnx import helper
 
+from corpus.dtypes import FLOAT32
+from corpus.graph import Node
 from corpus.operators import BROADCASTING
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all
-from fuzz.grouping.causes import CONSTANT_INPUTS, SHARED_OUTPUT
+from fuzz.graphs.queries import working_nodes
+from fuzz.grouping.causes import CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_OF
 from oracles.evaluate import Trace
+from oracles.value import is_internal
 
 
 def constant_inputs(trace: Trace) -> Iterator[Trait]:
@@ -68,3 +73,22 @@ def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
             control = mapped(draft, {other: lambda x: x + np.ones((), x.dtype)})
             cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
             yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control])
+
+
+def mistyped_intermediate(trace: Trace) -> Iterator[Trait]:
+    """A kernel may give another type than it should, which only its reader notices."""
+    graph = trace.graph
+    read = {name for node in graph.nodes for name in node.inputs}
+    node = next((each for each in working_nodes(graph) if each.outputs[0] in read), None)
+    value = trace.values[0].get(node.outputs[0]) if node else None
+    if node is None or value is None or is_internal(value) or value.dtype == FLOAT32:
+        return
+
+    def followed_by(op: str, **attrs: int) -> list[Draft]:
+        pair = replace(node, outputs=("raw", *node.outputs[1:])), Node(op, ("raw",), node.outputs[:1], attrs)
+        nodes = (new for each in graph.nodes for new in (pair if each is node else [each]))
+        return [Draft(replace(graph, nodes=tuple(nodes)), trace.case.inputs)]
+
+    cures = followed_by("Cast", to=helper.np_dtype_to_tensor_dtype(value.dtype))
+    unless = f"the result of {node.op} is cast to its own type"
+    yield Trait("", unless, cures, followed_by("Identity"), cause=TYPE_OF + node.op, is_spelling=True)

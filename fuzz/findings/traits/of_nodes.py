@@ -107,6 +107,20 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
         yield Trait("with broadcasting", "no operand is broadcast", cures, cause=BROADCAST, is_spelling=True)
 
 
+def vectors(at: NodeInCase) -> Iterator[Trait]:
+    """Many kernels expect a batch. The cures add an axis before the elements, and one after them."""
+    known = leaves(at.draft)
+    for each in at.operands[: 2 if "MatMul" in at.node.op else 1]:
+        if each.tensor in known and known[each.tensor].ndim == 1:
+            cures = [mapped(at.draft, {each.tensor: partial(_twice, axis)}) for axis in (0, 1)]
+            controls = [mapped(at.draft, {each.tensor: lambda x: x + x})]
+            yield Trait("on a 1-D tensor", f"{each.tensor} is 2-D", cures, controls, cures, "vector")
+
+
+def _twice(axis: int, array: Array) -> Array:
+    return np.stack([array, array[::-1]], axis)
+
+
 def index_types(at: NodeInCase) -> Iterator[Trait]:
     """Exporters write indices, counts and shapes as int64."""
     counts = [

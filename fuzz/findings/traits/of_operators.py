@@ -6,9 +6,11 @@ from string import ascii_lowercase
 
 import numpy as np
 
+from corpus.dtypes import is_integer
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import leaves, mapped
+from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 
 _USUAL_ACTIVATIONS = ("Sigmoid", "Tanh")
@@ -98,3 +100,13 @@ def equations(at: NodeInCase) -> Iterator[Trait]:
         if holds:
             cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
             yield Trait(f"with {words} in its equation", unless, cures, cause=words, is_spelling=True)
+
+
+def overflowing_cast(at: NodeInCase) -> Iterator[Trait]:
+    """An integer that does not fit its new type must wrap around, and a kernel may saturate it."""
+    if at.node.op != "Cast" or at.inputs[0].tensor not in leaves(at.draft):
+        return
+    old, new = at.inputs[0].values[0].array(), at.trace.values[0][at.node.outputs[0]].array()
+    if is_integer(old.dtype) and is_integer(new.dtype) and not (fits := old == new).all():
+        cures = [_with_value(at, at.inputs[0], np.where(fits, old, 1))]
+        yield Trait("on out-of-range values", "the values fit the new type", cures, cause=LARGE_VALUES)

@@ -16,7 +16,7 @@ class Trait:
     it is. A trait has a `cause` unless it is so common that two bugs of one operator may both need it.
     """
 
-    phrase: str  # for a title
+    phrase: str  # for a title; empty if it would not help there
     unless: str  # completes "It passes if"
     cures: Iterable[Draft]
     controls: Iterable[Draft] | None = None

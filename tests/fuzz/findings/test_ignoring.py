@@ -48,7 +48,7 @@ def leaky(alpha):
 
 
 def test_a_result_with_the_default_is_an_ignored_setting():
-    assert title_for(leaky(0.01)) == "LeakyRelu on negative values ignores alpha=0.5"
+    assert title_for(leaky(0.01)) == "LeakyRelu ignores alpha=0.5"
 
 
 def test_another_wrong_result_is_not():

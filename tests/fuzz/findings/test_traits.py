@@ -147,6 +147,7 @@ def node(text):
             "with the default axis",
             "no axis",
         ),
+        (node("Relu(x)"), {"x": [1, 2]}, lambda c: c.x.ndim == 1, "on a 1-D tensor", "vector"),
         (node("Exp(x)"), {"x": [1, 50]}, lambda c: c.x.max() > 30, "on large values", "large values"),
     ],
 )
@@ -214,3 +215,17 @@ def test_a_cure_counts_only_if_the_pass_at_fault_still_fires(monkeypatch, fires,
     found = replace(finding(failure=WRONG), blame="Fuse")
     try_traits(found, Faulty(lambda c: c.p[1] == 8), traced(body, {"x": np.float32([1, 2])}))
     assert found.triggers == triggers
+
+
+def test_a_result_of_the_wrong_type_is_a_cause_if_only_a_cast_cures_it():
+    trace = traced("(double[2] x) => (double[] y) { t = Exp(x) y = Add(t, x) }", {"x": np.float64([1, 2])})
+    for cures, cause in ({"Cast"}, "type of Exp"), ({"Cast", "Identity"}, ""):
+        found = finding(failure=WRONG)
+        try_traits(found, Faulty(lambda c, cures=cures: cures.isdisjoint(c.graph.operators())), trace)
+        assert (found.triggers, found.cause) == ([], cause)
+
+
+def test_a_cast_that_saturates_has_the_cause_that_very_large_values_have():
+    trace = traced("(int32[2] x) => (uint8[] y) { y = Cast<to = 2>(x) }", {"x": np.int32([-1, 2])})
+    try_traits(found := finding(failure=WRONG), Faulty(lambda c: (c.x != c.y).any()), trace)
+    assert (found.triggers, found.cause) == (["on out-of-range values"], "large values")

@@ -307,6 +307,13 @@ def test_a_detailed_error_from_one_pass_does_not_cover_the_same_words_from_elsew
             bug("QuantizeLinear", QuantizeLinear__block_size="set"),
             bug("QuantizeLinear", QuantizeLinear__block_size="1"),
         ),
+        (caused("type of Pow", "Pow -> Slice"), caused("type of Pow", "Pow -> Add", NO_SIZE)),
+        (caused("type in Lower: bool", "ArgMax", NO_SIZE), caused("type in Lower: bool", "Hardmax", NO_SIZE)),
+        (bug("Conv", NO_SIZE, "PadConv"), bug("ConvInteger", NO_SIZE, "PadConvInteger")),
+        (
+            bug("Einsum", NO_SIZE),
+            bug("Einsum", error("the size is missing", "import"), Einsum__operand="constant"),
+        ),
         (caused("large values", "Softplus"), bug("Softplus", values="huge")),
         (caused("outer axes", "Resize"), caused("outer axes", "Resize", Resize__mode="linear")),
         (
