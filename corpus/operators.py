@@ -105,10 +105,10 @@ RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf
 USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class value")
 #: The operators by which a title knows a layer that is written as several nodes. The first match counts.
 DECOMPOSITIONS = {
+    "attention": _set("MatMul Softmax"),
     "LayerNorm": _set("ReduceMean Sub Add Sqrt"),
     "RMSNorm": _set("ReduceMean Add Sqrt"),
     "GELU": _set("Erf Add Mul"),
-    "attention": _set("MatMul Softmax"),
 }
 #: Operators whose optional outputs real models seldom ask for.
 RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool Unique")

@@ -11,7 +11,7 @@ import numpy as np
 
 from corpus.graph import Graph
 from corpus.microsoft import ms
-from corpus.operators import is_quantizing
+from corpus.operators import IDLE, is_quantizing
 from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
@@ -44,8 +44,11 @@ def _control(at: NodeInCase) -> Iterator[str]:
     for body in at.node.subgraphs:
         yield from _returned(body, at.node.op == "Loop")
     # The branches of an If have no inputs, so they usually read such values.
-    if at.node.op != "If" and set(at.node.reads) - set(at.node.inputs):
-        yield "with a body that reads an outer value"
+    if at.node.op != "If" and (outer := set(at.node.reads) - set(at.node.inputs)):
+        readers = (node.op for body in at.node.subgraphs for node in body.nodes if outer & {*node.inputs})
+        # The operator may be at fault as well as its operand.
+        op = next((each for each in readers if each not in IDLE), "")
+        yield f"with a body that {f'applies {op} to' if op else 'reads'} an outer value"
 
 
 def _slice(at: NodeInCase) -> Iterator[str]:

@@ -17,7 +17,7 @@ from fuzz.programs.outline import Outline
 from reports.rendering import one_line
 from reports.wording import listed
 
-_LONGEST, _LONGEST_WITH_CAUSE = 120, 170
+_LONGEST_SUBJECT, _LONGEST, _LONGEST_WITH_CAUSE = 56, 120, 170
 # Calls that mostly just prepare an operand.
 _INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor", "jnp.array", "jnp.arange"}
 _COMPILERS = {
@@ -90,7 +90,7 @@ def _graph_subject(finding: Finding) -> str:
     ):
         return "Constant"
     is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
-    if is_whole and len(chains) <= 48 and "," not in chains:
+    if is_whole and len(chains) <= _LONGEST_SUBJECT and "," not in chains:
         return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
     left_out = ("Constant", *IDLE * bool(finding.pattern.edges))
     ops = [short(node.operator) for node in nodes if node.operator not in left_out] or [chains]

@@ -10,7 +10,7 @@ from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
 from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition
-from corpus.schema import schema
+from corpus.schema import Schema, schema
 from fuzz.findings.particulars import OUT_OF_RANGE, particular
 from fuzz.findings.severity import has_huge_values, quantizes
 from fuzz.findings.traits import LONGEST_CHAIN
@@ -156,15 +156,31 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     return words
 
 
+def _body_words(node: Node, owner: str) -> str:
+    if node.op == "Loop" and len(node.outputs) > len(node.inputs[2:]):
+        return "with a scan output"
+    inner = list(dict.fromkeys(op for body in node.subgraphs for op in body.operators() if op not in IDLE))
+    return f"with {listed(inner[:2])} in {owner} body" if inner else "with a trivial body"
+
+
+def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:
+    """The operand whose type the result should have had, if that is not the first."""
+    if finding.failure.kind != "dtype":
+        return ""
+    wanted = finding.types[finding.failure.output].dtype
+    alike = (i for i, name in enumerate(node.inputs) if name and finding.types[name].dtype == wanted)
+    return f"with {wanted} {spec.input_name(position)}" if (position := next(alike, 0)) else ""
+
+
 def example_words(finding: Finding) -> str:
     """For a failure that needs no condition: what there is to say about the node that fails."""
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
-    if node.op == "Loop" and len(node.outputs) > len(node.inputs[2:]):
-        return "with a scan output"
-    if bodies := node.subgraphs:
-        inner = list(dict.fromkeys(op for body in bodies for op in body.operators() if op not in IDLE))
-        return f"with {listed(inner[:2])} in its body" if inner else "with a trivial body"
+    # The minimizer does away with subgraphs first, so one that is left matters more than a later node.
+    if container := next((each for each in (node, *graph.nodes) if each.subgraphs), None):
+        return _body_words(container, "its" if container is node else f"the {container.op}'s")
     spec = schema(node.operator, graph.opset)
+    if spec and (source := _source_of_type(finding, node, spec)):
+        return source
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
         return f"without {missed[0]}"

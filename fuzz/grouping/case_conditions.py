@@ -98,6 +98,23 @@ class NonFiniteValues(ConditionKind):
         yield map_data(at.draft, partial(np.nan_to_num, nan=1, posinf=60000, neginf=-60000))
 
 
+def _selecting_all(at: NodeInCase) -> Draft:
+    """For a node that selects nothing from its data: a Slice gets whole axes, and a mask gets no zeros."""
+    if at.node.op != "Slice":
+        return map_data(at.draft, lambda array: np.where(array, array, np.ones_like(array)))
+    given = {each.formal: each.values[0].array() for each in at.parameters}
+    axes = given.get("axes", np.arange(given["starts"].size))
+    sizes, kept = (
+        np.array(at.trace.values[0][name].shape)[axes] for name in (at.node.inputs[0], *at.node.outputs)
+    )
+    whole = np.where(given.get("steps", 1) > 0, [0 * sizes, sizes], [sizes - 1, -sizes - 1])
+
+    def widened(bounds: Array, old: Array) -> Array:
+        return np.where(kept, old, bounds).astype(old.dtype)
+
+    return mapped(at.draft, {name: partial(widened, each) for name, each in zip(at.node.inputs[1:], whole)})
+
+
 class EmptyTensor(ConditionKind):
     name, value, shared = "shape", "empty", True
 
@@ -115,6 +132,7 @@ class EmptyTensor(ConditionKind):
         for size in (2, 1):
             grown = map_data(at.draft, partial(resize_all, {0: size}))
             yield from (grown, turn_all(grown, without_zeros))
+        yield _selecting_all(at)
 
     def words(self, condition: Condition, finding: Finding) -> str:
         feeds = (finding.case.graph.constants, *finding.case.inputs)

@@ -69,8 +69,8 @@ def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
                 for node in graph.nodes
             )
             phrase = f"with different inputs to {reader[one].op} and {reader[other].op}"
-            # With other values in one of them, it must still fail.
-            control = mapped(draft, {other: lambda x: x + np.ones((), x.dtype)})
+            # With other values in one of them, it must still fail. The two often differ by just 1.
+            control = mapped(draft, {other: lambda x: x + x + np.ones((), x.dtype)})
             cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
             yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control])
 
