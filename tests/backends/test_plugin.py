@@ -20,7 +20,8 @@ def runner(tmp_path, monkeypatch):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     install = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", "site", "./source"]
-    subprocess.run(install, cwd=tmp_path, check=True, capture_output=True)
+    # Tests edit the runner, which must not be a link into uv's cache.
+    subprocess.run([*install, "--link-mode", "copy"], cwd=tmp_path, check=True, capture_output=True)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     return tmp_path / "site" / "my_backend" / "runner.py"
 

@@ -156,6 +156,27 @@ def test_a_title_has_whole_clauses_of_an_error_or_none(message, words):
     )
 
 
+def test_a_title_names_the_operand_whose_type_the_result_should_have():
+    graph = "(int64[1] x) => (int32[1,2] y) <int64 d = {2}, int32[2] v = {0, 1}> { y = OneHot(x, d, v) }"
+    found = finding(graph, [{"x": np.int64([1])}], actual=np.int64([[0, 1]]))
+    assert title(found) == "OneHot with int32 values gives the wrong type (int64, not int32)"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("w = Abs(v)", "Abs in the Loop's body"),
+        ("w = Neg(x)", "a body that reads an outer value"),
+        ("w = Abs(x)", "a body that applies Abs to an outer value"),
+    ],
+)
+def test_a_title_describes_a_subgraph_before_a_later_node(body, words):
+    loop = f"b (int64 i, bool c, float[3] v) => (bool d, float[3] w) {{ d = Identity(c) {body} }}"
+    graph = f"""(float[3] x) => (float[3] y) <int64 n = {{2}}, float[3] k = {{1, 2, 3}}>
+        {{ t = Loop(n, "", k) <body = {loop}> y = Add(t, x) }}"""
+    assert f" with {words} fails" in title(finding(graph))
+
+
 def test_a_title_names_what_is_absent_last():
     found = finding('(float[3] x) => (float[3] y) <float m = {1}> { y = Clip(x, "", m) }')
     found.triggers = ["with no min", "with max"]

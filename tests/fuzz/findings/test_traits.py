@@ -229,3 +229,14 @@ def test_a_cast_that_saturates_has_the_cause_that_very_large_values_have():
     trace = traced("(int32[2] x) => (uint8[] y) { y = Cast<to = 2>(x) }", {"x": np.int32([-1, 2])})
     try_traits(found := finding(failure=WRONG), Faulty(lambda c: (c.x != c.y).any()), trace)
     assert (found.triggers, found.cause) == (["on out-of-range values"], "large values")
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_different_inputs_are_a_trigger_even_if_they_differ_by_one(step):
+    def fuses_wrongly(c):
+        operand, factor = (getattr(c, each.inputs[0]) for each in c.graph.nodes)
+        return (operand != factor).any()
+
+    body = "(float[] y) { t = Sigmoid(x) y = Mul(z, t) }"
+    triggers, _ = tried(body, fuses_wrongly, x=[2, 3], z=[2 + step, 3 + step])
+    assert triggers == ["with different inputs to Sigmoid and Mul"]

@@ -5,7 +5,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from findings import finding
+from real_compilers import traced
 
+from corpus.pattern import Condition
 from fuzz.grouping.conditions import KINDS, kind_for
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.strategies.generator import CaseGenerator
@@ -36,3 +38,19 @@ def test_a_kind_of_condition_holds_somewhere_and_one_of_its_edits_removes_it(kin
     edits = ((each, draft.traced()) for trace, each in examples[kind][:40] for draft in without(trace, each))
     assert any(edited and condition not in conditions_of(edited) for condition, edited in edits)
     assert kind.words(examples[kind][0][1], finding()).split()[0] in ("with", "on", "for", "at", "beside")
+
+
+@pytest.mark.parametrize(
+    ("constants", "node", "shape"),
+    [
+        ("bool[2] c = {0, 0}", "Compress<axis = 0>(x, c)", (2, 3)),
+        ("int64[2] a = {1, 2}, int64[2] b = {2, 1}", "Slice(x, a, b)", (1, 3)),
+        ("int64[1] a = {0}, int64[1] b = {2}, int64[1] s = {-1}", "Slice(x, a, b, s, s)", (2, 3)),
+    ],
+)
+def test_an_empty_result_of_operands_that_are_not_empty_can_be_removed(constants, node, shape):
+    trace = traced(
+        f"(float[2,3] x) => (float[] y) <{constants}> {{ y = {node} }}", {"x": np.ones((2, 3), "f")}
+    )
+    edits = filter(None, (each.traced() for each in without(trace, Condition("shape", "empty"))))
+    assert shape in [each.values[0]["y"].shape for each in edits]
