@@ -10,7 +10,7 @@ from corpus.finding import Finding
 from corpus.graph import Array
 from corpus.operators import IDLE
 from corpus.pattern import op_of
-from fuzz.findings.severity import is_slight, quantizes
+from fuzz.findings.severity import quantizes
 from reports.wording import gist
 
 _SYMPTOMS = {
@@ -46,18 +46,19 @@ _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?
 
 
 def fails_to_saturate(finding: Finding) -> bool:
-    """Whether every wrong element of a quantized result should be at a limit of its type."""
+    """Whether a quantized result is off by more than one step only where it should be at a limit."""
     failure = finding.failure
     if finding.is_program or failure.kind != "value" or failure.actual is None:
         return False
     expected = finding.case.expected[failure.input_set][failure.output]
-    ours = expected.value[expected.wrong_elements(failure.actual)]
-    return (
-        ours.dtype in (INT8, UINT8)
-        and bool(np.isin(ours, (-128, 127, 255)).all())
-        and quantizes(finding.case.graph)
-        and not is_slight(finding.case, failure)
-    )
+    if expected.value.dtype not in (INT8, UINT8) or not quantizes(finding.case.graph):
+        return False
+    wrong = expected.wrong_elements(failure.actual)
+    ours, theirs = (each[wrong].astype(int) for each in (expected.value, failure.actual))
+    # Zero is also an ordinary result, so it counts only if a negative number seems to have wrapped around.
+    is_limit = np.isin(ours, (-128, 127, 255)) | ((ours == 0) & (theirs > 127))
+    is_far = abs(ours - theirs) > 1
+    return bool(is_far.any() and is_limit[is_far].all())
 
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:

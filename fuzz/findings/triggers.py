@@ -43,7 +43,9 @@ def _setting(node: Node, name: str, graph: Graph) -> str:
     if name == "equation":
         return f"{name}={text}" if len(text) <= _LONGEST_EQUATION else name
     word = text.strip('"')
-    return f"{name}={word}" if 0 < len(text) <= _LONGEST_VALUE else name
+    if 0 < len(text) <= _LONGEST_VALUE:
+        return f"{name}={word}"
+    return f"non-default {name}" if name in node.attrs else name
 
 
 def _skipped(nodes: Iterable[Node], graph: Graph) -> str:

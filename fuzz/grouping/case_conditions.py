@@ -16,6 +16,7 @@ from fuzz.graphs.cut import Draft, cut, draft_of, with_leaves
 from fuzz.graphs.editing import (
     Knob,
     data_leaves,
+    leaves,
     map_data,
     map_nodes,
     mapped,
@@ -112,7 +113,8 @@ def _selecting_all(at: NodeInCase) -> Draft:
     def widened(bounds: Array, old: Array) -> Array:
         return np.where(kept, old, bounds).astype(old.dtype)
 
-    return mapped(at.draft, {name: partial(widened, each) for name, each in zip(at.node.inputs[1:], whole)})
+    editable = ((name, each) for name, each in zip(at.node.inputs[1:], whole) if name in leaves(at.draft))
+    return mapped(at.draft, {name: partial(widened, each) for name, each in editable})
 
 
 class EmptyTensor(ConditionKind):

@@ -177,6 +177,22 @@ def test_a_title_describes_a_subgraph_before_a_later_node(body, words):
     assert f" with {words} fails" in title(finding(graph))
 
 
+@pytest.mark.parametrize(
+    ("actual", "saturates"),
+    [
+        ([0, 9, 44], False),
+        ([246, 10, 255], False),
+        ([5, 10, 255], True),
+        ([0, 20, 44], True),
+        ([1, 9, 254], True),
+    ],
+)
+def test_a_title_says_that_a_result_does_not_saturate_only_if_that_is_all(actual, saturates):
+    graph = "(float[3] x) => (uint8[3] y) <float s = {1}> { y = QuantizeLinear(x, s) }"
+    found = finding(graph, [{"x": np.float32([-10, 10, 300])}], actual=np.uint8(actual))
+    assert ("does not saturate" not in title(found)) == saturates
+
+
 def test_a_title_names_what_is_absent_last():
     found = finding('(float[3] x) => (float[3] y) <float m = {1}> { y = Clip(x, "", m) }')
     found.triggers = ["with no min", "with max"]

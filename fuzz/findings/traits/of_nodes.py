@@ -99,11 +99,13 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
 
     known = leaves(at.draft)
     arrays = {each.tensor: known[each.tensor] for each in at.operands if each.tensor in known}
+    if len(arrays) < 2 or len(at.draft.feeds) > 1:
+        return
     result = next(at.trace.values[0][name] for name in at.node.outputs if name).shape
     shapes = [result[axis:] for axis in reversed(range(len(result)))]
     cures = [draft for shape in shapes for draft in expanded(partial(_or_own, shape))]
     cures += expanded(lambda array: (*result[:-2], *array.shape[-2:]))
-    if len(arrays) > 1 and len(at.draft.feeds) == 1 and cures:
+    if cures:
         yield Trait("with broadcasting", "no operand is broadcast", cures, cause=BROADCAST, is_spelling=True)
 
 
@@ -161,7 +163,7 @@ def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
     if other.tensor in known and before != after.shape:
         shapes = (other.values[0].shape[-len(before) :], before[-1:], ())
         cures = [mapped(at.draft, {other.tensor: partial(np.resize, new_shape=each)}) for each in shapes]
-        if main.tensor in known:
+        if main.tensor in known and len(at.draft.feeds) == 1:
             cures.append(mapped(at.draft, {main.tensor: partial(np.broadcast_to, shape=after.shape)}))
         grows = "rank" if len(before) < after.rank else "size"
         phrase = f"with an operand of {at.node.op} that raises the {grows}"

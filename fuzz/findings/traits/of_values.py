@@ -76,7 +76,9 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
             continue
         both = _changed(at, lambda x: x + 1, one, other)
         if (first == second.item()).any():
-            cures = [draft for step in (-1, 1) for draft in _changed(at, partial(np.add, step), other)]
+            cures = [
+                draft for step in np.array([-1, 1]) for draft in _changed(at, partial(np.add, step), other)
+            ]
             yield Trait(
                 f"with {one.formal} equal to {other.formal}",
                 "they differ",
@@ -86,7 +88,7 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
                 cause=f"equal {other.formal}",
             )
         elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
-            cures = _changed(at, partial(np.add, first.item() - second.item() + 1), other)
+            cures = _changed(at, partial(np.add, np.float64(first.item() - second.item() + 1)), other)
             phrase = f"with {one.formal} above {other.formal}"
             yield Trait(phrase, "it is below", cures, both, cause=f"low {other.formal}")
 

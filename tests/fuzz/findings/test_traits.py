@@ -194,6 +194,22 @@ def test_no_trait_raises_on_any_case():
     assert cures > 50
 
 
+def phrases(trace):
+    return [each.phrase for group in traits(trace) for each in group]
+
+
+def test_an_unsigned_threshold_of_zero_has_its_trait():
+    text = "(uint8[2] x) => (uint8[] y) <uint8 low = {0}> { y = Clip(x, low) }"
+    assert "with input equal to min" in phrases(traced(text, {"x": np.uint8([0, 1])}))
+
+
+@pytest.mark.parametrize("body", ["y = Mul(x, z)", "t = Abs(z) u = Mul(x, z) y = Add(t, u)"])
+def test_no_operand_is_expanded_if_its_size_differs_between_the_input_sets(body):
+    feeds = [{"x": np.ones((n, 1), "f"), "z": np.ones((2, 1, 2), "f")} for n in (2, 3)]
+    trace = traced(f"(float[n,1] x, float[2,1,2] z) => (float[] y) {{ {body} }}", *feeds)
+    assert "with broadcasting" not in phrases(trace)
+
+
 def test_another_opset_keeps_an_input_without_a_name():
     trace = traced('(float[2,2] x) => (float[] y) { y = Trilu(x, "") }', {"x": np.ones((2, 2), np.float32)})
     assert at_opset(draft_of(trace), 14).graph.nodes[0].inputs == ("x", "")

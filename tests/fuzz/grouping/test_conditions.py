@@ -54,3 +54,9 @@ def test_an_empty_result_of_operands_that_are_not_empty_can_be_removed(constants
     )
     edits = filter(None, (each.traced() for each in without(trace, Condition("shape", "empty"))))
     assert shape in [each.values[0]["y"].shape for each in edits]
+
+
+def test_the_bounds_of_a_slice_are_left_alone_if_they_are_computed():
+    text = "(float[2] x) => (float[] y) <int64[1] a = {1}> { b = Abs(a) y = Slice(x, b, a) }"
+    *_, edit = without(traced(text, {"x": np.ones(2, "f")}), Condition("shape", "empty"))
+    assert edit.graph.operators() == ["Abs", "Slice"]
