@@ -10,8 +10,9 @@ from corpus.microsoft import MICROSOFT
 from corpus.operators import DECOMPOSITIONS, IDLE
 from corpus.pattern import Condition
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
+from fuzz.findings.examples import example_words
 from fuzz.findings.traits import LONGEST_CHAIN
-from fuzz.findings.triggers import example_words, ignored, sole_expression, triggers
+from fuzz.findings.triggers import ignored, sole_expression, triggers
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.programs.outline import Outline
 from reports.rendering import one_line
@@ -81,6 +82,7 @@ def _graph_subject(finding: Finding) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
 
     is_read = shows_in_a_shape(finding)
+    is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
     finding = finding.identity if is_read else finding
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
     if layer := _layer(finding):
@@ -89,7 +91,6 @@ def _graph_subject(finding: Finding) -> str:
         each.name == "Constant" for each in finding.pattern.conditions
     ):
         return "Constant"
-    is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
     if is_whole and len(chains) <= _LONGEST_SUBJECT and "," not in chains:
         return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
     left_out = ("Constant", *IDLE * bool(finding.pattern.edges))

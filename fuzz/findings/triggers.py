@@ -5,47 +5,29 @@ from collections.abc import Iterable
 
 from onnx import defs
 
-from corpus.dtypes import ALL_DTYPES, LOW_BIT
+from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
-from corpus.graph import Graph, Node, TensorType
+from corpus.graph import Graph, Node
 from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, names_axes
-from corpus.pattern import Condition
-from corpus.schema import Schema, schema
+from corpus.pattern import Condition, op_of
+from corpus.schema import schema
+from fuzz.findings.examples import LONGEST_VALUE, example_words, setting_words
 from fuzz.findings.particulars import OUT_OF_RANGE, particular
-from fuzz.findings.severity import has_huge_values, quantizes
+from fuzz.findings.severity import has_huge_values
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.causes import CONSTANT_INPUTS, IGNORED, SATURATION
+from fuzz.grouping.causes import CONSTANT_INPUTS, IGNORED
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
 from fuzz.grouping.program_patterns import PHRASES
-from reports.wording import attribute, listed
+from reports.wording import listed
 
-_LONGEST_VALUE, _LONGEST_EQUATION = 24, 40
 # What a long pattern needs merely for a fusion to match it.
 _TO_MATCH = (("axes", "set"), ("operand", "constant"))
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
-
-
-def _setting(node: Node, name: str, graph: Graph) -> str:
-    """An attribute or an input, with its value if that is short and fixed."""
-    spec = schema(node.operator, graph.opset)
-    given = (
-        {spec.input_name(i): each for i, each in enumerate(node.inputs) if i in spec.parameters}
-        if spec
-        else {}
-    )
-    value = node.attrs.get(name, graph.constants.get(given.get(name, "")))
-    text = "" if value is None else attribute(name, value.tolist() if hasattr(value, "tolist") else value)
-    if name == "equation":
-        return f"{name}={text}" if len(text) <= _LONGEST_EQUATION else name
-    word = text.strip('"')
-    if 0 < len(text) <= _LONGEST_VALUE:
-        return f"{name}={word}"
-    return f"non-default {name}" if name in node.attrs else name
 
 
 def _skipped(nodes: Iterable[Node], graph: Graph) -> str:
@@ -107,10 +89,15 @@ def _joined(phrases: list[str]) -> list[str]:
     )
 
 
+def _is_long(finding: Finding) -> bool:
+    """The readers that make a failure show do not count."""
+    return sum(op_of(each) not in (*IDLE, "Shape") for each in finding.pattern.labels) > LONGEST_CHAIN
+
+
 def _owned_setting(condition: Condition, finding: Finding) -> str:
     node = next(node for node, label in labelled(finding.case.graph).items() if label == condition.label)
-    owner = f"{node.op}'s " * (len(finding.pattern.ops) > LONGEST_CHAIN)
-    return owner + _setting(node, condition.name, finding.case.graph)
+    owner = f"{node.op}'s " * _is_long(finding)
+    return owner + setting_words(node, condition.name, finding.case.graph)
 
 
 def ignored(finding: Finding) -> str:
@@ -125,7 +112,7 @@ def ignored(finding: Finding) -> str:
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
     is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
-    if len(finding.pattern.labels) > LONGEST_CHAIN and condition[:2] in _TO_MATCH:
+    if _is_long(finding) and condition[:2] in _TO_MATCH:
         return ""
     if IGNORED + condition.name == finding.cause:  # which the effect names
         return ""
@@ -158,68 +145,8 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     return words
 
 
-def _body_words(node: Node, owner: str) -> str:
-    if node.op == "Loop" and len(node.outputs) > len(node.inputs[2:]):
-        return "with a scan output"
-    inner = list(dict.fromkeys(op for body in node.subgraphs for op in body.operators() if op not in IDLE))
-    return f"with {listed(inner[:2])} in {owner} body" if inner else "with a trivial body"
-
-
-def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:
-    """The operand whose type the result should have had, if that is not the first."""
-    if finding.failure.kind != "dtype":
-        return ""
-    wanted = finding.types[finding.failure.output].dtype
-    alike = (i for i, name in enumerate(node.inputs) if name and finding.types[name].dtype == wanted)
-    return f"with {wanted} {spec.input_name(position)}" if (position := next(alike, 0)) else ""
-
-
-def example_words(finding: Finding) -> str:
-    """For a failure that needs no condition: what there is to say about the node that fails."""
-    graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
-    # The minimizer does away with subgraphs first, so one that is left matters more than a later node.
-    if container := next((each for each in (node, *graph.nodes) if each.subgraphs), None):
-        return _body_words(container, "its" if container is node else f"the {container.op}'s")
-    spec = schema(node.operator, graph.opset)
-    if spec and (source := _source_of_type(finding, node, spec)):
-        return source
-    absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
-    if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
-        return f"without {missed[0]}"
-    # An optional attribute that is left may only keep the node valid, and an error has words of its own.
-    tells = finding.gap or finding.failure.kind != "error"
-    names = [
-        name
-        for name in node.attrs
-        if spec
-        and name not in USUAL_SETTINGS
-        and (isinstance(node.attrs[name], str) or (tells and name not in spec.required))
-        and repr(node.attrs[name]) != repr(spec.defaults.get(name))
-    ]
-    if settings := [each for name in names if "=" in (each := _setting(node, name, graph))]:
-        return f"with {listed(settings[:2])}"
-    # A kernel may be wrong only for some values of a required size, or only for some shapes.
-    sizes = sorted(name for name in (spec.required if spec and tells else ()) if name.endswith("size"))
-    return " ".join([*(f"with {_setting(node, name, graph)}" for name in sizes[:1]), _operands(finding)])
-
-
-def _operands(finding: Finding) -> str:
-    arrays = leaf_arrays(finding)[: len(finding.case.graph.inputs) or None]
-    arrays = [each for each in leaf_arrays(finding) if each.dtype in LOW_BIT] or arrays
-    if quantizes(finding.case.graph) and finding.failure.kind == "value":  # the scales would say nothing
-        arrays = [each for each in arrays if each.itemsize == 1 and each.ndim] or arrays
-    if finding.cause == SATURATION and arrays:  # which no shape is to blame for
-        return f"on {arrays[0].dtype}"
-    kinds = [
-        str(TensorType.of(each))
-        for each in sorted(arrays, key=lambda each: -each.ndim)
-        if each.ndim or len(arrays) < 3
-    ]
-    return f"on {listed(list(dict.fromkeys(kinds))[:2])}" if kinds else ""
-
-
 def _keyword(name: str, finding: Finding) -> str:
-    given = re.search(rf"\b{re.escape(name)}=[\w.'-]{{1,{_LONGEST_VALUE}}}(?=[,)])", finding.case.source)
+    given = re.search(rf"\b{re.escape(name)}=[\w.'-]{{1,{LONGEST_VALUE}}}(?=[,)])", finding.case.source)
     return given[0] if given else name
 
 
@@ -261,9 +188,16 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     if finding.cause == CONSTANT_INPUTS or any("an operand of" in each for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]
     if finding.minimized:
-        phrases = [*_particulars(finding), *phrases, *_inseparable(finding)]
+        # Many bodies read an outer value, so that is named only for want of a trait.
+        guesses = [each for each in _particulars(finding) if not (finding.triggers and "outer" in each)]
+        phrases = [*guesses, *phrases, *_inseparable(finding)]
     phrases = [*finding.triggers, *phrases]
-    phrases = list(dict.fromkeys(filter(None, phrases)))
+    constants = {
+        name for each in phrases if each.startswith("with constant ") for name in re.findall(r"\w+", each)
+    }
+    phrases = [
+        each for each in dict.fromkeys(phrases) if each and each.removeprefix("with ") not in constants
+    ]
     if setting := ignored(finding):
         return [each for each in phrases if each != f"with {setting}"]
     return phrases or [example_words(finding)] * (

@@ -7,12 +7,13 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from findings import HOSTILE, X, finding, hostile_finding
+from findings import HOSTILE, X, finding, hostile_finding, parse
 from markdown_it import MarkdownIt
 
 from backends import registry
 from corpus.failure import Failure
-from corpus.pattern import Pattern
+from corpus.pattern import Condition, Pattern
+from corpus.proto import from_model
 from fuzz.findings.finishing import finish
 from fuzz.findings.reach import note_opsets
 from fuzz.findings.secrecy import withhold
@@ -191,6 +192,29 @@ def test_a_title_says_that_a_result_does_not_saturate_only_if_that_is_all(actual
     graph = "(float[3] x) => (uint8[3] y) <float s = {1}> { y = QuantizeLinear(x, s) }"
     found = finding(graph, [{"x": np.float32([-10, 10, 300])}], actual=np.uint8(actual))
     assert ("does not saturate" not in title(found)) == saturates
+
+
+def with_conditions(found, *conditions):
+    return replace(found, pattern=replace(found.pattern, conditions=frozenset(conditions)))
+
+
+def test_a_title_names_an_optional_operand_once_if_it_must_be_constant():
+    graph = "(float[3] x) => (int8[3] y) <float s = {1}, int8 z = {0}> { y = QuantizeLinear(x, s, z) }"
+    needs = (
+        Condition("y_zero_point", "set", "QuantizeLinear"),
+        Condition("operand", "constant", "QuantizeLinear"),
+    )
+    found = with_conditions(finding(graph), *needs)
+    assert title(found).startswith("QuantizeLinear with constant y_scale and y_zero_point fails")
+
+
+def test_the_readers_of_a_shape_do_not_make_a_pattern_long():
+    graph = """(float[3] x) => (int64[1] y)
+        { m = ReduceMax<axes = [0]>(x) i = Identity(m) s = Shape(i) y = Neg(s) }"""
+    found = finding(from_model(parse(graph, 17)), actual=np.int64([-3]))
+    assert title(with_conditions(found, Condition("axes", "set", "ReduceMax"))) == (
+        "ReduceMax with axes=[0] makes a following Shape give wrong values"
+    )
 
 
 def test_a_title_names_what_is_absent_last():

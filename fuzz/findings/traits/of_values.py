@@ -14,7 +14,7 @@ from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 
-_TINY, _LARGE = 1e-2, 20
+_TINY, _LARGE = 0.04, 20  # the ordinary values lie between them
 _INDICES = ("ind", "position", "labels", "target")  # how the names of such operands start
 _Change = Callable[[Array], Array]
 
@@ -32,7 +32,7 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
     sizes = np.abs(array.astype(np.float64))
     if is_float(array.dtype):
         if 0 < sizes.max() < _TINY:
-            yield "values near zero", _to_one, lambda x: x * 1.5
+            yield "values near zero", _to_one, lambda x: x / 1.5
         if (array % 1 == 0.5).any():
             yield "values halfway between two integers", lambda x: x + 0.125, lambda x: x + 2 * np.sign(x)
     if (array < 0).any():

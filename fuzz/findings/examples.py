@@ -1,0 +1,97 @@
+"""How a title describes an example: its settings, or else its subgraph or its operands."""
+
+from corpus.dtypes import LOW_BIT
+from corpus.finding import Finding
+from corpus.graph import Graph, Node, TensorType
+from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS
+from corpus.schema import Schema, schema
+from fuzz.findings.severity import quantizes
+from fuzz.graphs.queries import leaf_arrays
+from fuzz.grouping.causes import SATURATION
+from reports.wording import attribute, listed
+
+LONGEST_VALUE, _LONGEST_EQUATION = 24, 40
+
+
+def setting_words(node: Node, name: str, graph: Graph) -> str:
+    """An attribute or an input, with its value if that is short and fixed."""
+    spec = schema(node.operator, graph.opset)
+    given = (
+        {spec.input_name(i): each for i, each in enumerate(node.inputs) if i in spec.parameters}
+        if spec
+        else {}
+    )
+    value = node.attrs.get(name, graph.constants.get(given.get(name, "")))
+    text = "" if value is None else attribute(name, value.tolist() if hasattr(value, "tolist") else value)
+    if name == "equation":
+        return f"{name}={text}" if len(text) <= _LONGEST_EQUATION else name
+    word = text.strip('"')
+    if 0 < len(text) <= LONGEST_VALUE:
+        return f"{name}={word}"
+    return f"non-default {name}" if name in node.attrs else name
+
+
+def _body_words(node: Node, is_culprit: bool) -> str:
+    if is_culprit and node.op == "Loop" and len(node.outputs) > len(node.inputs[2:]):
+        return "with a scan output"
+    inner = list(dict.fromkeys(op for body in node.subgraphs for op in body.operators() if op not in IDLE))
+    if is_culprit:
+        return f"with {listed(inner[:2])} in its body" if inner else "with a trivial body"
+    return f"with {listed(inner[:2])} in the {node.op}'s body" if inner else f"with {node.op} among its nodes"
+
+
+def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:
+    """The operand whose type the result should have had, if that is not the first."""
+    if finding.failure.kind != "dtype":
+        return ""
+    wanted = finding.types[finding.failure.output].dtype
+    alike = (i for i, name in enumerate(node.inputs) if name and finding.types[name].dtype == wanted)
+    return f"with {wanted} {spec.input_name(position)}" if (position := next(alike, 0)) else ""
+
+
+def example_words(finding: Finding) -> str:
+    """For a failure that needs no condition: what there is to say about the node that fails."""
+    graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
+    # The minimizer does away with subgraphs first, so one that is left matters more than a later node.
+    if container := next((each for each in (node, *graph.nodes) if each.subgraphs), None):
+        return _body_words(container, container is node)
+    spec = schema(node.operator, graph.opset)
+    if spec and (source := _source_of_type(finding, node, spec)):
+        return source
+    absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
+    if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
+        return f"without {missed[0]}"
+    # An optional attribute that is left may only keep the node valid, and an error has words of its own.
+    tells = finding.gap or finding.failure.kind != "error"
+    names = [
+        name
+        for name in node.attrs
+        if spec
+        and name not in USUAL_SETTINGS
+        and (
+            isinstance(node.attrs[name], str)
+            or name in TYPE_ATTRIBUTES
+            or (tells and name not in spec.required)
+        )
+        and repr(node.attrs[name]) != repr(spec.defaults.get(name))
+    ]
+    if settings := [each for name in names if "=" in (each := setting_words(node, name, graph))]:
+        return f"with {listed(settings[:2])}"
+    # A kernel may be wrong only for some values of a required size, or only for some shapes.
+    sizes = sorted(name for name in (spec.required if spec and tells else ()) if name.endswith("size"))
+    return " ".join([*(f"with {setting_words(node, name, graph)}" for name in sizes[:1]), _operands(finding)])
+
+
+def _operands(finding: Finding) -> str:
+    arrays = leaf_arrays(finding)[: len(finding.case.graph.inputs) or None]
+    arrays = [each for each in leaf_arrays(finding) if each.dtype in LOW_BIT] or arrays
+    if quantizes(finding.case.graph) and finding.failure.kind == "value":  # the scales would say nothing
+        arrays = [each for each in arrays if each.itemsize == 1 and each.ndim] or arrays
+    if finding.cause == SATURATION and arrays:  # which no shape is to blame for
+        return f"on {arrays[0].dtype}"
+    kinds = [
+        str(TensorType.of(each))
+        for each in sorted(arrays, key=lambda each: -each.ndim)
+        if each.ndim or len(arrays) < 3
+    ]
+    return f"on {listed(list(dict.fromkeys(kinds))[:2])}" if kinds else ""
