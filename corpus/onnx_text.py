@@ -12,7 +12,8 @@ def _wrapped(line: str) -> str:
     """A line breaks only before a declaration or an attribute."""
     lines = [""]
     for piece in re.split(r"(?:(?<=,)|(?<=\))) (?=[a-z]\w*(?:\[| \w| =)|=>)", line):
-        if len(lines[-1] + piece) > 100 and lines[-1]:
+        is_in_outputs = re.fullmatch(r'[\w", ]*', lines[-1])
+        if len(lines[-1] + piece) > 100 and not is_in_outputs:
             lines.append("     ")
         lines[-1] += f" {piece}" if lines[-1] else piece
     return "\n".join(lines)

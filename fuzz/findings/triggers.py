@@ -18,7 +18,7 @@ from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.causes import CONSTANT_INPUTS, IGNORED
+from fuzz.grouping.causes import CONSTANT_INPUTS, IGNORED, READS_UNNAMED
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
@@ -162,11 +162,11 @@ def sole_expression(finding: Finding) -> str:
 
 
 def _inseparable(finding: Finding) -> list[str]:
-    """The optional operands of a lone node that cannot go one by one, such as an Attention's past."""
+    """The optional operands of the first node that cannot go one by one, such as an Attention's past."""
     form, named = finding.identity, {each.name for each in finding.identity.pattern.conditions}
     (node, *more), opset = working_nodes(form.case.graph), form.case.graph.opset
     spec = schema(node.operator, opset)
-    if more or node.subgraphs or not spec or "operand" in named:
+    if len(more) > 1 or node.subgraphs or not spec or "operand" in named:
         return []
     given = (i for i in sorted(spec.optional - spec.parameters) if any(node.inputs[i : i + 1]))
     names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS}]
@@ -181,15 +181,21 @@ def _is_said(name: str, finding: Finding) -> bool:
     return any(name in each.split() for each in finding.triggers)
 
 
+def _is_outdone(guess: str, finding: Finding) -> bool:
+    """By a trait of the same operand. Many bodies read an outer value, so any trait says more than that."""
+    return _is_said(guess.split()[-1], finding) or bool(finding.triggers and "outer" in guess)
+
+
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
         return phrases
     if finding.cause == CONSTANT_INPUTS or any("an operand of" in each for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]
+    if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
+        return finding.triggers
     if finding.minimized:
-        # Many bodies read an outer value, so that is named only for want of a trait.
-        guesses = [each for each in _particulars(finding) if not (finding.triggers and "outer" in each)]
+        guesses = [each for each in _particulars(finding) if not _is_outdone(each, finding)]
         phrases = [*guesses, *phrases, *_inseparable(finding)]
     phrases = [*finding.triggers, *phrases]
     constants = {

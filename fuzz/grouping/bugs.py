@@ -17,6 +17,7 @@ from corpus.program import PYTORCH
 from fuzz.grouping.causes import (
     IGNORED,
     LARGE_VALUES,
+    OF_ANY_FORM,
     OF_ANY_OPERATOR,
     OF_ANY_READER,
     SATURATION,
@@ -115,6 +116,8 @@ class Bug(Clues):
             return self._firm <= other._firm
         if self._pass != other._pass or (self.names_cause and not other.names_cause):
             return False
+        if not shared.isdisjoint(OF_ANY_FORM):
+            return True
         if self._families != other._families:
             return any(self._is_in_shared_code(cause, other) for cause in shared)
         if shared or self.id == other.cause:

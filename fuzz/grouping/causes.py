@@ -10,11 +10,15 @@ would have, so that two errors which turn into the same wrong result are one bug
 
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"
 LARGE_VALUES, SATURATION = "large values", "saturation"
+DIFFERENT_INPUTS, READS_UNNAMED = "different inputs", "reads an unnamed output"
 #: How some causes start. The rest names the setting that is ignored, the operator whose result has the wrong
 #: type, or the pass that trips on a type.
 IGNORED, TYPE_OF, TYPE_IN = "ignored ", "type of ", "type in "
 #: The causes, or their starts, that lie in code which all operators share.
 OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN)
+#: The causes that lie in how a compiler connects nodes, so that the operators and their settings only decide
+#: what the failure looks like.
+OF_ANY_FORM = (DIFFERENT_INPUTS, READS_UNNAMED)
 #: The starts of the causes that lie in what makes a tensor, so that each reader fails in its own way.
 OF_ANY_READER = (TYPE_OF, "value_")
 #: The features of a model file that are causes by themselves, since the minimizer has tried another spelling.

@@ -15,7 +15,7 @@ from corpus.python_source import literal
 _REFUSALS = (
     r"(?i:not (yet |currently )?(supported|implemented)|unsupported|only supports?|supports .* only)",
     r"(?i:only .* supported|supports only)|the only solution for now|Unknown reduction",
-    r"Resize: (sizes must be NC|\w+ must have 4)",
+    r"Resize: (sizes must be NC|\w+ must have 4)|Tensor \w must be n-dimensional",
     # Most layers state what they take as an assertion that names a type, a rank, a length or a batch size.
     # One that counts a layer's operands, or compares two shapes, calls a valid model malformed.
     r"== CV_(\d+B?[FSU]|Bool)\b|func != nullptr|!tab\[\d\]\.empty|isScalarShift",

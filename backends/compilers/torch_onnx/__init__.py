@@ -19,6 +19,7 @@ _EXPORTERS = (
     r"Unsupported: ONNX export of|ONNX export does NOT support|because it is not constant",
     r"No ONNX function found for",
     r"NotImplementedError",
+    r"^AssertionError: .*([Nn]ot implemented for|only works on|only .* supported)",
 )
 # The fuzzer evaluates `onnx_model` on its own reference. Only a repro calls `compiled`.
 _SOURCE = f"""import onnx.reference

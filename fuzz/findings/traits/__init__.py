@@ -22,10 +22,11 @@ LONGEST_CHAIN = 3  # nodes; a longer pattern is taken for a fusion
 def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Trait]]:
     """In groups. One trait of a group is enough, since the others would say the same in other words."""
     nodes = [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
+    yield of_graphs.unnamed_read(trace)
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
     yield chain(*map(of_nodes.run_time_operands, nodes))
     if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
-        yield of_graphs.unrelated_inputs(trace)
+        yield chain(of_graphs.unrelated_inputs(trace), of_graphs.unrelated_numerator(trace))
     if len(nodes) == 2:
         yield of_graphs.mistyped_intermediate(trace)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
@@ -42,6 +43,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     if len(nodes) == 1:
         (at,) = nodes
         yield from (
+            of_nodes.repeated_operands(at),
             of_nodes.defaults(at),
             of_nodes.left_out(at),
             of_nodes.empty_parameters(at),

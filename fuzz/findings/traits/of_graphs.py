@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 from onnx import helper
 
 from corpus.dtypes import FLOAT32
 from corpus.graph import Node
-from corpus.operators import BROADCASTING
+from corpus.operators import BROADCASTING, IDLE
+from corpus.pattern import Condition
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, draft_of
-from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all
+from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all, with_node
 from fuzz.graphs.queries import working_nodes
-from fuzz.grouping.causes import CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_OF
+from fuzz.grouping.causes import CONSTANT_INPUTS, DIFFERENT_INPUTS, READS_UNNAMED, SHARED_OUTPUT, TYPE_OF
+from fuzz.grouping.patterns import without
 from oracles.evaluate import Trace
 from oracles.value import is_internal
+
+_UNNAMED_OUTPUT = Condition("graph", "unnamed output")
 
 
 def constant_inputs(trace: Trace) -> Iterator[Trait]:
@@ -24,7 +28,9 @@ def constant_inputs(trace: Trace) -> Iterator[Trait]:
     if not trace.graph.inputs and (first := list(data_leaves(draft))[:1]):
         cures = [as_inputs(draft, first)]
         unless = "not all inputs are constants"
-        yield Trait("with only constant inputs", unless, cures, cause=CONSTANT_INPUTS, is_spelling=True)
+        # A constant that is only passed on may be misread in many ways, which need not have one cause.
+        cause = CONSTANT_INPUTS * (trace.graph.operators() != ["Identity"])
+        yield Trait("with only constant inputs", unless, cures, cause=cause, is_spelling=True)
 
 
 def shared_output(trace: Trace) -> Iterator[Trait]:
@@ -34,6 +40,17 @@ def shared_output(trace: Trace) -> Iterator[Trait]:
         cures = [Draft(replace(graph, outputs=ends), trace.case.inputs)]
         phrase = "with an intermediate that is also an output"
         yield Trait(phrase, "no intermediate is an output", cures, cause=SHARED_OUTPUT, is_spelling=True)
+
+
+def unnamed_read(trace: Trace) -> Iterator[Trait]:
+    """An importer may take an output named "" for the tensor that another node's absent input stands for."""
+    for writer, other in permutations(working_nodes(trace.graph), 2):
+        is_apart = {*writer.outputs}.isdisjoint(other.reads) and {*other.outputs}.isdisjoint(writer.reads)
+        if "" in writer.outputs and ("" in other.inputs or (is_apart and other.op not in IDLE)):
+            phrase = 'with an output named ""' + ' and an input named ""' * ("" in other.inputs)
+            cures = list(without(trace, _UNNAMED_OUTPUT))
+            yield Trait(phrase, "every output has a name", cures, cause=READS_UNNAMED, is_spelling=True)
+            return
 
 
 def run_time_scalars(trace: Trace) -> Iterator[Trait]:
@@ -72,7 +89,21 @@ def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
             # With other values in one of them, it must still fail. The two often differ by just 1.
             control = mapped(draft, {other: lambda x: x + x + np.ones((), x.dtype)})
             cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
-            yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control])
+            yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control], cause=DIFFERENT_INPUTS)
+
+
+def unrelated_numerator(trace: Trace) -> Iterator[Trait]:
+    """A fusion for x / norm(x) may also match y / norm(x)."""
+    draft, graph, scope = draft_of(trace), trace.graph, trace.values[0]
+    for node in (each for each in graph.nodes if each.op == "Div" and each.inputs[0] in graph.inputs):
+        given, divisor = node.inputs
+        earlier = graph.ancestors([divisor])
+        sources = [name for each in reversed(graph.nodes) if each in earlier for name in each.outputs[:1]]
+        alike = [name for name in sources if name != divisor and scope[name].shape == scope[given].shape]
+        if alike and not any(given in each.inputs for each in earlier):
+            cures = [with_node(draft, node, replace(node, inputs=(name, divisor))) for name in alike]
+            unless = "the numerator is the tensor that the divisor is computed from"
+            yield Trait("with an unrelated numerator", unless, cures, cause=DIFFERENT_INPUTS)
 
 
 def mistyped_intermediate(trace: Trace) -> Iterator[Trait]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -24,6 +25,19 @@ def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
             cures = [as_constants(at.draft, [each.tensor])]
             phrase, unless = f"with non-constant {each.formal}", f"{each.formal} is a constant"
             yield Trait(phrase, unless, cures, cause=f"run-time {each.formal}")
+
+
+def repeated_operands(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel may write to one operand, and then read it as another."""
+    known = leaves(at.draft)
+    for one, other in combinations(at.operands, 2):
+        if one.tensor == other.tensor and one.tensor in known and one.formal != other.formal:
+            names, copy = list(at.node.inputs), f"{other.formal}_copy"
+            names[other.position] = copy
+            values = {copy: [each.array() for each in other.values]}
+            cure = with_leaves(at.edited(inputs=tuple(names)), values, [copy] * (one.tensor in at.constants))
+            phrase = f"with one tensor as both {one.formal} and {other.formal}"
+            yield Trait(phrase, f"{other.formal} is a copy of {one.formal}", [cure], is_spelling=True)
 
 
 def defaults(at: NodeInCase) -> Iterator[Trait]:
@@ -131,15 +145,17 @@ def index_types(at: NodeInCase) -> Iterator[Trait]:
         if (each.position in at.spec.parameters or each.formal == "indices")
         and each.tensor in leaves(at.draft)
         and each.values[0].dtype != INT64
-        and not (each.values[0].data % 1).any()
         and INT64 in at.spec.input_types[min(each.position, len(at.spec.input_types) - 1)]
     ]
     # Each by itself, and then all at once, since some must have one type.
     for group in [*([each] for each in counts), *[counts] * (len(counts) > 1)]:
         cures = [mapped(at.draft, {each.tensor: partial(np.asarray, dtype=INT64) for each in group})]
         dtype, names = group[0].values[0].dtype, listed([each.formal for each in group])
-        unless = f"int64 is the type of {names}"
-        yield Trait(f"with {dtype} {names}", unless, cures, cause=f"{dtype} indices", is_spelling=True)
+        # The cure also drops any fraction, which must not be what helps.
+        fractions = [each.tensor for each in group if (each.values[0].data % 1).any()]
+        controls = [mapped(at.draft, dict.fromkeys(fractions, np.trunc))] if fractions else None
+        phrase, unless = f"with {dtype} {names}", f"int64 is the type of {names}"
+        yield Trait(phrase, unless, cures, controls, cause=f"{dtype} indices", is_spelling=True)
 
 
 def swapped_operands(at: NodeInCase) -> Iterator[Trait]:

@@ -43,6 +43,7 @@ def test_a_limit_is_a_gap_that_names_its_cause(opencv, text, dtype, words):
     [
         ("Assertion failed: kernel_shape.size() == 2", True),
         ("Assertion failed: scale.dims <= 1", True),
+        ("DNN/Gemm: Tensor A must be n-dimensional (n >= 2)", True),
         ("Assertion failed: axis >= -dims && axis <= dims", False),
         ("Assertion failed: activations.size() == 3", True),
         ("Assertion failed: input.size[0] == 1", True),

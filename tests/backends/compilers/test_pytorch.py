@@ -1,4 +1,5 @@
 import ast
+import re
 import zipfile
 from collections import Counter
 from contextlib import ExitStack
@@ -323,3 +324,15 @@ def test_a_fault_of_the_decompositions_is_not_blamed_on_what_follows_them(judge,
         { y = AffineGrid(x, size) }"""
     case = real_compilers.traced(text, {"x": floats(1, 3, 4)}, opset=20)
     assert judge(name)(case, list(judge(name).target.configs)[:1]).status != "failed"
+
+
+@pytest.mark.parametrize(
+    ("words", "is_limit"),
+    [
+        ("unique_consecutive not implemented for other type than int32, int64", True),
+        ("only 4D query, key, and value are supported", True),
+        ("the ranks differ", False),
+    ],
+)
+def test_a_limit_that_the_onnx_exporter_asserts_is_a_refusal(words, is_limit):
+    assert bool(re.search(find("torch-onnx").refusals, f"AssertionError: {words}")) == is_limit

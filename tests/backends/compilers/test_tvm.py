@@ -27,6 +27,12 @@ def test_a_missing_operator_is_refused_at_import(tvm):
     assert (result.status, result.failure.stage) == ("unsupported", "import")
 
 
+@pytest.mark.parametrize("axis", ["Identity", "Abs"])
+def test_an_axis_that_is_not_constant_is_refused_however_it_is_computed(tvm, axis):
+    text = f"(float[2,2] x, int64 k) => (float[2,2] y) {{ a = {axis}(k) y = CumSum(x, a) }}"
+    assert verdict(tvm, text, {**X, "k": np.array(1)}).status in ("unsupported", "passed")
+
+
 @pytest.mark.parametrize("fuse", [False, True])
 def test_only_one_configuration_fuses(tvm, fuse):
     files = tvm.tool("ir", program(CHAIN), [X], {"fuse": fuse})

@@ -124,7 +124,21 @@ def node(text):
             {"x": [1, 2], "z": [3, 4]},
             lambda c: "x" not in c.node.inputs,
             "with different inputs to Sigmoid and Mul",
-            "",
+            "different inputs",
+        ),
+        (
+            "(float[] y) { e = Exp(x) s = ReduceSum(e) y = Div(z, s) }",
+            {"x": [1, 2], "z": [3, 4]},
+            lambda c: "e" not in c.node.inputs,
+            "with an unrelated numerator",
+            "different inputs",
+        ),
+        (
+            '(float[] y) { a, "" = Dropout(x) y = Clip(a, "", z) }',
+            {"x": [1, 2], "z": 3},
+            lambda c: "" in c.graph.nodes[0].outputs,
+            'with an output named "" and an input named ""',
+            "reads an unnamed output",
         ),
         (
             node('Resize(x, "", s)'),
@@ -256,3 +270,31 @@ def test_different_inputs_are_a_trigger_even_if_they_differ_by_one(step):
     body = "(float[] y) { t = Sigmoid(x) y = Mul(z, t) }"
     triggers, _ = tried(body, fuses_wrongly, x=[2, 3], z=[2 + step, 3 + step])
     assert triggers == ["with different inputs to Sigmoid and Mul"]
+
+
+def test_one_tensor_in_two_places_is_a_trigger_only_if_a_copy_passes():
+    phrase = "with one tensor as both A and B"
+    assert tried(node("Sub(x, x)"), lambda c: len({*c.node.inputs}) == 1, x=[1, 2]) == ([phrase], "")
+    assert tried(node("Sub(x, x)"), lambda c: True, x=[1, 2]) == ([], "")
+
+
+@pytest.mark.parametrize("is_fraction_needed", [False, True])
+def test_the_type_of_a_count_is_no_trigger_if_only_its_fraction_matters(is_fraction_needed):
+    def fails(c):
+        return c.d % 1 if is_fraction_needed else c.graph.inputs["d"].dtype == np.float32
+
+    triggers, _ = tried(node("OneHot(x, d, v)"), fails, x=[1], d=3.5, v=[0, 1])
+    assert ("with float32 depth" in triggers) != is_fraction_needed
+
+
+def test_a_constant_that_is_only_passed_on_has_no_cause():
+    for op, cause in ("Identity", ""), ("Abs", "constant inputs"):
+        body = f"(float[] y) <float[2] c = {{1, 2}}> {{ y = {op}(c) }}"
+        assert tried(body, lambda c: not c.graph.inputs) == (["with only constant inputs"], cause)
+
+
+@pytest.mark.parametrize(("operand", "cause"), [("z", "reads an unnamed output"), ("a", "")])
+def test_an_unnamed_output_is_a_shared_cause_only_if_it_reaches_a_node_in_no_other_way(operand, cause):
+    body = f'(float[] a, float[] y) {{ a, "" = Dropout(x) y = Abs({operand}) }}'
+    found = tried(body, lambda c: "" in c.graph.nodes[0].outputs, x=[1, 2], z=[3])
+    assert found[1] == cause

@@ -248,6 +248,14 @@ def test_one_error_is_one_bug_in_any_operator_only_if_shared_code_is_its_cause(c
     assert first.covers(second) == same
 
 
+@pytest.mark.parametrize("cause", ["different inputs", "reads an unnamed output"])
+def test_a_fault_in_how_nodes_are_connected_is_one_bug_unless_passes_tell_it_apart(cause):
+    first, second = caused(cause, "Sigmoid -> Mul", dtype="float16"), caused(cause, "ReduceL2 -> Div")
+    raised = caused(cause, "ReduceL2 -> Div", NO_SIZE)
+    assert first.covers(second) and first.covers(raised) and not raised.covers(first)
+    assert not replace(first, blame="Swish").covers(replace(second, blame="Normalize"))
+
+
 def test_the_errors_of_one_operator_on_an_empty_tensor_are_one_bug_and_its_crash_is_another():
     first, second, third = (
         bug("Pad", each, shape="empty") for each in (NO_SIZE, error("no"), crash("SIGFPE"))
