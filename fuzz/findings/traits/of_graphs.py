@@ -16,6 +16,7 @@ from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all, with_node
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import CONSTANT_INPUTS, DIFFERENT_INPUTS, READS_UNNAMED, SHARED_OUTPUT, TYPE_OF
+from fuzz.grouping.conditions import nodes_in
 from fuzz.grouping.patterns import without
 from oracles.evaluate import Trace
 from oracles.value import is_internal
@@ -44,7 +45,7 @@ def shared_output(trace: Trace) -> Iterator[Trait]:
 
 def unnamed_read(trace: Trace) -> Iterator[Trait]:
     """An importer may take an output named "" for the tensor that another node's absent input stands for."""
-    for writer, other in permutations(working_nodes(trace.graph), 2):
+    for writer, other in permutations(nodes_in(trace), 2):
         is_apart = {*writer.outputs}.isdisjoint(other.reads) and {*other.outputs}.isdisjoint(writer.reads)
         if "" in writer.outputs and ("" in other.inputs or (is_apart and other.op not in IDLE)):
             phrase = 'with an output named ""' + ' and an input named ""' * ("" in other.inputs)
@@ -98,8 +99,9 @@ def unrelated_numerator(trace: Trace) -> Iterator[Trait]:
     for node in (each for each in graph.nodes if each.op == "Div" and each.inputs[0] in graph.inputs):
         given, divisor = node.inputs
         earlier = graph.ancestors([divisor])
-        sources = [name for each in reversed(graph.nodes) if each in earlier for name in each.outputs[:1]]
-        alike = [name for name in sources if name != divisor and scope[name].shape == scope[given].shape]
+        reduced = [each.inputs[0] for each in earlier if each.op.startswith("Reduce")]
+        sources = (each.outputs[0] for each in reversed(graph.nodes) if each in graph.ancestors(reduced))
+        alike = [name for name in sources if name and scope[name].shape == scope[given].shape]
         if alike and not any(given in each.inputs for each in earlier):
             cures = [with_node(draft, node, replace(node, inputs=(name, divisor))) for name in alike]
             unless = "the numerator is the tensor that the divisor is computed from"
