@@ -37,7 +37,7 @@ _REFUSALS = (
     r"must be evenly divisible by 'num_splits'|Scalar value can't be derived from a node",
     r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
     r"MatMulNBits limitation|must be a multiple of block_size|'quantize_axis' must (differ|be the last)",
-    r"Rank of If condition input must be",
+    r"Rank of If condition input must be|Col2Im '\w+' attribute must have size",
     r"must be a constant|(must have|requires) (a )?static|"
     r"Rank of the input data tensor has to be known",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",

@@ -25,12 +25,15 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     yield of_graphs.unnamed_read(trace)
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
     yield chain(*map(of_nodes.run_time_operands, nodes))
-    if len(nodes) > 1 and not any(is_quantizing(at.node.op) for at in nodes):
+    quantizes = any(is_quantizing(at.node.op) for at in nodes)
+    # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
+    is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
+    if len(nodes) == 2 and has_wrong_values and not is_extreme and not quantizes:
+        yield of_values.values(nodes[-1])
+    if len(nodes) > 1 and not quantizes:
         yield chain(of_graphs.unrelated_inputs(trace), of_graphs.unrelated_numerator(trace))
     if len(nodes) == 2:
         yield of_graphs.mistyped_intermediate(trace)
-    # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
-    is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
     # A short chain may be right by luck on the few values that a smaller operand leaves.
     if len(nodes) > (LONGEST_CHAIN if has_wrong_values else 1) and not is_extreme:
         yield chain(*map(of_nodes.enlarging_operand, reversed(nodes)))
@@ -52,7 +55,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
             of_operators.equations(at),
         )
         # With given scales, any edit of a value changes what is rounded.
-        if not is_extreme and (not is_quantizing(at.node.op) or len(at.inputs) == 1):
+        if not is_extreme and (not quantizes or len(at.inputs) == 1):
             yield chain(
                 of_nodes.broadcasts(at),
                 of_values.thresholds(at),

@@ -12,7 +12,7 @@ from corpus.graph import Node
 from corpus.operators import BROADCASTING, IDLE
 from corpus.pattern import Condition
 from fuzz.findings.traits.trait import Trait
-from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.cut import Draft, draft_of, with_leaves
 from fuzz.graphs.editing import as_constants, as_inputs, data_leaves, knobs, mapped, turn_all, with_node
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import CONSTANT_INPUTS, DIFFERENT_INPUTS, READS_UNNAMED, SHARED_OUTPUT, TYPE_OF
@@ -87,8 +87,9 @@ def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
                 for node in graph.nodes
             )
             phrase = f"with different inputs to {reader[one].op} and {reader[other].op}"
-            # With other values in one of them, it must still fail. The two often differ by just 1.
-            control = mapped(draft, {other: lambda x: x + x + np.ones((), x.dtype)})
+            # The cure also changes values. So with nearly its values in two tensors, it must still fail.
+            nearly = [np.asarray(feed[one] + np.ones((), feed[one].dtype)) for feed in draft.feeds]
+            control = with_leaves(draft, {other: nearly}, ())
             cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
             yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control], cause=DIFFERENT_INPUTS)
 
@@ -104,8 +105,9 @@ def unrelated_numerator(trace: Trace) -> Iterator[Trait]:
         alike = [name for name in sources if name and scope[name].shape == scope[given].shape]
         if alike and not any(given in each.inputs for each in earlier):
             cures = [with_node(draft, node, replace(node, inputs=(name, divisor))) for name in alike]
+            controls = [mapped(draft, {given: np.ones_like})]
             unless = "the numerator is the tensor that the divisor is computed from"
-            yield Trait("with an unrelated numerator", unless, cures, cause=DIFFERENT_INPUTS)
+            yield Trait("with an unrelated numerator", unless, cures, controls, cause=DIFFERENT_INPUTS)
 
 
 def mistyped_intermediate(trace: Trace) -> Iterator[Trait]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 
@@ -29,15 +28,15 @@ def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
 
 def repeated_operands(at: NodeInCase) -> Iterator[Trait]:
     """A kernel may write to one operand, and then read it as another."""
-    known = leaves(at.draft)
-    for one, other in combinations(at.operands, 2):
-        if one.tensor == other.tensor and one.tensor in known and one.formal != other.formal:
-            names, copy = list(at.node.inputs), f"{other.formal}_copy"
-            names[other.position] = copy
-            values = {copy: [each.array() for each in other.values]}
-            cure = with_leaves(at.edited(inputs=tuple(names)), values, [copy] * (one.tensor in at.constants))
-            phrase = f"with one tensor as both {one.formal} and {other.formal}"
-            yield Trait(phrase, f"{other.formal} is a copy of {one.formal}", [cure], is_spelling=True)
+    for tensor in leaves(at.draft):
+        uses = [each for each in at.operands if each.tensor == tensor]
+        if len(formals := list(dict.fromkeys(each.formal for each in uses))) > 1:
+            copies = {each.position: f"{tensor}_copy{each.position}" for each in uses[1:]}
+            draft = at.edited(inputs=tuple(copies.get(i, name) for i, name in enumerate(at.node.inputs)))
+            values = {name: [each.array() for each in uses[0].values] for name in copies.values()}
+            cure = with_leaves(draft, values, values if tensor in at.constants else ())
+            phrase = f"with one tensor as {'both ' * (len(formals) == 2)}{listed(formals)}"
+            yield Trait(phrase, f"each use of {tensor} gets a copy of its own", [cure], is_spelling=True)
 
 
 def defaults(at: NodeInCase) -> Iterator[Trait]:

@@ -65,7 +65,11 @@ def test_an_omitted_input_that_the_front_end_trips_over_is_no_refusal(openvino):
 
 @pytest.mark.parametrize(
     "words",
-    ["'quantize_axis' must be the last dimension", "Rank of If condition input must be equal to 0 or 1"],
+    [
+        "'quantize_axis' must be the last dimension",
+        "Rank of If condition input must be equal to 0 or 1",
+        "Col2Im 'strides' attribute must have size [2]. Got: 3",
+    ],
 )
 def test_a_limit_in_other_words_is_a_refusal(openvino, words):
     assert openvino.refuses(Failure("error", "import", words))

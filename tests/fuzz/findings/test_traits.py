@@ -298,3 +298,19 @@ def test_an_unnamed_output_is_a_shared_cause_only_if_it_reaches_a_node_in_no_oth
     body = f'(float[] a, float[] y) {{ a, "" = Dropout(x) y = Abs({operand}) }}'
     found = tried(body, lambda c: "" in c.graph.nodes[0].outputs, x=[1, 2], z=[3])
     assert found[1] == cause
+
+
+def test_different_inputs_are_no_trigger_if_only_the_values_of_one_matter():
+    def fails(c):
+        return any(name in c.graph.inputs and getattr(c, name).min() < 0 for name in ("x", "z"))
+
+    body = "(float[] y) { t = Sigmoid(x) y = Mul(z, t) }"
+    for x, z in ([2, 3], [-8, 3]), ([-8, 3], [2, 3]):
+        assert tried(body, fails, x=x, z=z)[1] == ""
+
+
+def test_the_values_that_the_second_of_two_nodes_reads_may_be_a_trigger():
+    body = "(float[] y) { t = Sigmoid(x) y = Pow(t, z) }"
+    assert tried(body, lambda c: getattr(c, "z", c.x).min() < 0, x=[2, 3], z=[-8, 3])[0] == [
+        "with negative values in Y"
+    ]
