@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -204,9 +205,8 @@ class ProgramJudge:
         try:
             graph = from_model(model)
             feeds = (dict(zip(graph.inputs, inputs[index * count :])) for index in range(calls))
-            outputs, are_open = zip(*(self.evaluator(graph, feed) for feed in feeds))
-            if reason := invalidity(model):  # last, since the checker may object to what the spec leaves open
-                raise Invalid(reason)
+            with _checked_last(model):
+                outputs, are_open = zip(*(self.evaluator(graph, feed) for feed in feeds))
         except Invalid as error:
             return Reply({"failure": {"kind": "invalid-model", "stage": "run", "message": str(error)}})
         except (NoVerdict, UserError) as error:
@@ -216,6 +216,21 @@ class ProgramJudge:
         return (
             Reply({"open": "the ONNX spec leaves a result of the exported model open"}) if excused else reply
         )
+
+
+@contextmanager
+def _checked_last(model: onnx.ModelProto) -> Iterator[None]:
+    """The checker may object to what the spec leaves open, so the reference comes first.
+
+    The reference takes a schema's types for granted, though, and may trip over a model that breaks them.
+    """
+    try:
+        yield
+    except (TypeError, AttributeError, KeyError):
+        if not invalidity(model):
+            raise
+    if reason := invalidity(model):
+        raise Invalid(reason)
 
 
 def _node_by_node(graph: Graph, feed: Feed) -> tuple[list[Array], bool]:

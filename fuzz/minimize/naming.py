@@ -8,6 +8,8 @@ from corpus.schema import schema
 from fuzz.graphs.cut import Draft, draft_of
 from oracles.evaluate import Trace
 
+_TRIPLE = ("x", "x_scale", "x_zero_point")  # the spec calls them all "inputs"
+
 
 def tidy(trace: Trace) -> Draft:
     """Plain names: x for inputs, y for outputs, and the spec's own names for parameters and constants."""
@@ -17,8 +19,12 @@ def tidy(trace: Trace) -> Draft:
         spec = schema(node.operator, graph.opset)
         for index, name in enumerate(node.inputs):
             special = spec and (name in graph.constants or index in spec.parameters or len(spec.inputs) > 2)
-            if spec and index and special and name in (*graph.inputs, *graph.constants):
-                wanted.setdefault(name, spec.input_name(index).lower())
+            is_data = not index and node.op != "QLinearConcat"
+            if spec and not is_data and special and name in (*graph.inputs, *graph.constants):
+                is_triple = node.op == "QLinearConcat" and index > 1
+                wanted.setdefault(
+                    name, _TRIPLE[(index - 2) % 3] if is_triple else spec.input_name(index).lower()
+                )
     wanted |= dict.fromkeys(graph.outputs, "y")
     names: dict[str, str] = {}
 

@@ -179,8 +179,9 @@ def _counting(array: Array) -> Array:
 
 
 def _rounded(digits: int, array: Array) -> Array:
+    """To add 0 turns a negative zero into a plain one."""
     return (
-        np.where(np.abs(array) < HUGE / 100, np.round(array, digits), array)
+        np.where(np.abs(array) < HUGE / 100, np.round(array, digits) + 0, array)
         if is_float(array.dtype)
         else array
     )
@@ -220,5 +221,7 @@ def awkwardness(array: Array) -> int:
     with np.errstate(all="ignore"):
         tenths = np.abs(data * 10 - np.rint(data * 10)) < 1e-2
         return int(
-            np.sum(1 * (data < 0) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100))
+            np.sum(
+                1 * np.signbit(data) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100)
+            )
         )

@@ -1,0 +1,34 @@
+"""A minimized case has names and numbers that a person would write."""
+
+import numpy as np
+import onnx
+from real_compilers import traced
+
+from corpus.failure import Failure
+from corpus.proto import from_model
+from fuzz.judging.judge import Verdict
+from fuzz.minimize.minimizer import Minimizer
+from fuzz.minimize.naming import tidy
+from oracles.evaluate import make_trace
+
+WRONG = Failure("value", "run", "wrong")
+
+
+def test_a_zero_has_no_sign_unless_the_failure_needs_it():
+    def judge(case):
+        x = next(iter(case.case.inputs[0].values()))
+        return Verdict("failed", WRONG) if x.size == 3 and not x.any() else Verdict("passed")
+
+    trace = traced("(float[3] x) => (float[3] y) { y = Exp(x) }", {"x": np.float32([0, -0.0, -0.0])})
+    minimizer = Minimizer(trace, WRONG, judge)
+    minimizer.shrink()
+    assert not np.signbit(minimizer.best.case.inputs[0]["x"]).any()
+
+
+def test_the_operands_of_a_quantized_concat_are_named_by_their_roles():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>
+        g (float a, uint8 b, uint8[1] c, float d, uint8 e) => (uint8[1] y)
+        { y = com.microsoft.QLinearConcat<axis = 0>(a, b, c, d, e) }""")
+    one, zero = np.array(1, np.float32), np.array(0, np.uint8)
+    trace = make_trace(from_model(model), [{"a": one, "b": zero, "c": np.uint8([1]), "d": one, "e": zero}])
+    assert tidy(trace).graph.nodes[0].inputs == ("y_scale", "y_zero_point", "x", "x_scale", "x_zero_point")
