@@ -30,6 +30,8 @@ def replay_case(replay: Replay, hunter: Hunter) -> None:
             hunter.triage.in_baseline.add(finding.id)
         if not expected:
             investigate(finding, judge)
+        elif earlier:
+            finding.triggers, finding.within = earlier.triggers, earlier.within
         hunter.report(finding, replayed=True)
     else:
         hunter.explain(trace, verdict)

@@ -109,6 +109,7 @@ class Triage:
             if not (bug := self._repeats.trusted(matcher, failure, fails)):
                 bug = self._identify(trace, verdict)
                 self._repeats.minimized(matcher, failure, bug)
+                self._judge.session.renew_if_cheap()  # many forms of a bug have just run in this process
         except Stopped as error:
             raise Unfiled(NO_TIME) from error
         self._avoid(bug)

@@ -11,7 +11,8 @@ import numpy as np
 
 from corpus.graph import Graph
 from corpus.microsoft import ms
-from corpus.operators import IDLE, is_quantizing
+from corpus.operators import IDLE
+from fuzz.findings.traits.of_nodes import has_zero_points
 from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
@@ -87,9 +88,10 @@ def _rotary(at: NodeInCase) -> Iterator[str]:
 
 
 def _scales(at: NodeInCase) -> Iterator[str]:
-    if is_quantizing(at.node.op) and not at.node.attrs.get("block_size"):
+    if has_zero_points(at):
+        kind = "blocked" if at.node.attrs.get("block_size") else "per-axis"
         several = (each for each in at.inputs if each.values[0].size > 1)
-        yield from (f"with a per-axis {each.formal}" for each in several if each.formal.endswith("scale"))
+        yield from (f"with a {kind} {each.formal}" for each in several if each.formal.endswith("scale"))
 
 
 def _volume(at: NodeInCase) -> Iterator[str]:
@@ -102,10 +104,11 @@ def _volume(at: NodeInCase) -> Iterator[str]:
         yield "in three dimensions"
 
 
-def _empty_parameter(at: NodeInCase) -> Iterator[str]:
+def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
     """Before opset 13, a Resize must have `roi` and `scales`, and they are usually empty."""
     for each in at.parameters:
-        if not each.values[0].size and each.position not in at.spec.optional and at.node.op != "Resize":
+        is_telling = at.node.op != "Resize" or each.formal in error.split()
+        if not each.values[0].size and each.position not in at.spec.optional and is_telling:
             yield f"with an empty {each.formal} tensor"
 
 
@@ -125,9 +128,7 @@ _OF_WRONG_RESULTS: _ByOperator = {
 }
 
 
-def particular(at: NodeInCase, is_error: bool = False) -> str:
-    """The most telling phrase, or an empty one."""
-    own = (_OF_ANY_FAILURE if is_error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(
-        at.node.operator, _scales
-    )
-    return next(chain(own(at), _empty_parameter(at), _volume(at)), "")
+def particular(at: NodeInCase, error: str = "") -> str:
+    """The most telling phrase, or an empty one. `error` is the compiler's message, if it raised one."""
+    own = (_OF_ANY_FAILURE if error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(at.node.operator, _scales)
+    return next(chain(own(at), _empty_parameter(at, error), _volume(at)), "")

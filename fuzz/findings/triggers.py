@@ -18,7 +18,7 @@ from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.causes import CONSTANT_INPUTS, IGNORED, READS_UNNAMED
+from fuzz.grouping.causes import IGNORED, READS_UNNAMED
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
@@ -46,7 +46,8 @@ def _particulars(finding: Finding) -> list[str]:
         nodes = (
             [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")] if trace else []
         )
-        return [particular(at, finding.failure.kind == "error") for at in nodes] if len(nodes) <= 2 else []
+        error = finding.failure.message * (finding.failure.kind == "error")
+        return [particular(at, error) for at in nodes] if len(nodes) <= LONGEST_CHAIN else []
 
     shown = of(finding)
     return [each for each in (of(finding.smallest) if finding.smallest else shown) if each and each in shown][
@@ -190,7 +191,7 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
         return phrases
-    if finding.cause == CONSTANT_INPUTS or any("an operand of" in each for each in finding.triggers):
+    if any(re.search("an operand of|only constant inputs", each) for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]
     if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
         return finding.triggers

@@ -63,6 +63,8 @@ class Bug(Clues):
         if other.rough and not self.rough:
             alike = self.site[:3] == other.site[:3] and self._families <= other._families
             return alike and self.needs <= other._conditions
+        if self.rough and other.rough and self.signature == "crash":  # none of their conditions was proved
+            return self.site[:3] == other.site[:3] and self._families <= other._families
         if self.shares_cause(other):
             return True
         origins = ((each.stage, each._pass, each.place) for each in (self, other))

@@ -44,6 +44,15 @@ def _neg_gives(value):
     return fault
 
 
+def floor_damages_the_heap(model, optimizes):
+    """The process dies in any model after a Floor, and in the same model if that has a Ceil too."""
+    ops = {node.op_type for node in model.graph.node}
+    if _damaged or ops >= {"Floor", "Ceil"}:
+        os.abort()
+    if "Floor" in ops:
+        _damaged.append(True)
+
+
 neg_gives_seven = _neg_gives(lambda: 7.0)
 neg_gives_old_memory = _neg_gives(lambda: float(_memory_is_filled()))
 neg_fails_in_the_third_process = on("Neg", _now_and_then)

@@ -24,7 +24,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     nodes = [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
     yield of_graphs.unnamed_read(trace)
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
-    yield chain(*map(of_nodes.run_time_operands, nodes))
+    yield chain(*map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
     quantizes = any(is_quantizing(at.node.op) for at in nodes)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
@@ -34,6 +34,12 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
         yield chain(of_graphs.unrelated_inputs(trace), of_graphs.unrelated_numerator(trace))
     if len(nodes) == 2:
         yield of_graphs.mistyped_intermediate(trace)
+    if len(nodes) == 2 and "MatMul" in nodes[-1].node.op and not is_extreme:
+        yield of_nodes.vectors(nodes[-1])
+    if len(nodes) > 1:
+        yield chain(*(of_nodes.left_out(at) for at in nodes if of_nodes.has_zero_points(at)))
+    if has_wrong_values and len(nodes) == 1:
+        yield of_values.below_zero_point(nodes[0])
     # A short chain may be right by luck on the few values that a smaller operand leaves.
     if len(nodes) > (LONGEST_CHAIN if has_wrong_values else 1) and not is_extreme:
         yield chain(*map(of_nodes.enlarging_operand, reversed(nodes)))
@@ -50,6 +56,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
             of_nodes.defaults(at),
             of_nodes.left_out(at),
             of_nodes.empty_parameters(at),
+            of_nodes.one_element_parameters(at),
             of_nodes.parities(at),
             of_nodes.index_types(at),
             of_operators.equations(at),

@@ -16,6 +16,13 @@ from fuzz.grouping.conditions import NodeInCase
 from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
 
+_NUMBERS = ("depth", "axis", "k")
+
+
+def has_zero_points(at: NodeInCase) -> bool:
+    """Whether the operator reads or writes quantized numbers."""
+    return any(at.spec.input_name(i).endswith("zero_point") for i in range(len(at.spec.inputs)))
+
 
 def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
     first = at.inputs[0].tensor if at.inputs else ""
@@ -24,6 +31,15 @@ def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
             cures = [as_constants(at.draft, [each.tensor])]
             phrase, unless = f"with non-constant {each.formal}", f"{each.formal} is a constant"
             yield Trait(phrase, unless, cures, cause=f"run-time {each.formal}")
+
+
+def beside_a_shape(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may keep the result of a Shape as a list of numbers, which mixes only with constants."""
+    shapes = {node.outputs[0] for node in at.graph.nodes if node.op == "Shape"}
+    given = [each.tensor for each in at.operands if each.tensor in at.graph.inputs]
+    if given and not shapes.isdisjoint(at.node.inputs):
+        cures = [as_constants(at.draft, given)]
+        yield Trait("with a non-constant operand", f"the other operands of {at.node.op} are constants", cures)
 
 
 def repeated_operands(at: NodeInCase) -> Iterator[Trait]:
@@ -89,6 +105,15 @@ def empty_parameters(at: NodeInCase) -> Iterator[Trait]:
             yield Trait(
                 phrase, f"{each.formal} is left out", cures, cause=f"empty {each.formal}", is_spelling=True
             )
+
+
+def one_element_parameters(at: NodeInCase) -> Iterator[Trait]:
+    """Some counts and axes may be a scalar or a tensor of one element."""
+    for each in at.parameters:
+        if each.tensor in leaves(at.draft) and each.values[0].shape == (1,) and each.formal in _NUMBERS:
+            cures = [mapped(at.draft, {each.tensor: np.squeeze})]
+            phrase, unless = f"with a 1-D {each.formal}", f"{each.formal} is a scalar"
+            yield Trait(phrase, unless, cures, cause=f"1-D {each.formal}", is_spelling=True)
 
 
 def parities(at: NodeInCase) -> Iterator[Trait]:

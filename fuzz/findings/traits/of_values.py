@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 
+import ml_dtypes
 import numpy as np
 
 from corpus.dtypes import BOOL, is_float
@@ -91,6 +92,23 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
             cures = _changed(at, partial(np.add, np.float64(first.item() - second.item() + 1)), other)
             phrase = f"with {one.formal} above {other.formal}"
             yield Trait(phrase, "it is below", cures, both, cause=f"low {other.formal}")
+
+
+def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
+    """Such an integer stands for a negative number, and an unsigned subtraction wraps around."""
+    operands = {each.formal.lower(): (each, array) for each, array in _editable_operands(at).values()}
+    for formal, (each, array) in operands.items():
+        _, zero = operands.get(f"{formal}_zero_point", (each, np.zeros(0)))
+        if zero.size == 1 and zero.dtype == array.dtype and (array < (point := zero.item())).any():
+            limits = ml_dtypes.iinfo(array.dtype)
+            cures = _changed(at, partial(_moved, point, min(point + 1, limits.max)), each)
+            controls = _changed(at, partial(_moved, point, max(point - 3, limits.min)), each)
+            phrase = f"with {each.formal} below its zero point"
+            yield Trait(phrase, f"no value of {each.tensor} is below its zero point", cures, controls)
+
+
+def _moved(point: int, new: int, array: Array) -> Array:
+    return np.where(array < point, new, array)
 
 
 def _ordinary(rng: np.random.Generator, scale: float, array: Array) -> Array:

@@ -37,6 +37,15 @@ def test_a_crash_of_a_damaged_process_is_filed_as_what_the_case_does_in_a_new_on
     assert not finding.flaky
 
 
+def test_a_crash_is_not_minimized_to_the_victim_of_an_earlier_candidate():
+    text = "(float[1] x) => (float[1] y) { a = Abs(x) b = Floor(a) c = Ceil(b) y = Exp(c) }"
+    trace = traced(text, {"x": np.ones(1, np.float32)})
+    with judge_with("floor_damages_the_heap") as judge:
+        (finding,) = findings_of(judge, trace, judge(trace))
+        assert judge(NEG).status == "passed"
+    assert (finding.pattern.ops, finding.flaky) == ({"Floor", "Ceil"}, False)
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can fill memory")
 @pytest.mark.parametrize(("fault", "fills"), [("neg_reads_unwritten_memory", True), ("", False)])
 def test_a_flaky_repro_fills_memory_if_that_makes_it_fail(fault, fills):

@@ -27,3 +27,21 @@ LOOP = """(float[1,2,2,2] x) => (float[] y) <int64 n = {{{}}}>
 def test_a_phrase_is_given_only_where_it_is_true(text, phrase):
     (at,) = nodes_in(traced(text, {"x": np.ones((1, 2, 2, 2), np.float32)})).values()
     assert particular(at) == phrase
+
+
+@pytest.mark.parametrize(
+    ("attributes", "kind"), [("axis = 0", "per-axis"), ("axis = 0, block_size = 1", "blocked")]
+)
+def test_a_scale_is_named_by_its_granularity(attributes, kind):
+    text = (
+        f"(int8[2] x) => (float[] y) <float[2] s = {{1, 2}}> {{ y = DequantizeLinear<{attributes}>(x, s) }}"
+    )
+    (at,) = nodes_in(traced(text, {"x": np.ones(2, np.int8)}, opset=21)).values()
+    assert particular(at) == f"with a {kind} x_scale"
+
+
+def test_the_empty_scales_of_an_old_resize_are_named_only_if_the_error_names_them():
+    text = "(float[2] x) => (float[] y) <float[0] e = {}, int64[1] n = {4}> { y = Resize(x, e, e, n) }"
+    (at,) = nodes_in(traced(text, {"x": np.ones(2, np.float32)}, opset=11)).values()
+    assert particular(at, "Only one of scales and sizes can be given") == "with an empty scales tensor"
+    assert particular(at, "Something else") == particular(at) == ""

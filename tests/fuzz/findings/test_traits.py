@@ -314,3 +314,41 @@ def test_the_values_that_the_second_of_two_nodes_reads_may_be_a_trigger():
     assert tried(body, lambda c: getattr(c, "z", c.x).min() < 0, x=[2, 3], z=[-8, 3])[0] == [
         "with negative values in Y"
     ]
+
+
+QUANTIZED = "(float[] y) <uint8[2] q = {1, 9}, uint8 p = {5}>"
+
+
+@pytest.mark.parametrize(
+    ("body", "feed", "fails", "trigger"),
+    [
+        (
+            f"{QUANTIZED} {{ y = DequantizeLinear(q, x, p) }}",
+            {"x": 2},
+            lambda c: (c.q < getattr(c, "p", 0)).any(),
+            "with x below its zero point",
+        ),
+        (
+            f"{QUANTIZED} {{ t = DequantizeLinear(q, x) y = Transpose(t) }}",
+            {"x": 2},
+            lambda c: len(c.graph.nodes[0].inputs) == 2,
+            "with no x_zero_point",
+        ),
+        (
+            "(float[] y) { t = Transpose(x) y = MatMul(t, z) }",
+            {"x": [[1, 2], [3, 4]], "z": [1, 2]},
+            lambda c: c.z.ndim == 1,
+            "on a 1-D tensor",
+        ),
+        (node("OneHot(x, d, v)"), {"x": [1], "d": [3], "v": [0, 1]}, lambda c: c.d.ndim, "with a 1-D depth"),
+        (
+            "(float[] y) { s = Shape(x) y = Pow(z, s) }",
+            {"x": [1, 2], "z": [3]},
+            lambda c: "z" in c.graph.inputs,
+            "with a non-constant operand",
+        ),
+    ],
+)
+def test_a_trait_is_named_only_for_the_fault_that_needs_it(body, feed, fails, trigger):
+    assert tried(body, fails, **feed)[0] == [trigger]
+    assert tried(body, lambda c: True, **feed)[0] == []

@@ -366,3 +366,11 @@ def test_another_form_of_one_cause_is_covered(broad, narrow):
 )
 def test_what_only_resembles_a_cause_is_not_covered(one, other):
     assert not one.covers(other) and not other.covers(one)
+
+
+def test_crashes_of_one_operator_that_could_not_be_minimized_are_one_bug():
+    first = bug("Pad", crash("SIGSEGV"), rough=True, **WRAP)
+    assert first.covers(bug("Pad -> Abs", crash("SIGABRT"), rough=True, dtype="bool"))
+    assert not first.covers(bug("Abs", crash("SIGSEGV"), rough=True))
+    assert not first.covers(bug("Pad", crash("SIGSEGV"), **WRAP))
+    assert not bug("Pad", rough=True, **WRAP).covers(bug("Pad", rough=True, dtype="bool"))

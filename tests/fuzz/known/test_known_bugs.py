@@ -51,6 +51,15 @@ def test_a_second_bug_in_a_known_operator_is_the_only_new_one(project, finding):
     }
 
 
+def test_a_known_bug_keeps_the_trigger_in_its_title(project):
+    (path,) = project.glob("known-cases/*/finding.json")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "triggers": ["on equal values"]}))
+    fuzz(*RUN, "--cases", 1, "--known", "known.yaml", cwd=project, faults="reverse_ignored")
+    (entry,) = report(project / "fuzz-out")["findings"]
+    assert entry["known"]
+    assert "on equal values" in entry["title"]
+
+
 def test_a_fixed_bug_is_listed_and_is_new_when_it_returns(project, finding):
     run = (*RUN, "--cases", 1, "--seed", 1, "--known", "known.yaml")
     assert fuzz(*run, "--out", "fixed", cwd=project).returncode == 0
