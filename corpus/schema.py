@@ -28,6 +28,7 @@ _BY_ONNX_NAME = {
 class Schema:
     since: int
     inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
     optional: frozenset[int]
     variadic: bool
     input_types: tuple[tuple[DType, ...], ...]
@@ -78,6 +79,7 @@ def _version(op: str, since: int) -> Schema | None:
     return Schema(
         since=spec.since_version,
         inputs=tuple(formal.name for formal in spec.inputs),
+        outputs=tuple(formal.name for formal in spec.outputs),
         optional=frozenset(i for i, formal in enumerate(spec.inputs) if formal.option == option.Optional),
         variadic=any(formal.option == option.Variadic for formal in spec.inputs),
         input_types=tuple(map(dtypes, spec.inputs)),
@@ -110,6 +112,7 @@ def _parsed(op: str) -> Schema:
     return Schema(
         since=1,
         inputs=tuple(name for name, _, _ in inputs),
+        outputs=tuple(name for name, _, _ in outputs),
         optional=frozenset(i for i, (_, mark, _) in enumerate(inputs) if mark == "?"),
         variadic=inputs[-1][1] == "*",
         input_types=dtypes(inputs),

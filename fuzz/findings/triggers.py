@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from onnx import defs
-
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Graph, Node
@@ -61,10 +59,9 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
     spec = schema(node.operator, graph.opset)
     if condition.value == "several" and node.op == "Split":
         return ""
-    if condition.value == "several" and finding.failure.output in node.outputs[1:] and not node.domain:
-        formals = defs.get_schema(node.op, graph.opset).outputs
-        position = min(node.outputs.index(finding.failure.output), len(formals) - 1)
-        return f"with the output {formals[position].name}"
+    if condition.value == "several" and finding.failure.output in node.outputs[1:] and spec:
+        position = min(node.outputs.index(finding.failure.output), len(spec.outputs) - 1)
+        return f"with the output {spec.outputs[position]}"
     if condition.value == "constant" and spec and len(spec.inputs) > 2 and len(finding.pattern.labels) == 1:
         operands = (
             i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters

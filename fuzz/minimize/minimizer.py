@@ -147,12 +147,12 @@ class Minimizer:
             pass
 
     def tidy(self) -> None:
-        """Names hardly matter to a compiler. If they seem to, the failure most likely comes and goes."""
-        candidate = self._valid(naming.tidy(self.best))
-        for _ in range(_TRIES_TO_RENAME):
-            if not candidate or self._accept(candidate):
-                return
-            del self._verdicts[candidate]
+        """The order of the inputs may matter. If names seem to, the failure most likely comes and goes."""
+        for draft in (naming.in_order_of_use(self.best), *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
+            if candidate := self._valid(draft):
+                if self._accept(candidate):
+                    return
+                del self._verdicts[candidate]
 
     def _plainer(self) -> bool:
         before = self.best

@@ -1,30 +1,49 @@
 """Plain names for a minimized case, so that nothing of the model that it came from shows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from corpus.graph import Graph
-from corpus.schema import schema
+from corpus.graph import Feed, Graph, Node
+from corpus.schema import Schema, schema
 from fuzz.graphs.cut import Draft, draft_of
 from oracles.evaluate import Trace
 
 _TRIPLE = ("x", "x_scale", "x_zero_point")  # the spec calls them all "inputs"
+_NO_DATA = ("cond", "condition", "indices", "y_scale")  # first operands that nobody would call x
+
+
+def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
+    """The spec's name for an operand, or an empty string if that says no more than x."""
+    formal = spec.input_name(index).lower()
+    if node.op == "QLinearConcat" and index > 1:
+        return _TRIPLE[(index - 2) % 3]
+    if not index:
+        return formal * (formal in _NO_DATA)
+    is_word = len(formal) > 1 and not spec.variadic
+    return formal * (is_constant or is_word or index in spec.parameters or len(spec.inputs) > 2)
+
+
+def in_order_of_use(trace: Trace) -> Draft:
+    """Tidy, and with the inputs declared in the order in which the nodes read them."""
+    graph = trace.graph
+    reads = (name for node in graph.nodes for name in node.reads if name in graph.inputs)
+    inputs = {name: graph.inputs[name] for name in (*reads, *graph.inputs)}
+    return _renamed(replace(graph, inputs=inputs), trace.case.inputs)
 
 
 def tidy(trace: Trace) -> Draft:
     """Plain names: x for inputs, y for outputs, and the spec's own names for parameters and constants."""
-    graph, feeds = draft_of(trace)
+    return _renamed(*draft_of(trace))
+
+
+def _renamed(graph: Graph, feeds: Sequence[Feed]) -> Draft:
     wanted: dict[str, str] = {}
     for node in graph.walk():
         spec = schema(node.operator, graph.opset)
         for index, name in enumerate(node.inputs):
-            special = spec and (name in graph.constants or index in spec.parameters or len(spec.inputs) > 2)
-            is_data = not index and node.op != "QLinearConcat"
-            if spec and not is_data and special and name in (*graph.inputs, *graph.constants):
-                is_triple = node.op == "QLinearConcat" and index > 1
-                wanted.setdefault(
-                    name, _TRIPLE[(index - 2) % 3] if is_triple else spec.input_name(index).lower()
-                )
+            if spec and name in (*graph.inputs, *graph.constants):
+                wanted[name] = wanted.get(name) or _formal(node, index, spec, name in graph.constants)
     wanted |= dict.fromkeys(graph.outputs, "y")
     names: dict[str, str] = {}
 

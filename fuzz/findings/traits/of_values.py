@@ -96,7 +96,8 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
 
 def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
     """Such an integer stands for a negative number, and an unsigned subtraction wraps around."""
-    operands = {each.formal.lower(): (each, array) for each, array in _editable_operands(at).values()}
+    known = data_leaves(at.draft)
+    operands = {e.formal.lower(): (e, known[e.tensor]) for e in at.operands if e.tensor in known}
     for formal, (each, array) in operands.items():
         _, zero = operands.get(f"{formal}_zero_point", (each, np.zeros(0)))
         if zero.size == 1 and zero.dtype == array.dtype and (array < (point := zero.item())).any():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 from real_compilers import traced
 
 from corpus.failure import Failure
@@ -32,3 +33,17 @@ def test_the_operands_of_a_quantized_concat_are_named_by_their_roles():
     one, zero = np.array(1, np.float32), np.array(0, np.uint8)
     trace = make_trace(from_model(model), [{"a": one, "b": zero, "c": np.uint8([1]), "d": one, "e": zero}])
     assert tidy(trace).graph.nodes[0].inputs == ("y_scale", "y_zero_point", "x", "x_scale", "x_zero_point")
+
+
+@pytest.mark.parametrize("order_matters", [False, True])
+def test_inputs_get_telling_names_and_the_order_of_their_use_unless_the_failure_needs_another(order_matters):
+    def judge(trace):
+        is_cured = order_matters and next(iter(trace.graph.inputs.values())).dtype == bool
+        return Verdict("passed") if is_cured else Verdict("failed", WRONG)
+
+    text = "(float[1] a, float[1] b, bool[1] c) => (float[1] z) { t = Where(c, b, b) z = PRelu(t, a) }"
+    feed = {"a": np.float32([1]), "b": np.float32([2]), "c": np.array([True])}
+    minimizer = Minimizer(traced(text, feed), WRONG, judge)
+    minimizer.tidy()
+    names = ["condition", "x", "slope"]
+    assert list(minimizer.best.graph.inputs) == (names[::-1] if order_matters else names)
