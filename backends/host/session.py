@@ -123,11 +123,6 @@ class Session:
             self.close()
         return self.start()
 
-    def renew_if_cheap(self) -> None:
-        """For a process that may be damaged, but is not worth a start of the compiler."""
-        if self.forks and self._process:
-            self.renew()
-
     def _check_settings(self, config: str, settings: Settings) -> None:
         """Raise if a configuration does not fit the parameters of the runner's `build`."""
         request = {"do": "parameters", "loader": self.backend.front_end.loader}

@@ -109,7 +109,10 @@ class Triage:
             if not (bug := self._repeats.trusted(matcher, failure, fails)):
                 bug = self._identify(trace, verdict)
                 self._repeats.minimized(matcher, failure, bug)
-                self._judge.session.renew_if_cheap()  # many forms of a bug have just run in this process
+                # Many forms of the bug have just run, and one may have damaged the process.
+                if self._judge.session.forks or failure.kind == "crash":
+                    with suppress(Stopped):
+                        self._judge.session.renew()
         except Stopped as error:
             raise Unfiled(NO_TIME) from error
         self._avoid(bug)

@@ -51,7 +51,7 @@ def minimizer_for(
         found = judge(candidate, only, limit)
         # A candidate that survives may have damaged the heap, and the next would get the blame.
         if failure.kind == "crash" and not found.fails_like(failure):
-            judge.session.renew_if_cheap()
+            judge.session.renew()
         is_other = steady and found.status == "failed" and not found.fails_like(failure)
         return Verdict("undecided") if is_other else found
 

@@ -42,7 +42,9 @@ def _loop(at: NodeInCase) -> Iterator[str]:
 
 
 def _control(at: NodeInCase) -> Iterator[str]:
-    for body in at.node.subgraphs:
+    # The minimizer leaves a trivial branch beside the one at fault.
+    works = any(op not in (*IDLE, "Constant") for body in at.node.subgraphs for op in body.operators())
+    for body in () if at.node.op == "If" and works else at.node.subgraphs:
         yield from _returned(body, at.node.op == "Loop")
     # The branches of an If have no inputs, so they usually read such values.
     if at.node.op != "If" and (outer := set(at.node.reads) - set(at.node.inputs)):

@@ -220,7 +220,9 @@ def awkwardness(array: Array) -> int:
     data = array.astype(np.float64)
     with np.errstate(all="ignore"):
         tenths = np.abs(data * 10 - np.rint(data * 10)) < 1e-2
-        return int(
+        # A repro writes equal or consecutive numbers as one call, and any others one by one.
+        is_long = array.size > 2 * _FEW and {*np.diff(data.ravel())} not in ({0}, {1})
+        return is_long + int(
             np.sum(
                 1 * np.signbit(data) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100)
             )

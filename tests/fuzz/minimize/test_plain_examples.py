@@ -47,3 +47,15 @@ def test_inputs_get_telling_names_and_the_order_of_their_use_unless_the_failure_
     minimizer.tidy()
     names = ["condition", "x", "slope"]
     assert list(minimizer.best.graph.inputs) == (names[::-1] if order_matters else names)
+
+
+def test_a_long_list_of_whole_numbers_is_replaced_if_its_values_do_not_matter():
+    x = np.random.default_rng(0).integers(0, 9, 129).astype(np.int32)
+    minimizer = Minimizer(
+        traced("(int32[129] x) => (int32[129] y) { y = Abs(x) }", {"x": x}),
+        WRONG,
+        lambda trace: Verdict("failed", WRONG) if trace.values[0]["x"].size == 129 else Verdict("passed"),
+        thorough=False,
+    )
+    minimizer.shrink()
+    assert (minimizer.best.case.inputs[0]["x"] == 1).all()
