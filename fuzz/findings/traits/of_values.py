@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 
-import ml_dtypes
 import numpy as np
 
-from corpus.dtypes import BOOL, is_float
+from corpus.dtypes import BOOL, is_float, limits
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
@@ -101,9 +100,9 @@ def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
     for formal, (each, array) in operands.items():
         _, zero = operands.get(f"{formal}_zero_point", (each, np.zeros(0)))
         if zero.size == 1 and zero.dtype == array.dtype and (array < (point := zero.item())).any():
-            limits = ml_dtypes.iinfo(array.dtype)
-            cures = _changed(at, partial(_moved, point, min(point + 1, limits.max)), each)
-            controls = _changed(at, partial(_moved, point, max(point - 3, limits.min)), each)
+            ends = limits(array.dtype)
+            cures = _changed(at, partial(_moved, point, min(point + 1, ends.max)), each)
+            controls = _changed(at, partial(_moved, point, max(point - 3, ends.min)), each)
             phrase = f"with {each.formal} below its zero point"
             yield Trait(phrase, f"no value of {each.tensor} is below its zero point", cures, controls)
 
