@@ -149,7 +149,10 @@ def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
         yield retyped(draft, dtype, np.dtype(np.int32))
     for node in draft.graph.nodes:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
-        if (spec := schema(node.operator, draft.graph.opset)) and spec.variadic and not node.subgraphs:
+        spec, count = schema(node.operator, draft.graph.opset), len(node.inputs)
+        if spec and spec.optional >= {count - 2, count - 1}:  # some, such as two caches, go only together
+            yield with_node(draft, node, replace(node, inputs=node.inputs[:-2]))
+        if spec and spec.variadic and not node.subgraphs:
             for index in range(len(node.inputs)):
                 yield with_node(
                     draft, node, replace(node, inputs=node.inputs[:index] + node.inputs[index + 1 :])

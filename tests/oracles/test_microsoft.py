@@ -21,7 +21,7 @@ from corpus.operators import ON_SEQUENCES
 from corpus.schema import attribute_value, schema
 from fuzz.judging.judge import Judge
 from oracles.evaluate import make_trace
-from oracles.value import NoReference, Undefined
+from oracles.value import NoReference, NoVerdict, Undefined
 
 PAGE = (Path(__file__).parents[2] / "docs" / "reference" / "operators.md").read_text("utf-8")
 IN_OPENVINO = [
@@ -140,3 +140,15 @@ def test_a_name_of_the_standard_keeps_its_own_meaning():
     x, scale = np.float32([[1, 2], [3, 4]]), np.float32([1, 0.5])
     assert decided(run("QuantizeLinear", x, scale)) == [[1, 4], [3, 8]]
     assert decided(run(ms("QuantizeLinear"), x, scale, axis=0)) == [[1, 2], [6, 8]]
+
+
+@pytest.mark.parametrize("shape", [(1,), (1, 8), (4, 3), (4, 16)])
+def test_rotary_caches_must_fit_even_if_nothing_is_rotated(shape):
+    def with_caches(cache):
+        v, lengths = VALUES.repeat(2, axis=2), (np.int32([3]), np.int32(4))
+        operands = (v, v, v, None, None, *lengths, cache, cache)
+        return run(ms("GroupQueryAttention"), *operands, outputs=3, num_heads=1, kv_num_heads=1)
+
+    assert with_caches(np.ones((4, 8), "f"))[0].shape == (1, 4, 16)
+    with pytest.raises(NoVerdict, match="the caches"):
+        with_caches(np.ones(shape, "f"))

@@ -215,3 +215,11 @@ def test_the_model_is_text_whatever_its_constants_are():
         ) == to_model(graph)
         texts += "parse_model" in source
     assert texts > 50
+
+
+@pytest.mark.parametrize("last", [63, 7])
+def test_a_count_that_starts_again_is_one_call(last):
+    array = np.float32([*range(1, 100), *range(1, 63), last]).reshape(3, 54)
+    text = Writer().array(array)
+    np.testing.assert_array_equal(eval(text), array, strict=True)
+    assert (text == "np.resize(np.arange(1, 100, dtype=np.float32), (3, 54))") == (last == 63)

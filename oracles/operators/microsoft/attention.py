@@ -247,10 +247,13 @@ def group_query_attention(
     defined(batch == 1 or length in (1, total), "the kernels take a later chunk only in a batch of 1")
     places = starts + np.arange(length)
     require(bool(cos) == bool(sin) and (cos or not do_rotary), "the rotation needs both caches")
+    if cos and sin:  # the kernels check them even if they rotate nothing
+        require(cos.rank == 2 and cos.shape == sin.shape, "the caches have other shapes")
+        defined(size % 16 == 0 and cos.shape[1] % 8 == 0 and len(cos.data) >= total, "the caches misfit")
+        require(2 * cos.shape[1] <= size, "the caches are wider than a head")
     if cos and sin and do_rotary:
         ids = position_ids or Value(places, 0, INT64)
         defined(total > length or (ids.exact() == places).all(), "a prompt has positions from 0 on")
-        defined(size % 16 == 0 and cos.shape[-1] % 8 == 0 and len(cos.data) >= total, "the caches misfit")
         turning = {"interleaved": rotary_interleaved, "rotary_embedding_dim": 2 * cos.shape[-1]}
         q, k = (rotary_embedding(each, cos, sin, ids, **turning) for each in (q, k))
     kept = past_key.shape[2] if past_key else 0

@@ -10,6 +10,7 @@ from corpus.proto import from_model
 from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.naming import tidy
+from fuzz.minimize.shrinking import settings
 from oracles.evaluate import make_trace
 
 WRONG = Failure("value", "run", "wrong")
@@ -59,3 +60,12 @@ def test_a_long_list_of_whole_numbers_is_replaced_if_its_values_do_not_matter():
     )
     minimizer.shrink()
     assert (minimizer.best.case.inputs[0]["x"] == 1).all()
+
+
+def test_two_optional_inputs_that_need_each_other_go_together():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>
+        g (float[1,1,16] x, float[1,8] cache) => (float[] y) <int32[1] last = {0}, int32 total = {1}>
+        { y, k, v = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(
+            x, x, x, "", "", last, total, cache, cache) }""")
+    trace = make_trace(from_model(model), [{"x": np.ones((1, 1, 16), "f"), "cache": np.ones((1, 8), "f")}])
+    assert any(each.traced() and len(each.graph.nodes[0].inputs) == 7 for each in settings(trace, WRONG))
