@@ -25,11 +25,12 @@ def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
 
 
 def in_order_of_use(trace: Trace) -> Draft:
-    """Tidy, and with the inputs declared in the order in which the nodes read them."""
+    """Tidy, and with inputs and constants declared in the order in which the nodes read them."""
     graph = trace.graph
-    reads = (name for node in graph.nodes for name in node.reads if name in graph.inputs)
-    inputs = {name: graph.inputs[name] for name in (*reads, *graph.inputs)}
-    return _renamed(replace(graph, inputs=inputs), trace.case.inputs)
+    order = [*(name for node in graph.nodes for name in node.reads), *graph.inputs, *graph.constants]
+    inputs = {name: graph.inputs[name] for name in order if name in graph.inputs}
+    constants = {name: graph.constants[name] for name in order if name in graph.constants}
+    return _renamed(replace(graph, inputs=inputs, constants=constants), trace.case.inputs)
 
 
 def tidy(trace: Trace) -> Draft:

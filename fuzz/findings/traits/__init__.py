@@ -29,7 +29,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
     if len(nodes) == 2 and has_wrong_values and not is_extreme and not quantizes:
-        yield of_values.values(nodes[-1])
+        yield chain(*map(of_values.values, reversed(nodes)))
     if len(nodes) > 1 and not quantizes:
         yield chain(of_graphs.unrelated_inputs(trace), of_graphs.unrelated_numerator(trace))
     if len(nodes) == 2:

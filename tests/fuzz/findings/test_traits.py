@@ -340,6 +340,12 @@ QUANTIZED = "(float[] y) <uint8[2] q = {1, 9}, uint8 p = {5}>"
             lambda c: c.z.ndim == 1,
             "on a 1-D tensor",
         ),
+        (
+            "(float[] y) { t = Tanh(x) y = Transpose(t) }",
+            {"x": [-1, 2]},
+            lambda c: c.x.min() < 0,
+            "on negative values",
+        ),
         (node("OneHot(x, d, v)"), {"x": [1], "d": [3], "v": [0, 1]}, lambda c: c.d.ndim, "with a 1-D depth"),
         (
             "(float[] y) { s = Shape(x) y = Pow(z, s) }",

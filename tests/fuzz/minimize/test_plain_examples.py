@@ -9,7 +9,7 @@ from corpus.failure import Failure
 from corpus.proto import from_model
 from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
-from fuzz.minimize.naming import tidy
+from fuzz.minimize.naming import in_order_of_use, tidy
 from fuzz.minimize.shrinking import settings
 from oracles.evaluate import make_trace
 
@@ -69,3 +69,8 @@ def test_two_optional_inputs_that_need_each_other_go_together():
             x, x, x, "", "", last, total, cache, cache) }""")
     trace = make_trace(from_model(model), [{"x": np.ones((1, 1, 16), "f"), "cache": np.ones((1, 8), "f")}])
     assert any(each.traced() and len(each.graph.nodes[0].inputs) == 7 for each in settings(trace, WRONG))
+
+
+def test_constants_are_declared_in_the_order_of_their_use():
+    text = "(float x) => (float y) <float b = {2}, float a = {1}> { y = Clip(x, a, b) }"
+    assert list(in_order_of_use(traced(text, {"x": np.array(1, "f")})).graph.constants) == ["min", "max"]
