@@ -69,12 +69,11 @@ def _first_of_count(array: Array) -> int:
     return int(flat[0]) if (flat == np.arange(flat.size) + int(flat[0])).all() else 0
 
 
-def _repeated_count(array: Array) -> Array | None:
-    """The numbers from which `numpy.resize` makes the array, if they count up and then start again."""
+def _repeated_start(array: Array) -> Array | None:
+    """The numbers from which `numpy.resize` makes the array, if it starts again where its first recurs."""
     flat = array.ravel()
-    again = np.flatnonzero(flat == flat[0])[1:2]
-    count = flat[: again[0]] if again.size else flat
-    return count if _first_of_count(count) and (np.resize(count, flat.size) == flat).all() else None
+    starts = (flat[:again] for again in np.flatnonzero(flat == flat[0])[1:2])
+    return next((each for each in starts if np.resize(each, flat.size).tobytes() == flat.tobytes()), None)
 
 
 def _reads_well(array: Array) -> bool:
@@ -138,8 +137,8 @@ class Writer:
             return f"np.full({array.shape}, {_nested(first)}, {dtype})"
         if start := _first_of_count(array):
             return f"np.arange({start}, {start + array.size}, dtype={dtype}){_reshaping(array)}"
-        if array.size > _MOST_IN_TEXT and (count := _repeated_count(array)) is not None:
-            return f"np.resize({self.array(count)}, {array.shape})"
+        if array.size > _MOST_IN_TEXT and (numbers := _repeated_start(array)) is not None:
+            return f"np.resize({self.array(numbers)}, {array.shape})"
         if array.size > _FEW and (cycle := cycle_of(array)) is not None:
             return f"np.resize({self.array(cycle)}, {array.shape})"
         if array.size > _MOST_INLINE:

@@ -369,3 +369,12 @@ def test_a_title_says_which_versions_of_an_operator_fail(fails, passes, words):
     found = finding(failure=Failure("error", "run", ""))
     note_opsets(found, fails, passes)
     assert title(found) == f"Add {words} fails to run"
+
+
+def test_a_lone_node_among_idle_ones_is_not_called_several():
+    found = finding(
+        "(float[3] x) => (float[3] y, float[3] z) { t = Neg(x) y = Neg(t) z = Abs(t) }",
+        failure=Failure("crash", "run", "died"),
+    )
+    pattern = Pattern.from_dict({"backend": "onnxruntime", "graph": "Neg -> Neg#2, Neg -> Abs"})
+    assert title(replace(found, pattern=pattern)).startswith("A pattern of Neg and Abs")

@@ -223,3 +223,8 @@ def test_a_count_that_starts_again_is_one_call(last):
     text = Writer().array(array)
     np.testing.assert_array_equal(eval(text), array, strict=True)
     assert (text == "np.resize(np.arange(1, 100, dtype=np.float32), (3, 54))") == (last == 63)
+
+
+def test_a_short_cycle_is_written_once():
+    text = Writer().array(np.resize([2, 3, 1], (9, 9)))
+    assert text == "np.resize(np.array([2, 3, 1], np.int64), (9, 9))"
