@@ -70,10 +70,13 @@ def _first_of_count(array: Array) -> int:
 
 
 def _repeated_start(array: Array) -> Array | None:
-    """The numbers from which `numpy.resize` makes the array, if it starts again where its first recurs."""
+    """The numbers before the first one recurs, if the rest of the array only repeats them."""
     flat = array.ravel()
-    starts = (flat[:again] for again in np.flatnonzero(flat == flat[0])[1:2])
-    return next((each for each in starts if np.resize(each, flat.size).tobytes() == flat.tobytes()), None)
+    places = np.flatnonzero(flat == flat[0])
+    if places.size < 2:
+        return None
+    start = flat[: places[1]]
+    return start if np.resize(start, flat.size).tobytes() == flat.tobytes() else None
 
 
 def _reads_well(array: Array) -> bool:

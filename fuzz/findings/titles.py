@@ -93,8 +93,8 @@ def _graph_subject(finding: Finding) -> str:
         return "Constant"
     if is_whole and len(chains) <= _LONGEST_SUBJECT and "," not in chains:
         return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
-    has_more = sum(node.operator not in ("Constant", *IDLE) for node in nodes) > 1
-    left_out = ("Constant", *IDLE * bool(finding.pattern.edges and has_more))
+    has_several_at_work = sum(node.operator not in ("Constant", *IDLE) for node in nodes) > 1
+    left_out = ("Constant", *IDLE * bool(finding.pattern.edges and has_several_at_work))
     ops = [short(node.operator) for node in nodes if node.operator not in left_out] or [chains]
     kinds = list(dict.fromkeys(ops))
     if len(ops) == len(kinds) == 2 and not finding.pattern.edges:

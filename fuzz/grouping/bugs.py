@@ -61,10 +61,9 @@ class Bug(Clues):
         ):
             return True
         if other.rough and not self.rough:
-            alike = self.site[:3] == other.site[:3] and self._families <= other._families
-            return alike and self.needs <= other._conditions
+            return self._fails_alike_within(other) and self.needs <= other._conditions
         if self.rough and other.rough and self.signature == "crash":  # none of their conditions was proved
-            return self.site[:3] == other.site[:3] and self._families <= other._families
+            return self._fails_alike_within(other)
         if self.shares_cause(other):
             return True
         origins = ((each.stage, each._pass, each.place) for each in (self, other))
@@ -81,6 +80,10 @@ class Bug(Clues):
         if not self._has_the_site_of(other):
             return False
         return self.needs == other.needs or bool(self.needs and self.needs < other.needs)
+
+    def _fails_alike_within(self, other: "Bug") -> bool:
+        """Whether `other` has the same backend, symptom and configuration, and all of these operators."""
+        return self.site[:3] == other.site[:3] and self._families <= other._families
 
     def _has_the_site_of(self, other: "Bug") -> bool:
         """A site names a family or an operator, depending on the conditions. Either will do."""

@@ -147,7 +147,10 @@ class Minimizer:
             pass
 
     def tidy(self) -> None:
-        """The order of the inputs may matter. If names seem to, the failure most likely comes and goes."""
+        """Rename the tensors, and reorder the inputs too unless the failure needs their order.
+
+        Names hardly matter to a compiler. If they seem to, the failure most likely comes and goes.
+        """
         for draft in (naming.in_order_of_use(self.best), *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
             if candidate := self._valid(draft):
                 if self._accept(candidate):

@@ -9,7 +9,7 @@ from corpus.schema import Schema, schema
 from fuzz.graphs.cut import Draft, draft_of
 from oracles.evaluate import Trace
 
-_TRIPLE = ("x", "x_scale", "x_zero_point")  # the spec calls them all "inputs"
+_CONCAT_OPERANDS = ("x", "x_scale", "x_zero_point")  # QLinearConcat's spec calls them all "inputs"
 _NO_DATA = ("cond", "condition", "indices", "y_scale")  # first operands that nobody would call x
 
 
@@ -17,7 +17,7 @@ def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
     """The spec's name for an operand, or an empty string if that says no more than x."""
     formal = spec.input_name(index).lower()
     if node.op == "QLinearConcat" and index > 1:
-        return _TRIPLE[(index - 2) % 3]
+        return _CONCAT_OPERANDS[(index - 2) % 3]
     if not index:
         return formal * (formal in _NO_DATA)
     is_word = len(formal) > 1 and not spec.variadic
@@ -25,7 +25,7 @@ def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
 
 
 def in_order_of_use(trace: Trace) -> Draft:
-    """Tidy, and with inputs and constants declared in the order in which the nodes read them."""
+    """The names of `tidy`, with inputs and constants declared in the order in which nodes read them."""
     graph = trace.graph
     order = [*(name for node in graph.nodes for name in node.reads), *graph.inputs, *graph.constants]
     inputs = {name: graph.inputs[name] for name in order if name in graph.inputs}

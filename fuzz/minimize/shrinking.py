@@ -150,7 +150,8 @@ def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
     for node in draft.graph.nodes:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
         spec, count = schema(node.operator, draft.graph.opset), len(node.inputs)
-        if spec and spec.optional >= {count - 2, count - 1}:  # some, such as two caches, go only together
+        # Some optional inputs, such as cos_cache and sin_cache, can be removed only as a pair.
+        if spec and spec.optional >= {count - 2, count - 1}:
             yield with_node(draft, node, replace(node, inputs=node.inputs[:-2]))
         if spec and spec.variadic and not node.subgraphs:
             for index in range(len(node.inputs)):
@@ -182,7 +183,7 @@ def _counting(array: Array) -> Array:
 
 
 def _rounded(digits: int, array: Array) -> Array:
-    """To add 0 turns a negative zero into a plain one."""
+    """Adding 0 turns a negative zero into a plain one."""
     return (
         np.where(np.abs(array) < HUGE / 100, np.round(array, digits) + 0, array)
         if is_float(array.dtype)
@@ -223,7 +224,7 @@ def awkwardness(array: Array) -> int:
     data = array.astype(np.float64)
     with np.errstate(all="ignore"):
         tenths = np.abs(data * 10 - np.rint(data * 10)) < 1e-2
-        # A repro writes equal or consecutive numbers as one call, and any others one by one.
+        # A long array is easy to read only if its numbers are equal or consecutive.
         is_long = array.size > 2 * _FEW and {*np.diff(data.ravel())} not in ({0}, {1})
         return is_long + int(
             np.sum(

@@ -16,12 +16,12 @@ from fuzz.grouping.conditions import NodeInCase
 from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
 
-_NUMBERS = ("depth", "axis", "k")
+_SCALAR_PARAMETERS = ("depth", "axis", "k")
 
 
 def has_zero_points(at: NodeInCase) -> bool:
     """Whether the operator reads or writes quantized numbers."""
-    return any(at.spec.input_name(i).endswith("zero_point") for i in range(len(at.spec.inputs)))
+    return any(name.endswith("zero_point") for name in at.spec.inputs)
 
 
 def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
@@ -110,7 +110,11 @@ def empty_parameters(at: NodeInCase) -> Iterator[Trait]:
 def one_element_parameters(at: NodeInCase) -> Iterator[Trait]:
     """Some counts and axes may be a scalar or a tensor of one element."""
     for each in at.parameters:
-        if each.tensor in leaves(at.draft) and each.values[0].shape == (1,) and each.formal in _NUMBERS:
+        if (
+            each.tensor in leaves(at.draft)
+            and each.values[0].shape == (1,)
+            and each.formal in _SCALAR_PARAMETERS
+        ):
             cures = [mapped(at.draft, {each.tensor: np.squeeze})]
             phrase, unless = f"with a 1-D {each.formal}", f"{each.formal} is a scalar"
             yield Trait(phrase, unless, cures, cause=f"1-D {each.formal}", is_spelling=True)

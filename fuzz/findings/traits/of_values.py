@@ -94,20 +94,20 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
 
 
 def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
-    """Such an integer stands for a negative number, and an unsigned subtraction wraps around."""
+    """An integer below its zero point stands for a negative number, so an unsigned subtraction wraps."""
     known = data_leaves(at.draft)
     operands = {e.formal.lower(): (e, known[e.tensor]) for e in at.operands if e.tensor in known}
     for formal, (each, array) in operands.items():
         _, zero = operands.get(f"{formal}_zero_point", (each, np.zeros(0)))
         if zero.size == 1 and zero.dtype == array.dtype and (array < (point := zero.item())).any():
             ends = limits(array.dtype)
-            cures = _changed(at, partial(_moved, point, min(point + 1, ends.max)), each)
-            controls = _changed(at, partial(_moved, point, max(point - 3, ends.min)), each)
+            cures = _changed(at, partial(_replaced_below, point, min(point + 1, ends.max)), each)
+            controls = _changed(at, partial(_replaced_below, point, max(point - 3, ends.min)), each)
             phrase = f"with {each.formal} below its zero point"
             yield Trait(phrase, f"no value of {each.tensor} is below its zero point", cures, controls)
 
 
-def _moved(point: int, new: int, array: Array) -> Array:
+def _replaced_below(point: int, new: int, array: Array) -> Array:
     return np.where(array < point, new, array)
 
 
