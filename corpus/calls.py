@@ -39,6 +39,8 @@ class Calls:
     raw_constants: bool = False
     #: Whether the outputs are NumPy's arrays although the inputs are PyTorch's tensors.
     gives_arrays: bool = False
+    #: Whether the input set that fails does so without those before it.
+    skips_earlier_sets: bool = False
 
 
 def _variables(names: Iterable[str], stem: str, others: Iterable[str] = ()) -> list[str]:

@@ -16,6 +16,8 @@ BROADCASTING = _set(
 )
 #: Elementwise operators that broadcast any number of operands.
 VARIADIC = _set("Max Min Sum Mean")
+#: Operators that IEEE 754 defines, so that a float result has one right value.
+BASIC_ARITHMETIC = _set("Add Sub Mul Div")
 #: Operators that read the shape of their operand, and not its values.
 SHAPE_READERS = _set("Shape Size")
 #: Operators whose scale may be a scalar or a vector, with a different meaning for each.
@@ -87,6 +89,14 @@ FAMILIES = {
     for op in ops.split()
 }
 
+#: For some operators, the routine that their kernels usually have in common.
+BUILT_ON = {
+    **dict.fromkeys(_set("Exp LogSoftmax Mish Sigmoid Softmax Softplus Swish Tanh"), "exp"),
+    **dict.fromkeys(
+        _set("GroupNormalization InstanceNormalization LayerNormalization RMSNormalization"), "variance"
+    ),
+}
+
 #: Attributes that name an element type.
 TYPE_ATTRIBUTES = _set("to dtype output_dtype output_datatype")
 #: For some values of attributes, a plainer value that usually runs the same code.
@@ -102,7 +112,7 @@ RARE_SETTINGS = _set(
 )
 RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
 #: Attributes and inputs that are optional, but that nearly every model has, so that a title leaves them out.
-USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class value")
+USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class perm value")
 #: The operators by which a title knows a layer that is written as several nodes. The first match counts.
 DECOMPOSITIONS = {
     "attention": _set("MatMul Softmax"),

@@ -46,8 +46,8 @@ def _directly(finding: Finding, calls: Calls, writer: Writer, whole: bool) -> st
         finding, writer, torch=is_torch and not (finding.setup.rewriter or calls.gives_arrays)
     )
     runs = bool(calls.run) and (whole or is_module or failure.stage not in ("import", "compile"))
-    steps = []
-    for index, feed in enumerate(case.inputs[: failure.input_set + 1]):
+    steps, first = [], failure.input_set if calls.skips_earlier_sets else 0
+    for index, feed in enumerate(case.inputs[first : failure.input_set + 1], first):
         inputs = [f"{name} = {array(each)}" for name, each in zip(calls.inputs, feed.values())]
         checks = [
             line
@@ -55,7 +55,7 @@ def _directly(finding: Finding, calls: Calls, writer: Writer, whole: bool) -> st
             if index == failure.input_set and failure.output in ("", name)
             for line in assertions.of(index, name, output)
         ]
-        if index:
+        if index > first:
             steps.append("\n".join([*inputs, calls.run, *checks] * runs))
         elif is_module:
             steps.append("\n".join([*inputs, calls.compile, *[calls.run, *checks] * runs]))

@@ -93,6 +93,8 @@ class Hunter:
                     continue
                 if is_case:
                     self._count(trace, verdict)
+                if is_case and verdict.status != "failed" and not self.packs:
+                    self.triage.after_passing(trace)
                 yield trace, verdict, is_case
 
     def _verdicts(self, traces: list[Trace]) -> Iterator[tuple[Trace, Verdict]]:

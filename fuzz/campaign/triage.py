@@ -28,6 +28,7 @@ from fuzz.findings.races import may_race, measure_rate
 from fuzz.graphs.cut import Draft, cut, keep
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug, broadest_first
+from fuzz.grouping.causes import DAMAGED_PROCESS
 from fuzz.grouping.patterns import Matcher, conditions_of
 from fuzz.judging.judge import Judge, Verdict
 from oracles.evaluate import Trace, make_trace
@@ -66,6 +67,7 @@ class Triage:
         self._judge, self._others, self._stop, self._report = judge, others, stop, report
         self._bugs: dict[Bug, str] = {}  # with their IDs
         self._examples: dict[Bug, Draft] = {}
+        self._crashes: list[Bug] = []
         self._to_avoid = Counter[Bug]()
         self._repeats = Repeats()
 
@@ -77,6 +79,8 @@ class Triage:
         ) and bug not in self._bugs:
             self._bugs[bug] = id
             self._avoid(bug)
+            if bug.signature == "crash" and not bug.rough:
+                self._crashes.append(bug)
             if example:
                 self._examples[bug] = example
 
@@ -90,6 +94,13 @@ class Triage:
         matches = {bug: nodes for bug in +self._to_avoid if (nodes := matcher.nodes(bug.pattern))}
         self._to_avoid.subtract(matches.keys())
         return set().union(*matches.values())
+
+    def after_passing(self, trace: Trace) -> None:
+        """A memory fault need not show in its own case. So go on in a new process, if that costs little."""
+        if self._judge.session.forks:
+            matcher = Matcher(trace)
+            if any(matcher.nodes(bug.pattern) for bug in self._crashes):
+                self._judge.session.renew()
 
     def baseline_shares(self, finding: Finding) -> bool:
         return bool(self._baseline and baseline_shares(finding, self._judge, self._baseline))
@@ -187,6 +198,8 @@ class Triage:
         finding.flaky = True
         with suppress(Stopped):
             finding.flaky = not (may_race(finding, judge) and measure_rate(finding, judge, trace))
+        if finding.flaky and failure.kind == "crash":
+            finding.cause = DAMAGED_PROCESS
         return self._file(finding, trace)
 
     def _file(self, finding: Finding, trace: Trace) -> Bug:
@@ -218,13 +231,19 @@ class Triage:
             return bug
         return None
 
+    def _may_become(self, old: Bug, seen: Bug) -> bool:
+        """Minimizing may turn an error into another or into a wrong result. It changes no other symptom."""
+        return old.is_related(seen) and (
+            old.signature == seen.signature or (old.names_cause and seen.signature != "crash")
+        )
+
     def _refresh(self, seen: Bug) -> bool:
         """Minimize the examples of related bugs from earlier runs, and say whether there were any.
 
         Their patterns and passes come from another release of the compiler or of the fuzzer, and may not be
         what the same bug gives today. Each example is minimized at most once, and only when it matters.
         """
-        judge, related = self._judge, [bug for bug in self._examples if bug.is_related(seen)]
+        judge, related = self._judge, [bug for bug in self._examples if self._may_become(bug, seen)]
         with suppress(Stopped):
             for bug in related:
                 trace = self._examples.pop(bug).traced()

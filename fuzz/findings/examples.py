@@ -49,6 +49,23 @@ def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:
     return f"with {wanted} {spec.input_name(position)}" if (position := next(alike, 0)) else ""
 
 
+def _settings(node: Node, graph: Graph, with_numbers: bool) -> list[str]:
+    """The attributes that differ from their defaults, and that are short enough to be shown."""
+    spec = schema(node.operator, graph.opset)
+    names = [
+        name
+        for name, value in node.attrs.items()
+        if spec
+        and node.operator != "Constant"
+        and name not in USUAL_SETTINGS
+        and (
+            isinstance(value, str) or name in TYPE_ATTRIBUTES or (with_numbers and name not in spec.required)
+        )
+        and repr(value) != repr(spec.defaults.get(name))
+    ]
+    return [each for name in names if "=" in (each := setting_words(node, name, graph))]
+
+
 def example_words(finding: Finding) -> str:
     """For a failure that needs no condition: what there is to say about the node that fails."""
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
@@ -63,20 +80,8 @@ def example_words(finding: Finding) -> str:
         return f"without {missed[0]}"
     # An optional attribute that is left may only keep the node valid, and an error has words of its own.
     tells = finding.gap or finding.failure.kind != "error"
-    names = [
-        name
-        for name in node.attrs
-        if spec
-        and name not in USUAL_SETTINGS
-        and (
-            isinstance(node.attrs[name], str)
-            or name in TYPE_ATTRIBUTES
-            or (tells and name not in spec.required)
-        )
-        and repr(node.attrs[name]) != repr(spec.defaults.get(name))
-    ]
-    if settings := [each for name in names if "=" in (each := setting_words(node, name, graph))]:
-        return f"with {listed(settings[:2])}"
+    if settings := [words for each in (node, *graph.nodes) for words in _settings(each, graph, tells)]:
+        return f"with {listed(list(dict.fromkeys(settings))[:2])}"
     # A kernel may be wrong only for some values of a required size, or only for some shapes.
     sizes = sorted(name for name in (spec.required if spec and tells else ()) if name.endswith("size"))
     return " ".join([*(f"with {setting_words(node, name, graph)}" for name in sizes[:1]), _operands(finding)])

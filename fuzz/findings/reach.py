@@ -14,6 +14,7 @@ from fuzz.graphs.converting import at_opset, retyped
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import main_input
+from fuzz.grouping.causes import OPSET_BEFORE
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.everyday import at_other_sizes
 from oracles.evaluate import Trace
@@ -100,6 +101,6 @@ def note_opsets(finding: Finding, failing: Sequence[int], passing: Sequence[int]
     """A failure may start or end with a version of its operator."""
     if passing and max(failing) < min(passing):
         finding.triggers = [*finding.triggers, f"before opset {min(passing)}"]
-        finding.cause = finding.cause or f"opset before {min(passing)}"
+        finding.cause = finding.cause or f"{OPSET_BEFORE}{min(passing)}"
     elif passing and min(failing) > max(passing):
         finding.triggers = [*finding.triggers, f"at opset {min(failing)} and later"]

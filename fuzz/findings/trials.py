@@ -10,6 +10,7 @@ from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.effects import fails_to_saturate
 from fuzz.findings.ignoring import ignored_setting
+from fuzz.findings.shared_code import shared_code
 from fuzz.findings.traits import traits
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
@@ -40,6 +41,12 @@ def _implied(trace: Trace) -> frozenset[Condition]:
     return held | implied_by(held)
 
 
+def _is_uniform(trace: Trace) -> bool:
+    """Whether each result has several elements that are all the same, as when they saturate."""
+    results = (each.value for each in trace.case.expected[0].values())
+    return all(each.size > 1 and (each == each.flat[0]).all() for each in results)
+
+
 class _Trials:
     """Runs the edits of one finding's case, each at most once."""
 
@@ -66,7 +73,9 @@ class _Trials:
         return any(each.fails_like(self._finding.failure) for _, each in islice(self._runs(drafts), _EDITS))
 
     def _escapes(self, case: Trace) -> bool:
-        """Whether a cure also removes a condition, or breaks the pattern of the pass at fault."""
+        """Whether a cure also removes a condition, hides any fault, or breaks the pattern of the pass."""
+        if self._finding.failure.kind == "value" and _is_uniform(case) and not _is_uniform(self._trace):
+            return True
         if not {each for each in self._finding.pattern.conditions if each.name != "config"} <= _implied(case):
             return True
         blame = self._finding.blame
@@ -104,6 +113,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
         *(each.cause for each in needed),
         f"{TYPE_IN}{finding.within}: {dtype}" if finding.within and dtype else "",
         SATURATION if fails_to_saturate(finding) else "",
+        shared_code(finding),
     ]
     finding.cause = next(filter(None, causes), "")
     sentences = [f"The result is the one that the model gives without {ignored}."] * bool(ignored)

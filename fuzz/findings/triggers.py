@@ -57,7 +57,7 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
     """Say which operands are constant, or which output is wrong, where the spec's names tell them apart."""
     graph = finding.case.graph
     spec = schema(node.operator, graph.opset)
-    if condition.value == "several" and node.op == "Split":
+    if condition.value == "several" and (node.op == "Split" or len(node.outputs) == 1):
         return ""
     if condition.value == "several" and finding.failure.output in node.outputs[1:] and spec:
         position = min(node.outputs.index(finding.failure.output), len(spec.outputs) - 1)

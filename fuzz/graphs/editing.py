@@ -1,6 +1,6 @@
 """Small edits of a draft. They know no operator's rules, so the reference must check the result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -131,6 +131,19 @@ def as_inputs(draft: Draft, names: list[str]) -> Draft:
 
 def as_constants(draft: Draft, names: list[str]) -> Draft:
     return with_leaves(draft, {name: [feed[name] for feed in draft.feeds] for name in names}, names)
+
+
+def with_copies(draft: Draft, node: Node, positions: Collection[int]) -> Draft:
+    """The node reads copies of the inputs or constants that it has at these positions."""
+    names = {index: f"{node.inputs[index]}_copy{index}" for index in positions}
+    inputs = tuple(names.get(index, name) for index, name in enumerate(node.inputs))
+    constants = draft.graph.constants
+    values = {
+        name: [{**feed, **constants}[node.inputs[index]] for feed in draft.feeds]
+        for index, name in names.items()
+    }
+    fixed = [name for index, name in names.items() if node.inputs[index] in constants]
+    return with_leaves(with_node(draft, node, replace(node, inputs=inputs)), values, fixed)
 
 
 def resized(array: Array, sizes: Mapping[int, int]) -> Array:

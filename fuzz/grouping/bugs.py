@@ -15,12 +15,14 @@ from corpus.finding import Finding
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
 from fuzz.grouping.causes import (
+    DAMAGED_PROCESS,
     IGNORED,
     LARGE_VALUES,
     OF_ANY_FORM,
     OF_ANY_OPERATOR,
     OF_ANY_READER,
     SATURATION,
+    SHARED_CODE,
     SPELLINGS,
     TYPE_OF,
 )
@@ -28,6 +30,8 @@ from fuzz.grouping.sites import EMPTY, SIGNAL, Clues, is_detailed
 
 _DYNAMIC = "dynamic dimension"  # a feature that often only keeps a compiler from folding the node
 _HUGE = Condition("values", "huge")
+# Settings such as transA and transB do the same to each operand.
+_FOR_ONE_OPERAND = re.compile(r"(?<=[a-z])[AB]$")
 _ALIKE = 0.6  # the share of their words that two wordings of one complaint have in common
 
 
@@ -62,10 +66,10 @@ class Bug(Clues):
             return True
         if other.rough and not self.rough:
             return self._fails_alike_within(other) and self.needs <= other._conditions
-        if self.rough and other.rough and self.signature == "crash":  # none of their conditions was proved
-            return self._fails_alike_within(other)
         if self.shares_cause(other):
             return True
+        if self.rough and other.rough and self.signature == "crash":  # none of their conditions was proved
+            return self._fails_alike_within(other)
         origins = ((each.stage, each._pass, each.place) for each in (self, other))
         stages_differ, *differ = (a and b and a != b for a, b in zip(*origins))
         if any(differ) or self.rough != other.rough:
@@ -112,6 +116,8 @@ class Bug(Clues):
 
         An error never stands for a crash or a wrong result, which would be news to whoever accepted it.
         """
+        if self.cause == other.cause == DAMAGED_PROCESS:
+            return self.pattern.backend == other.pattern.backend
         settings = [(each.site.backend, each.site.config) for each in (self, other)]
         if settings[0] != settings[1] or self.rough or other.rough or self.pattern.language == PYTORCH:
             return False
@@ -121,7 +127,7 @@ class Bug(Clues):
             return self._firm <= other._firm
         if self._pass != other._pass or (self.names_cause and not other.names_cause):
             return False
-        if not shared.isdisjoint(OF_ANY_FORM):
+        if any(each in OF_ANY_FORM or each.startswith(SHARED_CODE) for each in shared):
             return True
         if self._families != other._families:
             return any(self._is_in_shared_code(cause, other) for cause in shared)
@@ -179,7 +185,7 @@ class Bug(Clues):
     @cached_property
     def _causes(self) -> frozenset[str]:
         """Its cause, and the conditions that are causes by themselves."""
-        causes = {self.cause or "", *self._features.intersection(SPELLINGS)}
+        causes = {_FOR_ONE_OPERAND.sub("", self.cause or ""), *self._features.intersection(SPELLINGS)}
         for each in self.pattern.conditions:
             if each.name == "Constant":
                 causes.add(each.value)

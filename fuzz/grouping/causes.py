@@ -14,8 +14,13 @@ DIFFERENT_INPUTS, READS_UNNAMED = "different inputs", "reads an unnamed output"
 #: How some causes start. The rest names the setting that is ignored, the operator whose result has the wrong
 #: type, or the pass that trips on a type.
 IGNORED, TYPE_OF, TYPE_IN = "ignored ", "type of ", "type in "
+OPSET_BEFORE = "opset before "
+#: How the causes start that `fuzz/findings/shared_code.py` finds.
+SHARED_CODE = "shared code for "
+#: The cause of a crash that does not repeat. An earlier case has most likely damaged the heap.
+DAMAGED_PROCESS = "damaged process"
 #: The causes, or their starts, that lie in code which all operators share.
-OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN)
+OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN, OPSET_BEFORE)
 #: The causes that lie in how a compiler connects nodes, so that the operators and their settings only decide
 #: what the failure looks like.
 OF_ANY_FORM = (DIFFERENT_INPUTS, READS_UNNAMED)

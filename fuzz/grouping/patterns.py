@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from corpus.graph import Graph, Node
 from corpus.pattern import Condition, Pattern, op_of
@@ -27,6 +27,7 @@ def labelled(graph: Graph) -> dict[Node, str]:
     return labels
 
 
+@lru_cache(maxsize=4)  # the minimizer asks several times about one candidate, and about its best case
 def conditions_of(trace: Trace) -> frozenset[Condition]:
     """All that hold in the case, whether a failure needs them or not."""
     labels = labelled(trace.graph)

@@ -38,6 +38,7 @@ class Refusals:
         self.risky: set[Trace] = set()
         self._gaps = Gaps()
         self.listed: set[str] = set()  # the IDs of the gaps that are the compiler's own
+        self._confirmed: set[str] = set()  # the IDs of the gaps that a node has shown on its own
         self._opset_gaps: dict[int, str] = {}
         self._newest_taken = _ALWAYS_TAKEN
         self._foreseen: dict[tuple[str, str], str | None] = {}  # a gap's ID, by operator and reason
@@ -120,10 +121,15 @@ class Refusals:
         """Find the node that is refused on its own, learn its gap, and return the rest of the case."""
         assert verdict.failure
         profile, named = profiles(trace), suspects(trace.graph, verdict.failure)
+        if len(named) == 1 and (node := named[0]) in profile and not node.subgraphs:
+            # A node of this operator has been refused on its own in the same words, so this one need not be.
+            if (id := self._gap_id(verdict.failure, node.operator)) in self._confirmed:
+                self._learn(trace, node, profile[node], id)
+                return cut(trace, [node]).traced()
         nodes = sorted(profile, key=lambda n: (n not in named, self._gaps.has_run(n.operator, profile[n])))
         brief = self._judge.backend.slow and not ask
         config = verdict.failure.config or self._judge.first_config
-        ask = ask or partial(self._judge, only={config} if brief else None)
+        ask = ask or partial(self._judge, only={config} if brief else self._judge.target.usual_configs)
         for node in nodes[: (1 if len(named) == 1 else 3) if brief else None]:
             alone = trace if len(nodes) == 1 else keep(trace, [node], constants=False).traced()
             refusal = verdict if alone is trace else ask(alone) if alone else None
@@ -137,17 +143,21 @@ class Refusals:
         return cut(trace, named).traced() if len(named) == 1 else None
 
     def _learn(self, trace: Trace, node: Node, profile: Profile, id: str) -> None:
+        self._confirmed.add(id)
         self._gaps.refused(node.operator, profile, id)
         self._listener.gap_met(id, node, trace)
+
+    def _gap_id(self, failure: Failure, subject: str) -> str:
+        digest = sha256(failure.signature.encode()).hexdigest()[:4]
+        subject = "limit" if failure.stage == "limit" else subject  # listed once, whichever operator meets it
+        subject = subject.rpartition(".")[2]
+        return re.sub(r"[^a-z0-9-]+", "-", f"{self._judge.backend.name}-{subject}-gap-{digest}".lower())
 
     def list_gap(self, trace: Trace, verdict: Verdict, subject: str) -> str:
         """The ID of the gap with this subject and wording. What our own translation lacks is not listed."""
         failure = verdict.failure
         assert failure
-        digest = sha256(failure.signature.encode()).hexdigest()[:4]
-        subject = "limit" if failure.stage == "limit" else subject  # listed once, whichever operator meets it
-        subject = subject.rpartition(".")[2]
-        id = re.sub(r"[^a-z0-9-]+", "-", f"{self._judge.backend.name}-{subject}-gap-{digest}".lower())
+        id = self._gap_id(failure, subject)
         if id not in self.listed and failure.stage != "translate":
             self.listed.add(id)
             self._listener.gap_found(id, trace, verdict)

@@ -20,6 +20,7 @@ from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Verdict
 from fuzz.minimize import naming, nodes, shrinking, subgraphs
 from fuzz.minimize.complexity import Complexity, complexity, elements
+from fuzz.minimize.equations import equations
 from fuzz.minimize.varying import varied, with_readers
 from oracles.evaluate import Trace
 
@@ -36,7 +37,14 @@ _NODE_PASSES: tuple[Pass, ...] = (
     subgraphs.bodies,
     subgraphs.narrower,
 )
-_SHRINK_PASSES: tuple[Pass, ...] = (shrinking.sizes, shrinking.ranks, shrinking.settings, shrinking.values)
+_SHRINK_PASSES: tuple[Pass, ...] = (
+    shrinking.sizes,
+    equations,
+    shrinking.ranks,
+    shrinking.settings,
+    shrinking.values,
+    subgraphs.plainer_constants,
+)
 
 _VARIATIONS = 12  # random variations that must pass too before a condition counts as needed
 _TRIES_TO_RENAME = 3
@@ -147,11 +155,12 @@ class Minimizer:
             pass
 
     def tidy(self) -> None:
-        """Rename the tensors, and reorder the inputs too unless the failure needs their order.
+        """Rename the tensors. Separate and reorder the inputs too, unless the failure needs them as they are.
 
         Names hardly matter to a compiler. If they seem to, the failure most likely comes and goes.
         """
-        for draft in (naming.in_order_of_use(self.best), *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
+        plainest = (make(self.best) for make in (naming.with_own_operands, naming.in_order_of_use))
+        for draft in (*plainest, *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
             if candidate := self._valid(draft):
                 if self._accept(candidate):
                     return

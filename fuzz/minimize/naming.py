@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, repeat
 
 from corpus.graph import Feed, Graph, Node
 from corpus.schema import Schema, schema
 from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.editing import leaves, map_nodes, with_copies
+from fuzz.graphs.equations import with_usual_letters
 from oracles.evaluate import Trace
 
 _CONCAT_OPERANDS = ("x", "x_scale", "x_zero_point")  # QLinearConcat's spec calls them all "inputs"
 _NO_DATA = ("cond", "condition", "indices", "y_scale")  # first operands that nobody would call x
+_FEW_OPERANDS = 3  # so few that a reader sees at a glance if two are the same
+_CLEARER = {("Loop", 0): "trip_count", ("Pow", 1): "exponent", ("ConstantOfShape", 0): "shape"}
 
 
 def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
@@ -18,15 +22,55 @@ def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
     formal = spec.input_name(index).lower()
     if node.op == "QLinearConcat" and index > 1:
         return _CONCAT_OPERANDS[(index - 2) % 3]
+    if (node.op, index) in _CLEARER:
+        return _CLEARER[node.op, index]
     if not index:
-        return formal * (formal in _NO_DATA)
+        return formal * (formal in _NO_DATA or index in spec.parameters)
     is_word = len(formal) > 1 and not spec.variadic
     return formal * (is_constant or is_word or index in spec.parameters or len(spec.inputs) > 2)
 
 
+def _roles(node: Node, body: Graph) -> dict[str, str]:
+    """Names for what a body takes and returns. A tensor that it only passes on has its first role."""
+    if node.op == "If":
+        taken, given = (
+            [],
+            ["then_out" if body is node.attrs["then_branch"] else "else_out"] * len(body.outputs),
+        )
+    elif node.op == "Loop":
+        states = len(body.inputs) - 2
+        taken, given = ["i", "cond_in", *["v_in"] * states], ["cond_out", *["v_out"] * states]
+    else:
+        states = len(body.inputs) - node.attrs["num_scan_inputs"]
+        taken, given = ["state_in"] * states, ["state_out"] * states
+    results = dict(zip(body.outputs, chain(given, repeat("scan_out"))))
+    own = {name: role for name, role in results.items() if name not in body.captures()}
+    return own | dict(zip(body.inputs, chain(taken, repeat("scan_in"))))
+
+
+def _relettered(node: Node) -> Node:
+    equation = node.attrs.get("equation")
+    return replace(node, attrs={"equation": with_usual_letters(equation)}) if equation else node
+
+
+def with_own_operands(trace: Trace) -> Draft:
+    """A tensor that has several roles in one node, such as two scales, becomes one tensor for each."""
+    draft = draft_of(trace)
+    for index, node in enumerate(trace.graph.nodes):
+        if len(node.inputs) > _FEW_OPERANDS:
+            again = [
+                i for i, name in enumerate(node.inputs) if name in node.inputs[:i] and name in leaves(draft)
+            ]
+            draft = with_copies(draft, draft.graph.nodes[index], again)
+    return in_order_of_use(draft.traced() or trace)
+
+
 def in_order_of_use(trace: Trace) -> Draft:
-    """The names of `tidy`, with inputs and constants declared in the order in which nodes read them."""
-    graph = trace.graph
+    """The names of `tidy`, with inputs and constants declared in the order in which nodes read them.
+
+    The letters of an equation are in the order of their use too.
+    """
+    graph = map_nodes(draft_of(trace), _relettered).graph
     order = [*(name for node in graph.nodes for name in node.reads), *graph.inputs, *graph.constants]
     inputs = {name: graph.inputs[name] for name in order if name in graph.inputs}
     constants = {name: graph.constants[name] for name in order if name in graph.constants}
@@ -45,7 +89,9 @@ def _renamed(graph: Graph, feeds: Sequence[Feed]) -> Draft:
         for index, name in enumerate(node.inputs):
             if spec and name in (*graph.inputs, *graph.constants):
                 wanted[name] = wanted.get(name) or _formal(node, index, spec, name in graph.constants)
-    wanted |= dict.fromkeys(graph.outputs, "y")
+        for body in node.subgraphs:
+            wanted |= _roles(node, body)
+    wanted |= dict.fromkeys(graph.outputs, "z" if "y" in wanted.values() else "y")
     names: dict[str, str] = {}
 
     def rename(name: str) -> str:

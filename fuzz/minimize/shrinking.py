@@ -10,7 +10,7 @@ from corpus.cycles import cycle_of
 from corpus.dtypes import is_float, is_signed, is_unsigned, kind_of
 from corpus.failure import Failure
 from corpus.graph import Array, is_large
-from corpus.operators import names_axes
+from corpus.operators import is_quantizing, names_axes
 from corpus.schema import schema
 from fuzz.graphs.converting import retyped
 from fuzz.graphs.cut import Draft, draft_of
@@ -154,9 +154,11 @@ def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
         if spec and spec.optional >= {count - 2, count - 1}:
             yield with_node(draft, node, replace(node, inputs=node.inputs[:-2]))
         if spec and spec.variadic and not node.subgraphs:
-            for index in range(len(node.inputs)):
+            # A quantized operand goes together with its scale and its zero point.
+            width = 3 if is_quantizing(node.op) else 1
+            for index in range(count % width, count, width):
                 yield with_node(
-                    draft, node, replace(node, inputs=node.inputs[:index] + node.inputs[index + 1 :])
+                    draft, node, replace(node, inputs=node.inputs[:index] + node.inputs[index + width :])
                 )
     yield from (as_inputs(draft, [name]) for name in data_leaves(draft) if name in draft.graph.constants)
     for knob in knobs(draft):
@@ -178,7 +180,7 @@ def _without_entry(lead: Knob, index: int, knob: Knob) -> list[int]:
     return [value for at, value in enumerate(knob.values) if at % count != index]
 
 
-def _counting(array: Array) -> Array:
+def counting(array: Array) -> Array:
     return (np.arange(array.size) % 99 + 1).reshape(array.shape).astype(array.dtype)
 
 
@@ -200,8 +202,8 @@ def _set(part: slice, value: int, array: Array) -> Array:
 def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
     draft = draft_of(trace)
     changes: list[Callable[[Array], Array]] = [
-        _counting,
-        lambda a: -_counting(a) if kind_of(a.dtype) in "fi" else a,
+        counting,
+        lambda a: -counting(a) if kind_of(a.dtype) in "fi" else a,
         partial(_rounded, 0),
         np.ones_like,
         partial(_rounded, 1),
@@ -225,7 +227,8 @@ def awkwardness(array: Array) -> int:
     with np.errstate(all="ignore"):
         tenths = np.abs(data * 10 - np.rint(data * 10)) < 1e-2
         # A long array is easy to read only if its numbers are equal or consecutive.
-        is_long = array.size > 2 * _FEW and {*np.diff(data.ravel())} not in ({0}, {1})
+        steps = np.diff(data.ravel()) if array.size > 2 * _FEW else np.zeros(1)
+        is_long = bool(steps.any() and (steps != 1).any())
         return is_long + int(
             np.sum(
                 1 * np.signbit(data) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100)

@@ -1,16 +1,18 @@
 """Candidates with smaller subgraphs, or with none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from corpus.failure import Failure
-from corpus.graph import Graph, Node
+from corpus.graph import Array, Graph, Node, TensorType
 from fuzz.graphs.bodies import body_runs, lifted
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import with_node
+from fuzz.minimize.shrinking import counting
 from oracles.evaluate import Scope, Trace
 
 
@@ -25,7 +27,7 @@ def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
-    """One node at a time becomes the constants that it gave, or an Identity. Then constants shrink."""
+    """One node at a time becomes the constants that it gave, or an Identity."""
     scope = next((scope for each, scope in runs if each is body), None)
     for node in [node for node in body.nodes if node.operator != "Constant"]:
         names = [name for name in node.outputs if name]
@@ -40,11 +42,50 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                     body, nodes=tuple(n for each in body.nodes for n in (new if each is node else [each]))
                 )
                 yield replace(edited.pruned(), inputs=body.inputs)
-    for node in body.nodes:
-        array = node.attrs.get("value")
-        if node.operator == "Constant" and isinstance(array, np.ndarray) and max(array.shape, default=0) > 2:
-            corner = replace(node, attrs={"value": array[(slice(2),) * array.ndim]})
-            yield replace(body, nodes=tuple(corner if each is node else each for each in body.nodes))
+
+
+def _constants(body: Graph) -> dict[str, Array]:
+    values = {node.outputs[0]: node.attrs.get("value") for node in body.nodes if node.operator == "Constant"}
+    return {**body.constants, **{name: each for name, each in values.items() if each is not None}}
+
+
+def body_constants(graph: Graph) -> list[Array]:
+    return [each for node in graph.walk() for body in node.subgraphs for each in _constants(body).values()]
+
+
+def _with_constants(body: Graph, change: Callable[[Array], Array], names: Collection[str]) -> Graph:
+    new = {
+        name: np.array(change(each)) for name, each in _constants(body).items() if name in names and each.size
+    }
+    nodes = tuple(
+        replace(node, attrs={"value": new[node.outputs[0]]}) if node.outputs[0] in new else node
+        for node in body.nodes
+    )
+    constants = {name: new.get(name, each) for name, each in body.constants.items()}
+    outputs = {name: TensorType.of(new[name]) if name in new else kind for name, kind in body.outputs.items()}
+    return replace(body, nodes=nodes, constants=constants, outputs=outputs)
+
+
+_PLAINER: tuple[Callable[[Array], Array], ...] = (
+    lambda array: array.flat[0],
+    lambda array: array.ravel()[:2],
+    lambda array: array[(slice(1),) * array.ndim],
+    lambda array: array[(slice(2),) * array.ndim],
+    counting,
+    np.ones_like,
+)
+
+
+def plainer_constants(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """Smaller and plainer constants in a node's bodies: all at once, as two branches may need, then each."""
+    for node in trace.graph.nodes:
+        names = [name for body in node.subgraphs for name in _constants(body)]
+        for group, change in product([names, *([each] for each in names)] if names else (), _PLAINER):
+            attrs = {
+                key: _with_constants(value, change, group) if isinstance(value, Graph) else value
+                for key, value in node.attrs.items()
+            }
+            yield with_node(draft_of(trace), node, replace(node, attrs=attrs))
 
 
 def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:

@@ -26,7 +26,7 @@ _PAGES = ("index.html", "summary.md", "junit.xml")
 
 def _may_stand_for(entry: Entry, other: Entry) -> bool:
     """A flaky or doubtful finding fails no run, so it must not stand for one that might."""
-    return entry.status in ("new", "known") or entry.status == other.status == "doubtful"
+    return entry.status in ("new", "known") or entry.status == other.status
 
 
 class Ledger:

@@ -24,7 +24,8 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     nodes = [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
     yield of_graphs.unnamed_read(trace)
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
-    yield chain(*map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
+    sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
+    yield chain(*sharing, *map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
     quantizes = any(is_quantizing(at.node.op) for at in nodes)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))

@@ -7,10 +7,10 @@ import numpy as np
 
 from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array
-from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES
+from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES, VARIADIC
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
-from fuzz.graphs.editing import as_constants, leaves, mapped
+from fuzz.graphs.editing import as_constants, leaves, mapped, with_copies
 from fuzz.grouping.causes import BROADCAST
 from fuzz.grouping.conditions import NodeInCase
 from fuzz.grouping.node_conditions import without_setting
@@ -47,12 +47,19 @@ def repeated_operands(at: NodeInCase) -> Iterator[Trait]:
     for tensor in leaves(at.draft):
         uses = [each for each in at.operands if each.tensor == tensor]
         if len(formals := list(dict.fromkeys(each.formal for each in uses))) > 1:
-            copies = {each.position: f"{tensor}_copy{each.position}" for each in uses[1:]}
-            draft = at.edited(inputs=tuple(copies.get(i, name) for i, name in enumerate(at.node.inputs)))
-            values = {name: [each.array() for each in uses[0].values] for name in copies.values()}
-            cure = with_leaves(draft, values, values if tensor in at.constants else ())
+            cure = with_copies(at.draft, at.node, [each.position for each in uses[1:]])
             phrase = f"with one tensor as {'both ' * (len(formals) == 2)}{listed(formals)}"
             yield Trait(phrase, f"each use of {tensor} gets a copy of its own", [cure], is_spelling=True)
+
+
+def shared_operands(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel may write to an operand such as a state, which another node then reads."""
+    others = {name for node in at.graph.nodes if node is not at.node for name in node.reads}
+    for each in at.operands[1:] if at.node.op not in BROADCASTING | VARIADIC else ():
+        if each.tensor in others and each.tensor in leaves(at.draft):
+            cure = with_copies(at.draft, at.node, [each.position])
+            phrase = f"with a second reader of {each.formal}"
+            yield Trait(phrase, f"{at.node.op} gets a copy of {each.tensor}", [cure], is_spelling=True)
 
 
 def defaults(at: NodeInCase) -> Iterator[Trait]:
@@ -81,7 +88,8 @@ def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
 
 def left_out(at: NodeInCase) -> Iterator[Trait]:
     given = {each.position for each in at.inputs}
-    if not all(at.node.inputs[-1:]):  # an input named "" at the end is a condition
+    # An input named "" at the end is a condition, unless it must be written so, as a Loop's cond must.
+    if not all(at.node.inputs[-1:]) and not at.spec.variadic:
         return
     for position in sorted(at.spec.optional - given):
         formal, values = at.spec.input_name(position), _stand_ins(at, position)

@@ -1,8 +1,6 @@
 """The traits that only one operator, or a few, can have."""
 
-import re
 from collections.abc import Collection, Iterator
-from string import ascii_lowercase
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from corpus.dtypes import is_integer
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import leaves, mapped
+from fuzz.graphs.equations import respellings
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 
@@ -69,37 +68,12 @@ def activations(at: NodeInCase) -> Iterator[Trait]:
         yield Trait(f"with {name} among its activations", unless, cures, alone, cures, cause=name)
 
 
-def _spelled_out(equation: str, ranks: list[int]) -> str:
-    """With letters for the ellipsis, if the equation names its output."""
-    terms = re.split(",|->", equation.replace(" ", ""))
-    counts = [rank - len(term) + 3 if "..." in term else 0 for term, rank in zip(terms, ranks)]
-    letters = "".join(each for each in ascii_lowercase if each not in equation)[: max(counts)]
-    *operands, result = (
-        term.replace("...", letters[len(letters) - count :])
-        for term, count in zip(terms, [*counts, len(letters)])
-    )
-    return f"{','.join(operands)}->{result}"
-
-
 def equations(at: NodeInCase) -> Iterator[Trait]:
     """Other ways to write the equation of an Einsum."""
-    if not (equation := at.node.attrs.get("equation")):
-        return
-    once = "".join(sorted(each for each in equation if each.isalpha() and equation.count(each) == 1))
-    explicit = equation if "->" in equation else f"{equation}->{'...' * ('...' in equation)}{once}"
-    unused = (each for each in ascii_lowercase if each not in equation)
-    lower = {ord(old): new for old, new in zip(sorted(set(filter(str.isupper, equation))), unused)}
-    spelled_out = _spelled_out(explicit, [each.values[0].rank for each in at.inputs])
-    spellings = {
-        "spaces": (" " in equation, equation.replace(" ", "")),
-        "an implicit output": (explicit != equation, explicit),
-        "upper-case letters": (bool(lower), explicit.translate(lower)),
-        "an ellipsis": ("..." in equation, spelled_out),
-    }
-    for words, (holds, other) in spellings.items():
-        if holds:
-            cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
-            yield Trait(f"with {words} in its equation", unless, cures, cause=words, is_spelling=True)
+    equation, ranks = at.node.attrs.get("equation"), [each.values[0].rank for each in at.inputs]
+    for words, other in respellings(equation, ranks) if equation else ():
+        cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
+        yield Trait(f"with {words} in its equation", unless, cures, cause=words, is_spelling=True)
 
 
 def overflowing_cast(at: NodeInCase) -> Iterator[Trait]:

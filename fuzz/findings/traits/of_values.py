@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
 
@@ -76,9 +76,10 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
             continue
         both = _changed(at, lambda x: x + 1, one, other)
         if (first == second.item()).any():
-            cures = [
-                draft for step in np.array([-1, 1]) for draft in _changed(at, partial(np.add, step), other)
-            ]
+            # The nearest whole steps up and down that lead to no other value of the first operand.
+            gaps = first.astype(np.float64) - second.item()
+            steps = (next(n for n in count(sign, sign) if n not in gaps) for sign in (-1, 1))
+            cures = [draft for n in steps for draft in _changed(at, partial(np.add, np.int64(n)), other)]
             yield Trait(
                 f"with {one.formal} equal to {other.formal}",
                 "they differ",

@@ -14,6 +14,7 @@ from fuzz.campaign.triage import Triage
 from fuzz.graphs.cut import draft_of
 from fuzz.grouping.bugs import Bug
 from fuzz.judging.judge import Judge, Verdict
+from fuzz.store.ledger import Ledger
 from fuzz.store.saved import Stated, refiled
 
 X = {"x": np.float32([1, 2, 3])}
@@ -92,3 +93,28 @@ def test_a_frequent_bug_is_seldom_minimized_and_hides_no_other_in_its_nodes(judg
     assert max(runs[3:]) < runs[2] / 2
     other = cumsum("exclusive = 1")
     assert triage.explain(other, judge(other, ["unoptimized"])) == found[1].id
+
+
+def alone(op):
+    return traced(f"(float[3] x) => (float[3] y) {{ y = {op}(x) }}", X)
+
+
+def test_crashes_that_do_not_repeat_have_one_entry_and_keep_their_folders(judge, tmp_path):
+    died = Verdict("failed", Failure("crash", "run", "the process died with signal SIGABRT", "optimized"))
+    with Ledger(tmp_path) as ledger:
+        triage = Triage(judge, (), lambda: False, lambda found: ledger.add(found, "ort"))
+        first, second = (triage.explain(alone(op), died) for op in ("Neg", "Abs"))
+    (entry,) = ledger.report.findings
+    assert (entry.id, entry.flaky, entry.repeats) == (first, True, [second])
+    assert (tmp_path / "findings" / second / "repro.py").exists()
+
+
+@pytest.mark.parametrize(("op", "status"), [("Floor", "passed"), ("Ceil", "failed")])
+def test_a_case_that_passes_with_the_pattern_of_a_known_crash_harms_no_later_case(op, status):
+    target = replace(resolve("onnxruntime"), environment=environment("floor_damages_the_heap"))
+    with Judge.open(target, 60) as judge:
+        triage = Triage(judge, (), lambda: False, lambda found: None)
+        triage.learn("known", Bug(Pattern.from_dict({"backend": "onnxruntime", "graph": op}), "crash"))
+        assert judge(alone("Floor"), ["optimized"]).status == "passed"
+        triage.after_passing(alone("Floor"))
+        assert judge(alone("Abs"), ["optimized"]).status == status

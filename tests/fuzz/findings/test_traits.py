@@ -346,6 +346,20 @@ QUANTIZED = "(float[] y) <uint8[2] q = {1, 9}, uint8 p = {5}>"
             lambda c: c.x.min() < 0,
             "on negative values",
         ),
+        (
+            "(float[] y) { t = LayerNormalization(x, z) y = Add(t, z) }",
+            {"x": [[1, 2]], "z": [3, 4]},
+            lambda c: c.graph.nodes[0].inputs[1] in c.node.inputs,
+            "with a second reader of Scale",
+        ),
+        (
+            """(float[] y) <int64 n = {2}> {
+            y = Loop(n, "") <body = b(int64 i, bool c) => (bool d, float[2] e) {
+            d = Not(c) e = Abs(x) }> }""",
+            {"x": [1, 2]},
+            lambda c: not c.node.inputs[1],
+            "with no cond",
+        ),
         (node("OneHot(x, d, v)"), {"x": [1], "d": [3], "v": [0, 1]}, lambda c: c.d.ndim, "with a 1-D depth"),
         (
             "(float[] y) { s = Shape(x) y = Pow(z, s) }",

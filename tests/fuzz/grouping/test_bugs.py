@@ -343,6 +343,11 @@ def test_a_detailed_error_from_one_pass_does_not_cover_the_same_words_from_elsew
         ),
         (bug("Slice", Slice__steps="negative"), bug("Slice", Slice__steps="negative", shape="empty")),
         (
+            caused("ignored transA", "Gemm", Gemm__transA="1"),
+            caused("ignored transB", "Gemm", Gemm__transB="1"),
+        ),
+        (caused("opset before 13", "Shape", NO_SIZE), caused("opset before 13", "Size", NO_SIZE)),
+        (
             caused("constant inputs", "Conv", error("the layout is not blocked in conv")),
             caused("constant inputs", "LpPool", error("the layout is not blocked in pool")),
         ),
@@ -362,6 +367,8 @@ def test_another_form_of_one_cause_is_covered(broad, narrow):
         (bug("Add", Add__Constant="value_int"), bug("Concat", NO_SIZE, Concat__Constant="value_int")),
         (caused("constant inputs", "Conv", NO_SIZE), caused("constant inputs", "LpPool", error("no memory"))),
         (bug("ReduceMax", shape="empty"), bug("ReduceProd", shape="empty")),
+        (caused("ignored B", "LSTM", LSTM__B="set"), caused("ignored P", "LSTM", LSTM__P="set")),
+        (caused("opset before 13", "Softmax"), caused("opset before 13", "Unsqueeze")),
     ],
 )
 def test_what_only_resembles_a_cause_is_not_covered(one, other):

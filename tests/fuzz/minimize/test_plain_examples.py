@@ -11,6 +11,7 @@ from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.naming import in_order_of_use, tidy
 from fuzz.minimize.shrinking import settings
+from fuzz.minimize.subgraphs import body_constants
 from oracles.evaluate import make_trace
 
 WRONG = Failure("value", "run", "wrong")
@@ -74,3 +75,30 @@ def test_two_optional_inputs_that_need_each_other_go_together():
 def test_constants_are_declared_in_the_order_of_their_use():
     text = "(float x) => (float y) <float b = {2}, float a = {1}> { y = Clip(x, a, b) }"
     assert list(in_order_of_use(traced(text, {"x": np.array(1, "f")})).graph.constants) == ["min", "max"]
+
+
+LOOP = """(int64 n) => (float[] y) { y = Loop(n, "") <body = b(int64 a, bool b) => (bool c, float[1,2,2] d) {
+    c = Identity(b)  d = Constant<value = float[1,2,2] {-0.93, 1.77, 2.31, 0.5}>() }> }"""
+
+
+@pytest.mark.parametrize(("fewest", "left"), [(1, 1), (3, [[[1, 2], [3, 4]]])])
+def test_a_body_has_plain_constants_and_names_that_tell_their_roles(fewest, left):
+    def judge(trace):
+        fails = "Loop" in trace.graph.operators() and any(
+            e.size >= fewest for e in body_constants(trace.graph)
+        )
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    minimizer = Minimizer(traced(LOOP, {"n": np.array(2)}), WRONG, judge)
+    minimizer.shrink()
+    minimizer.tidy()
+    graph = minimizer.best.graph
+    (body,) = graph.nodes[0].subgraphs
+    assert [each.tolist() for each in body_constants(graph)] == [left]
+    assert [*graph.inputs, *body.inputs, *body.outputs] == [
+        "trip_count",
+        "i",
+        "cond_in",
+        "cond_out",
+        "scan_out",
+    ]
