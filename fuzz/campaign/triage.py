@@ -231,19 +231,13 @@ class Triage:
             return bug
         return None
 
-    def _may_become(self, old: Bug, seen: Bug) -> bool:
-        """Minimizing may turn an error into another or into a wrong result. It changes no other symptom."""
-        return old.is_related(seen) and (
-            old.signature == seen.signature or (old.names_cause and seen.signature != "crash")
-        )
-
     def _refresh(self, seen: Bug) -> bool:
         """Minimize the examples of related bugs from earlier runs, and say whether there were any.
 
         Their patterns and passes come from another release of the compiler or of the fuzzer, and may not be
         what the same bug gives today. Each example is minimized at most once, and only when it matters.
         """
-        judge, related = self._judge, [bug for bug in self._examples if self._may_become(bug, seen)]
+        judge, related = self._judge, [bug for bug in self._examples if bug.may_become(seen)]
         with suppress(Stopped):
             for bug in related:
                 trace = self._examples.pop(bug).traced()

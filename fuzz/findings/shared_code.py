@@ -1,4 +1,4 @@
-"""The wrong results of one node that point to code which several operators share.
+"""The wrong results that point to code which several operators share.
 
 OpenCV leaves the result of IsNaN unwritten if its operand is a scalar, and does the same for BitShift.
 Neither kernel computes in another way for a scalar than for one element. So the fault lies in how results are
@@ -8,24 +8,33 @@ allocated.
 import numpy as np
 
 from corpus.finding import Finding
-from corpus.operators import BASIC_ARITHMETIC, BUILT_ON, IDLE, names_axes
+from corpus.graph import Node
+from corpus.operators import BASIC_ARITHMETIC, BUILT_ON, FAMILIES, IDLE, LIBRARY_CALLS, names_axes
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import SHARED_CODE
+from fuzz.grouping.sites import EMPTY
 
 _SCALAR, _NON_FINITE = Condition("shape", "scalar"), Condition("values", "non-finite")
 _FLOAT_TYPES = [{Condition("dtype", name)} for name in ("float16", "bfloat16", "float64")]
 
 
-def _shared_part(finding: Finding) -> str:
-    graph, failure = finding.case.graph, finding.failure
-    nodes = [node for node in working_nodes(graph) if node.operator not in IDLE]
-    spec = schema(nodes[0].operator, graph.opset) if len(nodes) == 1 else None
+def _in_a_body(nodes: list[Node]) -> str:
+    """A layer that is right on its own and wrong in a body is so in that of an If, a Loop or a Scan."""
+    inner = {op for node in nodes for body in node.subgraphs for op in body.operators()} - {*IDLE}
+    op = inner.pop() if len(inner) == 1 else ""
+    family = FAMILIES.get(op.removesuffix("Transpose"), op)  # a ConvTranspose has the layouts of a Conv
+    return f"{family} in a body" if op in LIBRARY_CALLS | FAMILIES.keys() else ""
+
+
+def _in_one_node(finding: Finding, op: str, conditions: set[Condition]) -> str:
+    failure, spec = finding.failure, schema(op, finding.case.graph.opset)
+    if failure.kind == "dtype" and EMPTY in conditions:  # no operator's type depends on its sizes
+        return "the types of empty tensors"
     if not spec or failure.kind != "value" or failure.actual is None:
         return ""
-    op, expected = nodes[0].operator, finding.case.expected[failure.input_set][failure.output]
-    conditions = {each for each in finding.pattern.conditions if each.name != "config"}
+    expected = finding.case.expected[failure.input_set][failure.output]
     has_axes = bool(spec.parameters) or any(map(names_axes, spec.attributes))
     if _SCALAR in conditions and not expected.value.ndim and not has_axes:
         return "scalars"
@@ -40,5 +49,11 @@ def _shared_part(finding: Finding) -> str:
 
 def shared_code(finding: Finding) -> str:
     """The finding's cause, or an empty string."""
-    part = _shared_part(finding)
+    nodes = working_nodes(finding.case.graph)
+    nodes = [node for node in nodes if node.operator not in IDLE] or nodes[:1]
+    conditions = {each for each in finding.pattern.conditions if each.name != "config"}
+    if any(node.subgraphs for node in nodes):
+        part = _in_a_body(nodes) if finding.failure.is_wrong_result and not conditions else ""
+    else:
+        part = _in_one_node(finding, nodes[0].operator, conditions) if len(nodes) == 1 else ""
     return part and SHARED_CODE + part

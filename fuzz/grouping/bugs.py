@@ -16,6 +16,7 @@ from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
 from fuzz.grouping.causes import (
     DAMAGED_PROCESS,
+    ENLARGING,
     IGNORED,
     LARGE_VALUES,
     OF_ANY_FORM,
@@ -30,8 +31,8 @@ from fuzz.grouping.sites import EMPTY, SIGNAL, Clues, is_detailed
 
 _DYNAMIC = "dynamic dimension"  # a feature that often only keeps a compiler from folding the node
 _HUGE = Condition("values", "huge")
-# Settings such as transA and transB do the same to each operand.
-_FOR_ONE_OPERAND = re.compile(r"(?<=[a-z])[AB]$")
+# The end of a cause that only says which operand it showed in, as in "ignored transA" or "enlarging Mul".
+_FOR_ONE_OPERAND = re.compile(rf"(?<=[a-z])[AB]$|(?<=^{ENLARGING}).*")
 _ALIKE = 0.6  # the share of their words that two wordings of one complaint have in common
 
 
@@ -152,6 +153,15 @@ class Bug(Clues):
         likeness = SequenceMatcher(None, self.site.symptom.split(), other.site.symptom.split()).ratio()
         is_alike = self.names_cause and self.stage == other.stage and likeness >= _ALIKE
         return is_alike and cause.startswith(OF_ANY_OPERATOR)
+
+    def may_become(self, other: "Bug") -> bool:
+        """Whether this bug's example might give `other` if it were minimized again.
+
+        That may turn an error into another, or into a wrong result, but it changes no other symptom.
+        """
+        if self.signature == other.signature:
+            return self.is_related(other)
+        return self.names_cause and other.signature != "crash" and self._families == other._families
 
     def is_related(self, other: "Bug") -> bool:
         """Whether a reader should look at both, since they may have one cause after all."""

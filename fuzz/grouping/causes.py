@@ -12,18 +12,19 @@ BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "sha
 LARGE_VALUES, SATURATION = "large values", "saturation"
 DIFFERENT_INPUTS, READS_UNNAMED = "different inputs", "reads an unnamed output"
 #: How some causes start. The rest names the setting that is ignored, the operator whose result has the wrong
-#: type, or the pass that trips on a type.
+#: type, the pass that trips on a type, the first opset that works, or the operator with the larger operand.
 IGNORED, TYPE_OF, TYPE_IN = "ignored ", "type of ", "type in "
-OPSET_BEFORE = "opset before "
+OPSET_BEFORE, ENLARGING = "opset before ", "enlarging "
+UPPER_CASE = "upper-case letters"
 #: How the causes start that `fuzz/findings/shared_code.py` finds.
 SHARED_CODE = "shared code for "
 #: The cause of a crash that does not repeat. An earlier case has most likely damaged the heap.
 DAMAGED_PROCESS = "damaged process"
 #: The causes, or their starts, that lie in code which all operators share.
-OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN, OPSET_BEFORE)
-#: The causes that lie in how a compiler connects nodes, so that the operators and their settings only decide
-#: what the failure looks like.
-OF_ANY_FORM = (DIFFERENT_INPUTS, READS_UNNAMED)
+OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN, OPSET_BEFORE, ENLARGING)
+#: The causes that lie in how a compiler connects nodes or reads an equation, so that the operators and their
+#: settings only decide what the failure looks like.
+OF_ANY_FORM = (DIFFERENT_INPUTS, READS_UNNAMED, UPPER_CASE)
 #: The starts of the causes that lie in what makes a tensor, so that each reader fails in its own way.
 OF_ANY_READER = (TYPE_OF, "value_")
 #: The features of a model file that are causes by themselves, since the minimizer has tried another spelling.

@@ -121,9 +121,9 @@ class Refusals:
         """Find the node that is refused on its own, learn its gap, and return the rest of the case."""
         assert verdict.failure
         profile, named = profiles(trace), suspects(trace.graph, verdict.failure)
-        if len(named) == 1 and (node := named[0]) in profile and not node.subgraphs:
+        for node in named if len(named) == 1 and not named[0].subgraphs else ():
             # A node of this operator has been refused on its own in the same words, so this one need not be.
-            if (id := self._gap_id(verdict.failure, node.operator)) in self._confirmed:
+            if node in profile and (id := self._gap_id(verdict.failure, node.operator)) in self._confirmed:
                 self._learn(trace, node, profile[node], id)
                 return cut(trace, [node]).traced()
         nodes = sorted(profile, key=lambda n: (n not in named, self._gaps.has_run(n.operator, profile[n])))

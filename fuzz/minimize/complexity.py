@@ -30,7 +30,7 @@ def complexity(trace: Trace) -> Complexity:
         ),
         "outputs_and_input_sets": len(graph.outputs) + len(draft.feeds),
         "odd_operators": sum(map(nodes.oddity, ops))
-        + sum(len(nodes.plainer_attributes(node)) for node in graph.nodes),
+        + sum(len(nodes.plainer_attributes(node)) + nodes.pads_automatically(node) for node in graph.nodes),
         "conditions": len(conditions),
         "late_run_time_parameters": nodes.run_time_positions(graph),
         "odd_types": sum(TYPE_CLASSES.index(name) for name in classes if name in TYPE_CLASSES),

@@ -9,7 +9,7 @@ from onnx import helper, shape_inference
 from corpus.dtypes import is_unsigned
 from corpus.failure import Failure
 from corpus.graph import Graph, Node, TensorType
-from corpus.operators import FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
+from corpus.operators import FAMILIES, FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
 from fuzz.graphs.editing import as_constants, as_inputs, only_set, with_node
@@ -27,6 +27,22 @@ def oddity(op: str) -> int:
 def plainer_attributes(node: Node) -> dict[str, str]:
     words = {key: value for key, value in node.attrs.items() if isinstance(value, str)}
     return {key: PLAINER_VALUES[value] for key, value in words.items() if value in PLAINER_VALUES}
+
+
+def pads_automatically(node: Node) -> bool:
+    return node.attrs.get("auto_pad", "").startswith("SAME") and FAMILIES.get(node.op) in ("conv", "pool")
+
+
+def _with_explicit_pads(trace: Trace, node: Node) -> Draft:
+    """The pads that `auto_pad` comes to for the first input set."""
+    scope, attrs = trace.values[0], dict(node.attrs)
+    before, after = (np.array(scope[name].shape[2:]) for name in (node.inputs[0], node.outputs[0]))
+    kernel = attrs.get("kernel_shape") or scope[node.inputs[3 if node.op == "QLinearConv" else 1]].shape[2:]
+    window = (np.array(kernel) - 1) * attrs.get("dilations", 1) + 1
+    total = np.maximum((after - 1) * attrs.get("strides", 1) + window - before, 0)
+    first = total // 2 if attrs.pop("auto_pad") == "SAME_UPPER" else total - total // 2
+    attrs["pads"] = [*first.tolist(), *(total - first).tolist()]
+    return with_node(draft_of(trace), node, replace(node, attrs=attrs))
 
 
 def direct(trace: Trace, failure: Failure) -> Iterator[Draft]:
@@ -138,6 +154,8 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
     for node in nodes:
         if changes := plainer_attributes(node):
             yield with_node(draft, node, replace(node, attrs={**node.attrs, **changes}))
+        if pads_automatically(node):
+            yield _with_explicit_pads(trace, node)
         if len(node.outputs) > 1:
             yield from _plainer_of_several(trace, node) if any_result else ()
             continue

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -27,6 +28,12 @@ _PAGES = ("index.html", "summary.md", "junit.xml")
 def _may_stand_for(entry: Entry, other: Entry) -> bool:
     """A flaky or doubtful finding fails no run, so it must not stand for one that might."""
     return entry.status in ("new", "known") or entry.status == other.status
+
+
+def _bug(finding: Finding) -> Bug:
+    """What the minimizer left of a crash that comes and goes is no evidence of what the crash needs."""
+    bug = Bug.of(finding)
+    return replace(bug, rough=True) if finding.flaky and bug.signature == "crash" else bug
 
 
 class Ledger:
@@ -74,7 +81,7 @@ class Ledger:
         self.report.interrupted, self.report.error, self.report.incomplete = False, "", []
         self.report.progress.shards = []
         self._entries = {entry.id: entry for entry in self.report.findings + self.report.gaps}
-        self._bugs = {each.id: Bug.of(each) for each in findings}
+        self._bugs = {each.id: _bug(each) for each in findings}
         return findings
 
     def entry(self, id: str) -> Entry | None:
@@ -83,7 +90,7 @@ class Ledger:
     def add(self, finding: Finding, label: str, files: Files | None = None) -> Entry | None:
         """Write the finding's folder at once, or `files` as that. None if the report already has this bug."""
         rate(finding)
-        bug, entry = Bug.of(finding), Entry.of(finding, "")
+        bug, entry = _bug(finding), Entry.of(finding, "")
         listed = self._entries.get(finding.id) or (None if finding.gap else self._covering(entry, bug))
         if listed:
             is_first = finding.id not in self._entries

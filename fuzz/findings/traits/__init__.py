@@ -26,6 +26,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
     sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
     yield chain(*sharing, *map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
+    yield chain(*map(of_operators.equations, nodes))
     quantizes = any(is_quantizing(at.node.op) for at in nodes)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))
@@ -60,7 +61,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
             of_nodes.one_element_parameters(at),
             of_nodes.parities(at),
             of_nodes.index_types(at),
-            of_operators.equations(at),
+            of_operators.lone_sums(at),
         )
         # With given scales, any edit of a value changes what is rounded.
         if not is_extreme and (not quantizes or len(at.inputs) == 1):

@@ -11,7 +11,7 @@ from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES, VARIADIC
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, mapped, with_copies
-from fuzz.grouping.causes import BROADCAST
+from fuzz.grouping.causes import BROADCAST, ENLARGING
 from fuzz.grouping.conditions import NodeInCase
 from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
@@ -219,7 +219,7 @@ def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
             cures.append(mapped(at.draft, {main.tensor: partial(np.broadcast_to, shape=after.shape)}))
         grows = "rank" if len(before) < after.rank else "size"
         phrase = f"with an operand of {at.node.op} that raises the {grows}"
-        yield Trait(phrase, f"the {grows} stays as it is", cures, cause=f"enlarging {at.node.op}")
+        yield Trait(phrase, f"the {grows} stays as it is", cures, cause=ENLARGING + at.node.op)
 
 
 def exponents(at: NodeInCase) -> Iterator[Trait]:

@@ -8,9 +8,10 @@ from corpus.dtypes import is_integer
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import leaves, mapped
-from fuzz.graphs.equations import respellings
+from fuzz.graphs.equations import joined, respellings, terms
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
+from reports.wording import listed
 
 _USUAL_ACTIVATIONS = ("Sigmoid", "Tanh")
 
@@ -74,6 +75,15 @@ def equations(at: NodeInCase) -> Iterator[Trait]:
     for words, other in respellings(equation, ranks) if equation else ():
         cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
         yield Trait(f"with {words} in its equation", unless, cures, cause=words, is_spelling=True)
+
+
+def lone_sums(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel sums over a letter that only one operand has before it multiplies, in code of its own."""
+    if equation := at.node.attrs.get("equation"):
+        *operands, result = parts = terms(equation)
+        if lone := "".join(each for each in filter(str.isalpha, equation) if "".join(parts).count(each) == 1):
+            cures = [at.edited(attrs={"equation": joined([*operands, result + lone])})]
+            yield Trait("", f"the result keeps {listed(list(lone))}", cures, cause="lone sum")
 
 
 def overflowing_cast(at: NodeInCase) -> Iterator[Trait]:

@@ -13,13 +13,15 @@ from fuzz.grouping.bugs import Bug
 ONE, SOME, NAN = np.array(1, np.float32), np.float32([1, 2]), np.float32([1, np.nan])
 
 
+def caused(found, op, when):
+    found = replace(found, pattern=Pattern.from_dict({"backend": "any", "graph": op, "when": when}))
+    return Bug.of(replace(found, cause=shared_code(found)))
+
+
 def wrong(call, x, **when):
     kind = "double" if x.dtype == np.float64 else "float"
     graph = f"({kind}{list(x.shape) or ''} x) => ({kind}[] y) {{ y = {call} }}"
-    found = finding(graph, [{"x": x}], actual=np.full_like(x, 77))
-    pattern = Pattern.from_dict({"backend": "any", "graph": call.partition("(")[0], "when": when})
-    found = replace(found, pattern=pattern)
-    return Bug.of(replace(found, cause=shared_code(found)))
+    return caused(finding(graph, [{"x": x}], actual=np.full_like(x, 77)), call.partition("(")[0], when)
 
 
 @pytest.mark.parametrize(
@@ -43,3 +45,27 @@ def test_two_operators_are_one_bug_only_if_they_fail_in_what_they_share(first, s
 def test_a_wrong_result_beside_a_nan_is_the_operators_own():
     first, second = (wrong(call, NAN, values="non-finite") for call in ("Sigmoid(x)", "Tanh(x)"))
     assert not first.covers(second)
+
+
+def test_a_wrong_type_that_needs_an_empty_tensor_is_one_bug_in_any_operator():
+    def mistyped(op, size, **when):
+        graph = f"(double[{size}] x) => (double[] y) {{ y = {op}(x) }}"
+        return caused(finding(graph, [{"x": np.ones(size)}], actual=np.ones(size, np.float32)), op, when)
+
+    assert mistyped("Identity", 0, shape="empty").covers(mistyped("Exp", 0, shape="empty"))
+    assert not mistyped("Abs", 2).covers(mistyped("Exp", 2))
+
+
+@pytest.mark.parametrize(("op", "same"), [("MatMul", True), ("Add", False)])
+def test_a_layer_that_is_wrong_only_in_a_body_is_one_bug_in_each_container(op, same):
+    body = f"b() => (float[?,?] t) {{ t = {op}(x, x) }}"
+    nodes = {
+        "If": f"y = If(c) <then_branch = {body}, else_branch = b() => (float[?,?] u) {{ u = Identity(x) }}>",
+        "Scan": f"y = Scan(x) <num_scan_inputs = 1, body = {body.replace('b()', 'b(float[?] row)')}>",
+    }
+    feeds, actual = [{"x": np.ones((2, 2), np.float32), "c": np.array(True)}], np.float32([1])
+    first, second = (
+        caused(finding(f"(float[2,2] x, bool c) => (float[] y) {{ {text} }}", feeds, actual=actual), name, {})
+        for name, text in nodes.items()
+    )
+    assert first.covers(second) == same

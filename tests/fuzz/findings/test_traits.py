@@ -372,3 +372,23 @@ QUANTIZED = "(float[] y) <uint8[2] q = {1, 9}, uint8 p = {5}>"
 def test_a_trait_is_named_only_for_the_fault_that_needs_it(body, feed, fails, trigger):
     assert tried(body, fails, **feed)[0] == [trigger]
     assert tried(body, lambda c: True, **feed)[0] == []
+
+
+def test_a_letter_that_one_operand_sums_over_alone_is_a_cause():
+    body, feed = node('Einsum<equation = "ij,i->i">(x, z)'), {"x": [[1, 2], [3, 4]], "z": [5, 6]}
+    assert tried(body, lambda c: c.y.ndim == 1, **feed) == ([], "lone sum")
+    assert tried(body, lambda c: True, **feed) == ([], "")
+
+
+def test_the_spelling_of_an_equation_is_tried_beside_other_nodes():
+    body = '(float[] y) { t = Exp(x) y = Einsum<equation = "I->I">(t) }'
+    assert tried(body, lambda c: "I" in c.node.attrs["equation"], x=[1, 2])[1] == "upper-case letters"
+
+
+def test_a_threshold_is_moved_past_every_value_that_it_could_equal():
+    triggers, _ = tried(node("Clip(x, m)"), lambda c: (c.x == getattr(c, "m", 9)).any(), x=[-1, -2, 0], m=-1)
+    assert triggers == ["with input equal to min"]
+
+
+def test_a_cure_that_makes_all_results_the_same_proves_nothing():
+    assert tried(node("Sign(x)"), lambda c: c.y.min() < c.y.max(), x=[-1, 2])[0] == []

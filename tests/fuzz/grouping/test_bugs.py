@@ -346,6 +346,8 @@ def test_a_detailed_error_from_one_pass_does_not_cover_the_same_words_from_elsew
             caused("ignored transA", "Gemm", Gemm__transA="1"),
             caused("ignored transB", "Gemm", Gemm__transB="1"),
         ),
+        (caused("enlarging Add", "Gemm -> Add", NO_SIZE), caused("enlarging Mul", "Gemm -> Mul", NO_SIZE)),
+        (caused("upper-case letters", "Einsum"), caused("upper-case letters", "Einsum, Range", NO_SIZE)),
         (caused("opset before 13", "Shape", NO_SIZE), caused("opset before 13", "Size", NO_SIZE)),
         (
             caused("constant inputs", "Conv", error("the layout is not blocked in conv")),
@@ -381,3 +383,13 @@ def test_crashes_of_one_operator_that_could_not_be_minimized_are_one_bug():
     assert not first.covers(bug("Abs", crash("SIGSEGV"), rough=True))
     assert not first.covers(bug("Pad", crash("SIGSEGV"), **WRAP))
     assert not bug("Pad", rough=True, **WRAP).covers(bug("Pad", rough=True, dtype="bool"))
+
+
+@pytest.mark.parametrize(("flaky", "entries"), [(True, 1), (False, 2)])
+def test_a_crash_stands_for_a_flaky_one_that_has_its_operator(flaky, entries, tmp_path):
+    alone = finding(failure=crash("SIGSEGV"))
+    longer = finding("(float[3] x) => (float[3] y) { t = Add(x, x) y = Abs(t) }", failure=crash("SIGSEGV"))
+    with Ledger(tmp_path) as ledger:
+        for each in (replace(longer, flaky=flaky), alone):
+            ledger.add(each, "ort")
+    assert len(ledger.report.findings) == entries

@@ -9,7 +9,8 @@ from corpus.failure import Failure
 from corpus.proto import from_model
 from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
-from fuzz.minimize.naming import in_order_of_use, tidy
+from fuzz.minimize.naming import in_order_of_use, tidy, with_own_operands
+from fuzz.minimize.nodes import plainer
 from fuzz.minimize.shrinking import settings
 from fuzz.minimize.subgraphs import body_constants
 from oracles.evaluate import make_trace
@@ -102,3 +103,20 @@ def test_a_body_has_plain_constants_and_names_that_tell_their_roles(fewest, left
         "cond_out",
         "scan_out",
     ]
+
+
+@pytest.mark.parametrize(("mode", "pads"), [("SAME_UPPER", [1, 2]), ("SAME_LOWER", [2, 1])])
+@pytest.mark.parametrize("call", ["MaxPool<kernel_shape = [2], {}>(x)", "Conv<{}>(x, w)"])
+def test_automatic_pads_can_be_written_out_without_changing_the_result(call, mode, pads):
+    call = call.format(f'auto_pad = "{mode}", strides = [2], dilations = [3]')
+    feed = {"x": np.float32([[[5, 1, 4, 2, 3]]]), "w": np.float32([[[1, 2]]])}
+    trace = traced(f"(float[1,1,5] x, float[1,1,2] w) => (float[] y) {{ y = {call} }}", feed)
+    explicit = next(plainer(trace, WRONG)).traced()
+    assert explicit.graph.nodes[0].attrs["pads"] == pads
+    np.testing.assert_array_equal(explicit.values[0]["y"].data, trace.values[0]["y"].data)
+
+
+def test_one_tensor_in_several_roles_becomes_one_for_each():
+    text = "(float[1,2] a, float[2] b) => (float[] c) { c = BatchNormalization(a, b, b, b, b) }"
+    trace = traced(text, {"a": np.float32([[1, 2]]), "b": np.float32([3, 4])})
+    assert list(with_own_operands(trace).graph.inputs) == ["x", "scale", "b", "input_mean", "input_var"]
