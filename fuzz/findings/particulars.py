@@ -9,11 +9,9 @@ from itertools import chain
 
 import numpy as np
 
-from corpus.graph import Graph
 from corpus.microsoft import ms
 from corpus.operators import IDLE
 from fuzz.findings.traits.of_nodes import has_zero_points
-from fuzz.graphs.queries import constant_names
 from fuzz.grouping.conditions import NodeInCase
 
 OUT_OF_RANGE = "with a start out of range"
@@ -24,30 +22,16 @@ def _given(at: NodeInCase) -> dict[str, np.ndarray]:
     return {each.formal: each.values[0].data for each in at.inputs}
 
 
-def _returned(body: Graph, skipped: int = 0) -> Iterator[str]:
-    """A Loop's condition comes first among its outputs, and is `skipped`."""
-    constants = constant_names(body)
-    for name in list(body.outputs)[skipped:]:
-        if name in constants:
-            yield "with a body that returns a constant"
-        elif name not in body.producers():
-            yield f"with a body that returns {'its own input' if name in body.inputs else 'an outer value'}"
-
-
 def _loop(at: NodeInCase) -> Iterator[str]:
     given = _given(at)
     if given.get("M", 1) <= 0 or not given.get("cond", True):
         yield "with zero iterations"
-    yield from _control(at)
+    yield from _outer_reads(at)
 
 
-def _control(at: NodeInCase) -> Iterator[str]:
-    # The minimizer leaves a trivial branch beside the one at fault.
-    works = any(op not in (*IDLE, "Constant") for body in at.node.subgraphs for op in body.operators())
-    for body in () if at.node.op == "If" and works else at.node.subgraphs:
-        yield from _returned(body, at.node.op == "Loop")
-    # The branches of an If have no inputs, so they usually read such values.
-    if at.node.op != "If" and (outer := set(at.node.reads) - set(at.node.inputs)):
+def _outer_reads(at: NodeInCase) -> Iterator[str]:
+    """Not for an If, whose branches have no inputs and so usually read outer values."""
+    if outer := set(at.node.reads) - set(at.node.inputs):
         readers = (node.op for body in at.node.subgraphs for node in body.nodes if outer & {*node.inputs})
         # The operator may be at fault as well as its operand.
         op = next((each for each in readers if each not in IDLE), "")
@@ -116,8 +100,7 @@ def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
 
 _OF_ANY_FAILURE: _ByOperator = {
     "Loop": _loop,
-    "If": _control,
-    "Scan": _control,
+    "Scan": _outer_reads,
     "OneHot": _one_hot,
     "Split": _split,
 }

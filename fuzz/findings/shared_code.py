@@ -12,11 +12,11 @@ from corpus.graph import Node
 from corpus.operators import BASIC_ARITHMETIC, BUILT_ON, FAMILIES, IDLE, LIBRARY_CALLS, names_axes
 from corpus.pattern import Condition
 from corpus.schema import schema
-from fuzz.graphs.queries import working_nodes
+from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.causes import SHARED_CODE
 from fuzz.grouping.sites import EMPTY
 
-_SCALAR, _NON_FINITE = Condition("shape", "scalar"), Condition("values", "non-finite")
+_NON_FINITE = Condition("values", "non-finite")
 _FLOAT_TYPES = [{Condition("dtype", name)} for name in ("float16", "bfloat16", "float64")]
 
 
@@ -36,7 +36,7 @@ def _in_one_node(finding: Finding, op: str, conditions: set[Condition]) -> str:
         return ""
     expected = finding.case.expected[failure.input_set][failure.output]
     has_axes = bool(spec.parameters) or any(map(names_axes, spec.attributes))
-    if _SCALAR in conditions and not expected.value.ndim and not has_axes:
+    if not (has_axes or expected.value.ndim or any(each.ndim for each in leaf_arrays(finding))):
         return "scalars"
     # The hardware rounds these correctly, so what is left to be wrong is the conversion of their operands.
     if op in BASIC_ARITHMETIC and conditions in _FLOAT_TYPES:

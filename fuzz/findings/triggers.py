@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Graph, Node
-from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, names_axes
+from corpus.operators import IDLE, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition, op_of
 from corpus.schema import schema
 from fuzz.findings.examples import LONGEST_VALUE, example_words, setting_words
@@ -109,7 +109,7 @@ def ignored(finding: Finding) -> str:
 
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
-    is_setting = isinstance(kind_for(condition), Setting) and condition.name not in TYPE_ATTRIBUTES - {"to"}
+    is_setting = isinstance(kind_for(condition), Setting) and condition.name != "dtype"
     if _is_long(finding) and condition[:2] in _TO_MATCH:
         return ""
     if IGNORED + condition.name == finding.cause:  # which the effect names

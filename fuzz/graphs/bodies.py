@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from corpus.graph import Graph
+from corpus.graph import Array, Graph
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.queries import parameters
 from oracles.evaluate import Scope, Trace, evaluate
+
+
+def constants_in(body: Graph) -> dict[str, Array]:
+    """Its initializers, and the tensors of its Constant nodes."""
+    values = {node.outputs[0]: node.attrs.get("value") for node in body.nodes if node.operator == "Constant"}
+    return {**body.constants, **{name: each for name, each in values.items() if each is not None}}
 
 
 def body_runs(trace: Trace) -> list[tuple[Graph, Scope]]:

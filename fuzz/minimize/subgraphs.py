@@ -9,7 +9,7 @@ import numpy as np
 
 from corpus.failure import Failure
 from corpus.graph import Array, Graph, Node, TensorType
-from fuzz.graphs.bodies import body_runs, lifted
+from fuzz.graphs.bodies import body_runs, constants_in, lifted
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import with_node
 from fuzz.minimize.shrinking import counting
@@ -44,18 +44,15 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                 yield replace(edited.pruned(), inputs=body.inputs)
 
 
-def _constants(body: Graph) -> dict[str, Array]:
-    values = {node.outputs[0]: node.attrs.get("value") for node in body.nodes if node.operator == "Constant"}
-    return {**body.constants, **{name: each for name, each in values.items() if each is not None}}
-
-
 def body_constants(graph: Graph) -> list[Array]:
-    return [each for node in graph.walk() for body in node.subgraphs for each in _constants(body).values()]
+    return [each for node in graph.walk() for body in node.subgraphs for each in constants_in(body).values()]
 
 
 def _with_constants(body: Graph, change: Callable[[Array], Array], names: Collection[str]) -> Graph:
     new = {
-        name: np.array(change(each)) for name, each in _constants(body).items() if name in names and each.size
+        name: np.array(change(each))
+        for name, each in constants_in(body).items()
+        if name in names and each.size
     }
     nodes = tuple(
         replace(node, attrs={"value": new[node.outputs[0]]}) if node.outputs[0] in new else node
@@ -79,13 +76,20 @@ _PLAINER: tuple[Callable[[Array], Array], ...] = (
 def plainer_constants(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Smaller and plainer constants in a node's bodies: all at once, as two branches may need, then each."""
     for node in trace.graph.nodes:
-        names = [name for body in node.subgraphs for name in _constants(body)]
+        names = [name for body in node.subgraphs for name in constants_in(body)]
         for group, change in product([names, *([each] for each in names)] if names else (), _PLAINER):
             attrs = {
                 key: _with_constants(value, change, group) if isinstance(value, Graph) else value
                 for key, value in node.attrs.items()
             }
-            yield with_node(draft_of(trace), node, replace(node, attrs=attrs))
+            edited = replace(node, attrs=attrs)
+            # Few compilers take branches of different ranks, and they fail on those for reasons of their own.
+            if len(set(map(_ranks, edited.subgraphs))) <= len(set(map(_ranks, node.subgraphs))):
+                yield with_node(draft_of(trace), node, edited)
+
+
+def _ranks(body: Graph) -> tuple[int, ...]:
+    return tuple(len(kind.shape or ()) for kind in body.outputs.values())
 
 
 def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:

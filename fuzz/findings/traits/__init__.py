@@ -9,7 +9,7 @@ from itertools import chain
 
 from corpus.operators import IDLE, is_quantizing
 from corpus.pattern import Condition
-from fuzz.findings.traits import of_graphs, of_nodes, of_operators, of_values
+from fuzz.findings.traits import of_bodies, of_graphs, of_nodes, of_operators, of_values
 from fuzz.findings.traits.trait import Trait
 from fuzz.grouping.conditions import nodes_in
 from fuzz.grouping.patterns import conditions_of
@@ -27,6 +27,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
     yield chain(*sharing, *map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
     yield chain(*map(of_operators.equations, nodes))
+    yield chain(*map(of_bodies.uncomputed_results, nodes))
     quantizes = any(is_quantizing(at.node.op) for at in nodes)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))

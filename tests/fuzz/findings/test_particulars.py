@@ -45,11 +45,3 @@ def test_the_empty_scales_of_an_old_resize_are_named_only_if_the_error_names_the
     (at,) = nodes_in(traced(text, {"x": np.ones(2, np.float32)}, opset=11)).values()
     assert particular(at, "Only one of scales and sizes can be given") == "with an empty scales tensor"
     assert particular(at, "Something else") == particular(at) == ""
-
-
-@pytest.mark.parametrize(("op", "phrase"), [("Identity", "with a body that returns a constant"), ("Exp", "")])
-def test_a_constant_branch_is_named_only_if_no_branch_does_any_work(op, phrase):
-    text = f"""(bool c, float x) => (float y) {{ y = If(c) <then_branch = a () => (float t) {{ t = {op}(x) }},
-        else_branch = b () => (float e) {{ e = Constant<value = float {{1}}>() }}> }}"""
-    (at,) = nodes_in(traced(text, {"c": np.array(True), "x": np.array(1, np.float32)})).values()
-    assert particular(at) == phrase

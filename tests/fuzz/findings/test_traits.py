@@ -392,3 +392,16 @@ def test_a_threshold_is_moved_past_every_value_that_it_could_equal():
 
 def test_a_cure_that_makes_all_results_the_same_proves_nothing():
     assert tried(node("Sign(x)"), lambda c: c.y.min() < c.y.max(), x=[-1, 2])[0] == []
+
+
+LOOP = """(float[] v, float[] y) <int64 n = {2}, bool go = {1}> {
+    v, y = Loop(n, go, x) <body = b(int64 i, bool c, float[2] s) => (bool c, float[2] s, float[1] k) {
+    k = Constant<value = float[1] {3}>() }> }"""
+
+
+@pytest.mark.parametrize(
+    ("result", "what"), [("c", "its condition as it is"), ("s", "its own input"), ("k", "a constant")]
+)
+def test_of_the_results_that_a_body_does_not_compute_only_the_one_at_fault_is_named(result, what):
+    triggers, _ = tried(LOOP, lambda c: result in c.node.attrs["body"].outputs, x=[1, 2])
+    assert triggers == [f"with a body that returns {what}"]

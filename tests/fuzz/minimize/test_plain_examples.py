@@ -12,7 +12,7 @@ from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.naming import in_order_of_use, tidy, with_own_operands
 from fuzz.minimize.nodes import plainer
 from fuzz.minimize.shrinking import settings
-from fuzz.minimize.subgraphs import body_constants
+from fuzz.minimize.subgraphs import body_constants, plainer_constants
 from oracles.evaluate import make_trace
 
 WRONG = Failure("value", "run", "wrong")
@@ -120,3 +120,12 @@ def test_one_tensor_in_several_roles_becomes_one_for_each():
     text = "(float[1,2] a, float[2] b) => (float[] c) { c = BatchNormalization(a, b, b, b, b) }"
     trace = traced(text, {"a": np.float32([[1, 2]]), "b": np.float32([3, 4])})
     assert list(with_own_operands(trace).graph.inputs) == ["x", "scale", "b", "input_mean", "input_var"]
+
+
+def test_the_branches_of_an_if_keep_equal_ranks():
+    text = """(bool c, float[1,2] x) => (float[] y) { y = If(c) <
+        then_branch = a() => (float[?,?] t) { t = Abs(x) },
+        else_branch = b() => (float[1,2] u) { u = Constant<value = float[1,2] {0.3, 7.7}>() }> }"""
+    trace = traced(text, {"c": np.array(True), "x": np.float32([[1, 2]])})
+    shapes = {body_constants(each.graph)[0].shape for each in plainer_constants(trace, WRONG)}
+    assert shapes == {(1, 1), (1, 2)}

@@ -1,0 +1,43 @@
+"""The traits of the bodies of an If, a Loop or a Scan."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from corpus.graph import Graph, Node
+from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.bodies import constants_in
+from fuzz.graphs.cut import Draft, with_leaves
+from fuzz.grouping.conditions import NodeInCase
+
+
+def _computing(body: Graph, result: str, op: str, operand: str) -> Graph:
+    """The body returns op(operand) in the place of `result`. A Max has that operand twice."""
+    node = Node(op, (operand,) * (2 if op == "Max" else 1), (f"{result}_computed",))
+    outputs = {node.outputs[0] if name == result else name: kind for name, kind in body.outputs.items()}
+    return replace(replace(body, nodes=(*body.nodes, node), outputs=outputs).pruned(), inputs=body.inputs)
+
+
+def _cures(at: NodeInCase, key: str, result: str) -> Iterator[Draft]:
+    """An optimizer may remove an Identity, and it would fold any node that reads a constant."""
+    body = at.node.attrs[key]
+    constant = constants_in(body).get(result)
+    for op in ("Identity", "Max"):
+        operand = result if constant is None else f"{result}_given"
+        draft = at.edited(attrs={**at.node.attrs, key: _computing(body, result, op, operand)})
+        yield draft if constant is None else with_leaves(draft, {operand: [constant] * len(draft.feeds)}, ())
+
+
+def uncomputed_results(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may expect a node behind each result of a body."""
+    for key, body in at.node.attrs.items():
+        for position, name in enumerate(body.outputs) if isinstance(body, Graph) else ():
+            if name in constants_in(body):
+                what = "a constant"
+            elif name in body.inputs:
+                what = "its condition as it is" if at.node.op == "Loop" and not position else "its own input"
+            elif name not in body.producers():
+                what = "an outer value"
+            else:
+                continue
+            phrase, unless = f"with a body that returns {what}", f"a node of the body computes {name}"
+            yield Trait(phrase, unless, list(_cures(at, key, name)), is_spelling=True)
