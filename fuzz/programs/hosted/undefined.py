@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 _MOST_OFFSETS = 1 << 22
+# ATen takes these enumerations as integers, which not every kernel checks. Each has three members.
+_CODES = ("interpolation_mode", "padding_mode", "reduction", "mode", "normalization")
 
 
 class Undefined(Exception):
@@ -80,6 +82,8 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
     hits = _hits(name, arguments)
     if hits is not None and (hits > 1).any():
         raise Undefined("a scatter writes one element twice")
+    if any(isinstance(code := arguments.get(each), int) and code not in range(3) for each in _CODES):
+        raise Undefined("an integer stands for a mode that does not exist")
     if name in ("linspace", "logspace") and not (arguments.get("dtype") or torch.float32).is_floating_point:
         raise Undefined("it rounds the steps of a range to integers, which may not even hold them")
     if name == "prod" and (factors := arguments["self"]).is_floating_point() and factors.ndim:

@@ -304,6 +304,6 @@ def test_a_constant_within_a_subgraph_shrinks():
     minimizer = Minimizer(traced(text, {"c": np.array(True)}), failure, judge)
     minimizer.run()
     assert [node.attrs["value"].size for node in minimizer.best.graph.walk() if node.op == "Constant"] == [
-        2,
-        2,
+        1,
+        1,
     ]

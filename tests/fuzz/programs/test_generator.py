@@ -1,6 +1,8 @@
 """Generated programs are valid, varied, within the options, and a pure function of seed and index."""
 
 import json
+import math
+import re
 
 import pytest
 from commands import fuzz
@@ -94,3 +96,10 @@ def test_generate_writes_programs(judge, drawn, tmp_path):
 def test_a_language_that_cannot_be_had_is_an_error(tmp_path, flags, words):
     done = fuzz("run", *flags, cwd=tmp_path)
     assert done.returncode == 2 and words in done.stderr
+
+
+def test_no_input_is_so_large_that_one_program_takes_gigabytes(judge):
+    """Without a limit, torch 2.13.0 would make this program a matmul of 1,030 by 9,001 in four batches."""
+    text = ProgramGenerator(judge.session, ProgramOptions(), 2342)[2239].program.source
+    shapes = re.findall(r"torch\.rand\w+\((?:-?\d+, -?\d+, )?\(([\d, ]+)\)", text)
+    assert max(math.prod(map(int, re.findall(r"\d+", each))) for each in shapes) < 2_500_000

@@ -16,6 +16,8 @@ from . import inputs
 
 T = TypeVar("T")
 _MOST_ELEMENTS, _LARGEST = 80_000, 1e7
+# An operand or a weight may have two long axes, although the result has one. The oracle copies it many times.
+_MOST_IN_OPERAND = 1_200_000
 _ODD_FLOATS = (0.1, 0.25, -0.5, 1e-3, 3.7, 100, -7)
 
 
@@ -213,6 +215,8 @@ class Builder:
         span: tuple[float, float] | None = None,
         strided: bool | None = None,
     ) -> Var:
+        if math.prod(shape) > _MOST_IN_OPERAND:
+            raise Skip
         dtype = dtype or (self.pick(self.types) if self.chance(0.1) else self.dtype)
         sizes: list[Any] = ["n" if each == self.n else each for each in shape]
         strided = self.chance(self.theme.strided) if strided is None else strided
@@ -305,6 +309,9 @@ class Builder:
             exec("\n".join(lines), self.scope)
         except Exception as error:
             raise Skip from error
+        if any(each.numel() > _MOST_IN_OPERAND for each in self.scope["self"].parameters()):
+            delattr(self.scope["self"], name.removeprefix("self."))
+            raise Skip
         self.scope["self"].eval()
         self.outline = replace(self.outline, members=(*self.outline.members, *lines))
         return name
