@@ -52,7 +52,9 @@ def shared_code(finding: Finding) -> str:
     nodes = working_nodes(finding.case.graph)
     nodes = [node for node in nodes if node.operator not in IDLE] or nodes[:1]
     conditions = {each for each in finding.pattern.conditions if each.name != "config"}
-    if any(node.subgraphs for node in nodes):
+    if finding.failure.kind == "value" and EMPTY in conditions and finding.fills_memory:
+        part = "reductions over nothing"  # whose loops never run, and so never write the result
+    elif any(node.subgraphs for node in nodes):
         part = _in_a_body(nodes) if finding.failure.is_wrong_result and not conditions else ""
     else:
         part = _in_one_node(finding, nodes[0].operator, conditions) if len(nodes) == 1 else ""

@@ -61,6 +61,8 @@ class _Trials:
         case, judge = draft.traced(), self._judge
         if not case or invalidity(case.case.model) or (must_agree and not same_result(self._trace, case)):
             return None
+        if self._finding.fills_memory and judge.session.forks:
+            judge.session.renew()  # or the right result of one run may lie in the next one's unwritten memory
         return case, judge(case, judge.configs_showing(self._finding.failure), judge.brief_limit)
 
     def _runs(self, drafts: Iterable[Draft], must_agree: bool = False) -> Iterator[tuple[Trace, Verdict]]:

@@ -12,7 +12,7 @@ from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, mapped, with_copies
 from fuzz.grouping.causes import BROADCAST, ENLARGING
-from fuzz.grouping.conditions import NodeInCase
+from fuzz.grouping.conditions import Input, NodeInCase
 from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
 
@@ -123,9 +123,22 @@ def one_element_parameters(at: NodeInCase) -> Iterator[Trait]:
             and each.values[0].shape == (1,)
             and each.formal in _SCALAR_PARAMETERS
         ):
-            cures = [mapped(at.draft, {each.tensor: np.squeeze})]
-            phrase, unless = f"with a 1-D {each.formal}", f"{each.formal} is a scalar"
-            yield Trait(phrase, unless, cures, cause=f"1-D {each.formal}", is_spelling=True)
+            phrase, unless, cause = (
+                f"with a 1-D {each.formal}",
+                f"{each.formal} is a scalar",
+                f"1-D {each.formal}",
+            )
+            yield Trait(
+                phrase, unless, [mapped(at.draft, {each.tensor: np.squeeze})], cause=cause, is_spelling=True
+            )
+            # The cure may only get as far as a refusal of the type of the indices.
+            if counts := _odd_counts(at):
+                usual = _as_int64(at, counts)
+                cures, unless = (
+                    [mapped(usual, {each.tensor: np.squeeze})],
+                    f"{unless} and all counts are int64",
+                )
+                yield Trait(phrase, unless, cures, [usual], cause=cause, is_spelling=True)
 
 
 def parities(at: NodeInCase) -> Iterator[Trait]:
@@ -173,9 +186,9 @@ def _twice(axis: int, array: Array) -> Array:
     return np.stack([array, array[::-1]], axis)
 
 
-def index_types(at: NodeInCase) -> Iterator[Trait]:
-    """Exporters write indices, counts and shapes as int64."""
-    counts = [
+def _odd_counts(at: NodeInCase) -> list[Input]:
+    """Exporters write indices, counts and shapes as int64. These have another type."""
+    return [
         each
         for each in at.inputs
         if (each.position in at.spec.parameters or each.formal == "indices")
@@ -183,9 +196,17 @@ def index_types(at: NodeInCase) -> Iterator[Trait]:
         and each.values[0].dtype != INT64
         and INT64 in at.spec.input_types[min(each.position, len(at.spec.input_types) - 1)]
     ]
+
+
+def _as_int64(at: NodeInCase, inputs: list[Input]) -> Draft:
+    return mapped(at.draft, {each.tensor: partial(np.asarray, dtype=INT64) for each in inputs})
+
+
+def index_types(at: NodeInCase) -> Iterator[Trait]:
+    counts = _odd_counts(at)
     # Each by itself, and then all at once, since some must have one type.
     for group in [*([each] for each in counts), *[counts] * (len(counts) > 1)]:
-        cures = [mapped(at.draft, {each.tensor: partial(np.asarray, dtype=INT64) for each in group})]
+        cures = [_as_int64(at, group)]
         dtype, names = group[0].values[0].dtype, listed([each.formal for each in group])
         # The cure also drops any fraction, which must not be what helps.
         fractions = [each.tensor for each in group if (each.values[0].data % 1).any()]
@@ -201,7 +222,12 @@ def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
         if any(second in node.inputs for node in at.graph.ancestors([first])):
             cures = [at.edited(inputs=(second, first))]
             phrase = f"with the operands of {at.node.op} swapped"
-            yield Trait(phrase, "they are in the usual order", cures, cause=f"swapped {at.node.op}")
+            yield Trait(
+                phrase,
+                f"the operands of {at.node.op} are in the usual order",
+                cures,
+                cause=f"swapped {at.node.op}",
+            )
 
 
 def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:

@@ -16,6 +16,7 @@ from fuzz.grouping.conditions import Input, NodeInCase
 
 _TINY, _LARGE = 0.04, 20  # the ordinary values lie between them
 _INDICES = ("ind", "position", "labels", "target")  # how the names of such operands start
+_LARGE_MEAN = "values with a large mean"
 _Change = Callable[[Array], Array]
 
 
@@ -40,7 +41,7 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
     if (
         is_float(array.dtype) and 0 < _LARGE * sizes.std() < sizes.mean()
     ):  # a variance may lose all its digits
-        yield "values with a large mean", lambda x: x - x.mean() + x.std() * 2, lambda x: x + x.mean()
+        yield _LARGE_MEAN, lambda x: x - x.mean() + x.std() * 2, lambda x: x + x.mean()
     if is_float(array.dtype) and sizes.max() >= _LARGE:
         yield LARGE_VALUES, _to_one, lambda x: x * 1.5
     elif sizes.max() >= _LARGE:
@@ -82,7 +83,7 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
             cures = [draft for n in steps for draft in _changed(at, partial(np.add, np.int64(n)), other)]
             yield Trait(
                 f"with {one.formal} equal to {other.formal}",
-                "they differ",
+                f"{one.formal} and {other.formal} differ",
                 cures,
                 both,
                 counterexamples=cures,
@@ -91,7 +92,9 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
         elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
             cures = _changed(at, partial(np.add, np.float64(first.item() - second.item() + 1)), other)
             phrase = f"with {one.formal} above {other.formal}"
-            yield Trait(phrase, "it is below", cures, both, cause=f"low {other.formal}")
+            yield Trait(
+                phrase, f"{one.formal} is below {other.formal}", cures, both, cause=f"low {other.formal}"
+            )
 
 
 def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
@@ -126,6 +129,8 @@ def values(at: NodeInCase) -> Iterator[Trait]:
     ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng, each))) for each in (1, 0.2, 4)]
     for each, array in map(operands.__getitem__, names):
         for words, cure, control in _kinds_of_value(array):
+            if words == _LARGE_MEAN and each.position:  # only the data has its variance taken
+                continue
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), _changed(at, control, each)
             cause = LARGE_VALUES if "large" in words else ""

@@ -10,11 +10,12 @@ from real_compilers import findings_of, traced
 
 from backends.host.targets import resolve
 from corpus.failure import Failure
-from fuzz.findings.confirming import repro_complaint
+from fuzz.findings.confirming import confirm, repro_complaint
 from fuzz.findings.investigation import finding_for, investigate, pattern_for
 from fuzz.findings.titles import title
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.store.saved import passes
+from oracles.evaluate import make_trace
 from reports.folder import folder_files
 from reports.issue import issue_text
 
@@ -78,3 +79,14 @@ def test_a_repro_fills_memory_if_that_changes_its_wrong_values(fault, fills):
     assert not finding.flaky and "Flaky" not in text
     assert ("mallopt(-6" in text, "other wrong values" in text) == (fills, fills)
     assert passes(finding, Verdict("passed", configs={"unoptimized": "passed"})) is not fills
+
+
+def test_a_script_leaves_out_the_input_sets_that_the_failure_does_not_need():
+    feeds = [{"x": np.float32([-7])}, {"x": np.float32([5])}]
+    trace = make_trace(NEG.graph, feeds)
+    with judge_with("neg_gives_seven") as judge:
+        verdict = judge(trace)
+        found = finding_for(judge, trace, verdict, pattern_for(judge, trace, (), verdict))
+        confirm(found, judge)
+    assert verdict.failure.input_set == 1 and not found.flaky
+    assert folder_files(found, "")["repro.py"].count(b"session.run(") == 1

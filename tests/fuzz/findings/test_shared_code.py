@@ -69,3 +69,14 @@ def test_a_layer_that_is_wrong_only_in_a_body_is_one_bug_in_each_container(op, s
         for name, text in nodes.items()
     )
     assert first.covers(second) == same
+
+
+@pytest.mark.parametrize(("notes", "same"), [({"memory": ""}, True), ({}, False)])
+def test_reductions_over_nothing_are_one_bug_only_if_they_leave_their_result_unwritten(notes, same):
+    def reduced(op):
+        graph, feeds = f"(float[0] x) => (float[] y) {{ y = {op}(x) }}", [{"x": np.ones(0, np.float32)}]
+        return caused(
+            replace(finding(graph, feeds, actual=np.float32([77])), notes=notes), op, {"shape": "empty"}
+        )
+
+    assert reduced("ReduceSum").covers(reduced("ReduceProd")) == same

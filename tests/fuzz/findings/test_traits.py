@@ -25,6 +25,8 @@ class Faulty:
 
     backend, runs, brief_limit = SimpleNamespace(slow=False), 0, 1
 
+    session = SimpleNamespace(forks=False)
+
     def __init__(self, fails):
         self.fails = fails
 
@@ -405,3 +407,10 @@ LOOP = """(float[] v, float[] y) <int64 n = {2}, bool go = {1}> {
 def test_of_the_results_that_a_body_does_not_compute_only_the_one_at_fault_is_named(result, what):
     triggers, _ = tried(LOOP, lambda c: result in c.node.attrs["body"].outputs, x=[1, 2])
     assert triggers == [f"with a body that returns {what}"]
+
+
+def test_a_depth_of_one_element_is_named_although_float_indices_fail_too():
+    def fails(c):
+        return c.d.ndim or c.graph.inputs["x"].dtype != np.int64
+
+    assert tried(node("OneHot(x, d, v)"), fails, x=[1], d=[3], v=[0, 1])[0] == ["with a 1-D depth"]

@@ -393,3 +393,10 @@ def test_a_crash_stands_for_a_flaky_one_that_has_its_operator(flaky, entries, tm
         for each in (replace(longer, flaky=flaky), alone):
             ledger.add(each, "ort")
     assert len(ledger.report.findings) == entries
+
+
+def test_a_known_example_is_minimized_again_only_if_it_could_become_the_new_bug():
+    fused, wrong = bug("Transpose -> MatMul -> Softmax", NO_SIZE), bug("Softmax")
+    assert fused.is_related(wrong) and not fused.may_become(wrong)
+    assert fused.may_become(bug("Softmax", NO_SIZE)) and bug("Softmax", NO_SIZE).may_become(wrong)
+    assert not wrong.may_become(bug("Softmax", NO_SIZE))
