@@ -38,6 +38,7 @@ _CODE = re.compile(
 )
 _CHECK = re.compile(
     r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false"
+    r"|Check failed: ([^\n]+?) \(\S+ vs\. \S+\) :"
     r"|^Assertion failed: ([^\n]+?)\. [A-Z]"
 )
 _LOOSE_END = re.compile(r" (when calling|are|is|was|be|of|to|for|with|got|as|from|the)$")

@@ -43,6 +43,7 @@ _WHOLLY_MISSING, _NO_KERNEL = (
     r"operators are not supported|No conversion rule",
     r"implementation for|find kernel",
 )
+_IDLE = f"(?:{'|'.join(IDLE)})"
 _CALLS = {"getitem": "indexing", "setitem": "an indexed write", "apply": "a custom Function"}
 
 
@@ -92,6 +93,9 @@ def _graph_subject(finding: Finding) -> str:
     ):
         return "Constant"
     if is_whole and len(chains) <= _LONGEST_SUBJECT and "," not in chains:
+        # Beside one operator, an idle node shows that a neighbour is needed. Beside two, it takes room.
+        if sum(each not in IDLE for each in chains.split(" -> ")) > 1:
+            chains = re.sub(rf"^({_IDLE} -> )+|( -> {_IDLE})+$", "", chains)
         return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
     has_several_at_work = sum(node.operator not in ("Constant", *IDLE) for node in nodes) > 1
     left_out = ("Constant", *IDLE * bool(finding.pattern.edges and has_several_at_work))

@@ -116,6 +116,15 @@ def test_the_gist_is_the_cause(message, cause):
     assert gist(message) == cause
 
 
+@pytest.mark.parametrize(
+    ("ops", "subject"), [("Neg Abs Exp Identity", "Abs -> Exp"), ("Neg Abs", "Neg -> Abs")]
+)
+def test_a_title_names_an_idle_node_only_beside_a_single_operator(ops, subject):
+    body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops.split()))
+    found = finding(f"(float[3] t0) => (float[3] t{len(ops.split())}) {{ {body} }}", [{"t0": X}])
+    assert title(found) == f"{subject} on float32[3] fails to compile: it broke"
+
+
 def test_a_long_graph_with_a_long_message_has_a_short_title():
     ops = "Abs Neg Relu Sigmoid Tanh Softsign Softplus Ceil Floor Sign".split()
     body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops))
@@ -148,6 +157,7 @@ def test_a_title_has_a_trigger_and_the_effect(actual, words):
         (f"The ranks of the operands differ, but {'so on ' * 30}", ": The ranks of the operands differ"),
         ("info.GetAttr(name, &value).IsOK() was false.", ""),
         (f"It is not a graph input, an initializer, {'or more ' * 30}", ""),
+        ("InternalError: Check failed: bits % 8 == 0 (4 vs. 0) :", ": the check `bits % 8 == 0` fails"),
         ("x" * 300, ""),
     ],
 )

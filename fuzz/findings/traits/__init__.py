@@ -42,7 +42,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     if len(nodes) > 1:
         yield chain(*(of_nodes.left_out(at) for at in nodes if of_nodes.has_zero_points(at)))
     if has_wrong_values and len(nodes) == 1:
-        yield of_values.below_zero_point(nodes[0])
+        yield chain(of_values.odd_zero_point(nodes[0]), of_values.below_zero_point(nodes[0]))
     # A short chain may be right by luck on the few values that a smaller operand leaves.
     if len(nodes) > (LONGEST_CHAIN if has_wrong_values else 1) and not is_extreme:
         yield chain(*map(of_nodes.enlarging_operand, reversed(nodes)))

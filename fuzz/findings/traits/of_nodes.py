@@ -10,7 +10,7 @@ from corpus.graph import Array
 from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES, VARIADIC
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
-from fuzz.graphs.editing import as_constants, leaves, mapped, with_copies
+from fuzz.graphs.editing import as_constants, leaves, map_data, mapped, resize_all, with_copies
 from fuzz.grouping.causes import BROADCAST, ENLARGING
 from fuzz.grouping.conditions import Input, NodeInCase
 from fuzz.grouping.node_conditions import without_setting
@@ -146,7 +146,9 @@ def parities(at: NodeInCase) -> Iterator[Trait]:
         if isinstance(value := at.node.attrs.get(name), int) and value > 1:
             cure, control = (at.edited(attrs={**at.node.attrs, name: value + step}) for step in (1, 2))
             own, other = ("odd", "even") if value % 2 else ("even", "odd")
-            yield Trait(f"with an {own} {name}", f"{name} is {other}", [cure], [control])
+            # A wider window may cover all of a small tensor, and then be right wherever it starts.
+            larger = map_data(control, lambda array: resize_all({n: n + 4 for n in array.shape}, array))
+            yield Trait(f"with an {own} {name}", f"{name} is {other}", [cure], [control, larger])
 
 
 def broadcasts(at: NodeInCase) -> Iterator[Trait]:

@@ -111,6 +111,16 @@ def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
             yield Trait(phrase, f"no value of {each.tensor} is below its zero point", cures, controls)
 
 
+def odd_zero_point(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel that adds the zero point before it rounds sends each tie the wrong way if that is odd."""
+    for each, array in _editable_operands(at).values() if at.node.op == "QuantizeLinear" else ():
+        if each.formal.endswith("zero_point") and (array.astype(np.float64) % 2).any():
+            cures, controls = (
+                _changed(at, change, each) for change in (lambda x: x - x % 2, lambda x: x + 2)
+            )
+            yield Trait(f"with an odd {each.formal}", f"{each.formal} is even", cures, controls)
+
+
 def _replaced_below(point: int, new: int, array: Array) -> Array:
     return np.where(array < point, new, array)
 

@@ -414,3 +414,16 @@ def test_a_depth_of_one_element_is_named_although_float_indices_fail_too():
         return c.d.ndim or c.graph.inputs["x"].dtype != np.int64
 
     assert tried(node("OneHot(x, d, v)"), fails, x=[1], d=[3], v=[0, 1])[0] == ["with a 1-D depth"]
+
+
+def test_an_even_size_is_named_although_the_next_even_one_covers_the_whole_tensor():
+    def fails(c):
+        return c.node.attrs["size"] % 2 == 0 and c.node.attrs["size"] <= c.x.shape[1]
+
+    assert tried(node("LRN<size = 2>(x)"), fails, x=[[[1], [2]]])[0] == ["with an even size"]
+
+
+def test_an_odd_zero_point_is_named_only_if_an_even_one_passes():
+    body = "(uint8[] y) <uint8 p = {1}> { y = QuantizeLinear(x, s, p) }"
+    assert tried(body, lambda c: c.p % 2, x=[1, 3], s=2)[0] == ["with an odd y_zero_point"]
+    assert tried(body, lambda c: True, x=[1, 3], s=2)[0] == []
