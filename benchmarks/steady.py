@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="a new folder for the run")
     parser.add_argument("flags", nargs="*")
     parser.add_argument("--minutes", type=int, default=45)
-    parser.add_argument("--parts", type=int, default=5, help="the rows of the table")
+    parser.add_argument("--parts", type=int, default=9, help="the rows of the table")
     arguments = parser.parse_args()
     fuzz, span = Path(sys.executable).with_name("fuzz"), 60 * arguments.minutes / arguments.parts
     command = [fuzz, "run", f"--out={arguments.out}", f"--time={arguments.minutes}m", *arguments.flags]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
+UPPER_CASE = "upper-case letters"
 _USUAL_LETTERS = ascii_lowercase[8:]  # from i, as in "ij,jk->ik"
 
 
@@ -45,7 +46,7 @@ def respellings(equation: str, ranks: Sequence[int]) -> Iterator[tuple[str, str]
     if explicit != equation:
         yield "an implicit output", explicit
     if lower:
-        yield "upper-case letters", explicit.translate(lower)
+        yield UPPER_CASE, explicit.translate(lower)
     if "..." in equation:
         yield "an ellipsis", _spelled_out(equation, ranks)
 

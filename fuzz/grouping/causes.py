@@ -8,6 +8,8 @@ An error without one may have a worst form that is silently wrong. Its cause is 
 would have, so that two errors which turn into the same wrong result are one bug.
 """
 
+from fuzz.graphs.equations import UPPER_CASE
+
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"
 LARGE_VALUES, SATURATION = "large values", "saturation"
 DIFFERENT_INPUTS, READS_UNNAMED = "different inputs", "reads an unnamed output"
@@ -15,7 +17,6 @@ DIFFERENT_INPUTS, READS_UNNAMED = "different inputs", "reads an unnamed output"
 #: type, the pass that trips on a type, the first opset that works, or the operator with the larger operand.
 IGNORED, TYPE_OF, TYPE_IN = "ignored ", "type of ", "type in "
 OPSET_BEFORE, ENLARGING = "opset before ", "enlarging "
-UPPER_CASE = "upper-case letters"
 #: How the causes start that `fuzz/findings/shared_code.py` finds.
 SHARED_CODE = "shared code for "
 #: The cause of a crash that does not repeat. An earlier case has most likely damaged the heap.

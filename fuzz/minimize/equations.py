@@ -31,17 +31,18 @@ def _shorter(at: NodeInCase, equation: str) -> Iterator[Draft]:
         rest = operands[:index] + operands[index + 1 :]
         kept = "".join(each for each in result if each in "".join(rest))
         yield at.edited(inputs=inputs[:index] + inputs[index + 1 :], attrs=written([*rest, kept]))
-    for letter in dict.fromkeys(filter(str.isalpha, equation)):
+    has_elements = all(value.size for each in at.inputs for value in each.values)
+    for letter in dict.fromkeys(filter(str.isalpha, equation)) if has_elements else ():
         changes = {
             name: partial(_without_letter, term, letter)
             for name, term in zip(inputs, operands)
             if letter in term
         }
-        if changes.keys() <= leaves(at.draft).keys() and all(each.values[0].size for each in at.inputs):
+        if changes.keys() <= leaves(at.draft).keys():
             draft = at.edited(attrs=written([each.replace(letter, "") for each in (*operands, result)]))
             yield mapped(draft, changes)
         for index, (name, term) in enumerate(zip(inputs, operands)):
-            if term.count(letter) > 1 and name in leaves(at.draft) and at.inputs[index].values[0].size:
+            if term.count(letter) > 1 and name in leaves(at.draft):
                 marked = term.replace(letter, "*", 1)
                 parts = [*operands[:index], marked.replace("*", ""), *operands[index + 1 :], result]
                 yield mapped(at.edited(attrs=written(parts)), {name: partial(_without_letter, marked, "*")})

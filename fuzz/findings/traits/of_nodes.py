@@ -123,22 +123,13 @@ def one_element_parameters(at: NodeInCase) -> Iterator[Trait]:
             and each.values[0].shape == (1,)
             and each.formal in _SCALAR_PARAMETERS
         ):
-            phrase, unless, cause = (
-                f"with a 1-D {each.formal}",
-                f"{each.formal} is a scalar",
-                f"1-D {each.formal}",
-            )
-            yield Trait(
-                phrase, unless, [mapped(at.draft, {each.tensor: np.squeeze})], cause=cause, is_spelling=True
-            )
-            # The cure may only get as far as a refusal of the type of the indices.
+            trait = partial(Trait, f"with a 1-D {each.formal}", cause=f"1-D {each.formal}", is_spelling=True)
+            unless, squeeze = f"{each.formal} is a scalar", {each.tensor: np.squeeze}
+            yield trait(unless, [mapped(at.draft, squeeze)])
+            # That cure may only get as far as a refusal of the type of the indices.
             if counts := _odd_counts(at):
                 usual = _as_int64(at, counts)
-                cures, unless = (
-                    [mapped(usual, {each.tensor: np.squeeze})],
-                    f"{unless} and all counts are int64",
-                )
-                yield Trait(phrase, unless, cures, [usual], cause=cause, is_spelling=True)
+                yield trait(f"{unless} and all counts are int64", [mapped(usual, squeeze)], [usual])
 
 
 def parities(at: NodeInCase) -> Iterator[Trait]:
