@@ -83,13 +83,16 @@ def plainer_constants(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 for key, value in node.attrs.items()
             }
             edited = replace(node, attrs=attrs)
-            # Few compilers take branches of different ranks, and they fail on those for reasons of their own.
-            if len(set(map(_ranks, edited.subgraphs))) <= len(set(map(_ranks, node.subgraphs))):
+            if _has_steady_ranks(edited) or not _has_steady_ranks(node):
                 yield with_node(draft_of(trace), node, edited)
 
 
-def _ranks(body: Graph) -> tuple[int, ...]:
-    return tuple(len(kind.shape or ()) for kind in body.outputs.values())
+def _has_steady_ranks(node: Node) -> bool:
+    """Few compilers take branches of different ranks, or a carried value whose rank changes."""
+    (first, *others), is_loop = node.subgraphs, node.operator == "Loop"
+    carried = list(first.inputs.values())[is_loop : len(first.inputs) - node.attrs.get("num_scan_inputs", 0)]
+    pairs = zip(first.outputs.values(), others[0].outputs.values() if others else carried)
+    return all(len(one.shape or ()) == len(other.shape or ()) for one, other in pairs)
 
 
 def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:

@@ -27,7 +27,7 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
     sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
     yield chain(*sharing, *map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
     yield chain(*map(of_operators.equations, nodes))
-    yield chain(*map(of_bodies.uncomputed_results, nodes))
+    yield chain(*map(of_bodies.unread_scan_inputs, nodes), *map(of_bodies.uncomputed_results, nodes))
     quantizes = any(is_quantizing(at.node.op) for at in nodes)
     # A cure might also remove an extreme value or an empty tensor, and then pass for that reason.
     is_extreme = not _EXTREMES.isdisjoint(conditions_of(trace))

@@ -41,3 +41,21 @@ def uncomputed_results(at: NodeInCase) -> Iterator[Trait]:
                 continue
             phrase, unless = f"with a body that returns {what}", f"a node of the body computes {name}"
             yield Trait(phrase, unless, list(_cures(at, key, name)), is_spelling=True)
+
+
+def unread_scan_inputs(at: NodeInCase) -> Iterator[Trait]:
+    """An optimizer may remove such an input, although it sets the number of iterations."""
+    if at.node.op != "Scan":
+        return
+    body = at.node.attrs["body"]
+    read = {*body.outputs, *(name for node in body.nodes for name in node.reads)}
+    scanned = list(body.inputs)[-at.node.attrs["num_scan_inputs"] :]
+    if read.isdisjoint(scanned):
+        kind, copy = body.inputs[scanned[0]], Node("Identity", (scanned[0],), ("row_read",))
+        reading = replace(body, nodes=(*body.nodes, copy), outputs={**body.outputs, "row_read": kind})
+        graph, feeds = at.edited(
+            attrs={**at.node.attrs, "body": reading}, outputs=(*at.node.outputs, "rows_read")
+        )
+        cure = Draft(replace(graph, outputs={**graph.outputs, "rows_read": kind}), feeds)
+        phrase, unless = "with a body that reads no scanned input", f"the body also returns {scanned[0]}"
+        yield Trait(phrase, unless, [cure], cause="unread scan input", is_spelling=True)

@@ -144,7 +144,9 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), _changed(at, control, each)
             cause = LARGE_VALUES if "large" in words else ""
-            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, ordinary, cause)
+            # An error in rounding goes away with almost any other values, but not with their mirror image.
+            mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
+            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, [*mirrored, *ordinary], cause)
 
 
 def single_element(at: NodeInCase) -> Iterator[Trait]:

@@ -427,3 +427,14 @@ def test_an_odd_zero_point_is_named_only_if_an_even_one_passes():
     body = "(uint8[] y) <uint8 p = {1}> { y = QuantizeLinear(x, s, p) }"
     assert tried(body, lambda c: c.p % 2, x=[1, 3], s=2)[0] == ["with an odd y_zero_point"]
     assert tried(body, lambda c: True, x=[1, 3], s=2)[0] == []
+
+
+def test_a_scan_that_reads_none_of_its_scanned_inputs_is_named_so():
+    body = """(float[] y) { y = Scan(x, z) <num_scan_inputs = 1,
+        body = b(float s, float row) => (float t) { t = Exp(s) }> }"""
+    found = tried(body, lambda c: len(c.node.outputs) == 1, x=1, z=[1, 2])
+    assert found == (["with a body that reads no scanned input"], "unread scan input")
+
+
+def test_a_sign_is_no_trigger_of_an_error_that_depends_only_on_the_size_of_the_result():
+    assert tried(node("Add(x, z)"), lambda c: (abs(c.y) > 30).any(), x=[-16], z=[-17])[0] == []

@@ -129,3 +129,11 @@ def test_the_branches_of_an_if_keep_equal_ranks():
     trace = traced(text, {"c": np.array(True), "x": np.float32([[1, 2]])})
     shapes = {body_constants(each.graph)[0].shape for each in plainer_constants(trace, WRONG)}
     assert shapes == {(1, 1), (1, 2)}
+
+
+def test_a_carried_value_keeps_its_rank():
+    text = """(int64 n, float[1,2] x) => (float[] y) {
+        y = Loop(n, "", x) <body = b(int64 i, bool c, float[?,?] s) => (bool c, float[1,2] u) {
+        u = Constant<value = float[1,2] {0.3, 7.7}>() }> }"""
+    trace = traced(text, {"n": np.array(1), "x": np.float32([[1, 2]])})
+    assert {body_constants(each.graph)[0].ndim for each in plainer_constants(trace, WRONG)} == {2}
