@@ -54,16 +54,18 @@ def _needs_own_process(finding: Finding) -> bool:
     )
 
 
-def _without_earlier_sets(finding: Finding, setup: Setup) -> list[Setup]:
+def _without_earlier_sets(finding: Finding, setups: list[Setup]) -> list[Setup]:
     """A compiler that reads ONNX seldom keeps anything from one run for the next."""
-    if not (setup.calls and finding.failure.input_set) or setup.source:
-        return []
-    return [replace(setup, calls=replace(setup.calls, skips_earlier_sets=True))]
+    return [
+        replace(each, calls=replace(each.calls, skips_earlier_sets=True))
+        for each in setups
+        if each.calls and finding.failure.input_set and not each.source
+    ]
 
 
 def _chosen_complaint(finding: Finding, judge: Judge, anew: bool) -> str | None:
     setups = offered_setups(finding, judge)
-    for setup in [*_without_earlier_sets(finding, setups[0]), *setups]:
+    for setup in [*_without_earlier_sets(finding, setups), *setups]:
         offered = replace(finding, setup=setup)
         output = _failing_output(offered, judge, anew)
         if output is not None and (not setup.calls or _is_its_failure(offered, output, judge, anew)):

@@ -54,6 +54,8 @@ def fails_to_saturate(finding: Finding) -> bool:
     expected = finding.case.expected[failure.input_set][failure.output]
     if expected.value.dtype not in (INT8, UINT8) or not quantizes(finding.case.graph):
         return False
+    if "DynamicQuantizeLinear" in finding.pattern.ops:  # whose scale makes every value fit
+        return False
     wrong = expected.wrong_elements(failure.actual)
     ours, theirs = (each[wrong].astype(int) for each in (expected.value, failure.actual))
     # Zero is also an ordinary result, so it counts only if a negative number seems to have wrapped around.

@@ -13,7 +13,8 @@ from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
 from fuzz.findings.examples import example_words
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.findings.triggers import ignored, sole_expression, triggers
-from fuzz.graphs.queries import leaf_arrays, working_nodes
+from fuzz.graphs.queries import leaf_arrays
+from fuzz.grouping.patterns import labelled
 from fuzz.programs.outline import Outline
 from reports.rendering import one_line
 from reports.wording import listed
@@ -78,12 +79,20 @@ def _layer(finding: Finding) -> str:
     return next((name for name, parts in DECOMPOSITIONS.items() if parts <= finding.pattern.ops), "")
 
 
+def _bystanders(finding: Finding) -> list[str]:
+    """The operators that the failure needs although they share no tensor with the nodes that go wrong."""
+    if finding.is_program or finding.gap or not finding.minimized:
+        return []
+    labels = labelled(finding.case.graph)
+    apart = [node.op for node, label in labels.items() if label not in finding.pattern.labels]
+    return list(dict.fromkeys([op for op in apart if op not in IDLE] or apart))
+
+
 def _graph_subject(finding: Finding) -> str:
     def short(text: str) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
 
     is_read = shows_in_a_shape(finding)
-    is_whole = len(finding.pattern.labels) >= len(working_nodes(finding.case.graph))
     finding = finding.identity if is_read else finding
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
     if layer := _layer(finding):
@@ -92,7 +101,7 @@ def _graph_subject(finding: Finding) -> str:
         each.name == "Constant" for each in finding.pattern.conditions
     ):
         return "Constant"
-    if is_whole and len(chains) <= _LONGEST_SUBJECT and "," not in chains:
+    if len(chains) <= _LONGEST_SUBJECT and "," not in chains:
         # Beside one operator, an idle node shows that a neighbour is needed. Beside two, it takes room.
         if sum(each not in IDLE for each in chains.split(" -> ")) > 1:
             chains = re.sub(rf"^({_IDLE} -> )+|( -> {_IDLE})+$", "", chains)
@@ -153,6 +162,8 @@ def title(finding: Finding) -> str:
     if finding.pattern.config and (finding.is_program or not finding.blame):
         place.append(f"({failure.config})")
     python, setting = _python_subject(finding), ignored(finding)
+    if not python and (apart := _bystanders(finding)):
+        place.append(f"beside an unconnected {apart[0]}")
     does = f"ignores {setting}" if setting else effect(finding)
     if constant := _lone_constant(finding):
         with_, others = [], []

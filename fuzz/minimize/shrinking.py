@@ -19,6 +19,7 @@ from fuzz.graphs.editing import (
     as_inputs,
     data_leaves,
     knobs,
+    leaves,
     map_data,
     mapped,
     turn_all,
@@ -212,6 +213,10 @@ def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
     # them could set off another bug.
     awkward = {name: array for name, array in data_leaves(draft).items() if awkwardness(array)}
     yield from (mapped(draft, dict.fromkeys(awkward, change)) for change in changes[:3])
+    # A parameter such as the scales of a Resize is only rounded.
+    for name, array in leaves(draft).items():
+        if name not in awkward and is_float(array.dtype) and awkwardness(array):
+            yield from (mapped(draft, {name: partial(_rounded, digits)}) for digits in (0, 1))
     for name, array in awkward.items():
         yield from (mapped(draft, {name: change}) for change in changes)
         step = max(array.size // 4, 1) if array.size > _FEW else 1

@@ -388,3 +388,16 @@ def test_a_lone_node_among_idle_ones_is_not_called_several():
     )
     pattern = Pattern.from_dict({"backend": "onnxruntime", "graph": "Neg -> Neg#2, Neg -> Abs"})
     assert title(replace(found, pattern=pattern)).startswith("A pattern of Neg and Abs")
+
+
+def test_a_node_that_shares_no_tensor_with_the_wrong_one_is_named_apart():
+    found = finding(
+        "(float[3] x, float[3] z) => (float[3] y, float[3] w) { y = Abs(x) w = Abs(z) }", [{"x": X, "z": X}]
+    )
+    assert title(found) == "Abs on float32[3] fails to compile beside an unconnected Abs: it broke"
+
+
+def test_an_operator_that_chooses_its_own_scale_never_fails_to_saturate():
+    graph = "(float[2] x) => (uint8[2] y) { y, s, p = DynamicQuantizeLinear(x) }"
+    found = finding(graph, [{"x": np.float32([0, 0])}], actual=np.uint8([255, 255]))
+    assert title(found) == "DynamicQuantizeLinear on float32[2] gives wrong values"

@@ -137,3 +137,14 @@ def test_a_carried_value_keeps_its_rank():
         u = Constant<value = float[1,2] {0.3, 7.7}>() }> }"""
     trace = traced(text, {"n": np.array(1), "x": np.float32([[1, 2]])})
     assert {body_constants(each.graph)[0].ndim for each in plainer_constants(trace, WRONG)} == {2}
+
+
+def test_the_scales_of_a_resize_are_rounded():
+    text = """(float[5] x) => (float[] y) <float[1] s = {1.83}> { y = Resize(x, "", s) }"""
+    minimizer = Minimizer(
+        traced(text, {"x": np.ones(5, np.float32)}),
+        WRONG,
+        lambda trace: Verdict("failed", WRONG) if trace.values[0]["s"].data[0] > 1 else Verdict("passed"),
+    )
+    minimizer.shrink()
+    assert minimizer.best.graph.constants["s"] == np.float32(1.8)
