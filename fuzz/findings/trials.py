@@ -103,10 +103,9 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     # A read of stray memory may go away with any edit, and then even with other names.
     if needed and finding.fills_memory and not trials.one_fails([naming.tidy(trace)]):
         needed = []
-    # Which values show that a setting is ignored goes without saying.
-    finding.triggers = [
-        each.phrase for each in needed if each.phrase and not (ignored and each.phrase[:3] == "on ")
-    ]
+    # Which values and shapes show that a setting is ignored goes without saying.
+    needed = [each for each in needed if not ignored or each.is_spelling or ignored in each.phrase.split()]
+    finding.triggers = [each.phrase for each in needed if each.phrase]
     dtype = next((each.value for each in sorted(finding.pattern.conditions) if each.name == "dtype"), "")
     causes = [  # the surest first
         IGNORED + ignored if ignored else "",

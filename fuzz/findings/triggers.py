@@ -24,7 +24,7 @@ from fuzz.grouping.program_patterns import PHRASES
 from reports.wording import listed
 
 # What a long pattern needs merely for a fusion to match it.
-_TO_MATCH = (("axes", "set"), ("operand", "constant"))
+_TO_MATCH = (("axes", "set"), ("axes", "negative"), ("operand", "constant"))
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
 

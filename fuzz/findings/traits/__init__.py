@@ -75,5 +75,6 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> Iterator[Iterable[Tr
                 of_values.single_element(at),
                 of_operators.overflowing_cast(at),
                 of_values.values(at),
+                of_values.uniform_data(at),
                 of_nodes.vectors(at),
             )

@@ -156,3 +156,12 @@ def single_element(at: NodeInCase) -> Iterator[Trait]:
         equal = map_data(at.draft, partial(resize_all, {1: 2}))
         distinct = [map_data(equal, lambda x: _spread(x).astype(x.dtype))]
         yield Trait("on values that are all equal", "the values differ", distinct, [equal])
+
+
+def uniform_data(at: NodeInCase) -> Iterator[Trait]:
+    """Data without a variance may have a decided result only for one value, so the control has more of it."""
+    for each, array in list(_editable_operands(at).values())[:1]:
+        if array.size > 1 and (array == array.flat[0]).all():
+            cures = [*_changed(at, _spread, each), *_changed(at, lambda x: 3 * _spread(x), each)]
+            larger = map_data(at.draft, partial(resize_all, {size: 2 * size for size in array.shape}))
+            yield Trait("on values that are all equal", "the values differ", cures, [larger], cures)

@@ -438,3 +438,27 @@ def test_a_scan_that_reads_none_of_its_scanned_inputs_is_named_so():
 
 def test_a_sign_is_no_trigger_of_an_error_that_depends_only_on_the_size_of_the_result():
     assert tried(node("Add(x, z)"), lambda c: (abs(c.y) > 30).any(), x=[-16], z=[-17])[0] == []
+
+
+class Decided(Faulty):
+    def __call__(self, trace, configs, limit):
+        return super().__call__(trace, configs, limit).on(trace.case)
+
+
+def test_data_without_a_variance_is_named_although_only_zeros_are_decided():
+    body, zeros = node("MeanVarianceNormalization<axes = [0]>(x)"), [[0, 0], [0, 0]]
+    # Other constant data is undecided, so it neither fails nor passes.
+    trace, found = traced(f"(float[2,2] x) => {body}", {"x": np.float32(zeros)}), finding(failure=WRONG)
+    try_traits(found, Decided(lambda c: not c.x.any()), trace)
+    assert found.triggers == ["on values that are all equal"]
+    assert tried(body, lambda c: True, x=zeros)[0] == []
+
+
+def test_the_shapes_that_an_ignored_setting_leads_to_are_no_trigger(monkeypatch):
+    body = "(float[] y) { a = Abs(x) b = Exp(a) c = Sqrt(b) y = Sub(c, z) }"
+    feed = {"x": [1, 2], "z": [[3, 4], [5, 6]]}
+    assert tried(body, lambda c: c.y.ndim > c.c.ndim, **feed)[0] == [
+        "with an operand of Sub that raises the rank"
+    ]
+    monkeypatch.setattr("fuzz.findings.trials.ignored_setting", lambda *arguments: "keepdims")
+    assert tried(body, lambda c: c.y.ndim > c.c.ndim, **feed) == ([], "ignored keepdims")
