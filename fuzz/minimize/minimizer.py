@@ -151,6 +151,9 @@ class Minimizer:
     def shrink(self, briefly: bool = False) -> None:
         for each in _SHRINK_PASSES[:1] if briefly else _SHRINK_PASSES:
             self._bisect(each)
+        # Bisecting starts with a size of 1, at which a case that is merely slow passes, and so stays large.
+        while self.failure.kind == "timeout" and self._exhaust(shrinking.halves):
+            pass
         while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
 

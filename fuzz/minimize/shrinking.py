@@ -83,6 +83,13 @@ def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
                     yield from (mapped(draft, {name: change}) for name in arrays)
 
 
+def halves(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """Each size halved, the largest first."""
+    draft = draft_of(trace)
+    found = {size for array in data_leaves(draft).values() for size in array.shape if size > 2}
+    yield from (with_sizes(draft, {size: (size + 1) // 2}) for size in sorted(found, reverse=True))
+
+
 def large_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """For a case that is not small. A size that the failure needs goes down to its threshold.
 

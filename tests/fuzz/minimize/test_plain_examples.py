@@ -148,3 +148,15 @@ def test_the_scales_of_a_resize_are_rounded():
     )
     minimizer.shrink()
     assert minimizer.best.graph.constants["s"] == np.float32(1.8)
+
+
+def test_a_case_that_is_slow_for_its_size_shrinks_until_it_barely_passes_the_limit():
+    late = Failure("timeout", "run", "no answer")
+    minimizer = Minimizer(
+        traced("(float[17,257] x) => (float[] y) { y = Exp(x) }", {"x": np.ones((17, 257), np.float32)}),
+        late,
+        lambda trace: Verdict("failed", late) if trace.values[0]["x"].size > 100 else Verdict("passed"),
+        thorough=False,
+    )
+    minimizer.shrink()
+    assert 100 < minimizer.best.values[0]["x"].size <= 200
