@@ -53,6 +53,8 @@ def _scattering(at: NodeInCase) -> Iterator[str]:
 
 
 def _split(at: NodeInCase) -> Iterator[str]:
+    if at.inputs[0].values[0].size and not all(at.trace.values[0][e].size for e in at.node.outputs if e):
+        yield "with a part of size 0"
     if len(at.inputs) == 1 and len({at.trace.values[0][name].shape for name in at.node.outputs if name}) > 1:
         yield from ["into unequal parts"] * ("split" not in at.node.attrs)
 

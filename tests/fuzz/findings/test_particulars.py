@@ -45,3 +45,10 @@ def test_the_empty_scales_of_an_old_resize_are_named_only_if_the_error_names_the
     (at,) = nodes_in(traced(text, {"x": np.ones(2, np.float32)}, opset=11)).values()
     assert particular(at, "Only one of scales and sizes can be given") == "with an empty scales tensor"
     assert particular(at, "Something else") == particular(at) == ""
+
+
+@pytest.mark.parametrize(("sizes", "phrase"), [("0, 2", "with a part of size 0"), ("1, 1", "")])
+def test_an_empty_part_of_a_split_is_named(sizes, phrase):
+    text = f"(float[2] x) => (float[] y) <int64[2] s = {{{sizes}}}> {{ t, y = Split(x, s) }}"
+    (at,) = nodes_in(traced(text, {"x": np.ones(2, np.float32)})).values()
+    assert particular(at, "the indices must be sorted") == phrase
