@@ -21,7 +21,7 @@ _FLOAT_TYPES = [{Condition("dtype", name)} for name in ("float16", "bfloat16", "
 
 
 def _in_a_body(nodes: list[Node]) -> str:
-    """A layer that is right on its own and wrong in a body is so in that of an If, a Loop or a Scan."""
+    """If a layer is wrong only inside a body, it is the same bug in an If, a Loop and a Scan."""
     inner = {op for node in nodes for body in node.subgraphs for op in body.operators()} - {*IDLE}
     op = inner.pop() if len(inner) == 1 else ""
     family = FAMILIES.get(op.removesuffix("Transpose"), op)  # a ConvTranspose has the layouts of a Conv

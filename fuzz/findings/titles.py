@@ -79,13 +79,13 @@ def _layer(finding: Finding) -> str:
     return next((name for name, parts in DECOMPOSITIONS.items() if parts <= finding.pattern.ops), "")
 
 
-def _bystanders(finding: Finding) -> list[str]:
-    """The operators that the failure needs although they share no tensor with the nodes that go wrong."""
+def _unconnected(finding: Finding) -> str:
+    """An operator that the failure needs although it shares no tensor with the wrong nodes, if any."""
     if finding.is_program or finding.gap or not finding.minimized:
-        return []
+        return ""
     labels = labelled(finding.case.graph)
     apart = [node.op for node, label in labels.items() if label not in finding.pattern.labels]
-    return list(dict.fromkeys([op for op in apart if op not in IDLE] or apart))
+    return min(apart, key=lambda op: op in IDLE, default="")
 
 
 def _graph_subject(finding: Finding) -> str:
@@ -162,8 +162,8 @@ def title(finding: Finding) -> str:
     if finding.pattern.config and (finding.is_program or not finding.blame):
         place.append(f"({failure.config})")
     python, setting = _python_subject(finding), ignored(finding)
-    if not python and (apart := _bystanders(finding)):
-        place.append(f"beside an unconnected {apart[0]}")
+    if not python and (apart := _unconnected(finding)):
+        place.append(f"beside an unconnected {apart}")
     does = f"ignores {setting}" if setting else effect(finding)
     if constant := _lone_constant(finding):
         with_, others = [], []

@@ -121,8 +121,9 @@ class Refusals:
         """Find the node that is refused on its own, learn its gap, and return the rest of the case."""
         assert verdict.failure
         profile, named = profiles(trace), suspects(trace.graph, verdict.failure)
-        for node in named if len(named) == 1 and not named[0].subgraphs else ():
-            # A node of this operator has been refused on its own in the same words, so this one need not be.
+        if len(named) == 1 and not named[0].subgraphs:
+            (node,) = named
+            # If its operator has been refused on its own in the same words, the node needs no run by itself.
             if node in profile and (id := self._gap_id(verdict.failure, node.operator)) in self._confirmed:
                 self._learn(trace, node, profile[node], id)
                 return cut(trace, [node]).traced()

@@ -83,11 +83,16 @@ def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
                     yield from (mapped(draft, {name: change}) for name in arrays)
 
 
+def _sizes_above_two(draft: Draft) -> list[int]:
+    """Of the data's axes, the largest first."""
+    found = {size for array in data_leaves(draft).values() for size in array.shape if size > 2}
+    return sorted(found, reverse=True)
+
+
 def halves(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Each size halved, the largest first."""
     draft = draft_of(trace)
-    found = {size for array in data_leaves(draft).values() for size in array.shape if size > 2}
-    yield from (with_sizes(draft, {size: (size + 1) // 2}) for size in sorted(found, reverse=True))
+    yield from (with_sizes(draft, {size: (size + 1) // 2}) for size in _sizes_above_two(draft))
 
 
 def large_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
@@ -96,10 +101,9 @@ def large_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     Taking off powers of two, the largest first, keeps the remainders that tell a kernel's paths apart.
     """
     draft = draft_of(trace)
-    shapes = [array.shape for array in data_leaves(draft).values()]
-    if not any(map(is_large, shapes)):
+    if not any(is_large(array.shape) for array in data_leaves(draft).values()):
         return
-    sizes = sorted({size for shape in shapes for size in shape if size > 2}, reverse=True)
+    sizes = _sizes_above_two(draft)
     for old in sizes:
         yield from (with_sizes(draft, {old: new}) for new in (2, old % 32 + 32) if new < old)
     for old in sizes:

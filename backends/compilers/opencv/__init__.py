@@ -18,6 +18,7 @@ _REFUSALS = (
     r"Resize: (sizes must be NC|\w+ must have 4)|Tensor \w must be n-dimensional",
     # Most layers state what they take as an assertion that names a type, a rank, a length or a batch size.
     # One that counts a layer's operands, or compares two shapes, calls a valid model malformed.
+    # BitShift's two checks are exceptions, since its source says that it does not broadcast in general.
     r"== CV_(\d+B?[FSU]|Bool)\b|func != nullptr|!tab\[\d\]\.empty|isScalarShift|shift\.size == input\.size",
     r"\.dims (==|[<>]=?) [1-9]\b|(?<!puts|lobs)\.size(\(\)|\[0\]) == [1-9]\b",
 )

@@ -78,7 +78,7 @@ def equations(at: NodeInCase) -> Iterator[Trait]:
 
 
 def lone_sums(at: NodeInCase) -> Iterator[Trait]:
-    """A kernel sums over a letter that only one operand has before it multiplies, in code of its own."""
+    """Kernels have separate code to sum over an axis that only one operand has, as j in `ij,i->i`."""
     if equation := at.node.attrs.get("equation"):
         *operands, result = parts = terms(equation)
         if lone := "".join(each for each in filter(str.isalpha, equation) if "".join(parts).count(each) == 1):

@@ -144,7 +144,7 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), _changed(at, control, each)
             cause = LARGE_VALUES if "large" in words else ""
-            # An error in rounding goes away with almost any other values, but not with their mirror image.
+            # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
             yield Trait(phrase, f"{each.tensor} has no {words}", *edits, [*mirrored, *ordinary], cause)
 
@@ -159,7 +159,7 @@ def single_element(at: NodeInCase) -> Iterator[Trait]:
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:
-    """Data without a variance may have a decided result only for one value, so the control has more of it."""
+    """All values are equal. The control is a larger tensor, since another value may be undecided."""
     for each, array in list(_editable_operands(at).values())[:1]:
         if array.size > 1 and (array == array.flat[0]).all():
             cures = [*_changed(at, _spread, each), *_changed(at, lambda x: 3 * _spread(x), each)]
