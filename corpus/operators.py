@@ -84,10 +84,15 @@ FAMILIES = {
         "argmax": "ArgMax ArgMin",
         "loss": "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
         "subgraph": "If Loop Scan",
+        "sequence-reader": "ConcatFromSequence SequenceAt SequenceLength",
+        "variadic": " ".join(VARIADIC),
         "reduce": " ".join(INTERCHANGEABLE[0]),
     }.items()
     for op in ops.split()
 }
+
+#: Operators that sum or otherwise combine the elements along an axis, which may be empty.
+REDUCING = _set("Conv ConvTranspose Einsum Gemm MatMul MatMulInteger QLinearMatMul") | {*INTERCHANGEABLE[0]}
 
 #: For some operators, the routine that their kernels usually have in common.
 BUILT_ON = {

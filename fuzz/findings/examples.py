@@ -1,13 +1,15 @@
 """How a title describes an example: its settings, or else its subgraph or its operands."""
 
-from corpus.dtypes import LOW_BIT
+from corpus.dtypes import BOOL, LOW_BIT
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
 from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS
 from corpus.schema import Schema, schema
 from fuzz.findings.severity import quantizes
 from fuzz.graphs.queries import leaf_arrays
+from fuzz.grouping.case_conditions import EmptyTensor
 from fuzz.grouping.causes import SATURATION
+from fuzz.grouping.sites import EMPTY
 from reports.wording import attribute, listed
 
 LONGEST_VALUE, _LONGEST_EQUATION = 24, 40
@@ -75,6 +77,8 @@ def example_words(finding: Finding) -> str:
     spec = schema(node.operator, graph.opset)
     if spec and (source := _source_of_type(finding, node, spec)):
         return source
+    if any(0 in (kind.shape or ()) for name, kind in finding.types.items() if name in graph.producers()):
+        return EmptyTensor().words(EMPTY, finding)  # no condition, since each edit without it was invalid
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
         return f"without {missed[0]}"
@@ -91,7 +95,9 @@ def _operands(finding: Finding) -> str:
     arrays = leaf_arrays(finding)[: len(finding.case.graph.inputs) or None]
     arrays = [each for each in leaf_arrays(finding) if each.dtype in LOW_BIT] or arrays
     if quantizes(finding.case.graph) and finding.failure.kind == "value":  # the scales would say nothing
-        arrays = [each for each in arrays if each.itemsize == 1 and each.ndim] or arrays
+        arrays = [
+            each for each in arrays if each.itemsize == 1 and each.ndim and each.dtype != BOOL
+        ] or arrays
     if finding.cause == SATURATION and arrays:  # which no shape is to blame for
         return f"on {arrays[0].dtype}"
     kinds = [

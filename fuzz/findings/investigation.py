@@ -164,7 +164,9 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = (), wo
         if is_steady and worsen and finding.minimized and not finding.doubtful:
             trace = _worsen(finding, judge, trace, others)
         finding.attachments = judge.ir(trace, finding.setup.settings)
-        if is_steady and finding.minimized and judge.backend.front_end.reads_onnx:
+        # A script that fails only with filled memory is flaky, although its case fails in each of our runs.
+        is_triable = is_steady or (finding.flaky and finding.fills_memory)
+        if is_triable and finding.minimized and judge.backend.front_end.reads_onnx:
             try_traits(finding, judge, trace)
         if is_steady:
             reach(finding, judge, trace)

@@ -5,6 +5,7 @@ runs, is most likely the trigger. Each phrase states a fact of the case, and ser
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -45,13 +46,6 @@ def _slice(at: NodeInCase) -> Iterator[str]:
         yield OUT_OF_RANGE
 
 
-def _scattering(at: NodeInCase) -> Iterator[str]:
-    data, indices = (each.values[0].shape for each in at.inputs[:2])
-    axis = at.node.attrs.get("axis", 0) % len(data)
-    if any(a != b for index, (a, b) in enumerate(zip(data, indices)) if index != axis):
-        yield "with indices that are smaller than the data"
-
-
 def _split(at: NodeInCase) -> Iterator[str]:
     if at.inputs[0].values[0].size and not all(at.trace.values[0][e].size for e in at.node.outputs if e):
         yield "with a part of size 0"
@@ -64,9 +58,10 @@ def _one_hot(at: NodeInCase) -> Iterator[str]:
         yield "with a fractional depth"
 
 
-def _suppression(at: NodeInCase) -> Iterator[str]:
-    if "max_output_boxes_per_class" not in _given(at):  # which selects no box at all
-        yield "with no max_output_boxes_per_class"
+def _without(name: str, at: NodeInCase) -> Iterator[str]:
+    """For an optional input that changes what the operator does, so that real models have it."""
+    if name not in _given(at):
+        yield f"with no {name}"
 
 
 def _rotary(at: NodeInCase) -> Iterator[str]:
@@ -105,13 +100,13 @@ _OF_ANY_FAILURE: _ByOperator = {
     "Scan": _outer_reads,
     "OneHot": _one_hot,
     "Split": _split,
+    "SplitToSequence": partial(_without, "split"),
 }
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,
-    "NonMaxSuppression": _suppression,
+    "NonMaxSuppression": partial(_without, "max_output_boxes_per_class"),
     ms("RotaryEmbedding"): _rotary,
-    **dict.fromkeys(("GatherElements", "ScatterElements"), _scattering),
 }
 
 

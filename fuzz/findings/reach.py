@@ -50,6 +50,12 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
         )
 
 
+def _has_type(draft: Draft, name: str, dtype: DType) -> bool:
+    """If the operator does not take a type, only a minor operand such as an exponent may have got it."""
+    trace = draft.traced()
+    return trace is not None and trace.values[0][name].dtype == dtype
+
+
 def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     """Add a note on sizes, on types and on opsets. A slow compiler is asked about only a few of each."""
     _sizes(finding, judge, trace)
@@ -78,9 +84,10 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
 
     node = next(node for node in graph.nodes if node.operator != "Constant")
     if spec := schema(node.operator, graph.opset):
-        own: DType = trace.values[0][main_input(node, spec)].dtype
-        dtypes = [each for each in (_FEW_DTYPES if brief else DTYPES) if each != own]
-        sentence("dtype", own, ((each, retyped(draft, own, each)) for each in dtypes))
+        main = main_input(node, spec)
+        own: DType = trace.values[0][main].dtype
+        others = ((each, retyped(draft, own, each)) for each in (_FEW_DTYPES if brief else DTYPES))
+        sentence("dtype", own, ((dtype, each) for dtype, each in others if _has_type(each, main, dtype)))
     if not judge.backend.front_end.reads_onnx:
         return
     every = range(OLDEST_OPSET, NEWEST_OPSET + 1)
@@ -88,12 +95,12 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     opsets = sorted({max(each, OLDEST_OPSET) for each in changes} - {graph.opset})
     variants = {each: at_opset(draft, each) for each in (opsets[-1:] if brief else opsets)}
     failing, passing = sentence("opset", graph.opset, variants.items())
-    others = filter(None, (variants[each].traced() for each in passing))
+    passed = filter(None, (variants[each].traced() for each in passing))
     has_no_trigger = not finding.triggers and all(
         each.name == "config" for each in finding.pattern.conditions
     )
     # Beside another trigger, the opset is worth naming only if the operator means something else there.
-    if has_no_trigger or not all(same_result(trace, each) for each in others):
+    if has_no_trigger or not all(same_result(trace, each) for each in passed):
         note_opsets(finding, failing, passing)
 
 

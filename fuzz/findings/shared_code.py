@@ -9,7 +9,7 @@ import numpy as np
 
 from corpus.finding import Finding
 from corpus.graph import Node
-from corpus.operators import BASIC_ARITHMETIC, BUILT_ON, FAMILIES, IDLE, LIBRARY_CALLS, names_axes
+from corpus.operators import BASIC_ARITHMETIC, BUILT_ON, FAMILIES, IDLE, LIBRARY_CALLS, REDUCING, names_axes
 from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.graphs.queries import leaf_arrays, working_nodes
@@ -52,7 +52,8 @@ def shared_code(finding: Finding) -> str:
     nodes = working_nodes(finding.case.graph)
     nodes = [node for node in nodes if node.operator not in IDLE] or nodes[:1]
     conditions = {each for each in finding.pattern.conditions if each.name != "config"}
-    if finding.failure.kind == "value" and EMPTY in conditions and finding.fills_memory:
+    reduces = any(node.op in REDUCING for node in nodes)
+    if finding.failure.kind == "value" and EMPTY in conditions and finding.fills_memory and reduces:
         part = "reductions over nothing"  # whose loops never run, and so never write the result
     elif any(node.subgraphs for node in nodes):
         part = _in_a_body(nodes) if finding.failure.is_wrong_result and not conditions else ""

@@ -6,24 +6,27 @@ from itertools import islice
 import numpy as np
 
 from corpus.finding import Finding
+from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.effects import fails_to_saturate
 from fuzz.findings.ignoring import ignored_setting
 from fuzz.findings.shared_code import shared_code
-from fuzz.findings.traits import traits
+from fuzz.findings.traits import last_resort, traits
 from fuzz.findings.traits.trait import Trait
+from fuzz.findings.triggers import condition_words
 from fuzz.graphs.cut import Draft
-from fuzz.grouping.causes import IGNORED, SATURATION, TYPE_IN
+from fuzz.graphs.queries import working_nodes
+from fuzz.grouping.causes import IGNORED, SATURATION, TYPE_IN, TYPE_OF
 from fuzz.grouping.conditions import implied_by
 from fuzz.grouping.patterns import conditions_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.passes import passes_on
-from fuzz.minimize import naming
 from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 40, 10
 _EDITS = 3  # the most cures, controls or counterexamples of one trait that are run
+_PADDINGS = (16, 40)  # characters; a C++ string of up to 15 needs no allocation
 
 
 def same_result(one: Trace, other: Trace) -> bool:
@@ -47,6 +50,22 @@ def _is_uniform(trace: Trace) -> bool:
     return all(each.size > 1 and (each == each.flat[0]).all() for each in results)
 
 
+def _with_longer_names(trace: Trace, padding: int) -> Draft:
+    """An edit that changes nothing but where a compiler's allocations end up."""
+
+    def longer(name: str) -> str:
+        return name and name + "_" * padding
+
+    feeds = [{longer(name): array for name, array in feed.items()} for feed in trace.case.inputs]
+    return Draft(trace.graph.renamed(longer), feeds)
+
+
+def _wrong_type(finding: Finding, trace: Trace) -> str:
+    """The cause of a lone node's wrong type, which a reader of its result may turn into an error."""
+    node, *more = working_nodes(trace.graph)
+    return TYPE_OF + node.op if finding.failure.kind == "dtype" and not more and node.op not in IDLE else ""
+
+
 class _Trials:
     """Runs the edits of one finding's case, each at most once."""
 
@@ -61,8 +80,8 @@ class _Trials:
         case, judge = draft.traced(), self._judge
         if not case or invalidity(case.case.model) or (must_agree and not same_result(self._trace, case)):
             return None
-        if self._finding.fills_memory and judge.session.forks:
-            judge.session.renew()  # or the right result of one run may lie in the next one's unwritten memory
+        if judge.session.forks:
+            judge.session.renew()  # or what one run has written or damaged in memory may decide the next
         return case, judge(case, judge.configs_showing(self._finding.failure), judge.brief_limit)
 
     def _runs(self, drafts: Iterable[Draft], must_agree: bool = False) -> Iterator[tuple[Trace, Verdict]]:
@@ -100,8 +119,15 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     ignored, trials = ignored_setting(finding, judge, trace), _Trials(finding, judge, trace)
     groups = traits(trace, finding.failure.kind == "value")
     needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
-    # A read of stray memory may go away with any edit, and then even with other names.
-    if needed and finding.fills_memory and not trials.one_fails([naming.tidy(trace)]):
+    if not (needed or ignored or finding.blame or condition_words(finding)):
+        needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
+    # A memory fault may go away with any edit, and then even with other names.
+    is_of_memory = finding.fills_memory or finding.failure.kind == "crash"
+    if (
+        needed
+        and is_of_memory
+        and not all(trials.one_fails([_with_longer_names(trace, n)]) for n in _PADDINGS)
+    ):
         needed = []
     # Which values and shapes show that a setting is ignored goes without saying.
     needed = [each for each in needed if not ignored or each.is_spelling or ignored in each.phrase.split()]
@@ -115,6 +141,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
         f"{TYPE_IN}{finding.within}: {dtype}" if finding.within and dtype else "",
         SATURATION if fails_to_saturate(finding) else "",
         shared_code(finding),
+        _wrong_type(finding, trace),
     ]
     finding.cause = next(filter(None, causes), "")
     sentences = [f"The result is the one that the model gives without {ignored}."] * bool(ignored)

@@ -25,6 +25,7 @@ from reports.wording import listed
 
 # What a long pattern needs merely for a fusion to match it.
 _TO_MATCH = (("axes", "set"), ("axes", "negative"), ("operand", "constant"))
+_SAID_BY_OUT_OF_RANGE = (("starts", "negative"), ("ends", "negative"), ("starts", "huge"))
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
 
@@ -133,8 +134,8 @@ def _phrase(condition: Condition, finding: Finding) -> str:
         return "at the limits of an 8-bit type"
     if condition == _SCALAR and all(each.ndim for each in leaf_arrays(finding)):
         return "with a scalar intermediate"
-    if condition.name in ("starts", "ends") and condition.value == "negative":
-        return "" if OUT_OF_RANGE in _particulars(finding) else f"with negative {condition.name}"
+    if condition[:2] in _SAID_BY_OUT_OF_RANGE and OUT_OF_RANGE in _particulars(finding):
+        return ""
     words = kind_for(condition).words(condition, finding)
     if condition.name == "dtype" and words:
         dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
@@ -176,7 +177,9 @@ def _inseparable(finding: Finding) -> list[str]:
 
 
 def _is_said(name: str, finding: Finding) -> bool:
-    return any(name in each.split() for each in finding.triggers)
+    """Whether a trait names the setting. It speaks of "B" and "its zero point" for B_zero_point."""
+    said = (re.sub(r"(\w+) below its zero point", r"\1 \1_zero_point", each) for each in finding.triggers)
+    return any(name in each.split() for each in said)
 
 
 def _is_outdone(guess: str, finding: Finding) -> bool:
@@ -209,9 +212,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     )
 
 
-def triggers(finding: Finding) -> tuple[list[str], list[str]]:
-    """The conditions in words: what follows "with", the most telling first, and the other phrases."""
-    conditions = sorted(
+def _telling_first(finding: Finding) -> list[Condition]:
+    return sorted(
         (each for each in finding.pattern.conditions if each.name != "config" and finding.minimized),
         key=lambda each: (
             each.name != "dtype",
@@ -221,14 +223,25 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
             each,
         ),
     )
+
+
+def condition_words(finding: Finding) -> list[str]:
+    """The phrases for the conditions of a graph, without those that would tell a reader nothing."""
+    phrases = (_phrase(each, finding) for each in _telling_first(finding))
+    return _joined(list(dict.fromkeys(filter(None, phrases))))
+
+
+def triggers(finding: Finding) -> tuple[list[str], list[str]]:
+    """The conditions in words: what follows "with", the most telling first, and the other phrases."""
     if finding.is_program:
+        conditions = _telling_first(finding)
         keywords = [
             _keyword(each.name, finding) for each in conditions if each.label and not sole_expression(finding)
         ]
         others = [PHRASES[each.name, each.value] for each in conditions if not each.label]
         on = [each.removeprefix("on ") for each in others if each.startswith("on ")]
         return keywords, [f"on {listed(on)}"] * bool(on) + [each for each in others if each[:3] != "on "]
-    phrases = _joined(list(dict.fromkeys(filter(None, (_phrase(each, finding) for each in conditions)))))
+    phrases = condition_words(finding)
     if finding.setup.front_end.reads_onnx:
         phrases = _with_details(finding, phrases)
     else:  # PyTorch and JAX have other names for attributes

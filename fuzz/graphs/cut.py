@@ -9,6 +9,8 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
+from onnx import TensorProto
+
 from corpus.dtypes import LOW_BIT
 from corpus.graph import Array, Feed, Graph, Node, TensorType
 from fuzz.graphs.queries import foldable, parameters
@@ -73,11 +75,12 @@ def keep(trace: Trace, nodes: Collection[Node], constants: bool | None = None) -
 
 
 def constant_alone(trace: Trace, name: str) -> Draft:
-    """A model that only returns one of the case's constants, through an Identity."""
+    """A model that only returns one of the case's constants. One of a low-bit type is cast to float32."""
     graph, value = trace.graph, trace.values[0][name]
     nodes = [replace(node, outputs=("c",)) for node in graph.nodes if name in node.outputs]
     constants, outputs = {} if nodes else {"c": value.array()}, {"y": TensorType(value.dtype, None)}
-    return Draft(Graph((*nodes, Node("Identity", ("c",), ("y",))), {}, constants, outputs, graph.opset), [{}])
+    op, attrs = ("Cast", {"to": TensorProto.FLOAT}) if value.dtype in LOW_BIT else ("Identity", {})
+    return Draft(Graph((*nodes, Node(op, ("c",), ("y",), attrs)), {}, constants, outputs, graph.opset), [{}])
 
 
 def declared(trace: Trace, names: Sequence[str]) -> dict[str, TensorType]:

@@ -26,6 +26,7 @@ from fuzz.grouping.causes import (
     SHARED_CODE,
     SPELLINGS,
     TYPE_OF,
+    UNCHANGED_SIZE,
 )
 from fuzz.grouping.sites import EMPTY, SIGNAL, Clues, is_detailed
 
@@ -66,6 +67,8 @@ class Bug(Clues):
         ):
             return True
         if other.rough and not self.rough:
+            if self.names_cause and is_detailed(self.site.symptom) and self.site[:3] == other.site[:3]:
+                return True
             return self._fails_alike_within(other) and self.needs <= other._conditions
         if self.shares_cause(other):
             return True
@@ -89,6 +92,18 @@ class Bug(Clues):
     def _fails_alike_within(self, other: "Bug") -> bool:
         """Whether `other` has the same backend, symptom and configuration, and all of these operators."""
         return self.site[:3] == other.site[:3] and self._families <= other._families
+
+    def _crashes_within(self, other: "Bug") -> bool:
+        """Whether all that sets the other crash apart has no bearing on a memory fault.
+
+        That is so for nodes which are not connected to the rest, and only shift what is allocated where.
+        It is also so for an edge that a fusion of many nodes does not check.
+        """
+        if self._is_scattered or not self._fails_alike_within(other):
+            return False
+        is_alike = (self._labels, self.needs, self._origin) == (other._labels, other.needs, other._origin)
+        has_further_edges = len(self._labels) > 1 and self.pattern.edges < other.pattern.edges
+        return other._is_scattered or (is_alike and has_further_edges)
 
     def _has_the_site_of(self, other: "Bug") -> bool:
         """A site names a family or an operator, depending on the conditions. Either will do."""
@@ -122,6 +137,8 @@ class Bug(Clues):
         settings = [(each.site.backend, each.site.config) for each in (self, other)]
         if settings[0] != settings[1] or self.rough or other.rough or self.pattern.language == PYTORCH:
             return False
+        if self.signature == "crash" and self._crashes_within(other):
+            return True
         shared = self._causes & other._causes
         # Quantized operators end in one conversion, which only some passes let overflow.
         if SATURATION in shared and len(self._labels) == len(other._labels) == 1:
@@ -133,7 +150,8 @@ class Bug(Clues):
         if self._families != other._families:
             return any(self._is_in_shared_code(cause, other) for cause in shared)
         if shared or self.id == other.cause:
-            return self._firm <= other._firm or any(each.startswith(IGNORED) for each in shared)
+            firm = self._firm - ({_HUGE[:2]} if LARGE_VALUES in shared else set())
+            return firm <= other._firm or any(each.startswith(IGNORED) for each in shared)
         return EMPTY in other.pattern.conditions and self._has_the_empty_form(other)
 
     def _has_the_empty_form(self, other: "Bug") -> bool:
@@ -185,6 +203,14 @@ class Bug(Clues):
         return frozenset(map(op_of, self._labels))
 
     @cached_property
+    def _is_scattered(self) -> bool:
+        """Whether some of its nodes have no path of edges between them."""
+        reached = {min(self._labels)}
+        for _ in self.pattern.edges:
+            reached.update(*[edge for edge in self.pattern.edges if reached.intersection(edge)])
+        return not self._labels <= reached
+
+    @cached_property
     def _pass(self) -> str | None:
         """One rule may be registered for several operators, under names that end in theirs."""
         _, name, _ = self._origin
@@ -201,6 +227,8 @@ class Bug(Clues):
                 causes.add(each.value)
             elif each == _HUGE:
                 causes.add(LARGE_VALUES)
+            elif each.value == "unchanged":
+                causes.add(UNCHANGED_SIZE)
             elif each.value == "negative" and self.blame and len(self._ops) > 1:  # a fusion checks no sign
                 causes.add(f"negative {each.label}")
         return frozenset(causes - {""})

@@ -13,6 +13,7 @@ from fuzz.graphs.equations import UPPER_CASE
 BROADCAST, CONSTANT_INPUTS, SHARED_OUTPUT = "broadcast", "constant inputs", "shared output"
 LARGE_VALUES, SATURATION = "large values", "saturation"
 DIFFERENT_INPUTS, READS_UNNAMED = "different inputs", "reads an unnamed output"
+ITERATION_NUMBER, UNCHANGED_SIZE = "iteration number", "unchanged size"
 #: How some causes start. The rest names the setting that is ignored, the operator whose result has the wrong
 #: type, the pass that trips on a type, the first opset that works, or the operator with the larger operand.
 IGNORED, TYPE_OF, TYPE_IN = "ignored ", "type of ", "type in "
@@ -23,9 +24,9 @@ SHARED_CODE = "shared code for "
 DAMAGED_PROCESS = "damaged process"
 #: The causes, or their starts, that lie in code which all operators share.
 OF_ANY_OPERATOR = (CONSTANT_INPUTS, SHARED_OUTPUT, TYPE_IN, OPSET_BEFORE, ENLARGING)
-#: The causes that lie in how a compiler connects nodes or reads an equation, so that the operators and their
-#: settings only decide what the failure looks like.
-OF_ANY_FORM = (DIFFERENT_INPUTS, READS_UNNAMED, UPPER_CASE)
+#: The causes that lie in how a compiler connects nodes, reads an equation or skips a node, so that the
+#: operators and their settings only decide what the failure looks like.
+OF_ANY_FORM = (DIFFERENT_INPUTS, READS_UNNAMED, ITERATION_NUMBER, UPPER_CASE, UNCHANGED_SIZE)
 #: The starts of the causes that lie in what makes a tensor, so that each reader fails in its own way.
 OF_ANY_READER = (TYPE_OF, "value_")
 #: The features of a model file that are causes by themselves, since the minimizer has tried another spelling.

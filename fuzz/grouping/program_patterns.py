@@ -43,13 +43,14 @@ _FAMILIES = {
         "copy_": "setitem copy_",
         "full": "full ones zeros full_like ones_like zeros_like new_ones new_zeros new_full",
         "arithmetic": "add sub mul div",
-        "cat": "cat stack",
         "softmax": "softmax log_softmax",
         "matmul": "matmul mm bmm Linear",
     }.items()
     for op in ops.split()
 }
-_MIRRORS = {"amin": "amax", "argmin": "argmax", "cummin": "cummax", "minimum": "maximum"}
+# Each of these is the other with the opposite sign, or is decomposed into it.
+_TWINS = {"amin": "amax", "argmin": "argmax", "cummin": "cummax", "minimum": "maximum", "fmin": "fmax"}
+_TWINS |= dict.fromkeys(("stack", "hstack", "vstack", "dstack", "column_stack"), "cat")
 
 #: These passes only drop an operator, so its operand's memory and strides show, whichever operator that was.
 DROPPING_PASSES = ("remove_noop_ops", "joint_graph_constant_folding")
@@ -81,7 +82,7 @@ def subjects(labels: frozenset[str]) -> frozenset[str]:
     The same operator in one, two or three dimensions is one subject, and so are a minimum and its maximum.
     A size is only an operand.
     """
-    plain = {re.sub(r"[123]d$", "", _MIRRORS.get(each, each)) for each in labels - {"size"} or labels}
+    plain = {re.sub(r"[123]d$", "", _TWINS.get(each, each)) for each in labels - {"size"} or labels}
     return frozenset(_FAMILIES.get(each, each) if len(plain) > 1 else each for each in plain)
 
 

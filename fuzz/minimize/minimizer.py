@@ -41,6 +41,8 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.sizes,
     equations,
     shrinking.ranks,
+    shrinking.halves,
+    shrinking.factors,
     shrinking.settings,
     shrinking.values,
     subgraphs.plainer_constants,
@@ -150,20 +152,22 @@ class Minimizer:
 
     def shrink(self, briefly: bool = False) -> None:
         for each in _SHRINK_PASSES[:1] if briefly else _SHRINK_PASSES:
-            self._bisect(each)
-        # Bisecting starts with a size of 1, at which a case that is merely slow passes, and so stays large.
-        while self.failure.kind == "timeout" and self._exhaust(shrinking.halves):
-            pass
+            if each is shrinking.halves and self.failure.kind == "timeout":
+                while self._exhaust(each):  # so that a case which is merely slow ends up finishing
+                    pass
+            else:
+                self._bisect(each)
         while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
 
     def tidy(self) -> None:
-        """Rename the tensors. Separate and reorder the inputs too, unless the failure needs them as they are.
+        """Rename the tensors. Write the nodes in the usual way too, unless the failure then goes away.
 
         Names hardly matter to a compiler. If they seem to, the failure most likely comes and goes.
         """
-        plainest = (make(self.best) for make in (naming.with_own_operands, naming.in_order_of_use))
-        for draft in (*plainest, *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
+        plainer = (make(self.best) for make in (naming.as_usually_written, naming.in_order_of_use))
+        distinct = {_fingerprint(draft): draft for draft in plainer}.values()
+        for draft in (*distinct, *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
             if candidate := self._valid(draft):
                 if self._accept(candidate):
                     return

@@ -7,13 +7,12 @@ from itertools import chain, count, repeat
 from corpus.graph import Feed, Graph, Node
 from corpus.schema import Schema, schema
 from fuzz.graphs.cut import Draft, draft_of
-from fuzz.graphs.editing import leaves, map_nodes, with_copies
+from fuzz.graphs.editing import leaves, map_nodes, with_copies, with_node
 from fuzz.graphs.equations import with_usual_letters
 from oracles.evaluate import Trace
 
 _CONCAT_OPERANDS = ("x", "x_scale", "x_zero_point")  # QLinearConcat's spec calls them all "inputs"
 _NO_DATA = ("cond", "condition", "indices", "y_scale")  # first operands that nobody would call x
-_FEW_OPERANDS = 3  # so few that a reader sees at a glance if two are the same
 _CLEARER = {("Loop", 0): "trip_count", ("Pow", 1): "exponent", ("ConstantOfShape", 0): "shape"}
 
 
@@ -53,15 +52,19 @@ def _relettered(node: Node) -> Node:
     return replace(node, attrs={"equation": with_usual_letters(equation)}) if equation else node
 
 
-def with_own_operands(trace: Trace) -> Draft:
-    """A tensor that has several roles in one node, such as two scales, becomes one tensor for each."""
+def as_usually_written(trace: Trace) -> Draft:
+    """No attribute repeats its default, and a tensor with several roles in one node becomes one for each.
+
+    An operand without a name of its own, as in Mul(x, x), has no role.
+    """
     draft = draft_of(trace)
     for index, node in enumerate(trace.graph.nodes):
-        if len(node.inputs) > _FEW_OPERANDS:
-            again = [
-                i for i, name in enumerate(node.inputs) if name in node.inputs[:i] and name in leaves(draft)
-            ]
-            draft = with_copies(draft, draft.graph.nodes[index], again)
+        if spec := schema(node.operator, trace.graph.opset):
+            repeated = (i for i, name in enumerate(node.inputs) if name in node.inputs[:i])
+            again = [i for i in repeated if node.inputs[i] in leaves(draft) and _formal(node, i, spec, False)]
+            attrs = {k: v for k, v in node.attrs.items() if k not in spec.defaults or v != spec.defaults[k]}
+            draft = with_node(draft, draft.graph.nodes[index], plain := replace(node, attrs=attrs))
+            draft = with_copies(draft, plain, again)
     return in_order_of_use(draft.traced() or trace)
 
 

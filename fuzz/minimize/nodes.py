@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from onnx import helper, shape_inference
 
-from corpus.dtypes import is_unsigned
+from corpus.dtypes import LOW_BIT, is_unsigned
 from corpus.failure import Failure
 from corpus.graph import Graph, Node, TensorType
 from corpus.operators import FAMILIES, FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
@@ -65,7 +65,8 @@ def literals(trace: Trace, failure: Failure) -> Iterator[Draft]:
         if node.operator == "Constant" and "value" not in node.attrs:
             yield constant_alone(trace, node.outputs[0])
     for name in sorted(constant_names(graph) - parameters(graph)):
-        if not scope[name].size or (is_unsigned(scope[name].dtype) and failure.kind == "error"):
+        is_odd = is_unsigned(scope[name].dtype) or scope[name].dtype in LOW_BIT
+        if not scope[name].size or (is_odd and failure.kind == "error"):
             yield constant_alone(trace, name)
             return
 

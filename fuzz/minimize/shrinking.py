@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from fuzz.graphs.editing import (
     leaves,
     map_data,
     mapped,
+    resize_all,
     turn_all,
     turned,
     with_node,
@@ -83,6 +85,19 @@ def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
                     yield from (mapped(draft, {name: change}) for name in arrays)
 
 
+def factors(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """Sizes lose a common factor together, as a head size of 17 and weights of 3 * 17 must."""
+    draft = draft_of(trace)
+    sizes = _sizes_above_two(draft)
+    if not sizes or is_large(sizes[:1]):
+        return
+    primes = [n for n in range(sizes[0], 1, -1) if all(n % each for each in range(2, n))]
+    for prime, new in product(primes, (2, 1)):
+        smaller = {size: size // prime * new for size in sizes if not size % prime and new < prime}
+        if max(smaller, default=0) > prime:  # or `sizes` has tried it
+            yield from (with_sizes(draft, smaller), map_data(draft, partial(resize_all, smaller)))
+
+
 def _sizes_above_two(draft: Draft) -> list[int]:
     """Of the data's axes, the largest first."""
     found = {size for array in data_leaves(draft).values() for size in array.shape if size > 2}
@@ -90,7 +105,7 @@ def _sizes_above_two(draft: Draft) -> list[int]:
 
 
 def halves(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """Each size halved, the largest first."""
+    """Each size halved, the largest first. Bisecting `sizes` gets nowhere if a size of 1 passes."""
     draft = draft_of(trace)
     yield from (with_sizes(draft, {size: (size + 1) // 2}) for size in _sizes_above_two(draft))
 

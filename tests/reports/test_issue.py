@@ -6,6 +6,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 import numpy as np
+import onnx
 import pytest
 from findings import HOSTILE, X, finding, hostile_finding, parse
 from markdown_it import MarkdownIt
@@ -401,3 +402,34 @@ def test_an_operator_that_chooses_its_own_scale_never_fails_to_saturate():
     graph = "(float[2] x) => (uint8[2] y) { y, s, p = DynamicQuantizeLinear(x) }"
     found = finding(graph, [{"x": np.float32([0, 0])}], actual=np.uint8([255, 255]))
     assert title(found) == "DynamicQuantizeLinear on float32[2] gives wrong values"
+
+
+def test_an_empty_intermediate_is_named_although_it_is_no_condition():
+    graph = (
+        "(float[3] x) => (float[] y) <int64[1] a = {1}, int64[1] b = {0}> { t = Slice(x, a, b) y = Abs(t) }"
+    )
+    assert title(finding(graph)) == "Slice -> Abs for an empty result fails to compile: it broke"
+
+
+def test_a_title_does_not_name_what_its_other_words_imply():
+    def titled(graph, feed, when, **fields):
+        found = finding(graph, [feed], actual=np.float32([7, 7, 7]))
+        pattern = Pattern.from_dict({"backend": "onnxruntime", "graph": found.pattern.graph, "when": when})
+        return title(replace(found, pattern=pattern, **fields))
+
+    graph = "(float[3] x) => (float[] y) <int64[1] a = {-99999}, int64[1] b = {3}> { y = Slice(x, a, b) }"
+    assert titled(graph, {"x": X}, {"Slice.starts": "huge"}).startswith(
+        "Slice with a start out of range gives"
+    )
+    graph = "(uint8[3] x) => (float[] y) <float s = {1}, uint8 p = {5}> { y = DequantizeLinear(x, s, p) }"
+    below, when = "with x below its zero point", {"DequantizeLinear.x_zero_point": "set"}
+    assert f"{below} gives" in titled(graph, {"x": np.uint8([1, 2, 3])}, when, triggers=[below])
+
+
+def test_the_condition_of_a_quantized_where_is_not_its_type():
+    text = """<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>
+    g (bool[1] c, uint8[1] x) => (uint8[1] y) <float s = {1}, float t = {0.5}, uint8 p = {0}>
+    { y = com.microsoft.QLinearWhere(c, x, s, p, x, s, p, t, p) }"""
+    feed = {"c": np.array([True]), "x": np.uint8([200])}
+    found = finding(from_model(onnx.parser.parse_model(text)), [feed], actual=np.uint8([144]))
+    assert title(replace(found, cause="saturation")) == "QLinearWhere on uint8 does not saturate"

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from corpus.graph import Graph, Node
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.bodies import constants_in
 from fuzz.graphs.cut import Draft, with_leaves
+from fuzz.grouping.causes import ITERATION_NUMBER
 from fuzz.grouping.conditions import NodeInCase
 
 
@@ -59,3 +62,18 @@ def unread_scan_inputs(at: NodeInCase) -> Iterator[Trait]:
         cure = Draft(replace(graph, outputs={**graph.outputs, "rows_read": kind}), feeds)
         phrase, unless = "with a body that reads no scanned input", f"the body also returns {scanned[0]}"
         yield Trait(phrase, unless, [cure], cause="unread scan input", is_spelling=True)
+
+
+def iteration_number(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may give it another rank or type than a scalar int64. In one iteration, it is 0."""
+    if at.node.op != "Loop":
+        return
+    body = at.node.attrs["body"]
+    number = next(iter(body.inputs))
+    if any(number in node.reads for node in body.nodes):
+        fixed = body.renamed(lambda name: "first_iteration" if name == number else name)
+        zero = Node("Constant", (), ("first_iteration",), {"value": np.array(0)})
+        fixed = replace(fixed, nodes=(zero, *fixed.nodes), inputs=body.inputs)
+        cures = [at.edited(attrs={**at.node.attrs, "body": fixed})]
+        phrase, unless = "with a body that reads the iteration number", f"a constant stands for {number}"
+        yield Trait(phrase, unless, cures, cause=ITERATION_NUMBER, is_spelling=True)

@@ -74,6 +74,16 @@ def defaults(at: NodeInCase) -> Iterator[Trait]:
                 yield Trait(f"with the default {name}", f"{name} is 2", cures)
 
 
+def inferred_attributes(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may need an attribute that only repeats the shape of the weights."""
+    shapes = {each.formal.upper(): each.values[0].shape for each in at.inputs}
+    inferred = {"hidden_size": [*shapes.get("R", ())][-1:], "kernel_shape": [*shapes.get("W", ())][2:]}
+    for name, sizes in inferred.items():
+        if sizes and name in at.spec.attributes.keys() - at.node.attrs.keys():
+            cures = [at.edited(attrs={**at.node.attrs, name: sizes if name.endswith("shape") else sizes[0]})]
+            yield Trait(f"with no {name}", f"{name} is given", cures, cause=f"no {name}", is_spelling=True)
+
+
 def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
     """A zero point or a mask may as well be zero, a threshold often a half, and a condition true."""
     allowed = at.spec.input_types[position]
@@ -155,7 +165,7 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
 
     known = leaves(at.draft)
     arrays = {each.tensor: known[each.tensor] for each in at.operands if each.tensor in known}
-    if len(arrays) < 2 or len(at.draft.feeds) > 1:
+    if len(at.operands) < 2 or len(at.draft.feeds) > 1:
         return
     result = next(at.trace.values[0][name] for name in at.node.outputs if name).shape
     shapes = [result[axis:] for axis in reversed(range(len(result)))]
@@ -166,13 +176,24 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
 
 
 def vectors(at: NodeInCase) -> Iterator[Trait]:
-    """Many kernels expect a batch. The cures add an axis before the elements, and one after them."""
-    known = leaves(at.draft)
-    for each in at.operands[: 2 if "MatMul" in at.node.op else 1]:
-        if each.tensor in known and known[each.tensor].ndim == 1:
-            cures = [mapped(at.draft, {each.tensor: partial(_twice, axis)}) for axis in (0, 1)]
-            controls = [mapped(at.draft, {each.tensor: lambda x: x + x})]
-            yield Trait("on a 1-D tensor", f"{each.tensor} is 2-D", cures, controls, cures, "vector")
+    """Many kernels expect a batch. The cures add an axis before the elements, and one after them.
+
+    The last cure has one column, which fits an operand with a value for each channel. For a product of two
+    vectors, it has a row and a column.
+    """
+    known, is_product = leaves(at.draft), "MatMul" in at.node.op
+    data = (
+        [each for each in at.operands if each.formal.upper() in ("A", "B")] if is_product else at.operands[:1]
+    )
+    names = [each.tensor for each in data if each.tensor in known and known[each.tensor].ndim == 1]
+    for name in names:
+        doubled = [mapped(at.draft, {name: partial(_twice, axis)}) for axis in (0, 1)]
+        single = mapped(at.draft, {names[0]: np.atleast_2d, names[-1]: lambda x: x[:, None]})
+        controls = [mapped(at.draft, {name: lambda x: x + x})]
+        # Of two vectors, one is left in a case with the other doubled, so that case may well fail.
+        counterexamples = doubled if len(names) == 1 else []
+        unless = f"{listed(names)} {'is' if len(names) == 1 else 'are'} 2-D"
+        yield Trait("on a 1-D tensor", unless, [*doubled, single], controls, counterexamples, "vector")
 
 
 def _twice(axis: int, array: Array) -> Array:

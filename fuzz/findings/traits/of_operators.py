@@ -7,7 +7,7 @@ import numpy as np
 from corpus.dtypes import is_integer
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import leaves, mapped
+from fuzz.graphs.editing import leaves, mapped, resized
 from fuzz.graphs.equations import joined, respellings, terms
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
@@ -52,6 +52,18 @@ def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
 
 def _with_value(at: NodeInCase, target: Input, value: np.ndarray) -> Draft:
     return mapped(at.draft, {target.tensor: lambda old: value.astype(old.dtype)})
+
+
+def partial_indices(at: NodeInCase) -> Iterator[Trait]:
+    """The indices of a GatherElements or a ScatterElements may cover only a corner of the data."""
+    if not at.node.op.endswith("Elements") or at.inputs[0].tensor not in leaves(at.draft):
+        return
+    data, indices = (each.values[0].shape for each in at.inputs[:2])
+    axis = at.node.attrs.get("axis", 0) % len(data)
+    if smaller := {i: size for i, size in enumerate(indices) if i != axis and size != data[i]}:
+        cures = [mapped(at.draft, {at.inputs[0].tensor: lambda array: resized(array, smaller)})]
+        phrase, unless = "with indices that are smaller than the data", "the data is as small as the indices"
+        yield Trait(phrase, unless, cures, cause="partial indices")
 
 
 def activations(at: NodeInCase) -> Iterator[Trait]:

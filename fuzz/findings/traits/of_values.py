@@ -52,11 +52,12 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
         yield "zeros", lambda x: np.where(x, x, sizes.max() + 1), lambda x: x * 2
 
 
-def _changed(at: NodeInCase, change: _Change, *inputs: Input) -> list[Draft]:
-    def typed(array: Array) -> Array:
-        return np.asarray(change(array)).astype(array.dtype)
+def _typed(change: _Change, array: Array) -> Array:
+    return np.asarray(change(array)).astype(array.dtype)
 
-    return [mapped(at.draft, {each.tensor: typed for each in inputs})]
+
+def _changed(at: NodeInCase, change: _Change, *inputs: Input) -> list[Draft]:
+    return [mapped(at.draft, {each.tensor: partial(_typed, change) for each in inputs})]
 
 
 def _editable_operands(at: NodeInCase) -> dict[str, tuple[Input, Array]]:
@@ -149,19 +150,13 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             yield Trait(phrase, f"{each.tensor} has no {words}", *edits, [*mirrored, *ordinary], cause)
 
 
-def single_element(at: NodeInCase) -> Iterator[Trait]:
-    """A lone value has no variance."""
-    arrays = data_leaves(at.draft).values()
-    if arrays and all(each.size == 1 and each.ndim for each in arrays):
-        equal = map_data(at.draft, partial(resize_all, {1: 2}))
-        distinct = [map_data(equal, lambda x: _spread(x).astype(x.dtype))]
-        yield Trait("on values that are all equal", "the values differ", distinct, [equal])
-
-
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:
-    """All values are equal. The control is a larger tensor, since another value may be undecided."""
+    """The data has no variance. The control is a larger tensor, since another value may be undecided."""
     for each, array in list(_editable_operands(at).values())[:1]:
-        if array.size > 1 and (array == array.flat[0]).all():
-            cures = [*_changed(at, _spread, each), *_changed(at, lambda x: 3 * _spread(x), each)]
+        if array.ndim and (array == array.flat[0]).all():
             larger = map_data(at.draft, partial(resize_all, {size: 2 * size for size in array.shape}))
+            cures = [
+                mapped(at.draft if array.size > 1 else larger, {each.tensor: partial(_typed, change)})
+                for change in (_spread, lambda x: 3 * _spread(x))
+            ]
             yield Trait("on values that are all equal", "the values differ", cures, [larger], cures)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 _MOST_OFFSETS = 1 << 22
+_HIGHEST_DEGREE = 1000  # the recurrence takes a step for each degree, so a huge one would also take minutes
 # ATen takes these enumerations as integers, which not every kernel checks. Each has three members.
 _CODES = ("interpolation_mode", "padding_mode", "reduction", "mode", "normalization")
 
@@ -92,6 +93,8 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
             raise Undefined("a product overflows in some order of its factors")
     if re.match(r"_?upsample_(?!nearest)", name) and not next(iter(arguments.values())).is_floating_point():
         raise Undefined("it interpolates integers, which each kernel rounds in its own way")
+    if "_polynomial_" in name and (torch.as_tensor(arguments["n"]).double().abs() > _HIGHEST_DEGREE).any():
+        raise Undefined("a polynomial has so high a degree that rounding decides its value")
     if name == "topk" and not arguments.get("sorted", True):
         raise Undefined("topk with sorted=False may give any order")
     if name.strip("_").endswith("shift"):

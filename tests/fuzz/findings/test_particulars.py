@@ -52,3 +52,11 @@ def test_an_empty_part_of_a_split_is_named(sizes, phrase):
     text = f"(float[2] x) => (float[] y) <int64[2] s = {{{sizes}}}> {{ t, y = Split(x, s) }}"
     (at,) = nodes_in(traced(text, {"x": np.ones(2, np.float32)})).values()
     assert particular(at, "the indices must be sorted") == phrase
+
+
+@pytest.mark.parametrize(("operands", "phrase"), [("x", "with no split"), ("x, s", "")])
+def test_a_sequence_that_is_split_without_sizes_is_named(operands, phrase):
+    nodes = f"t = SplitToSequence({operands}) y = SequenceLength(t)"
+    text = f"(float[2] x) => (int64 y) <int64 s = {{1}}> {{ {nodes} }}"
+    at, _ = nodes_in(traced(text, {"x": np.ones(2, np.float32)})).values()
+    assert particular(at, "it has no len()") == phrase

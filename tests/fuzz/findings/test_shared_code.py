@@ -80,3 +80,9 @@ def test_reductions_over_nothing_are_one_bug_only_if_they_leave_their_result_unw
         )
 
     assert reduced("ReduceSum").covers(reduced("ReduceProd")) == same
+
+
+def test_an_unwritten_result_of_an_empty_operand_is_no_reduction_if_the_operator_reduces_nothing():
+    graph = "(float[0] x) => (float[] y) <int64[2] p = {0, 1}> { y = Pad(x, p) }"
+    padded = finding(graph, [{"x": np.ones(0, np.float32)}], actual=np.float32([77]))
+    assert not caused(replace(padded, notes={"memory": ""}), "Pad", {"shape": "empty"}).cause

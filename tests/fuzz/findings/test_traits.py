@@ -9,7 +9,7 @@ from findings import finding
 from real_compilers import traced
 
 from corpus.failure import Failure
-from fuzz.findings.traits import traits
+from fuzz.findings.traits import last_resort, traits
 from fuzz.findings.trials import try_traits
 from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import draft_of
@@ -25,7 +25,7 @@ class Faulty:
 
     backend, runs, brief_limit = SimpleNamespace(slow=False), 0, 1
 
-    session = SimpleNamespace(forks=False)
+    session, failure = SimpleNamespace(forks=False), WRONG
 
     def __init__(self, fails):
         self.fails = fails
@@ -36,7 +36,7 @@ class Faulty:
     def __call__(self, trace, configs, limit):
         values = {name: value.data for name, value in trace.values[0].items()}
         fails = self.fails(SimpleNamespace(**values, graph=trace.graph, node=trace.graph.nodes[-1]))
-        return Verdict("failed", WRONG) if fails else Verdict("passed")
+        return Verdict("failed", self.failure) if fails else Verdict("passed")
 
 
 def tried(body, fails, **feed):
@@ -164,6 +164,50 @@ def node(text):
             "no axis",
         ),
         (node("Relu(x)"), {"x": [1, 2]}, lambda c: c.x.ndim == 1, "on a 1-D tensor", "vector"),
+        (
+            node("BatchNormalization(x, s, b, m, v)"),
+            {"x": [1, 2, 3], "s": [1], "b": [2], "m": [3], "v": [4]},
+            lambda c: c.x.ndim == 1,
+            "on a 1-D tensor",
+            "vector",
+        ),
+        (
+            node("MatMul(x, z)"),
+            {"x": [1, 2], "z": [3, 4]},
+            lambda c: 1 in (c.x.ndim, c.z.ndim),
+            "on a 1-D tensor",
+            "vector",
+        ),
+        (
+            node("RNN(x, w, w2)"),
+            {"x": [[[1]]], "w": [[[2]]], "w2": [[[3]]]},
+            lambda c: "hidden_size" not in c.node.attrs,
+            "with no hidden_size",
+            "no hidden_size",
+        ),
+        (
+            "(float[] y) <int64[1,1] i = {0}> { y = GatherElements(x, i) }",
+            {"x": [[1, 2], [3, 4]]},
+            lambda c: c.x.shape[1] > c.i.shape[1],
+            "with indices that are smaller than the data",
+            "partial indices",
+        ),
+        (
+            """(float[] y) <int64 n = {1}, bool go = {1}> {
+            y = Loop(n, go) <body = b(int64 i, bool c) => (bool d, float e) {
+            d = Identity(c) e = Pow(x, i) }> }""",
+            {"x": 2},
+            lambda c: any("i" in each.inputs for each in c.node.attrs["body"].nodes),
+            "with a body that reads the iteration number",
+            "iteration number",
+        ),
+        (
+            "(float[] y) { t = Exp(x) y = Softmax(t) }",
+            {"x": [[1, 2]]},
+            lambda c: not c.node.attrs,
+            "with the default axis",
+            "default axis",
+        ),
         (node("Exp(x)"), {"x": [1, 50]}, lambda c: c.x.max() > 30, "on large values", "large values"),
     ],
 )
@@ -205,7 +249,7 @@ def test_an_extreme_value_has_no_further_trait():
 def test_no_trait_raises_on_any_case():
     cases, cures = CaseGenerator(Options.checked(max_nodes=2), 1), 0
     for trace in (cases[index] for index in range(150)):
-        for trait in (each for group in traits(trace) for each in group):
+        for trait in (each for group in (*traits(trace), last_resort(trace)) for each in group):
             cures += any(draft.traced() for draft in trait.cures)
     assert cures > 50
 
@@ -231,10 +275,12 @@ def test_another_opset_keeps_an_input_without_a_name():
     assert at_opset(draft_of(trace), 14).graph.nodes[0].inputs == ("x", "")
 
 
-def test_a_read_of_stray_memory_that_other_names_cure_has_no_trait():
-    found = replace(finding(failure=WRONG), notes={"memory": ""})
-    trace = traced("(float[2] x7) => (float[] y) { y = Softmax(x7) }", {"x7": np.float32([1, 2])})
-    try_traits(found, Faulty(lambda c: not c.node.attrs and "x7" in c.node.inputs), trace)
+@pytest.mark.parametrize("sign", [{"notes": {"memory": ""}}, {"failure": Failure("crash", "run", "died")}])
+def test_a_memory_fault_that_other_names_cure_has_no_trait(monkeypatch, sign):
+    found = replace(finding(failure=WRONG), **sign)
+    monkeypatch.setattr(Faulty, "failure", found.failure)
+    trace = traced("(float[2] x) => (float[] y) { y = Softmax(x) }", {"x": np.float32([1, 2])})
+    try_traits(found, Faulty(lambda c: not c.node.attrs and "x" in c.node.inputs), trace)
     assert found.triggers == []
     try_traits(found, Faulty(lambda c: not c.node.attrs), trace)
     assert found.triggers == ["with the default axis"]
@@ -462,3 +508,19 @@ def test_the_shapes_that_an_ignored_setting_leads_to_are_no_trigger(monkeypatch)
     ]
     monkeypatch.setattr("fuzz.findings.trials.ignored_setting", lambda *arguments: "keepdims")
     assert tried(body, lambda c: c.y.ndim > c.c.ndim, **feed) == ([], "ignored keepdims")
+
+
+def test_how_the_nodes_of_a_chain_are_written_is_not_tried_if_a_pass_is_to_blame(monkeypatch):
+    monkeypatch.setattr("fuzz.findings.trials.passes_on", lambda *arguments: {})
+    trace = traced("(float[1,2] x) => (float[] y) { t = Exp(x) y = Softmax(t) }", {"x": np.float32([[1, 2]])})
+    try_traits(
+        found := replace(finding(failure=WRONG), blame="Fuse"), Faulty(lambda c: not c.node.attrs), trace
+    )
+    assert found.triggers == []
+
+
+def test_a_lone_node_with_the_wrong_type_has_the_cause_that_its_readers_have():
+    found = finding(actual=np.float64([-3, 0.6, 4]))
+    trace = traced("(float[3] x) => (float[] y) { y = Exp(x) }", {"x": np.float32([1, 2, 3])})
+    try_traits(found, Faulty(lambda c: True), trace)
+    assert (found.failure.kind, found.cause) == ("dtype", "type of Exp")

@@ -400,3 +400,44 @@ def test_a_known_example_is_minimized_again_only_if_it_could_become_the_new_bug(
     assert fused.is_related(wrong) and not fused.may_become(wrong)
     assert fused.may_become(bug("Softmax", NO_SIZE)) and bug("Softmax", NO_SIZE).may_become(wrong)
     assert not wrong.may_become(bug("Softmax", NO_SIZE))
+
+
+def test_a_crash_stands_for_one_that_only_adds_unconnected_nodes_or_an_edge():
+    alone, segfault = bug("Einsum", crash("SIGSEGV")), crash("SIGSEGV")
+    assert alone.shares_cause(bug("Einsum, Squeeze -> Concat", crash("SIGABRT"), Concat__operand="constant"))
+    assert not alone.covers(bug("Einsum -> Squeeze -> Concat", segfault))
+    assert not bug("Einsum").covers(bug("Einsum, Concat"))
+    loose, tight = "Sub -> Pow -> Div", "Sub -> Pow -> Div, Sub -> Div"
+    assert bug(loose, segfault).shares_cause(bug(tight, segfault))
+    assert not bug(loose, segfault).covers(bug(tight, segfault, dtype="float16"))
+    assert not bug(loose).covers(bug(tight))
+
+
+@pytest.mark.parametrize(
+    ("words", "is_covered"),
+    [("the scale must have the type of the input, and has another", True), ("wrong type", False)],
+)
+def test_a_rough_error_in_the_same_detailed_words_is_covered_whatever_its_operators(words, is_covered):
+    rough = bug("ReduceMean -> Sub -> Div", error(words), rough=True)
+    assert bug("RMSNormalization", error(words)).covers(rough) == is_covered
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (
+            bug("Cast", Cast__to="integer", values="huge"),
+            caused("large values", "Cast", Cast__to="integer", dtype="integer"),
+        ),
+        (
+            bug("Resize", Resize__size="unchanged", Resize__mode="linear"),
+            bug("Resize", Resize__size="unchanged", Resize__nearest_mode="floor"),
+        ),
+        (caused("broadcast", "Max", crash("SIGSEGV")), caused("broadcast", "Min")),
+        (bug("SplitToSequence -> SequenceAt", NO_SIZE), bug("SplitToSequence -> SequenceLength", NO_SIZE)),
+        (caused("type of Pad", "Pad", dtype="float64"), caused("type of Pad", "Pad -> Where", NO_SIZE)),
+        (program_bug("cat", "strides"), program_bug("stack", "strides")),
+    ],
+)
+def test_two_forms_of_one_fault_are_one_bug(one, other):
+    assert one.covers(other)

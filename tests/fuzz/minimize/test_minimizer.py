@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -10,11 +11,12 @@ from real_compilers import findings_of, traced
 
 from backends.host.targets import resolve
 from corpus.failure import Failure
+from corpus.graph import Node
 from corpus.pattern import Condition, Pattern
 from corpus.proto import from_model, invalidity
 from corpus.report import MERELY_SLOW
 from fuzz.campaign.triage import Unfiled
-from fuzz.graphs.cut import cut
+from fuzz.graphs.cut import Draft, cut
 from fuzz.grouping.patterns import Matcher, pattern_of
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize.minimizer import Minimizer
@@ -307,3 +309,20 @@ def test_a_constant_within_a_subgraph_shrinks():
         1,
         1,
     ]
+
+
+def test_a_low_bit_constant_that_cannot_be_read_is_shown_with_a_cast():
+    failure = Failure("error", "import", "the sizes differ")
+
+    def judge(case):
+        is_packed = any(each.dtype.name == "int4" for each in case.graph.constants.values())
+        return Verdict("failed", failure) if is_packed else Verdict("passed")
+
+    trace = traced(
+        "(float s) => (float[] y) <float c = {1}> { y = Mul(c, s) }", {"s": np.float32(2)}, opset=21
+    )
+    node = Node("DequantizeLinear", ("c", "s"), ("y",))
+    graph = replace(trace.graph, nodes=(node,), constants={"c": np.array([1, 2], ml_dtypes.int4)})
+    minimizer = Minimizer(Draft(graph, trace.case.inputs).traced(), failure, judge)
+    minimizer.run()
+    assert minimizer.best.graph.operators() == ["Cast"]

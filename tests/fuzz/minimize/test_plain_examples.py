@@ -9,7 +9,7 @@ from corpus.failure import Failure
 from corpus.proto import from_model
 from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
-from fuzz.minimize.naming import in_order_of_use, tidy, with_own_operands
+from fuzz.minimize.naming import as_usually_written, in_order_of_use, tidy
 from fuzz.minimize.nodes import plainer
 from fuzz.minimize.shrinking import settings
 from fuzz.minimize.subgraphs import body_constants, plainer_constants
@@ -44,11 +44,12 @@ def test_inputs_get_telling_names_and_the_order_of_their_use_unless_the_failure_
         is_cured = order_matters and next(iter(trace.graph.inputs.values())).dtype == bool
         return Verdict("passed") if is_cured else Verdict("failed", WRONG)
 
-    text = "(float[1] a, float[1] b, bool[1] c) => (float[1] z) { t = Where(c, b, b) z = PRelu(t, a) }"
-    feed = {"a": np.float32([1]), "b": np.float32([2]), "c": np.array([True])}
+    text = """(float[1] a, float[1] d, float[1] b, bool[1] c) => (float[1] z)
+    { t = Where(c, b, d) z = PRelu(t, a) }"""
+    feed = {"a": np.float32([1]), "b": np.float32([2]), "c": np.array([True]), "d": np.float32([3])}
     minimizer = Minimizer(traced(text, feed), WRONG, judge)
     minimizer.tidy()
-    names = ["condition", "x", "slope"]
+    names = ["condition", "x", "y", "slope"]
     assert list(minimizer.best.graph.inputs) == (names[::-1] if order_matters else names)
 
 
@@ -119,7 +120,7 @@ def test_automatic_pads_can_be_written_out_without_changing_the_result(call, mod
 def test_one_tensor_in_several_roles_becomes_one_for_each():
     text = "(float[1,2] a, float[2] b) => (float[] c) { c = BatchNormalization(a, b, b, b, b) }"
     trace = traced(text, {"a": np.float32([[1, 2]]), "b": np.float32([3, 4])})
-    assert list(with_own_operands(trace).graph.inputs) == ["x", "scale", "b", "input_mean", "input_var"]
+    assert list(as_usually_written(trace).graph.inputs) == ["x", "scale", "b", "input_mean", "input_var"]
 
 
 def test_the_branches_of_an_if_keep_equal_ranks():
@@ -160,3 +161,34 @@ def test_a_case_that_is_slow_for_its_size_shrinks_until_it_barely_passes_the_lim
     )
     minimizer.shrink()
     assert 100 < minimizer.best.values[0]["x"].size <= 200
+
+
+def test_an_operand_with_a_role_gets_its_own_tensor_and_no_default_is_spelled_out():
+    text = "(float[2] x) => (float[] y) { t = LayerNormalization<axis = -1>(x, x) y = Mul(x, x) }"
+    text = text.replace("(float[] y)", "(float[] t, float[] y)")
+    layer, square = as_usually_written(traced(text, {"x": np.float32([1, 2])})).graph.nodes
+    assert (layer.inputs, layer.attrs, square.inputs) == (("x", "scale"), {}, ("x", "x"))
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_sizes_that_are_multiples_of_each_other_shrink_together(thorough):
+    def judge(trace):
+        hidden = trace.graph.nodes[0].attrs.get("hidden_size", 0)
+        return Verdict("failed", WRONG) if hidden > 1 else Verdict("passed")
+
+    text = """(float[1,1,1] x, float[1,68,1] w, float[1,68,17] r) => (float[] y)
+    { y = LSTM<hidden_size = 17>(x, w, r) }"""
+    feed = {"x": np.ones((1, 1, 1), "f"), "w": np.ones((1, 68, 1), "f"), "r": np.ones((1, 68, 17), "f")}
+    minimizer = Minimizer(traced(text, feed), WRONG, judge, thorough)
+    minimizer.shrink()
+    assert minimizer.best.case.inputs[0]["r"].shape == (1, 8, 2)
+
+
+def test_a_slow_compiler_gets_a_small_example_although_one_element_passes():
+    def judge(trace):
+        return Verdict("failed", WRONG) if trace.case.inputs[0]["x"].size > 1 else Verdict("passed")
+
+    trace = traced("(float[23] x) => (float[] y) { y = Abs(x) }", {"x": np.ones(23, "f")})
+    minimizer = Minimizer(trace, WRONG, judge, thorough=False)
+    minimizer.shrink()
+    assert minimizer.best.case.inputs[0]["x"].size == 2

@@ -95,6 +95,7 @@ def test_a_small_error_in_inexact_arithmetic_is_seen(judge):
         ("t = torch.cat([x * 0 + 1e6, x * 0]).prod()", "some order"),
         ("t = F.interpolate(x.abs().byte()[None, None], 7, mode='bilinear')", "interpolates integers"),
         ("t = torch.grid_sampler_2d(x[None, None], torch.zeros(1, 1, 1, 2), 2, -1, True)", "does not exist"),
+        ("t = torch.special.laguerre_polynomial_l(x, x.abs() * 1e4 + 1e4)", "so high a degree"),
         ("t = torch.rand_like(x)", "random"),
         ("s = x[0].clone(); t = F.batch_norm(x, s, s, training=True)", "several places"),
     ],
