@@ -175,7 +175,17 @@ def clip(x: Value, min: Any = None, max: Any = None, *, opset: int) -> Value:
             result = result.unless(result.data == infinity)
     if opset < 13 and min is not None and max is not None:
         defined(not (x.constant(min).data > x.constant(max).data).any(), "the bounds of Clip cross")
+    if x.is_float and all(a is not None and x.constant(a).data == b for a, b in ((min, 0), (max, 6))):
+        result = _as_hard_sigmoid(x, result)
     return result.unless(x.unordered)
+
+
+def _as_hard_sigmoid(x: Value, clipped: Value) -> Value:
+    """Clip(x + 3, 0, 6) is six times a hard sigmoid. A fused kernel for that rounds the sixth."""
+    rescaled = rounded(x.dtype, clipped.data, clipped.err, ulps=2)
+    return Value(
+        clipped.data, np.where(_may_be_a_sum(x) & (clipped.data > 0), rescaled.err, clipped.err), x.dtype
+    )
 
 
 @meaning("IsNaN")

@@ -41,3 +41,12 @@ def test_an_infinite_scale_may_be_moved_into_a_sum(terms):
     expected = traced(text, {"x": np.float32(terms), "c": np.float32([np.inf])}).case.expected[0]
     assert expected["y"].undecided.all()
     assert expected["z"].wrong_elements(np.float32([np.nan, np.nan])).all()
+
+
+@pytest.mark.parametrize(("gate", "is_exact"), [("Clip(t, a, b)", False), ("Clip(t, a, c)", True)])
+def test_the_gate_of_a_hard_swish_may_be_divided_by_six_and_scaled_back(gate, is_exact):
+    text = f"""(float[1] x) => (float[1] y) <float a = {{0}}, float b = {{6}}, float c = {{3}}>
+        {{ t = Add(x, c) g = {gate} y = Mul(g, x) }}"""
+    expected = traced(text, {"x": np.float32([-2])}).case.expected[0]["y"]
+    assert expected.wrong_elements(np.float32([-1.9999999])).all() == is_exact
+    assert expected.wrong_elements(np.float32([-1.99999])).all()
