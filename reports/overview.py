@@ -1,6 +1,6 @@
 """What the page, the job summary and the JUnit file all say about a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -27,9 +27,16 @@ class Item:
     def finding(self) -> Finding | None:
         """None for a damaged folder, so that the other findings are still reported."""
         try:
-            return read_finding(self.out / self.entry.path) if self.entry.path else None
+            return read_finding(self.out / self.entry.checked().path) if self.entry.path else None
         except UserError:
             return None
+
+    @property
+    def other_forms(self) -> list["Item"]:
+        """The findings that this one stands for. Only the ID and the path of their entries are their own."""
+        return [
+            Item(replace(self.entry, id=id, path=f"findings/{id}"), self.out) for id in self.entry.repeats
+        ]
 
     def text(self, name: str) -> str:
         path = self.out / self.entry.path / name

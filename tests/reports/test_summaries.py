@@ -60,6 +60,17 @@ def test_a_damaged_folder_does_not_cost_the_report(tmp_path):
     assert b"wrong has no readable folder" in page and b"Copy repro" in page
 
 
+def test_the_page_shows_the_forms_that_a_finding_stands_for(tmp_path):
+    other = finding("(float[3] x) => (float[3] y) { y = Softsign(x) }", [{"x": X}])
+    report = run_of(tmp_path, {"one": finding(), "other": other})
+    del report.findings[1]
+    assert b"Softsign(x)" not in summary_files(report, tmp_path)["index.html"]
+    report.findings[0].repeats = ["other", "elsewhere", "../findings/other"]
+    page = summary_files(report, tmp_path)["index.html"].decode()
+    assert page.count("Softsign(x)") == 1 and 'href="./findings/other/"' in page
+    assert "elsewhere, whose folder is in the run that found it" in page
+
+
 def test_the_first_wrong_element_of_a_large_tensor_is_in_view():
     value, bound = np.zeros((4, 50, 70), np.float32), np.zeros((4, 50, 70))
     actual = value.copy()
