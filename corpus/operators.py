@@ -4,6 +4,8 @@ An operator's meaning, strategy and PyTorch form each have their own file. Whate
 know about an operator is here, so that the minimizer and the grouping name none themselves.
 """
 
+import math
+
 
 def _set(names: str) -> frozenset[str]:
     return frozenset(names.split())
@@ -124,7 +126,10 @@ DECOMPOSITIONS = {
     "LayerNorm": _set("ReduceMean Sub Add Sqrt"),
     "RMSNorm": _set("ReduceMean Add Sqrt"),
     "GELU": _set("Erf Add Mul"),
+    "tanh GELU": _set("Pow Tanh Add Mul"),
 }
+#: The numbers in the formulas of GELU, hard swish and other layers that compilers look for.
+LAYER_CONSTANTS = (0.044715, 1 / 6, 0.5, 0.5**0.5, (2 / math.pi) ** 0.5, 1, 2**0.5, 1.702, 2, 3, 6)
 #: Operators whose optional outputs real models seldom ask for.
 RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool Unique")
 #: Parameters that are often negative in real models, besides those that name axes.

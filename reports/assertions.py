@@ -10,7 +10,7 @@ from corpus.finding import RATE, Finding
 from corpus.graph import Array
 from corpus.python_source import Writer, block
 
-_MOST_WHOLE, _MOST_PICKED = 96, 4  # elements
+_MOST_WHOLE, _MOST_BESIDE, _MOST_PICKED = 96, 24, 4  # elements
 
 
 def _rounded_up(bound: float) -> float:
@@ -42,14 +42,19 @@ class Assertions:
                 if self._torch
                 else f"np.sort({output}, {expected.axis})"
             )
-        is_short = expected.value.size <= _MOST_WHOLE or self._wanders
+        # Where the shape or the type is what is wrong, many values would only distract.
+        is_misshapen = (failure.input_set, failure.output) == (index, name) and failure.kind in (
+            "shape",
+            "dtype",
+        )
+        is_short = expected.value.size <= (_MOST_BESIDE if is_misshapen else _MOST_WHOLE) or self._wanders
         if is_short and expected.value.dtype != BFLOAT16 and (whole := self._close(values, expected, actual)):
             return [*lines, whole]
         lines.append(f"assert {output}.shape == {expected.value.shape}, {output}.shape")
         if (failure.kind, failure.output) == ("dtype", name):
             dtype = f"torch.{expected.value.dtype}" if self._torch else f'"{expected.value.dtype}"'
             lines.append(f"assert {output}.dtype == {dtype}, {output}.dtype")
-        return lines + self._in_part(values, expected, actual)
+        return lines if is_misshapen else lines + self._in_part(values, expected, actual)
 
     def _in_part(self, output: str, expected: Expected, actual: Array | None) -> list[str]:
         """A few of the wrong elements, or of the decided ones if none is known to be wrong."""

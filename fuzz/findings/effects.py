@@ -10,7 +10,7 @@ from corpus.finding import Finding
 from corpus.graph import Array
 from corpus.operators import IDLE
 from corpus.pattern import op_of
-from fuzz.findings.severity import quantizes
+from fuzz.findings.severity import is_slight, quantizes
 from reports.wording import gist
 
 _SYMPTOMS = {
@@ -66,7 +66,7 @@ def fails_to_saturate(finding: Finding) -> bool:
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
     ours, theirs = expected[wrong].astype(np.float64), actual[wrong].astype(np.float64)
-    is_count = is_integer(expected.dtype) and theirs.size > 1
+    is_count = is_integer(expected.dtype) and np.unique(ours).size > 1  # one difference may be chance
     with np.errstate(all="ignore"):
         signs = {
             "wrongly gives NaN": np.isnan(theirs).all(),
@@ -107,6 +107,12 @@ def effect(finding: Finding) -> str:
         return _SIGNALS.get(signal[1], _SYMPTOMS["crash"])
     if failure.actual is not None and not finding.is_program:
         expected, actual = finding.case.expected[failure.input_set][failure.output], failure.actual
+        if (
+            actual.dtype in (INT8, UINT8)
+            and quantizes(finding.case.graph)
+            and is_slight(finding.case, failure)
+        ):
+            return "is off by one quantization step"
         if failure.kind == "value":
             return _wrong_values(expected.value, actual, expected.wrong_elements(actual))
         if failure.kind == "dtype":

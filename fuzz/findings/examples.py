@@ -1,12 +1,14 @@
 """How a title describes an example: its settings, or else its subgraph or its operands."""
 
+import re
+
 from corpus.dtypes import BOOL, LOW_BIT
 from corpus.finding import Finding
 from corpus.graph import Graph, Node, TensorType
-from corpus.operators import IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS
+from corpus.operators import BROADCASTING, IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, VARIADIC
 from corpus.schema import Schema, schema
 from fuzz.findings.severity import quantizes
-from fuzz.graphs.queries import leaf_arrays
+from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import EmptyTensor
 from fuzz.grouping.causes import SATURATION
 from fuzz.grouping.sites import EMPTY
@@ -66,6 +68,27 @@ def _settings(node: Node, graph: Graph, with_numbers: bool) -> list[str]:
         and repr(value) != repr(spec.defaults.get(name))
     ]
     return [each for name in names if "=" in (each := setting_words(node, name, graph))]
+
+
+def chain_words(finding: Finding) -> str:
+    """For a chain without conditions: an unusual type that its error names, or else how it is wired."""
+    dtypes = {kind.dtype.name for kind in finding.types.values()} - {"float32", "int64"}
+    named = sorted(dtypes.intersection(re.findall(r"\w+", finding.failure.message)))
+    return f"on {listed(named)}" if named and len(finding.pattern.labels) > 1 else _wiring_words(finding)
+
+
+def _wiring_words(finding: Finding) -> str:
+    """A reader takes "Pad -> Conv" for a padded input, so a title must say if the weights are meant."""
+    graph = finding.case.graph
+    made = {name: node for name, node in graph.producers().items() if node.op not in ("Constant", *IDLE)}
+    for node in (each for each in graph.nodes if each.op not in BROADCASTING | VARIADIC):
+        spec, fed = (
+            schema(node.operator, graph.opset),
+            [i for i, name in enumerate(node.inputs) if name in made],
+        )
+        if spec and fed and fed[0] and not spec.variadic and len(working_nodes(graph)) == 2:
+            return f"with the result of {made[node.inputs[fed[0]]].op} as {spec.input_name(fed[0])}"
+    return ""
 
 
 def example_words(finding: Finding) -> str:

@@ -15,7 +15,7 @@ from corpus.operators import IDLE
 from fuzz.findings.traits.of_nodes import has_zero_points
 from fuzz.grouping.conditions import NodeInCase
 
-OUT_OF_RANGE = "with a start out of range"
+OUT_OF_RANGE, EMPTY_PART = "with a start out of range", "with a part of size 0"
 _ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
 
 
@@ -47,8 +47,13 @@ def _slice(at: NodeInCase) -> Iterator[str]:
 
 
 def _split(at: NodeInCase) -> Iterator[str]:
-    if at.inputs[0].values[0].size and not all(at.trace.values[0][e].size for e in at.node.outputs if e):
-        yield "with a part of size 0"
+    is_fixed = all(each.tensor in at.constants for each in at.parameters)  # or an importer cannot see it
+    if (
+        is_fixed
+        and at.inputs[0].values[0].size
+        and not all(at.trace.values[0][e].size for e in at.node.outputs if e)
+    ):
+        yield EMPTY_PART
     if len(at.inputs) == 1 and len({at.trace.values[0][name].shape for name in at.node.outputs if name}) > 1:
         yield from ["into unequal parts"] * ("split" not in at.node.attrs)
 
@@ -68,6 +73,10 @@ def _rotary(at: NodeInCase) -> Iterator[str]:
     positions = _given(at).get("position_ids")
     if positions is not None and positions.ndim < 2:
         yield "with position_ids as an offset"
+    data, cosines = at.inputs[0].values[0].shape, _given(at)["cos_cache"].shape
+    heads = at.node.attrs.get("num_heads") if len(data) == 3 else 1
+    if heads and 2 * cosines[-1] < data[-1] // heads:
+        yield "with a rotary_embedding_dim below the head size"
 
 
 def _scales(at: NodeInCase) -> Iterator[str]:
@@ -106,7 +115,7 @@ _OF_ANY_FAILURE: _ByOperator = {
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,
     "NonMaxSuppression": partial(_without, "max_output_boxes_per_class"),
-    ms("RotaryEmbedding"): _rotary,
+    **dict.fromkeys(("RotaryEmbedding", ms("RotaryEmbedding")), _rotary),
 }
 
 

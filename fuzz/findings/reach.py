@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from corpus.dtypes import DTYPES, DType
+from corpus.dtypes import DTYPES, FLOAT32, DType
 from corpus.finding import Finding
 from corpus.proto import invalidity
 from corpus.schema import NEWEST_OPSET, OLDEST_OPSET, schema
@@ -87,7 +87,8 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
         main = main_input(node, spec)
         own: DType = trace.values[0][main].dtype
         others = ((each, retyped(draft, own, each)) for each in (_FEW_DTYPES if brief else DTYPES))
-        sentence("dtype", own, ((dtype, each) for dtype, each in others if _has_type(each, main, dtype)))
+        typed = ((dtype, each) for dtype, each in others if _has_type(each, main, dtype))
+        by_type = sentence("dtype", own, typed)
     if not judge.backend.front_end.reads_onnx:
         return
     every = range(OLDEST_OPSET, NEWEST_OPSET + 1)
@@ -102,6 +103,16 @@ def reach(finding: Finding, judge: Judge, trace: Trace) -> None:
     # Beside another trigger, the opset is worth naming only if the operator means something else there.
     if has_no_trigger or not all(same_result(trace, each) for each in passed):
         note_opsets(finding, failing, passing)
+    if spec:
+        note_type(finding, *by_type)
+
+
+def note_type(finding: Finding, failing: Sequence[DType], passing: Sequence[DType]) -> None:
+    """A failure may need one type of a class, as int32 among the integers. Values may be right by luck."""
+    if finding.failure.kind == "value" or any(each.name == "dtype" for each in finding.pattern.conditions):
+        return
+    if len(failing) == 1 < len(passing) and failing[0] != FLOAT32:
+        finding.triggers = [*finding.triggers, f"on {failing[0]}"]
 
 
 def note_opsets(finding: Finding, failing: Sequence[int], passing: Sequence[int]) -> None:

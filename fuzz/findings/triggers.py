@@ -9,8 +9,8 @@ from corpus.graph import Graph, Node
 from corpus.operators import IDLE, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition, op_of
 from corpus.schema import schema
-from fuzz.findings.examples import LONGEST_VALUE, example_words, setting_words
-from fuzz.findings.particulars import OUT_OF_RANGE, particular
+from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words, setting_words
+from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, particular
 from fuzz.findings.severity import has_huge_values
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
@@ -205,8 +205,12 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     phrases = [
         each for each in dict.fromkeys(phrases) if each and each.removeprefix("with ") not in constants
     ]
+    if EMPTY_PART in phrases:
+        phrases = [each for each in phrases if each != "for an empty result"]
     if setting := ignored(finding):
         return [each for each in phrases if each != f"with {setting}"]
+    if not phrases and (words := chain_words(finding)):
+        return [words]
     return phrases or [example_words(finding)] * (
         not finding.blame or len(finding.identity.pattern.labels) == 1
     )

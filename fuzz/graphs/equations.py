@@ -39,14 +39,13 @@ def _spelled_out(equation: str, ranks: Sequence[int]) -> str:
 def respellings(equation: str, ranks: Sequence[int]) -> Iterator[tuple[str, str]]:
     """Each feature that the equation could do without, in words, and the equation without it."""
     explicit = _explicit(equation)
-    unused = (each for each in ascii_lowercase if each not in equation)
-    lower = {ord(old): new for old, new in zip(sorted(set(filter(str.isupper, equation))), unused)}
     if " " in equation:
         yield "spaces", equation.replace(" ", "")
     if explicit != equation:
         yield "an implicit output", explicit
-    if lower:
-        yield UPPER_CASE, explicit.translate(lower)
+    if equation.lower() != equation:  # the letters keep their order, which sets that of an implicit result
+        letters = sorted(set(filter(str.isalpha, equation)))
+        yield UPPER_CASE, equation.translate(dict(zip(map(ord, letters), ascii_lowercase)))
     if "..." in equation:
         yield "an ellipsis", _spelled_out(equation, ranks)
 

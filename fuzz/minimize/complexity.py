@@ -42,7 +42,7 @@ def complexity(trace: Trace) -> Complexity:
         ),
         "sizes_of_constants_in_bodies": sum(each.size + each.ndim for each in inner),
         "dimensions": sum(value.rank + sum(value.shape) for value in trace.values[0].values()),
-        "arguments": len(graph.constants) + sum(len(node.attrs) + len(node.inputs) for node in graph.nodes),
+        "arguments": len(graph.constants) + sum(len(node.attrs) + len(node.inputs) for node in graph.walk()),
         "length_of_equations": sum(length for _, length in equations),
         "parameter_values": sum(min(abs(value), HUGE) for knob in knobs(draft) for value in knob.values),
         "awkward_numbers": sum(map(shrinking.awkwardness, (*arrays, *inner))),

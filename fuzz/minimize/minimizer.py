@@ -45,6 +45,7 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.factors,
     shrinking.settings,
     shrinking.values,
+    subgraphs.fewer_attributes,
     subgraphs.plainer_constants,
 )
 

@@ -11,7 +11,7 @@ from corpus.failure import Failure
 from corpus.graph import Array, Graph, Node, TensorType
 from fuzz.graphs.bodies import body_runs, constants_in, lifted
 from fuzz.graphs.cut import Draft, draft_of
-from fuzz.graphs.editing import with_node
+from fuzz.graphs.editing import with_node, without_attribute
 from fuzz.minimize.shrinking import counting
 from oracles.evaluate import Scope, Trace
 
@@ -42,6 +42,17 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                     body, nodes=tuple(n for each in body.nodes for n in (new if each is node else [each]))
                 )
                 yield replace(edited.pruned(), inputs=body.inputs)
+
+
+def fewer_attributes(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """Without one attribute of a node in a body."""
+    for node in trace.graph.nodes:
+        for key, body in node.attrs.items():
+            for inner in body.nodes if isinstance(body, Graph) else ():
+                for name in inner.attrs:
+                    nodes = (without_attribute(each, name) if each is inner else each for each in body.nodes)
+                    attrs = {**node.attrs, key: replace(body, nodes=tuple(nodes))}
+                    yield with_node(draft_of(trace), node, replace(node, attrs=attrs))
 
 
 def body_constants(graph: Graph) -> list[Array]:

@@ -228,3 +228,9 @@ def test_a_count_that_starts_again_is_one_call(last):
 def test_a_short_cycle_is_written_once():
     text = Writer().array(np.resize([2, 3, 1], (9, 9)))
     assert text == "np.resize(np.array([2, 3, 1], np.int64), (9, 9))"
+
+
+def test_a_wrong_shape_is_not_shown_with_dozens_of_values():
+    x = np.sqrt(np.arange(40, dtype=np.float32))
+    found = finding("(float[40] x) => (float[40] y) { y = Neg(x) }", [{"x": x}], actual=x[1:])
+    assert Assertions(found, Writer()).of(0, "y", "y") == ["assert y.shape == (40,), y.shape"]

@@ -11,6 +11,7 @@ from corpus.operators import IDLE, is_quantizing
 from corpus.pattern import Condition
 from fuzz.findings.traits import of_bodies, of_graphs, of_nodes, of_operators, of_values
 from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.equations import UPPER_CASE
 from fuzz.grouping.conditions import NodeInCase, nodes_in
 from fuzz.grouping.patterns import conditions_of
 from oracles.evaluate import Trace
@@ -82,7 +83,8 @@ def _of_a_chain(trace: Trace, nodes: list[NodeInCase], has_wrong_values: bool) -
     if is_fusion:
         yield of_graphs.run_time_scalars(trace)
         yield of_graphs.inner_axes(trace)
-        yield chain(*map(of_nodes.swapped_operands, nodes), *map(of_nodes.exponents, nodes))
+        inexact = of_graphs.inexact_constants(trace) if has_wrong_values else ()
+        yield chain(inexact, *map(of_nodes.swapped_operands, nodes), *map(of_nodes.exponents, nodes))
 
 
 def traits(trace: Trace, has_wrong_values: bool = False) -> _Groups:
@@ -92,7 +94,9 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> _Groups:
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
     sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
     yield chain(*sharing, *map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
-    yield chain(*map(of_operators.equations, nodes))
+    spellings = [trait for at in nodes for trait in of_operators.equations(at)]
+    yield [each for each in spellings if each.cause != UPPER_CASE]
+    yield [each for each in spellings if each.cause == UPPER_CASE]
     of_a_body = (of_bodies.unread_scan_inputs, of_bodies.iteration_number, of_bodies.uncomputed_results)
     yield (trait for find in of_a_body for at in nodes for trait in find(at))
     if len(nodes) == 1:

@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.graph import Graph, Node
 from fuzz.findings.traits.trait import Trait
-from fuzz.graphs.bodies import constants_in
+from fuzz.graphs.bodies import body_runs, constants_in
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.grouping.causes import ITERATION_NUMBER
 from fuzz.grouping.conditions import NodeInCase
@@ -70,7 +70,8 @@ def iteration_number(at: NodeInCase) -> Iterator[Trait]:
         return
     body = at.node.attrs["body"]
     number = next(iter(body.inputs))
-    if any(number in node.reads for node in body.nodes):
+    runs_once = sum(each is body for each, _ in body_runs(at.trace)) <= 1
+    if runs_once and any(number in node.reads for node in body.nodes):
         fixed = body.renamed(lambda name: "first_iteration" if name == number else name)
         zero = Node("Constant", (), ("first_iteration",), {"value": np.array(0)})
         fixed = replace(fixed, nodes=(zero, *fixed.nodes), inputs=body.inputs)

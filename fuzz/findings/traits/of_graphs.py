@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations, permutations
+from functools import partial
+from itertools import combinations, permutations, product
 
 import numpy as np
 from onnx import helper
 
-from corpus.dtypes import FLOAT32
+from corpus.dtypes import FLOAT32, is_float
 from corpus.graph import Node
-from corpus.operators import BROADCASTING, IDLE
+from corpus.operators import BROADCASTING, IDLE, LAYER_CONSTANTS
 from corpus.pattern import Condition
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
@@ -22,6 +23,7 @@ from oracles.evaluate import Trace
 from oracles.value import is_internal
 
 _UNNAMED_OUTPUT = Condition("graph", "unnamed output")
+_NEARLY = 0.15  # the relative difference up to which a number may be meant as another
 
 
 def constant_inputs(trace: Trace) -> Iterator[Trait]:
@@ -61,6 +63,17 @@ def run_time_scalars(trace: Trace) -> Iterator[Trait]:
     if 0 < len(scalars) < len(trace.graph.inputs):
         cures = [as_constants(draft, scalars)]
         yield Trait("with non-constant scalars", "its scalars are constants", cures, cause="run-time scalars")
+
+
+def inexact_constants(trace: Trace) -> Iterator[Trait]:
+    """A fusion may compare the numbers in its pattern with too wide a tolerance."""
+    constants = trace.graph.constants.items()
+    numbers = {name: each.flat[0] for name, each in constants if each.size == 1 and is_float(each.dtype)}
+    for (name, number), usual in product(numbers.items(), LAYER_CONSTANTS):
+        if number != (exact := type(number)(usual)) and abs(float(number) - usual) < _NEARLY * usual:
+            cures = [mapped(draft_of(trace), {name: partial(np.full_like, fill_value=exact)})]
+            phrase, unless = f"with {number!s} in place of {exact!s}", f"{name} is {exact!s}"
+            yield Trait(phrase, unless, cures, cause="inexact constant")
 
 
 def inner_axes(trace: Trace) -> Iterator[Trait]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array
-from corpus.operators import BROADCASTING, TYPE_ATTRIBUTES, VARIADIC
+from corpus.operators import BROADCASTING, DECOMPOSITIONS, TYPE_ATTRIBUTES, VARIADIC
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, map_data, mapped, resize_all, with_copies
@@ -25,9 +25,12 @@ def has_zero_points(at: NodeInCase) -> bool:
 
 
 def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel may expect an optional operand to be a constant, and the scales of constant weights too."""
     first = at.inputs[0].tensor if at.inputs else ""
+    has_weights = any(each.tensor in at.constants for each in at.operands)
     for each in at.operands if first not in at.constants else ():
-        if each.position in at.spec.optional and each.tensor in at.graph.inputs.keys() - {first}:
+        is_expected = each.position in at.spec.optional or (has_weights and "scale" in each.formal.lower())
+        if is_expected and each.tensor in at.graph.inputs.keys() - {first}:
             cures = [as_constants(at.draft, [each.tensor])]
             phrase, unless = f"with non-constant {each.formal}", f"{each.formal} is a constant"
             yield Trait(phrase, unless, cures, cause=f"run-time {each.formal}")
@@ -263,12 +266,15 @@ def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
 
 
 def exponents(at: NodeInCase) -> Iterator[Trait]:
-    """A fusion may take any Pow for a square, even one whose operands are swapped."""
-    if at.node.op == "Pow" and (at.inputs[1].values[0].data != 2).any():
+    """A fusion may take any Pow for a square, or for a tanh GELU's cube, even with swapped operands."""
+    usual = 3 if DECOMPOSITIONS["tanh GELU"].issubset(at.graph.operators()) else 2
+    if at.node.op == "Pow" and (at.inputs[1].values[0].data != usual).any():
         base = min(at.inputs, key=lambda each: each.tensor in leaves(at.draft))
-        two = {"two": [np.array(2, base.values[0].dtype)] * len(at.draft.feeds)}
-        cures = [with_leaves(at.edited(inputs=(base.tensor, "two")), two, two)]
-        yield Trait("with an exponent other than 2", "the exponent is 2", cures, cause="exponent")
+        given = {"usual": [np.array(usual, base.values[0].dtype)] * len(at.draft.feeds)}
+        cures = [with_leaves(at.edited(inputs=(base.tensor, "usual")), given, given)]
+        yield Trait(
+            f"with an exponent other than {usual}", f"the exponent is {usual}", cures, cause="exponent"
+        )
 
 
 def _or_own(shape: tuple[int, ...], array: Array) -> tuple[int, ...]:

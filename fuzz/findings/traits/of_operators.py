@@ -86,7 +86,8 @@ def equations(at: NodeInCase) -> Iterator[Trait]:
     equation, ranks = at.node.attrs.get("equation"), [each.values[0].rank for each in at.inputs]
     for words, other in respellings(equation, ranks) if equation else ():
         cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
-        yield Trait(f"with {words} in its equation", unless, cures, cause=words, is_spelling=True)
+        phrase = f"with {words}" + " in its equation" * (words == "spaces")
+        yield Trait(phrase, unless, cures, cause=words, is_spelling=True)
 
 
 def lone_sums(at: NodeInCase) -> Iterator[Trait]:

@@ -60,3 +60,20 @@ def test_a_sequence_that_is_split_without_sizes_is_named(operands, phrase):
     text = f"(float[2] x) => (int64 y) <int64 s = {{1}}> {{ {nodes} }}"
     at, _ = nodes_in(traced(text, {"x": np.ones(2, np.float32)})).values()
     assert particular(at, "it has no len()") == phrase
+
+
+@pytest.mark.parametrize(
+    ("heads", "phrase"), [(1, "with a rotary_embedding_dim below the head size"), (2, "")]
+)
+def test_a_rotation_of_part_of_each_head_is_named(heads, phrase):
+    text = f"""(float[1,1,4] x, float[1,1,1] c) => (float[] y)
+        {{ y = RotaryEmbedding<num_heads = {heads}, rotary_embedding_dim = 2>(x, c, c) }}"""
+    feed = {"x": np.ones((1, 1, 4), np.float32), "c": np.ones((1, 1, 1), np.float32)}
+    (at,) = nodes_in(traced(text, feed, opset=23)).values()
+    assert particular(at) == phrase
+
+
+def test_an_empty_part_is_not_named_if_the_sizes_come_at_run_time():
+    feed = {"x": np.ones(2, np.float32), "s": np.int64([0, 2])}
+    (at,) = nodes_in(traced("(float[2] x, int64[2] s) => (float[] y) { t, y = Split(x, s) }", feed)).values()
+    assert particular(at) == ""

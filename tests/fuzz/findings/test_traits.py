@@ -230,7 +230,7 @@ def test_the_part_of_an_equation_that_a_fault_needs_is_found(fails, words):
     found = tried(
         node('Einsum<equation = "...a, B">(x, z)'), lambda c: fails(c.node.attrs["equation"]), **feed
     )
-    assert found == ([f"with {words} in its equation"], words)
+    assert found == ([f"with {words}" + " in its equation" * (words == "spaces")], words)
 
 
 def test_zeros_are_no_trigger_if_small_values_fail_too():
@@ -293,6 +293,19 @@ def test_a_cure_counts_only_if_the_pass_at_fault_still_fires(monkeypatch, fires,
     found = replace(finding(failure=WRONG), blame="Fuse")
     try_traits(found, Faulty(lambda c: c.p[1] == 8), traced(body, {"x": np.float32([1, 2])}))
     assert found.triggers == triggers
+
+
+@pytest.mark.parametrize(
+    ("exponent", "slope", "trigger"),
+    [(3, 0.8, "with 0.8 in place of 0.7978846"), (4, 0.7978846, "with an exponent other than 3")],
+)
+def test_a_fusion_that_is_too_lenient_is_named_by_the_number_that_differs(exponent, slope, trigger):
+    def is_fused_wrongly(case):
+        return case.p[1] != 8 or case.slope != np.float32(0.7978846)
+
+    body = f"""(float[] y) <float n = {{{exponent}}}, float slope = {{{slope}}}, float near_one = {{1.01}}>
+        {{ p = Pow(x, n) m = Mul(p, slope) t = Tanh(m) y = Add(t, near_one) }}"""
+    assert tried(body, is_fused_wrongly, x=[0.5, 2])[0] == [trigger]
 
 
 def test_a_result_of_the_wrong_type_is_a_cause_if_only_a_cast_cures_it():
@@ -415,6 +428,12 @@ QUANTIZED = "(float[] y) <uint8[2] q = {1, 9}, uint8 p = {5}>"
             lambda c: "z" in c.graph.inputs,
             "with a non-constant operand",
         ),
+        (
+            "(float[] y) <float[2] b = {1, 2}> { y = LayerNormalization(x, s, b) }",
+            {"x": [1, 2], "s": [3, 4]},
+            lambda c: "s" in c.graph.inputs,
+            "with non-constant Scale",
+        ),
     ],
 )
 def test_a_trait_is_named_only_for_the_fault_that_needs_it(body, feed, fails, trigger):
@@ -524,3 +543,18 @@ def test_a_lone_node_with_the_wrong_type_has_the_cause_that_its_readers_have():
     trace = traced("(float[3] x) => (float[] y) { y = Exp(x) }", {"x": np.float32([1, 2, 3])})
     try_traits(found, Faulty(lambda c: True), trace)
     assert (found.failure.kind, found.cause) == ("dtype", "type of Exp")
+
+
+def test_an_einsum_that_needs_two_spellings_has_both_in_its_title():
+    def fails(case):
+        return "->" not in case.node.attrs["equation"] and case.node.attrs["equation"].isupper()
+
+    triggers, _ = tried(node('Einsum<equation = "I">(x)'), fails, x=[1, 2])
+    assert triggers == ["with an implicit output", "with upper-case letters"]
+
+
+def test_the_iteration_number_is_not_blamed_where_a_constant_would_change_what_the_body_does():
+    body = """(float[] y) <int64 n = {3}, int64 one = {1}> {
+        y = Loop(n, "", x) <body = b(int64 i, bool c, float v) => (bool d, float w) {
+        d = Less(i, one) w = Neg(v) }> }"""
+    assert tried(body, lambda c: any("i" in each.inputs for each in c.node.attrs["body"].nodes), x=2)[0] == []

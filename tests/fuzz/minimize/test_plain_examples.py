@@ -192,3 +192,17 @@ def test_a_slow_compiler_gets_a_small_example_although_one_element_passes():
     minimizer = Minimizer(trace, WRONG, judge, thorough=False)
     minimizer.shrink()
     assert minimizer.best.case.inputs[0]["x"].size == 2
+
+
+def test_a_node_in_a_body_keeps_only_the_attributes_that_the_failure_needs():
+    text = """(bool c, float[2] x) => (float[] y) { y = If(c) <
+        then_branch = a() => (float[2] u) { u = Selu<alpha = 2.0, gamma = 3.0>(x) },
+        else_branch = b() => (float[2] v) { v = Identity(x) }> }"""
+
+    def judge(trace):
+        fails = any("gamma" in node.attrs for node in trace.graph.walk())
+        return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+    minimizer = Minimizer(traced(text, {"c": np.array(True), "x": np.float32([1, 2])}), WRONG, judge)
+    minimizer.shrink()
+    assert [node.attrs for node in minimizer.best.graph.walk() if node.op == "Selu"] == [{"gamma": 3.0}]

@@ -1,0 +1,249 @@
+"""A title names the operators, the trigger and the effect."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from findings import X, finding, parse
+
+from corpus.failure import Failure
+from corpus.pattern import Condition, Pattern
+from corpus.proto import from_model
+from fuzz.findings.reach import note_opsets, note_type
+from fuzz.findings.titles import title
+
+
+@pytest.mark.parametrize(
+    ("ops", "subject"), [("Neg Abs Exp Identity", "Abs -> Exp"), ("Neg Abs", "Neg -> Abs")]
+)
+def test_a_title_names_an_idle_node_only_beside_a_single_operator(ops, subject):
+    body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops.split()))
+    found = finding(f"(float[3] t0) => (float[3] t{len(ops.split())}) {{ {body} }}", [{"t0": X}])
+    assert title(found) == f"{subject} on float32[3] fails to compile: it broke"
+
+
+def test_a_long_graph_with_a_long_message_has_a_short_title():
+    ops = "Abs Neg Relu Sigmoid Tanh Softsign Softplus Ceil Floor Sign".split()
+    body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops))
+    failure = Failure("error", "compile", "no kernel " * 99)
+    found = finding(f"(float[3] t0) => (float[3] t10) {{ {body} }}", [{"t0": X}], failure)
+    when = {f"{op}.a_long_attribute": "negative" for op in ops}
+    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
+    assert title(found) == "The pattern from Abs to Sign with negative a_long_attribute fails to compile"
+
+
+@pytest.mark.parametrize(
+    ("actual", "words"),
+    [
+        ([4, 0.6, -3], "gives its elements in the wrong order"),
+        ([0, 0, 0], "wrongly gives zeros"),
+        ([3, 0.6, 4], "gives the wrong sign"),
+        ([-3, np.nan, 4], "wrongly gives NaN"),
+        ([[-3, 0.6, 4]], "gives the wrong shape (rank 2, not 1)"),
+        ([1, 2, 3], "gives wrong values"),
+    ],
+)
+def test_a_title_has_a_trigger_and_the_effect(actual, words):
+    assert title(finding(actual=np.float32(actual))) == f"Add on float32[3] {words}"
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        ("Fail: Status Message: Axes input is null. Name: 'n'", ": Axes input is null"),
+        (f"The ranks of the operands differ, but {'so on ' * 30}", ": The ranks of the operands differ"),
+        ("info.GetAttr(name, &value).IsOK() was false.", ""),
+        (f"It is not a graph input, an initializer, {'or more ' * 30}", ""),
+        ("InternalError: Check failed: bits % 8 == 0 (4 vs. 0) :", ": the check `bits % 8 == 0` fails"),
+        ("x" * 300, ""),
+    ],
+)
+def test_a_title_has_whole_clauses_of_an_error_or_none(message, words):
+    assert (
+        title(finding(failure=Failure("error", "run", message))) == f"Add on float32[3] fails to run{words}"
+    )
+
+
+def test_a_title_names_the_operand_whose_type_the_result_should_have():
+    graph = "(int64[1] x) => (int32[1,2] y) <int64 d = {2}, int32[2] v = {0, 1}> { y = OneHot(x, d, v) }"
+    found = finding(graph, [{"x": np.int64([1])}], actual=np.int64([[0, 1]]))
+    assert title(found) == "OneHot with int32 values gives the wrong type (int64, not int32)"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("w = Abs(v)", "Abs in the Loop's body"),
+        ("w = Neg(x)", "a body that reads an outer value"),
+        ("w = Abs(x)", "a body that applies Abs to an outer value"),
+    ],
+)
+def test_a_title_describes_a_subgraph_before_a_later_node(body, words):
+    loop = f"b (int64 i, bool c, float[3] v) => (bool d, float[3] w) {{ d = Identity(c) {body} }}"
+    graph = f"""(float[3] x) => (float[3] y) <int64 n = {{2}}, float[3] k = {{1, 2, 3}}>
+        {{ t = Loop(n, "", k) <body = {loop}> y = Add(t, x) }}"""
+    assert f" with {words} fails" in title(finding(graph))
+
+
+@pytest.mark.parametrize(
+    ("actual", "saturates"),
+    [
+        ([0, 9, 44], False),
+        ([246, 10, 255], False),
+        ([5, 10, 255], True),
+        ([0, 20, 44], True),
+        ([1, 9, 254], True),
+    ],
+)
+def test_a_title_says_that_a_result_does_not_saturate_only_if_that_is_all(actual, saturates):
+    graph = "(float[3] x) => (uint8[3] y) <float s = {1}> { y = QuantizeLinear(x, s) }"
+    found = finding(graph, [{"x": np.float32([-10, 10, 300])}], actual=np.uint8(actual))
+    assert ("does not saturate" not in title(found)) == saturates
+
+
+def with_conditions(found, *conditions):
+    return replace(found, pattern=replace(found.pattern, conditions=frozenset(conditions)))
+
+
+def test_a_title_names_an_optional_operand_once_if_it_must_be_constant():
+    graph = "(float[3] x) => (int8[3] y) <float s = {1}, int8 z = {0}> { y = QuantizeLinear(x, s, z) }"
+    needs = (
+        Condition("y_zero_point", "set", "QuantizeLinear"),
+        Condition("operand", "constant", "QuantizeLinear"),
+    )
+    found = with_conditions(finding(graph), *needs)
+    assert title(found).startswith("QuantizeLinear with constant y_scale and y_zero_point fails")
+
+
+def test_the_readers_of_a_shape_do_not_make_a_pattern_long():
+    graph = """(float[3] x) => (int64[1] y)
+        { m = ReduceMax<axes = [0]>(x) i = Identity(m) s = Shape(i) y = Neg(s) }"""
+    found = finding(from_model(parse(graph, 17)), actual=np.int64([-3]))
+    assert title(with_conditions(found, Condition("axes", "set", "ReduceMax"))) == (
+        "ReduceMax with axes=[0] makes a following Shape give wrong values"
+    )
+
+
+def test_a_title_names_what_is_absent_last():
+    found = finding('(float[3] x) => (float[3] y) <float m = {1}> { y = Clip(x, "", m) }')
+    found.triggers = ["with no min", "with max"]
+    assert title(found) == "Clip with max and no min fails to compile: it broke"
+
+
+def test_a_pytorch_title_names_the_calls_in_the_source():
+    source = (
+        "class Model:\n    def forward(self, x):\n        y = F.relu(x.flip(0) % -2)\n        return (y,)\n"
+    )
+    assert title(finding(source=source)).endswith(" fails on F.relu, x.flip and a % b: it broke")
+
+
+@pytest.mark.parametrize(
+    ("fails", "passes", "words"),
+    [
+        ([11, 12], [13], "before opset 13"),
+        ([20, 28], [17], "at opset 20 and later"),
+        ([11, 14], [13], "on float32[3]"),
+    ],
+)
+def test_a_title_says_which_versions_of_an_operator_fail(fails, passes, words):
+    found = finding(failure=Failure("error", "run", ""))
+    note_opsets(found, fails, passes)
+    assert title(found) == f"Add {words} fails to run"
+
+
+def test_a_lone_node_among_idle_ones_is_not_called_several():
+    found = finding(
+        "(float[3] x) => (float[3] y, float[3] z) { t = Neg(x) y = Neg(t) z = Abs(t) }",
+        failure=Failure("crash", "run", "died"),
+    )
+    pattern = Pattern.from_dict({"backend": "onnxruntime", "graph": "Neg -> Neg#2, Neg -> Abs"})
+    assert title(replace(found, pattern=pattern)).startswith("A pattern of Neg and Abs")
+
+
+def test_a_node_that_shares_no_tensor_with_the_wrong_one_is_named_apart():
+    found = finding(
+        "(float[3] x, float[3] z) => (float[3] y, float[3] w) { y = Abs(x) w = Abs(z) }", [{"x": X, "z": X}]
+    )
+    assert title(found) == "Abs on float32[3] fails to compile beside an unconnected Abs: it broke"
+
+
+def test_an_operator_that_chooses_its_own_scale_never_fails_to_saturate():
+    graph = "(float[2] x) => (uint8[2] y) { y, s, p = DynamicQuantizeLinear(x) }"
+    found = finding(graph, [{"x": np.float32([0, 0])}], actual=np.uint8([255, 255]))
+    assert title(found) == "DynamicQuantizeLinear on float32[2] gives wrong values"
+
+
+def test_an_empty_intermediate_is_named_although_it_is_no_condition():
+    graph = (
+        "(float[3] x) => (float[] y) <int64[1] a = {1}, int64[1] b = {0}> { t = Slice(x, a, b) y = Abs(t) }"
+    )
+    assert title(finding(graph)) == "Slice -> Abs for an empty result fails to compile: it broke"
+
+
+def test_a_title_does_not_name_what_its_other_words_imply():
+    def titled(graph, feed, when, **fields):
+        found = finding(graph, [feed], actual=np.float32([7, 7, 7]))
+        pattern = Pattern.from_dict({"backend": "onnxruntime", "graph": found.pattern.graph, "when": when})
+        return title(replace(found, pattern=pattern, **fields))
+
+    graph = "(float[3] x) => (float[] y) <int64[1] a = {-99999}, int64[1] b = {3}> { y = Slice(x, a, b) }"
+    assert titled(graph, {"x": X}, {"Slice.starts": "huge"}).startswith(
+        "Slice with a start out of range gives"
+    )
+    graph = "(uint8[3] x) => (float[] y) <float s = {1}, uint8 p = {5}> { y = DequantizeLinear(x, s, p) }"
+    below, when = "with x below its zero point", {"DequantizeLinear.x_zero_point": "set"}
+    assert f"{below} gives" in titled(graph, {"x": np.uint8([1, 2, 3])}, when, triggers=[below])
+
+
+def test_the_condition_of_a_quantized_where_is_not_its_type():
+    text = """<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>
+    g (bool[1] c, uint8[1] x) => (uint8[1] y) <float s = {1}, float t = {0.5}, uint8 p = {0}>
+    { y = com.microsoft.QLinearWhere(c, x, s, p, x, s, p, t, p) }"""
+    feed = {"c": np.array([True]), "x": np.uint8([200])}
+    found = finding(from_model(onnx.parser.parse_model(text)), [feed], actual=np.uint8([144]))
+    assert title(replace(found, cause="saturation")) == "QLinearWhere on uint8 does not saturate"
+
+
+@pytest.mark.parametrize(("operands", "is_named"), [("x, t", True), ("t, x", False)])
+def test_a_result_that_goes_into_the_weights_is_not_taken_for_the_data(operands, is_named):
+    graph = f"(float[1,1,3] x) => (float[] y) {{ t = Abs(x) y = Conv({operands}) }}"
+    found = replace(finding(graph, [{"x": X.reshape(1, 1, 3)}]), blame="Fuse")
+    assert ("Abs -> Conv with the result of Abs as W fails" in title(found)) == is_named
+
+
+@pytest.mark.parametrize(("actual", "is_slight"), [([1, 2, 2], True), ([1, 2, 5], False)])
+def test_a_quantized_result_that_is_nearly_right_is_called_so(actual, is_slight):
+    graph = "(float[3] x) => (uint8[3] y) <float s = {1}> { y = QuantizeLinear(x, s) }"
+    found = finding(graph, [{"x": np.float32([1, 2, 3])}], actual=np.uint8(actual))
+    assert title(found).endswith("is off by one quantization step") == is_slight
+
+
+@pytest.mark.parametrize(
+    ("failing", "actual", "triggers"),
+    [(["int32"], None, ["on int32"]), (["int32", "int64"], None, []), (["int32"], X, [])],
+)
+def test_the_only_type_that_gives_an_error_is_named(failing, actual, triggers):
+    found = finding(actual=actual)
+    note_type(found, [np.dtype(each) for each in failing], [np.dtype("int8"), np.dtype("uint8")])
+    assert found.triggers == triggers
+
+
+def test_an_empty_part_is_not_also_called_an_empty_result():
+    graph = "(float[3] x) => (float[] y) <int64[2] s = {3, 0}> { t, y = Split(x, s) }"
+    found = with_conditions(finding(graph), Condition("shape", "empty"))
+    assert title(found) == "Split with a part of size 0 fails to compile: it broke"
+
+
+def test_a_chain_is_named_with_the_unusual_type_in_its_error():
+    graph = "(int16[1] x) => (int16[] y) { t = Abs(x) y = Mul(t, t) }"
+    found = finding(graph, [{"x": np.int16([1])}], Failure("error", "compile", "tensor(int16) is invalid"))
+    assert title(replace(found, blame="Fuse")).startswith("Abs -> Mul on int16 fails to compile in Fuse")
+
+
+@pytest.mark.parametrize(("x", "words"), [([1, 2], "is too low by one"), ([2, 2], "gives wrong values")])
+def test_one_difference_of_one_may_be_chance(x, words):
+    found = finding(
+        "(int32[2] x) => (int32[] y) { y = Abs(x) }", [{"x": np.int32(x)}], actual=np.int32(x) - 1
+    )
+    assert title(found).endswith(words)
