@@ -1,9 +1,11 @@
-"""The bodies of If, Loop and Scan as models of their own."""
+"""The bodies of If, Loop and Scan: their constants, their runs, and each as a model of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from corpus.graph import Array, Graph
+import numpy as np
+
+from corpus.graph import Array, Graph, Node, TensorType
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.queries import parameters
 from oracles.evaluate import Scope, Trace, evaluate
@@ -13,6 +15,23 @@ def constants_in(body: Graph) -> dict[str, Array]:
     """Its initializers, and the tensors of its Constant nodes."""
     values = {node.outputs[0]: node.attrs.get("value") for node in body.nodes if node.operator == "Constant"}
     return {**body.constants, **{name: each for name, each in values.items() if each is not None}}
+
+
+def with_body_constants(node: Node, change: Callable[[Array], Array], names: Collection[str]) -> Node:
+    """The node with a change made to some of the constants in its bodies."""
+
+    def changed(body: Graph) -> Graph:
+        new = {name: np.array(change(each)) for name, each in constants_in(body).items() if name in names}
+        nodes = tuple(
+            replace(each, attrs={"value": new[each.outputs[0]]}) if each.outputs[0] in new else each
+            for each in body.nodes
+        )
+        constants = {name: new.get(name, each) for name, each in body.constants.items()}
+        outputs = {name: TensorType.of(new[name]) if name in new else t for name, t in body.outputs.items()}
+        return replace(body, nodes=nodes, constants=constants, outputs=outputs)
+
+    attrs = {key: changed(each) if isinstance(each, Graph) else each for key, each in node.attrs.items()}
+    return replace(node, attrs=attrs)
 
 
 def body_runs(trace: Trace) -> list[tuple[Graph, Scope]]:

@@ -11,6 +11,7 @@ from corpus.finding import Finding
 from corpus.graph import Array, Node, is_large
 from corpus.operators import SIZE_PARAMETERS
 from corpus.pattern import Condition
+from fuzz.graphs.bodies import constants_in, with_body_constants
 from fuzz.graphs.converting import retyped
 from fuzz.graphs.cut import Draft, cut, draft_of, with_leaves
 from fuzz.graphs.editing import (
@@ -24,6 +25,7 @@ from fuzz.graphs.editing import (
     resize_all,
     trimmed,
     turn_all,
+    with_node,
 )
 from fuzz.graphs.queries import is_huge, main_input
 from fuzz.graphs.resizing import with_sizes
@@ -135,6 +137,11 @@ class EmptyTensor(ConditionKind):
             grown = map_data(at.draft, partial(resize_all, {0: size}))
             yield from (grown, turn_all(grown, without_zeros))
         yield _selecting_all(at)
+        constants = (item for body in at.node.subgraphs for item in constants_in(body).items())
+        if empty := [name for name, each in constants if not each.size]:
+            yield with_node(
+                at.draft, at.node, with_body_constants(at.node, partial(resize_all, {0: 1}), empty)
+            )
 
     def words(self, condition: Condition, finding: Finding) -> str:
         feeds = (finding.case.graph.constants, *finding.case.inputs)

@@ -1,6 +1,6 @@
 """Candidates with smaller subgraphs, or with none."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from corpus.failure import Failure
-from corpus.graph import Array, Graph, Node, TensorType
-from fuzz.graphs.bodies import body_runs, constants_in, lifted
+from corpus.graph import Array, Graph, Node
+from fuzz.graphs.bodies import body_runs, constants_in, lifted, with_body_constants
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import with_node, without_attribute
 from fuzz.minimize.shrinking import counting
@@ -59,21 +59,6 @@ def body_constants(graph: Graph) -> list[Array]:
     return [each for node in graph.walk() for body in node.subgraphs for each in constants_in(body).values()]
 
 
-def _with_constants(body: Graph, change: Callable[[Array], Array], names: Collection[str]) -> Graph:
-    new = {
-        name: np.array(change(each))
-        for name, each in constants_in(body).items()
-        if name in names and each.size
-    }
-    nodes = tuple(
-        replace(node, attrs={"value": new[node.outputs[0]]}) if node.outputs[0] in new else node
-        for node in body.nodes
-    )
-    constants = {name: new.get(name, each) for name, each in body.constants.items()}
-    outputs = {name: TensorType.of(new[name]) if name in new else kind for name, kind in body.outputs.items()}
-    return replace(body, nodes=nodes, constants=constants, outputs=outputs)
-
-
 _PLAINER: tuple[Callable[[Array], Array], ...] = (
     lambda array: array.flat[0],
     lambda array: array.ravel()[:2],
@@ -87,13 +72,9 @@ _PLAINER: tuple[Callable[[Array], Array], ...] = (
 def plainer_constants(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Smaller and plainer constants in a node's bodies: all at once, as two branches may need, then each."""
     for node in trace.graph.nodes:
-        names = [name for body in node.subgraphs for name in constants_in(body)]
+        names = [name for body in node.subgraphs for name, each in constants_in(body).items() if each.size]
         for group, change in product([names, *([each] for each in names)] if names else (), _PLAINER):
-            attrs = {
-                key: _with_constants(value, change, group) if isinstance(value, Graph) else value
-                for key, value in node.attrs.items()
-            }
-            edited = replace(node, attrs=attrs)
+            edited = with_body_constants(node, change, group)
             if _has_steady_ranks(edited) or not _has_steady_ranks(node):
                 yield with_node(draft_of(trace), node, edited)
 

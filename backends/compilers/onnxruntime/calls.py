@@ -40,9 +40,13 @@ def calls(request: ReproRequest) -> Iterator[Calls]:
         lines.append(f"options.intra_op_num_threads = {settings['threads']!r}")
     # These defaults lose accuracy on purpose, so with them the script could never pass.
     is_lossy = request.failure.stage == "run" and request.has_any("DequantizeLinear")
-    if is_lossy and request.has_any("MatMul"):
+    graph = request.case.graph
+    dequantized = {each.inputs[0] for each in graph.walk() if each.op == "DequantizeLinear"}
+    if (
+        is_lossy and request.has_any("MatMul") and dequantized - graph.inputs.keys()
+    ):  # inputs are never packed
         entries.setdefault("session.qdq_matmulnbits_accuracy_level", "1")
-    if is_lossy and [each.op for each in request.case.graph.walk()].count("QuantizeLinear") > 1:
+    if is_lossy and [each.op for each in graph.walk()].count("QuantizeLinear") > 1:
         entries.setdefault("session.disable_double_qdq_remover", "1")
     if is_lossy and request.has_any("Conv ConvTranspose Gemm"):
         arguments.append('disabled_optimizers=["WeightBiasQuantization"]')

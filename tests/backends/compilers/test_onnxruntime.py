@@ -7,6 +7,7 @@ from real_compilers import program, session_of, traced, verdict
 from backends import processor
 from backends.protocol import Unsupported
 from backends.registry import find
+from corpus.calls import ReproRequest
 from corpus.failure import Failure
 from fuzz.judging.judge import Judge, Verdict
 
@@ -111,3 +112,12 @@ def test_saturation_excuses_only_wrong_values_without_vnni(ort, cpu, flags, mach
 )
 def test_a_stated_limit_is_no_finding(ort, text, x):
     assert verdict(ort, text, {"x": x}, opset=20).status != "failed"
+
+
+@pytest.mark.parametrize(("weights", "is_set"), [("w", True), ("q", False)])
+def test_a_repro_asks_for_an_exact_product_only_if_its_weights_could_be_packed(weights, is_set):
+    text = f"""(float[1] x, uint8[1,1] q) => (float[] y) <uint8[1,1] w = {{3}}, float s = {{1}}>
+        {{ t = DequantizeLinear({weights}, s) y = MatMul(x, t) }}"""
+    case = traced(text, {"x": np.float32([1]), "q": np.uint8([[3]])}).case
+    request = ReproRequest(case, Failure("value", "run", "wrong"), OPTIMIZED, False, False)
+    assert ("accuracy_level" in next(find("onnxruntime").calls(request)).compile) == is_set

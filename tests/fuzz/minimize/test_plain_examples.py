@@ -6,6 +6,7 @@ import pytest
 from real_compilers import traced
 
 from corpus.failure import Failure
+from corpus.pattern import Condition
 from corpus.proto import from_model
 from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
@@ -206,3 +207,18 @@ def test_a_node_in_a_body_keeps_only_the_attributes_that_the_failure_needs():
     minimizer = Minimizer(traced(text, {"c": np.array(True), "x": np.float32([1, 2])}), WRONG, judge)
     minimizer.shrink()
     assert [node.attrs for node in minimizer.best.graph.walk() if node.op == "Selu"] == [{"gamma": 3.0}]
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_an_empty_constant_in_a_body_is_kept_only_as_a_condition(is_needed):
+    text = """(float[2] x) => (float[] y) { y = Scan(x) <num_scan_inputs = 1,
+        body = b(float s) => (float[0] u) { u = Constant<value = float[0] {}>() }> }"""
+
+    def judge(trace):
+        is_empty = not trace.values[0]["y"].size
+        return Verdict("failed", WRONG) if is_empty or not is_needed else Verdict("passed")
+
+    minimizer = Minimizer(traced(text, {"x": np.float32([1, 2])}), WRONG, judge)
+    minimizer.drop_conditions(variations=0)
+    assert (Condition("shape", "empty") in minimizer.needed) == is_needed
+    assert bool(minimizer.best.values[0]["y"].size) != is_needed
