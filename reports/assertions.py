@@ -10,7 +10,7 @@ from corpus.finding import RATE, Finding
 from corpus.graph import Array
 from corpus.python_source import Writer, block
 
-_MOST_WHOLE, _MOST_BESIDE, _MOST_PICKED = 96, 24, 4  # elements
+_MOST_WHOLE, _MOST_BESIDE, _MOST_PICKED = 56, 24, 4  # elements
 
 
 def _rounded_up(bound: float) -> float:
@@ -57,7 +57,7 @@ class Assertions:
         return lines if is_misshapen else lines + self._in_part(values, expected, actual)
 
     def _in_part(self, output: str, expected: Expected, actual: Array | None) -> list[str]:
-        """A few of the wrong elements, or of the decided ones if none is known to be wrong."""
+        """A few elements from the first wrong one on, or from the first decided one if none is known."""
         if expected.value.dtype == BFLOAT16:
             output, actual = (
                 f"{output}.astype(np.float32)",
@@ -67,14 +67,14 @@ class Assertions:
             if expected.value.size <= _MOST_WHOLE and (whole := self._close(output, expected, actual)):
                 return [whole]
         marks = ~expected.undecided if actual is None else expected.wrong_elements(actual)
-        for count in (_MOST_PICKED, 1):
-            at = np.flatnonzero(marks)[:count]
-            part = Expected(expected.value.ravel()[at], expected.bound.ravel()[at])
-            seen = None if actual is None else actual.ravel()[at]
-            if len(at) and (
-                line := self._close(f"{output}.reshape(-1)[{at.tolist()}]", part, seen, count == 1)
-            ):
-                return [line]
+        for *row, first in np.argwhere(np.atleast_1d(marks))[:1].tolist():
+            for end in (min(first + _MOST_PICKED, np.atleast_1d(marks).shape[-1]), first + 1):
+                at = (*row, slice(first, end)) if marks.ndim else (None,)
+                index = ", ".join([*map(str, row), f"{first}:{end}"]) if marks.ndim else "None"
+                part = Expected(expected.value[at], expected.bound[at])
+                seen = None if actual is None else actual[at]
+                if line := self._close(f"{output}[{index}]", part, seen, end == first + 1):
+                    return [line]
         return []
 
     def _close(

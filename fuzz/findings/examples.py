@@ -67,6 +67,7 @@ def _settings(node: Node, graph: Graph, with_numbers: bool) -> list[str]:
         )
         and repr(value) != repr(spec.defaults.get(name))
     ]
+    names = [name for name in names if name.rpartition("_")[0] not in names]  # such as activation_alpha
     return [each for name in names if "=" in (each := setting_words(node, name, graph))]
 
 
@@ -102,6 +103,9 @@ def example_words(finding: Finding) -> str:
         return source
     if any(0 in (kind.shape or ()) for name, kind in finding.types.items() if name in graph.producers()):
         return EmptyTensor().words(EMPTY, finding)  # no condition, since each edit without it was invalid
+    returned = [position for position, name in enumerate(node.outputs) if name in graph.outputs]
+    if spec and returned and 0 < returned[0] < len(spec.outputs) and finding.failure.kind == "error":
+        return f"with the output {spec.outputs[returned[0]]}"  # the minimizer prefers the first
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
         return f"without {missed[0]}"

@@ -75,6 +75,8 @@ class _Trials:
         self._last_run = judge.runs + (_RUNS_IF_COSTLY if is_costly else _RUNS)
         # The draft is kept, so that its ID is not used again.
         self._seen: dict[int, tuple[Draft, tuple[Trace, Verdict] | None]] = {}
+        #: The spellings without which an error gives way to a wrong result, most likely of another bug.
+        self.in_the_way: list[Trait] = []
 
     def _run(self, draft: Draft, must_agree: bool) -> tuple[Trace, Verdict] | None:
         case, judge = draft.traced(), self._judge
@@ -111,6 +113,14 @@ class _Trials:
         cures = islice(self._runs(trait.cures, trait.is_spelling), _EDITS)
         cured = (case for case, verdict in cures if verdict.status == "passed")
         is_cured = any(trait.is_spelling or not self._escapes(case) for case in cured)
+        if (
+            not is_cured
+            and trait.is_spelling
+            and not trait.controls
+            and self._finding.failure.kind == "error"
+        ):
+            failures = (each.failure for _, each in islice(self._runs(trait.cures, True), _EDITS))
+            self.in_the_way += [trait] * any(each and each.is_wrong_result for each in failures)
         return is_cured and (trait.controls is None or self.one_fails(trait.controls))
 
 
@@ -119,8 +129,10 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     ignored, trials = ignored_setting(finding, judge, trace), _Trials(finding, judge, trace)
     groups = traits(trace, finding.failure.kind == "value")
     needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
-    if not (needed or ignored or finding.blame or condition_words(finding)):
+    is_unexplained = not (needed or ignored or finding.blame or condition_words(finding))
+    if is_unexplained:
         needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
+    in_the_way = trials.in_the_way[:1] if is_unexplained and not needed else []
     # A memory fault may go away with any edit, and then even with other names.
     is_of_memory = finding.fills_memory or finding.failure.kind == "crash"
     if (
@@ -131,7 +143,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
         needed = []
     # Which values and shapes show that a setting is ignored goes without saying.
     needed = [each for each in needed if not ignored or each.is_spelling or ignored in each.phrase.split()]
-    finding.triggers = [each.phrase for each in needed if each.phrase]
+    finding.triggers = [each.phrase for each in (*needed, *in_the_way) if each.phrase]
     dtype = next((each.value for each in sorted(finding.pattern.conditions) if each.name == "dtype"), "")
     causes = [  # the surest first
         IGNORED + ignored if ignored else "",
@@ -145,5 +157,6 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     ]
     finding.cause = next(filter(None, causes), "")
     sentences = [f"The result is the one that the model gives without {ignored}."] * bool(ignored)
+    sentences += [f"If {each.unless}, there is no error, but a wrong result." for each in in_the_way]
     if sentences := [*sentences, *(f"It passes if {each.unless}." for each in needed)]:
         finding.notes["traits"] = " ".join(sentences)

@@ -10,7 +10,7 @@ from corpus.dtypes import BOOL, is_float, limits
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
+from fuzz.graphs.editing import data_leaves, leaves, map_data, mapped, resize_all
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 
@@ -28,8 +28,8 @@ def _to_one(array: Array) -> Array:
     return array / np.abs(array).max()
 
 
-def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
-    """What is special in the values, the most telling first, with a cure and a control for each."""
+def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, *tuple[_Change, ...]]]:
+    """What is special in the values, the most telling first, with a cure and controls for each."""
     sizes = np.abs(array.astype(np.float64))
     if is_float(array.dtype):
         if 0 < sizes.max() < _TINY:
@@ -45,7 +45,9 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, _Change]]:
     if is_float(array.dtype) and sizes.max() >= _LARGE:
         yield LARGE_VALUES, _to_one, lambda x: x * 1.5
     elif sizes.max() >= _LARGE:
-        yield LARGE_VALUES, lambda x: np.sign(x) * (1 + np.abs(x) % 3), lambda x: x - np.sign(x)
+        # The value may be the first that fails, or the last of its type.
+        controls = lambda x: x - np.sign(x), lambda x: x + np.sign(x)
+        yield LARGE_VALUES, lambda x: np.sign(x) * (1 + np.abs(x) % 3), *controls
     if len(np.unique(array)) < array.size:
         yield "equal values", _spread, lambda x: x + 1
     if (array == 0).any():
@@ -139,15 +141,24 @@ def values(at: NodeInCase) -> Iterator[Trait]:
     # At several scales, since a kernel may be wrong only on one side of a threshold.
     ordinary = [mapped(at.draft, dict.fromkeys(names, partial(_ordinary, rng, each))) for each in (1, 0.2, 4)]
     for each, array in map(operands.__getitem__, names):
-        for words, cure, control in _kinds_of_value(array):
+        for words, cure, *controls in _kinds_of_value(array):
             if words == _LARGE_MEAN and each.position:  # only the data has its variance taken
                 continue
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
-            edits = _changed(at, cure, each), _changed(at, control, each)
+            edits = _changed(at, cure, each), [e for change in controls for e in _changed(at, change, each)]
             cause = LARGE_VALUES if "large" in words else ""
             # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
             yield Trait(phrase, f"{each.tensor} has no {words}", *edits, [*mirrored, *ordinary], cause)
+
+
+def ragged_batch(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel may use one sequence's length for the whole batch."""
+    for each in at.inputs:
+        lengths = each.values[0].data
+        if "seqlen" in each.formal and each.tensor in leaves(at.draft) and np.unique(lengths).size > 1:
+            cures = _changed(at, lambda x: np.full_like(x, x.max()), each)
+            yield Trait(f"with unequal {each.formal}", f"all of {each.tensor} are equal", cures)
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:

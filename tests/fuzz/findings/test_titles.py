@@ -247,3 +247,8 @@ def test_one_difference_of_one_may_be_chance(x, words):
         "(int32[2] x) => (int32[] y) { y = Abs(x) }", [{"x": np.int32(x)}], actual=np.int32(x) - 1
     )
     assert title(found).endswith(words)
+
+
+def test_an_error_that_needs_a_later_output_names_it():
+    graph = "(float[3] x) => (float[] y) { t, y = LayerNormalization<epsilon = 0.1>(x, x) }"
+    assert title(finding(graph)).startswith("LayerNormalization with the output Mean fails")

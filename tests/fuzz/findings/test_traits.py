@@ -558,3 +558,33 @@ def test_the_iteration_number_is_not_blamed_where_a_constant_would_change_what_t
         y = Loop(n, "", x) <body = b(int64 i, bool c, float v) => (bool d, float w) {
         d = Less(i, one) w = Neg(v) }> }"""
     assert tried(body, lambda c: any("i" in each.inputs for each in c.node.attrs["body"].nodes), x=2)[0] == []
+
+
+def test_a_large_integer_is_named_although_the_next_smaller_one_passes():
+    feed = {"x": np.uint32([5, 6]), "n": np.uint32([1, 30])}
+    text = '(uint32[2] x, uint32[2] n) => (uint32[] y) { y = BitShift<direction = "RIGHT">(x, n) }'
+    try_traits(found := finding(failure=WRONG), Faulty(lambda c: c.n.max() >= 30), traced(text, feed))
+    assert found.triggers == ["with large values in Y"]
+
+
+def test_lengths_that_differ_within_a_batch_are_named():
+    text = """(float[2,1,1,1] q, float[2,1,2,1] k, float[2,1,2,1] v) => (float[] y) <int64[2] n = {1, 2}>
+        { y = Attention(q, k, v, "", "", "", n) }"""
+    k = np.float32([1, 2, 3, 4]).reshape(2, 1, 2, 1)
+    trace = traced(text, {"q": k[:, :, :1], "k": k, "v": k + 1}, opset=24)
+    try_traits(found := finding(failure=WRONG), Faulty(lambda c: c.n[0] != c.n[1]), trace)
+    assert found.triggers == ["with unequal nonpad_kv_seqlen"]
+
+
+def test_a_spelling_is_named_if_another_bug_lies_behind_its_error():
+    class Stacked(Faulty):
+        def __call__(self, trace, configs, limit):
+            return Verdict("failed", WRONG if trace.graph.nodes[0].attrs else found.failure)
+
+    found, trace = (
+        finding(),
+        traced("(float[2] x) => (float[] y) { y = Softmax(x) }", {"x": np.float32([1, 2])}),
+    )
+    try_traits(found, Stacked(None), trace)
+    assert (found.triggers, found.cause) == (["with the default axis"], "")
+    assert found.notes["traits"].endswith("there is no error, but a wrong result.")
