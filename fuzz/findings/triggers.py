@@ -140,7 +140,9 @@ def _phrase(condition: Condition, finding: Finding) -> str:
     if condition.name == "dtype" and words:
         dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
         is_cast_to = any(each[:2] == ("to", condition.value) for each in finding.pattern.conditions)
-        return next((f"on {each}" for each in dtypes), "" if is_cast_to else words)
+        # No input can have a type of fewer than eight bits, so no trait tells that the operand is a constant.
+        on = "on a constant of type" if condition.value == "4-bit" and not finding.case.graph.inputs else "on"
+        return next((f"{on} {each}" for each in dtypes), "" if is_cast_to else words)
     return words
 
 

@@ -53,7 +53,6 @@ def _of_one_node(at: NodeInCase, has_wrong_values: bool) -> _Groups:
     yield chain(
         of_nodes.broadcasts(at),
         of_values.thresholds(at),
-        of_values.ragged_batch(at),
         of_operators.outer_axes(at),
         of_operators.fractional_sizes(at),
         of_operators.partial_indices(at),

@@ -10,7 +10,7 @@ from corpus.dtypes import BOOL, is_float, limits
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import data_leaves, leaves, map_data, mapped, resize_all
+from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 
@@ -150,15 +150,6 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
             yield Trait(phrase, f"{each.tensor} has no {words}", *edits, [*mirrored, *ordinary], cause)
-
-
-def ragged_batch(at: NodeInCase) -> Iterator[Trait]:
-    """A kernel may use one sequence's length for the whole batch."""
-    for each in at.inputs:
-        lengths = each.values[0].data
-        if "seqlen" in each.formal and each.tensor in leaves(at.draft) and np.unique(lengths).size > 1:
-            cures = _changed(at, lambda x: np.full_like(x, x.max()), each)
-            yield Trait(f"with unequal {each.formal}", f"all of {each.tensor} are equal", cures)
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -252,3 +253,10 @@ def test_one_difference_of_one_may_be_chance(x, words):
 def test_an_error_that_needs_a_later_output_names_it():
     graph = "(float[3] x) => (float[] y) { t, y = LayerNormalization<epsilon = 0.1>(x, x) }"
     assert title(finding(graph)).startswith("LayerNormalization with the output Mean fails")
+
+
+def test_a_four_bit_constant_is_called_a_constant():
+    graph = from_model(parse("(float[1] c) => (float[] y) { y = Cast<to = 1>(c) }"))
+    graph = replace(graph, inputs={}, constants={"c": np.array([1], ml_dtypes.int4)}, opset=21)
+    found = with_conditions(finding(graph, [{}]), Condition("dtype", "4-bit"))
+    assert title(found).startswith("Cast on a constant of type int4 fails")

@@ -567,15 +567,6 @@ def test_a_large_integer_is_named_although_the_next_smaller_one_passes():
     assert found.triggers == ["with large values in Y"]
 
 
-def test_lengths_that_differ_within_a_batch_are_named():
-    text = """(float[2,1,1,1] q, float[2,1,2,1] k, float[2,1,2,1] v) => (float[] y) <int64[2] n = {1, 2}>
-        { y = Attention(q, k, v, "", "", "", n) }"""
-    k = np.float32([1, 2, 3, 4]).reshape(2, 1, 2, 1)
-    trace = traced(text, {"q": k[:, :, :1], "k": k, "v": k + 1}, opset=24)
-    try_traits(found := finding(failure=WRONG), Faulty(lambda c: c.n[0] != c.n[1]), trace)
-    assert found.triggers == ["with unequal nonpad_kv_seqlen"]
-
-
 def test_a_spelling_is_named_if_another_bug_lies_behind_its_error():
     class Stacked(Faulty):
         def __call__(self, trace, configs, limit):
