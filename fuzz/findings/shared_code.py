@@ -20,11 +20,22 @@ _NON_FINITE = Condition("values", "non-finite")
 _FLOAT_TYPES = [{Condition("dtype", name)} for name in ("float16", "bfloat16", "float64")]
 
 
-def _in_a_body(nodes: list[Node]) -> str:
-    """If a layer is wrong only inside a body, it is the same bug in an If, a Loop and a Scan."""
+def _has_more_axes(finding: Finding) -> bool:
+    failure = finding.failure
+    expected = finding.case.expected[failure.input_set][failure.output]
+    return failure.actual is not None and failure.actual.ndim > expected.value.ndim
+
+
+def _in_a_body(finding: Finding, nodes: list[Node]) -> str:
+    """If a layer is wrong only inside a body, it is the same bug in an If, a Loop and a Scan.
+
+    A further axis is that of a blocked layout, which convolutions and pools share, and which was not undone.
+    """
     inner = {op for node in nodes for body in node.subgraphs for op in body.operators()} - {*IDLE}
     op = inner.pop() if len(inner) == 1 else ""
     family = FAMILIES.get(op.removesuffix("Transpose"), op)  # a ConvTranspose has the layouts of a Conv
+    if op.endswith(("Conv", "ConvTranspose", "Pool")) and _has_more_axes(finding):
+        return "layouts in a body"
     return f"{family} in a body" if op in LIBRARY_CALLS | FAMILIES.keys() else ""
 
 
@@ -56,7 +67,7 @@ def shared_code(finding: Finding) -> str:
     if finding.failure.kind == "value" and EMPTY in conditions and finding.fills_memory and reduces:
         part = "reductions over nothing"  # whose loops never run, and so never write the result
     elif any(node.subgraphs for node in nodes):
-        part = _in_a_body(nodes) if finding.failure.is_wrong_result and not conditions else ""
+        part = _in_a_body(finding, nodes) if finding.failure.is_wrong_result and not conditions else ""
     else:
         part = _in_one_node(finding, nodes[0].operator, conditions) if len(nodes) == 1 else ""
     return part and SHARED_CODE + part

@@ -185,7 +185,12 @@ def _is_said(name: str, finding: Finding) -> bool:
 
 
 def _is_outdone(guess: str, finding: Finding) -> bool:
-    """By a trait of the same operand. Many bodies read an outer value, so any trait says more than that."""
+    """By a trait of the same operand. Many bodies read an outer value, so any trait says more than that.
+
+    The minimizer leaves out every input that it can, so any condition says more than an absent input.
+    """
+    if guess.startswith("with no ") and condition_words(finding):
+        return True
     return _is_said(guess.split()[-1], finding) or bool(finding.triggers and "outer" in guess)
 
 

@@ -71,6 +71,18 @@ def test_a_layer_that_is_wrong_only_in_a_body_is_one_bug_in_each_container(op, s
     assert first.covers(second) == same
 
 
+@pytest.mark.parametrize(("shape", "same"), [((1, 1, 1, 8), True), ((1, 1, 8), False)])
+def test_a_blocked_layout_that_leaves_a_body_is_one_bug_in_convolutions_and_pools(shape, same):
+    def in_a_branch(name, node):
+        graph = f"""(float[1,1,1] x, bool c) => (float[] y) {{ y = If(c) <
+            then_branch = b() => (float[?,?,?] t) {{ t = {node} }},
+            else_branch = b() => (float[?,?,?] u) {{ u = Identity(x) }}> }}"""
+        feeds = [{"x": np.ones((1, 1, 1), np.float32), "c": np.array(True)}]
+        return caused(finding(graph, feeds, actual=np.ones(shape, np.float32)), name, {})
+
+    assert in_a_branch("If", "Conv(x, x)").covers(in_a_branch("Scan", "GlobalMaxPool(x)")) == same
+
+
 @pytest.mark.parametrize(("notes", "same"), [({"memory": ""}, True), ({}, False)])
 def test_reductions_over_nothing_are_one_bug_only_if_they_leave_their_result_unwritten(notes, same):
     def reduced(op):

@@ -260,3 +260,11 @@ def test_a_four_bit_constant_is_called_a_constant():
     graph = replace(graph, inputs={}, constants={"c": np.array([1], ml_dtypes.int4)}, opset=21)
     found = with_conditions(finding(graph, [{}]), Condition("dtype", "4-bit"))
     assert title(found).startswith("Cast on a constant of type int4 fails")
+
+
+def test_an_absent_input_is_named_only_if_nothing_else_is():
+    graph = "(float[3] x) => (float[] y) <int64 n = {-1}> { s = SplitToSequence(x) y = SequenceAt(s, n) }"
+    assert "with no split" in title(finding(graph))
+    assert "no split" not in title(
+        with_conditions(finding(graph), Condition("position", "negative", "SequenceAt"))
+    )
