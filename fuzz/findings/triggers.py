@@ -16,7 +16,7 @@ from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.case_conditions import type_class
-from fuzz.grouping.causes import IGNORED, READS_UNNAMED
+from fuzz.grouping.causes import IGNORED, READS_UNNAMED, SATURATION
 from fuzz.grouping.conditions import kind_for, nodes_in
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
@@ -25,7 +25,11 @@ from reports.wording import listed
 
 # What a long pattern needs merely for a fusion to match it.
 _TO_MATCH = (("axes", "set"), ("axes", "negative"), ("operand", "constant"))
-_SAID_BY_OUT_OF_RANGE = (("starts", "negative"), ("ends", "negative"), ("starts", "huge"))
+# The conditions that an edge case implies, each with the words for that edge case.
+_SAID_BY = {
+    **dict.fromkeys([("starts", "negative"), ("ends", "negative"), ("starts", "huge")], OUT_OF_RANGE),
+    **dict.fromkeys([("shape", "empty"), ("split", "set"), ("split", "zero")], EMPTY_PART),
+}
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
 
@@ -111,7 +115,12 @@ def ignored(finding: Finding) -> str:
 def _phrase(condition: Condition, finding: Finding) -> str:
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
     is_setting = isinstance(kind_for(condition), Setting) and condition.name != "dtype"
-    if _is_long(finding) and condition[:2] in _TO_MATCH:
+    has_zero_point = condition.name.endswith("zero_point") and condition.value == "set"
+    if _is_long(finding) and (condition[:2] in _TO_MATCH or has_zero_point):
+        return ""
+    if has_zero_point and finding.cause == SATURATION:  # whose limits are those of the type
+        return ""
+    if (edge_case := _SAID_BY.get(condition[:2])) and edge_case in _particulars(finding):
         return ""
     if IGNORED + condition.name == finding.cause:  # which the effect names
         return ""
@@ -134,8 +143,6 @@ def _phrase(condition: Condition, finding: Finding) -> str:
         return "at the limits of an 8-bit type"
     if condition == _SCALAR and all(each.ndim for each in leaf_arrays(finding)):
         return "with a scalar intermediate"
-    if condition[:2] in _SAID_BY_OUT_OF_RANGE and OUT_OF_RANGE in _particulars(finding):
-        return ""
     words = kind_for(condition).words(condition, finding)
     if condition.name == "dtype" and words:
         dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
@@ -212,8 +219,6 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     phrases = [
         each for each in dict.fromkeys(phrases) if each and each.removeprefix("with ") not in constants
     ]
-    if EMPTY_PART in phrases:
-        phrases = [each for each in phrases if each != "for an empty result"]
     if setting := ignored(finding):
         return [each for each in phrases if each != f"with {setting}"]
     if not phrases and (words := chain_words(finding)):

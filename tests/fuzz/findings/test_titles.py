@@ -90,16 +90,17 @@ def test_a_title_describes_a_subgraph_before_a_later_node(body, words):
 @pytest.mark.parametrize(
     ("actual", "saturates"),
     [
-        ([0, 9, 44], False),
-        ([246, 10, 255], False),
-        ([5, 10, 255], True),
-        ([0, 20, 44], True),
-        ([1, 9, 254], True),
+        ([0, 9, 44, 0], False),
+        ([246, 10, 255, 0], False),
+        ([56, 10, 255, 0], False),
+        ([0, 10, 255, 200], True),
+        ([0, 20, 44, 0], True),
+        ([1, 9, 254, 0], True),
     ],
 )
 def test_a_title_says_that_a_result_does_not_saturate_only_if_that_is_all(actual, saturates):
-    graph = "(float[3] x) => (uint8[3] y) <float s = {1}> { y = QuantizeLinear(x, s) }"
-    found = finding(graph, [{"x": np.float32([-10, 10, 300])}], actual=np.uint8(actual))
+    graph = "(float[4] x) => (uint8[4] y) <float s = {1}> { y = QuantizeLinear(x, s) }"
+    found = finding(graph, [{"x": np.float32([-200, 10, 300, 0])}], actual=np.uint8(actual))
     assert ("does not saturate" not in title(found)) == saturates
 
 
@@ -232,7 +233,7 @@ def test_the_only_type_that_gives_an_error_is_named(failing, actual, triggers):
 
 def test_an_empty_part_is_not_also_called_an_empty_result():
     graph = "(float[3] x) => (float[] y) <int64[2] s = {3, 0}> { t, y = Split(x, s) }"
-    found = with_conditions(finding(graph), Condition("shape", "empty"))
+    found = with_conditions(finding(graph), Condition("shape", "empty"), Condition("split", "zero", "Split"))
     assert title(found) == "Split with a part of size 0 fails to compile: it broke"
 
 
@@ -268,3 +269,12 @@ def test_an_absent_input_is_named_only_if_nothing_else_is():
     assert "no split" not in title(
         with_conditions(finding(graph), Condition("position", "negative", "SequenceAt"))
     )
+
+
+def test_a_zero_point_is_not_named_as_the_trigger_of_a_failure_to_saturate():
+    graph = "(float[1] x) => (uint8[1] y) <float s = {1}, uint8 p = {3}> { y = QuantizeLinear(x, s, p) }"
+    found = finding(graph, [{"x": np.float32([300])}], actual=np.uint8([47]))
+    found = with_conditions(
+        replace(found, cause="saturation"), Condition("y_zero_point", "set", "QuantizeLinear")
+    )
+    assert "zero_point" not in title(found)
