@@ -12,8 +12,9 @@ from corpus.python_source import literal
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 # Characters that XML or Python source cannot hold, or that would hide or reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# An underscore after a letter, as in add_, can only end an emphasis, and none can begin.
 _MARKUP = re.compile(
-    r"[\\`*<|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:])|:(?=//)|(?<=www)\."
+    r"[\\`*<|&~$]|(?<![^\W_])_|\](?=[(:])|:(?=//)|(?<=www)\."
     r"|^[-+>#=\[]|#$|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
 )
 
@@ -39,6 +40,13 @@ def plain(text: str) -> str:
     return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", one_line(str(text))))
 
 
+def heading(text: str) -> str:
+    """Like `plain`, but code spans stay. People paste a title where a backslash would show."""
+    parts = re.split(r"((?<!\S)`[^`]+`(?![^\s:]))", one_line(text))
+    words = (re.sub(r"\S.*\S|\S", lambda found: plain(found[0]), each) for each in parts[::2])
+    return "".join(a + b for a, b in zip(words, [*parts[1::2], ""]))
+
+
 def arguments(settings: dict[str, Any]) -> list[str]:
     return [f"{key}={literal(value)}" for key, value in settings.items()]
 
@@ -60,7 +68,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        fenced=fenced, plain=plain, literal=literal, duration=duration, grouped="{:,}".format
+        fenced=fenced, plain=plain, heading=heading, literal=literal, duration=duration, grouped="{:,}".format
     )
     return environment
 

@@ -15,6 +15,7 @@ from corpus.schema import schema
 from fuzz.findings.severity import is_slight, quantizes
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import leaves, with_node
+from reports.rendering import plain
 from reports.wording import gist
 
 _SYMPTOMS = {
@@ -149,7 +150,10 @@ def effect(finding: Finding) -> str:
 
 
 def whole_clause(message: str, room: int) -> str:
-    """The first sentence of an error's cause, or as many of its clauses as fit. Never a part of one."""
+    """The first sentence of an error's cause, or as many of its clauses as fit. Never a part of one.
+
+    Words that Markdown would need escapes for are given as code, so that the title can be pasted as it is.
+    """
     words = _OPENING.sub("", gist(_NODE_NAME.sub(r"\1", message), 500))
     sentence = re.split(r"(?<=[^\s.]{2})\. ", words)[0].rstrip(".: ")
     if sentence.endswith("..") or re.search(
@@ -162,7 +166,7 @@ def whole_clause(message: str, room: int) -> str:
         )
         is_telling = len(re.findall(r"\b[A-Za-z_]{2,}\b", clause)) > (1 if clause is sentence else 3)
         if len(clause) <= room and is_telling and is_closed and not _CODE.search(clause):
-            return clause
+            return clause if plain(clause) == clause else f"`{clause.replace('`', '')}`"
     check = _CHECK.search(message)
     words = f"the check `{next(filter(None, check.groups()))}` fails" if check else ""
     return words if len(words) <= room else ""

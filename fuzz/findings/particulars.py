@@ -79,6 +79,13 @@ def _rotary(at: NodeInCase) -> Iterator[str]:
         yield "with a rotary_embedding_dim below the head size"
 
 
+def _attention(at: NodeInCase) -> Iterator[str]:
+    """A causal mask is a plain triangle only if there are as many queries as new keys."""
+    queries, keys = (each.values[0].shape[-2] for each in at.inputs[:2])
+    if at.node.attrs.get("is_causal") and queries != keys:
+        yield f"with {'fewer' if queries < keys else 'more'} queries than keys"
+
+
 def _scales(at: NodeInCase) -> Iterator[str]:
     if has_zero_points(at):
         kind = "blocked" if at.node.attrs.get("block_size") else "per-axis"
@@ -114,6 +121,7 @@ _OF_ANY_FAILURE: _ByOperator = {
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,
+    "Attention": _attention,
     "NonMaxSuppression": partial(_without, "max_output_boxes_per_class"),
     **dict.fromkeys(("RotaryEmbedding", ms("RotaryEmbedding")), _rotary),
 }

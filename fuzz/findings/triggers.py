@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.graph import Graph, Node
-from corpus.operators import IDLE, USUAL_SETTINGS, names_axes
+from corpus.operators import BROADCASTING, IDLE, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition, op_of
 from corpus.schema import schema
 from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words, setting_words
@@ -58,6 +58,12 @@ def _particulars(finding: Finding) -> list[str]:
     ]
 
 
+def _open_end(name: str, node: Node, graph: Graph) -> str:
+    """Exporters write `x[1:]` with the largest int64, so that is no extreme value to a reader."""
+    ends = graph.constants.get(node.inputs[2]) if (node.op, name) == ("Slice", "ends") else None
+    return "INT64_MAX" if ends is not None and 2**63 - 1 in ends.tolist() else ""
+
+
 def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
     """Say which operands are constant, or which output is wrong, where the spec's names tell them apart."""
     graph = finding.case.graph
@@ -67,7 +73,10 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
     if condition.value == "several" and finding.failure.output in node.outputs[1:] and spec:
         position = min(node.outputs.index(finding.failure.output), len(spec.outputs) - 1)
         return f"with the output {spec.outputs[position]}"
-    if condition.value == "constant" and spec and len(spec.inputs) > 2 and len(finding.pattern.labels) == 1:
+    if condition.value == "huge" and (end := _open_end(condition.name, node, graph)):
+        return f"with {condition.name}={end}"
+    has_roles = spec and (len(spec.inputs) > 2 or not (spec.variadic or node.op in BROADCASTING))
+    if condition.value == "constant" and spec and has_roles and len(finding.pattern.labels) == 1:
         operands = (
             i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters
         )

@@ -8,6 +8,8 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 from findings import HOSTILE, X, finding, hostile_finding
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from backends import registry
@@ -16,7 +18,7 @@ from fuzz.findings.finishing import finish
 from fuzz.findings.secrecy import withhold
 from fuzz.findings.titles import title
 from reports.folder import folder_files
-from reports.rendering import one_line, plain
+from reports.rendering import heading, one_line, plain
 from reports.wording import expected_text, gist
 
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
@@ -238,3 +240,33 @@ def test_an_open_element_is_shown_as_any_in_every_float_type(dtype):
     x = np.array([np.nan, 0.1]).astype({"float": "float32"}.get(dtype, dtype))
     text = expected_text(finding(f"({dtype}[2] x) => ({dtype}[2] y) {{ y = Relu(x) }}", ({"x": x},)))
     assert re.search(r"\[any, 0\.1\d{0,6}\]", text)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize(
+    "message",
+    ["wrong type of argument #3", "a node (_new) has <no> type", "Check 'a_ && b' failed at a.cc:1"],
+)
+def test_a_title_can_be_pasted_as_it_is_written(template, message):
+    found = finding(failure=Failure("error", "run", message), issue_template=template)
+    (line,) = re.findall(r"(?m)^# .* fails to run: .*", issue(found))[:1]
+    assert line.endswith(title(found)) and "\\" not in line
+
+
+@pytest.mark.parametrize("text", [HOSTILE, "a `b` <i> `", "`a``<i>`", "\\`<i>`", "a `<i>`: *b* `[c](d)`"])
+def test_a_heading_has_no_markup_but_code(text):
+    _, inline, _ = MARKDOWN.parse(f"# {heading(text)}")
+    assert {child.type for child in inline.children} <= {"text", "code_inline"}
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text("a_ `*<>(\\:", min_size=1, max_size=12).filter(str.strip))
+def test_no_mix_of_signs_is_taken_for_markup(text):
+    _, inline, _ = MARKDOWN.parse(plain(text))
+    assert [(child.type, child.content) for child in inline.children] == [("text", one_line(text))]
+    _, inline, _ = MARKDOWN.parse(f"# {heading(text)}")
+    assert {child.type for child in inline.children} <= {"text", "code_inline"}
+
+
+def test_the_name_of_an_in_place_method_needs_no_escape():
+    assert plain("y.add_(1) and copy_ fail") == "y.add_(1) and copy_ fail"

@@ -104,14 +104,24 @@ def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
     """An integer below its zero point stands for a negative number, so an unsigned subtraction wraps."""
     known = data_leaves(at.draft)
     operands = {e.formal.lower(): (e, known[e.tensor]) for e in at.operands if e.tensor in known}
+    below: dict[str, int] = {}
     for formal, (each, array) in operands.items():
         _, zero = operands.get(f"{formal}_zero_point", (each, np.zeros(0)))
-        if zero.size == 1 and zero.dtype == array.dtype and (array < (point := zero.item())).any():
-            ends = limits(array.dtype)
-            cures = _changed(at, partial(_replaced_below, point, min(point + 1, ends.max)), each)
-            controls = _changed(at, partial(_replaced_below, point, max(point - 3, ends.min)), each)
-            phrase = f"with {each.formal} below its zero point"
-            yield Trait(phrase, f"no value of {each.tensor} is below its zero point", cures, controls)
+        if zero.size == 1 and zero.dtype == array.dtype and (array < zero.item()).any():
+            below[formal] = zero.item()
+
+    def moved(group: list[str], step: int) -> list[Draft]:
+        return [
+            mapped(at.draft, {operands[e][0].tensor: partial(_moved_from, below[e], step) for e in group})
+        ]
+
+    for formal in below:
+        each = operands[formal][0]
+        phrase, unless = f"with {each.formal} below its zero point", f"no value of {each.tensor} is"
+        yield Trait(phrase, f"{unless} below its zero point", moved([formal], 1), moved([formal], -3))
+    if len(below) > 1:
+        phrase, unless = "with operands below their zero points", "no value is below its zero point"
+        yield Trait(phrase, unless, moved([*below], 1), moved([*below], -3))
 
 
 def odd_zero_point(at: NodeInCase) -> Iterator[Trait]:
@@ -124,8 +134,12 @@ def odd_zero_point(at: NodeInCase) -> Iterator[Trait]:
             yield Trait(f"with an odd {each.formal}", f"{each.formal} is even", cures, controls)
 
 
-def _replaced_below(point: int, new: int, array: Array) -> Array:
-    return np.where(array < point, new, array)
+def _moved_from(point: int, step: int, array: Array) -> Array:
+    """The values below the point go to one to three steps from it, or as far as their type allows."""
+    ends, steps = limits(array.dtype), 1 + array.astype(np.int64) % 3
+    return np.where(array < point, np.clip(point + step * steps, ends.min, ends.max), array).astype(
+        array.dtype
+    )
 
 
 def _ordinary(rng: np.random.Generator, scale: float, array: Array) -> Array:

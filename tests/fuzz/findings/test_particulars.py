@@ -77,3 +77,12 @@ def test_an_empty_part_is_not_named_if_the_sizes_come_at_run_time():
     feed = {"x": np.ones(2, np.float32), "s": np.int64([0, 2])}
     (at,) = nodes_in(traced("(float[2] x, int64[2] s) => (float[] y) { t, y = Split(x, s) }", feed)).values()
     assert particular(at) == ""
+
+
+@pytest.mark.parametrize(("keys", "phrase"), [(2, "with fewer queries than keys"), (1, "")])
+def test_a_causal_mask_that_is_not_square_is_named(keys, phrase):
+    text = f"""(float[1,1,1,2] q, float[1,1,{keys},2] k) => (float[] y)
+        {{ y = Attention<is_causal = 1>(q, k, k) }}"""
+    feed = {"q": np.ones((1, 1, 1, 2), np.float32), "k": np.ones((1, 1, keys, 2), np.float32)}
+    (at,) = nodes_in(traced(text, feed, opset=23)).values()
+    assert particular(at) == phrase

@@ -278,3 +278,13 @@ def test_a_zero_point_is_not_named_as_the_trigger_of_a_failure_to_saturate():
         replace(found, cause="saturation"), Condition("y_zero_point", "set", "QuantizeLinear")
     )
     assert "zero_point" not in title(found)
+
+
+def test_an_open_end_and_the_role_of_a_constant_are_named():
+    graph = f"""(int64[1] a) => (float[] y) <float[3] c = {{1, 2, 3}}, int64[1] b = {{{2**63 - 1}}}>
+        {{ y = Slice(c, a, b) }}"""
+    found = finding(graph, [{"a": np.int64([1])}])
+    found = with_conditions(
+        found, Condition("ends", "huge", "Slice"), Condition("operand", "constant", "Slice")
+    )
+    assert title(found).startswith("Slice with ends=INT64_MAX and constant data fails")

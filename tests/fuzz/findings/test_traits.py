@@ -390,6 +390,13 @@ QUANTIZED = "(float[] y) <uint8[2] q = {1, 9}, uint8 p = {5}>"
             "with x below its zero point",
         ),
         (
+            """(uint8[] y) <uint8[1,2] q = {1, 9}, uint8[2,1] r = {2, 9}, uint8 p = {5}>
+            { y = QLinearMatMul(q, x, p, r, x, p, x, p) }""",
+            {"x": 2},
+            lambda c: min(c.q.min(), c.r.min()) < 5,
+            "with operands below their zero points",
+        ),
+        (
             f"{QUANTIZED} {{ t = DequantizeLinear(q, x) y = Transpose(t) }}",
             {"x": 2},
             lambda c: len(c.graph.nodes[0].inputs) == 2,
