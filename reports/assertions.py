@@ -32,8 +32,8 @@ class Assertions:
     def of(self, index: int, name: str, output: str) -> list[str]:
         """For the output `name` of one input set, which the script has as the expression `output`."""
         failure, expected = self._finding.failure, self._finding.case.expected[index][name]
-        is_seen = (failure.kind, failure.input_set, failure.output) == ("value", index, name)
-        actual = failure.actual if is_seen else None
+        is_wrong = (failure.input_set, failure.output) == (index, name)
+        actual = failure.actual if is_wrong and failure.kind == "value" else None
         lines, values = [], output
         if isinstance(expected, AnyOrder):
             lines.append("# With sorted=0, TopK may return its elements in any order.")
@@ -43,10 +43,7 @@ class Assertions:
                 else f"np.sort({output}, {expected.axis})"
             )
         # Where the shape or the type is what is wrong, many values would only distract.
-        is_misshapen = (failure.input_set, failure.output) == (index, name) and failure.kind in (
-            "shape",
-            "dtype",
-        )
+        is_misshapen = is_wrong and failure.kind in ("shape", "dtype")
         is_short = expected.value.size <= (_MOST_BESIDE if is_misshapen else _MOST_WHOLE) or self._wanders
         if is_short and expected.value.dtype != BFLOAT16 and (whole := self._close(values, expected, actual)):
             return [*lines, whole]

@@ -1,7 +1,6 @@
 """What a failure does, in a few words for a title."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +10,8 @@ from corpus.finding import Finding
 from corpus.graph import Array
 from corpus.operators import IDLE
 from corpus.pattern import op_of
-from corpus.schema import schema
+from fuzz.findings.saturation import fails_to_saturate
 from fuzz.findings.severity import is_slight, quantizes
-from fuzz.graphs.cut import Draft, with_leaves
-from fuzz.graphs.editing import leaves, with_node
 from reports.rendering import plain
 from reports.wording import gist
 
@@ -30,7 +27,6 @@ _SYMPTOMS = {
     "timeout": "hangs",
     "invalid-model": "becomes an invalid model",
 }
-_RESULT_ZERO = re.compile(r"(?i)[cyz]_zero_point")  # the last such input is that of the result
 _SIGNALS = {"SIGSEGV": "segfaults", "SIGFPE": "crashes with SIGFPE", "SIGABRT": "aborts the process"}
 # Words before the cause of an error, and signs that a message is code and not words.
 _OPENING = re.compile(
@@ -50,41 +46,6 @@ _CHECK = re.compile(
 _LOOSE_END = re.compile(r" (when calling|are|is|was|be|of|to|for|with|got|as|from|the)$")
 # Where a sentence may end early: before a further clause, before "name=value", or before a last parenthesis.
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
-
-
-def _stays_zero(finding: Finding) -> Array:
-    """Where a result is still 0 with a higher zero point. Such a 0 is a limit, and no ordinary result."""
-    graph, failure = finding.case.graph, finding.failure
-    draft, result = Draft(graph, [finding.case.inputs[failure.input_set]]), None
-    for node in graph.nodes:
-        spec = schema(node.operator, graph.opset)
-        for position in (i for i, name in enumerate(spec.inputs if spec else ()) if _RESULT_ZERO.match(name)):
-            names = [*node.inputs, *[""] * (position + 1 - len(node.inputs))]
-            point = np.asarray(leaves(draft).get(names[position], np.uint8(0)) + np.uint8(1))
-            names[position] = "raised"
-            raised = with_node(draft, node, replace(node, inputs=tuple(names)))
-            result = with_leaves(raised, {"raised": [point]}, ["raised"]).traced()
-    shape = finding.case.expected[failure.input_set][failure.output].value.shape
-    return np.asarray(result.values[0][failure.output].data == 0) if result else np.zeros(shape, bool)
-
-
-def fails_to_saturate(finding: Finding) -> bool:
-    """Whether a quantized result is off by more than one step only where it should be at a limit."""
-    failure = finding.failure
-    if finding.is_program or failure.kind != "value" or failure.actual is None:
-        return False
-    expected = finding.case.expected[failure.input_set][failure.output]
-    if expected.value.dtype not in (INT8, UINT8) or not quantizes(finding.case.graph):
-        return False
-    if "DynamicQuantizeLinear" in finding.pattern.ops:  # whose scale makes every value fit
-        return False
-    wrong = expected.wrong_elements(failure.actual)
-    ours, theirs = (each[wrong].astype(int) for each in (expected.value, failure.actual))
-    is_limit = np.isin(ours, (-128, 127, 255))
-    if expected.value.dtype == UINT8 and not ours.all():
-        is_limit |= (ours == 0) & _stays_zero(finding)[wrong]
-    is_far = abs(ours - theirs) > 1
-    return bool(is_far.any() and is_limit[is_far].all())
 
 
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:

@@ -83,10 +83,8 @@ def _wiring_words(finding: Finding) -> str:
     graph = finding.case.graph
     made = {name: node for name, node in graph.producers().items() if node.op not in ("Constant", *IDLE)}
     for node in (each for each in graph.nodes if each.op not in BROADCASTING | VARIADIC):
-        spec, fed = (
-            schema(node.operator, graph.opset),
-            [i for i, name in enumerate(node.inputs) if name in made],
-        )
+        spec = schema(node.operator, graph.opset)
+        fed = [position for position, name in enumerate(node.inputs) if name in made]
         if spec and fed and fed[0] and not spec.variadic and len(working_nodes(graph)) == 2:
             return f"with the result of {made[node.inputs[fed[0]]].op} as {spec.input_name(fed[0])}"
     return ""

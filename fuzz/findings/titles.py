@@ -11,8 +11,9 @@ from corpus.operators import DECOMPOSITIONS, IDLE
 from corpus.pattern import Condition
 from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
 from fuzz.findings.examples import example_words
+from fuzz.findings.phrases import ignored
 from fuzz.findings.traits import LONGEST_CHAIN
-from fuzz.findings.triggers import ignored, sole_expression, triggers
+from fuzz.findings.triggers import sole_expression, triggers
 from fuzz.graphs.queries import leaf_arrays
 from fuzz.grouping.patterns import labelled
 from fuzz.programs.outline import Outline

@@ -9,12 +9,12 @@ from corpus.finding import Finding
 from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
-from fuzz.findings.effects import fails_to_saturate
 from fuzz.findings.ignoring import ignored_setting
+from fuzz.findings.phrases import condition_words
+from fuzz.findings.saturation import fails_to_saturate
 from fuzz.findings.shared_code import shared_code
 from fuzz.findings.traits import last_resort, traits
 from fuzz.findings.traits.trait import Trait
-from fuzz.findings.triggers import condition_words
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import IGNORED, SATURATION, TYPE_IN, TYPE_OF

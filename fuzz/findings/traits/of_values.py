@@ -137,9 +137,8 @@ def odd_zero_point(at: NodeInCase) -> Iterator[Trait]:
 def _moved_from(point: int, step: int, array: Array) -> Array:
     """The values below the point go to one to three steps from it, or as far as their type allows."""
     ends, steps = limits(array.dtype), 1 + array.astype(np.int64) % 3
-    return np.where(array < point, np.clip(point + step * steps, ends.min, ends.max), array).astype(
-        array.dtype
-    )
+    moved = np.clip(point + step * steps, ends.min, ends.max)
+    return np.where(array < point, moved, array).astype(array.dtype)
 
 
 def _ordinary(rng: np.random.Generator, scale: float, array: Array) -> Array:

@@ -22,6 +22,7 @@ class Compiler:
     """Stands for a judge whose compiler computes `function`."""
 
     backend, runs, brief_limit = SimpleNamespace(slow=False), 0, 1
+    session = SimpleNamespace(forks=False)
 
     def __init__(self, function):
         self.function = function

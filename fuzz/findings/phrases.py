@@ -1,0 +1,188 @@
+"""The words that a title has for each condition of a graph."""
+
+import re
+from collections.abc import Iterable
+
+from corpus.finding import Finding
+from corpus.graph import Graph, Node
+from corpus.operators import BROADCASTING, IDLE, USUAL_SETTINGS, names_axes
+from corpus.pattern import Condition, op_of
+from corpus.schema import schema
+from fuzz.findings.examples import setting_words
+from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, particular
+from fuzz.findings.severity import has_huge_values
+from fuzz.findings.traits import LONGEST_CHAIN
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.queries import leaf_arrays
+from fuzz.grouping.case_conditions import type_class
+from fuzz.grouping.causes import IGNORED, SATURATION
+from fuzz.grouping.conditions import kind_for, nodes_in
+from fuzz.grouping.node_conditions import Setting
+from fuzz.grouping.patterns import labelled
+from reports.wording import listed
+
+# What a long pattern needs merely for a fusion to match it.
+_TO_MATCH = (("axes", "set"), ("axes", "negative"), ("operand", "constant"))
+# The conditions that an edge case implies, each with the words for that edge case.
+_SAID_BY = {
+    **dict.fromkeys([("starts", "negative"), ("ends", "negative"), ("starts", "huge")], OUT_OF_RANGE),
+    **dict.fromkeys([("shape", "empty"), ("split", "set"), ("split", "zero")], EMPTY_PART),
+}
+_UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
+
+
+def _skipped(nodes: Iterable[Node], graph: Graph) -> str:
+    """The name in the spec of the last input that is given as an empty string."""
+    for node in nodes:
+        if "" in node.inputs and (spec := schema(node.operator, graph.opset)):
+            return spec.input_name(max(i for i, name in enumerate(node.inputs) if not name))
+    return ""
+
+
+def edge_cases(finding: Finding) -> list[str]:
+    """Of the minimal form, and only if the form that is shown has them too."""
+
+    def of(form: Finding) -> list[str]:
+        trace = Draft(form.case.graph, form.case.inputs).traced()
+        nodes = (
+            [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")] if trace else []
+        )
+        error = finding.failure.message * (finding.failure.kind == "error")
+        return [particular(at, error) for at in nodes] if len(nodes) <= LONGEST_CHAIN else []
+
+    shown = of(finding)
+    minimal = of(finding.smallest) if finding.smallest else shown
+    return [each for each in minimal if each and each in shown][:1]
+
+
+def _open_end(name: str, node: Node, graph: Graph) -> str:
+    """Exporters write `x[1:]` with the largest int64, so that is no extreme value to a reader."""
+    ends = graph.constants.get(node.inputs[2]) if (node.op, name) == ("Slice", "ends") else None
+    return "INT64_MAX" if ends is not None and 2**63 - 1 in ends.tolist() else ""
+
+
+def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
+    """Say which operands are constant, or which output is wrong, where the spec's names tell them apart."""
+    graph = finding.case.graph
+    spec = schema(node.operator, graph.opset)
+    if condition.value == "several" and (node.op == "Split" or len(node.outputs) == 1):
+        return ""
+    if condition.value == "several" and finding.failure.output in node.outputs[1:] and spec:
+        position = min(node.outputs.index(finding.failure.output), len(spec.outputs) - 1)
+        return f"with the output {spec.outputs[position]}"
+    if condition.value == "huge" and (end := _open_end(condition.name, node, graph)):
+        return f"with {condition.name}={end}"
+    has_roles = spec and (len(spec.inputs) > 2 or not (spec.variadic or node.op in BROADCASTING))
+    if condition.value == "constant" and spec and has_roles and len(finding.pattern.labels) == 1:
+        operands = (
+            i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters
+        )
+        if (names := [spec.input_name(i) for i in operands]) and graph.inputs:
+            return f"with constant {listed(names)}" if len(names) <= 3 else "with only some operands constant"
+    return None
+
+
+def _joined(phrases: list[str]) -> list[str]:
+    """Phrases that share a word become one, as in "with negative, non-constant steps"."""
+    joined: dict[str, str] = {}
+    for phrase in phrases:
+        found = re.fullmatch(r"with (negative|extreme|non-constant) (\w+)", phrase)
+        key = found[2] if found else phrase
+        joined[key] = (
+            joined[key].replace(f" {key}", f", {found[1]} {key}") if found and key in joined else phrase
+        )
+    negative = [each for each in joined.values() if re.fullmatch(r"with negative \w+", each)]
+    names = listed([each.removeprefix("with negative ") for each in negative])
+    return list(
+        dict.fromkeys(f"with negative {names}" if each in negative else each for each in joined.values())
+    )
+
+
+def _is_long(finding: Finding) -> bool:
+    """The readers that make a failure show do not count."""
+    return sum(op_of(each) not in (*IDLE, "Shape") for each in finding.pattern.labels) > LONGEST_CHAIN
+
+
+def _owned_setting(condition: Condition, finding: Finding) -> str:
+    node = next(node for node, label in labelled(finding.case.graph).items() if label == condition.label)
+    owner = f"{node.op}'s " * _is_long(finding)
+    return owner + setting_words(node, condition.name, finding.case.graph)
+
+
+def ignored(finding: Finding) -> str:
+    """The setting that the compiler was shown to ignore, if there is one."""
+    for condition in sorted(finding.pattern.conditions):
+        if IGNORED + condition.name == finding.cause:
+            said = (each.removeprefix("with ") for each in finding.triggers if condition.name in each.split())
+            return next(said, _owned_setting(condition, finding))
+    return ""
+
+
+def _goes_without_saying(condition: Condition, finding: Finding) -> bool:
+    """Whether the title's subject, edge case or effect implies it."""
+    has_zero_point = condition.name.endswith("zero_point") and condition.value == "set"
+    return (
+        (_is_long(finding) and (condition[:2] in _TO_MATCH or has_zero_point))
+        or (condition[:2] in _SAID_BY and _SAID_BY[condition[:2]] in edge_cases(finding))
+        or (finding.cause == SATURATION and has_zero_point)
+        or finding.cause == IGNORED + condition.name
+    )
+
+
+def _phrase(condition: Condition, finding: Finding) -> str:
+    if _goes_without_saying(condition, finding):
+        return ""
+    nodes = {label: node for node, label in labelled(finding.case.graph).items()}
+    is_setting = isinstance(kind_for(condition), Setting) and condition.name != "dtype"
+    if is_setting and condition.label in nodes:
+        node, name = nodes[condition.label], condition.name
+        is_off = condition.value == "set" and node.attrs.get(name) == 0 and not names_axes(name)
+        if is_off or is_said(name, finding) or name in USUAL_SETTINGS:
+            return ""
+        return f"with {_owned_setting(condition, finding)}"
+    if condition.label in nodes and (named := _named(condition, nodes[condition.label], finding)) is not None:
+        return named
+    if condition == _UNNAMED and (skipped := _skipped(finding.case.graph.nodes, finding.case.graph)):
+        return "" if is_said(skipped, finding) else f'with "" for its optional input {skipped}'
+    if condition.name == "Constant":
+        spellings = (key for node in finding.case.graph.nodes if node.op == "Constant" for key in node.attrs)
+        spelling = next((each for each in spellings if each != "value"), condition.value)
+        is_alone = finding.case.graph.operators() == ["Identity"]
+        return f"with {spelling}" if is_alone else f"with a Constant given as {spelling}"
+    if condition == Condition("values", "huge") and not has_huge_values(finding):
+        return "at the limits of an 8-bit type"
+    if condition == _SCALAR and all(each.ndim for each in leaf_arrays(finding)):
+        return "with a scalar intermediate"
+    words = kind_for(condition).words(condition, finding)
+    if condition.name == "dtype" and words:
+        dtypes = (each.dtype for each in leaf_arrays(finding) if type_class(each.dtype) == condition.value)
+        is_cast_to = any(each[:2] == ("to", condition.value) for each in finding.pattern.conditions)
+        # No input can have a type of fewer than eight bits, so no trait tells that the operand is a constant.
+        on = "on a constant of type" if condition.value == "4-bit" and not finding.case.graph.inputs else "on"
+        return next((f"{on} {each}" for each in dtypes), "" if is_cast_to else words)
+    return words
+
+
+def is_said(name: str, finding: Finding) -> bool:
+    """Whether a trait names the setting. It speaks of "B" and "its zero point" for B_zero_point."""
+    said = (re.sub(r"(\w+) below its zero point", r"\1 \1_zero_point", each) for each in finding.triggers)
+    return any(name in each.split() for each in said)
+
+
+def telling_first(finding: Finding) -> list[Condition]:
+    return sorted(
+        (each for each in finding.pattern.conditions if each.name != "config" and finding.minimized),
+        key=lambda each: (
+            each.name != "dtype",
+            each.value == "constant",
+            each.value == "set",
+            each.key,
+            each,
+        ),
+    )
+
+
+def condition_words(finding: Finding) -> list[str]:
+    """The phrases for the conditions of a graph, without those that would tell a reader nothing."""
+    phrases = (_phrase(each, finding) for each in telling_first(finding))
+    return _joined(list(dict.fromkeys(filter(None, phrases))))
