@@ -79,7 +79,13 @@ class Assertions:
     ) -> str | None:
         """None if one tolerance for all elements would let the wrong result pass, or would be infinite."""
         widest = float(expected.bound.max(initial=0))
-        for atol in (_rounded_up(widest * self._slack), float(f"{widest * 1.01:.3g}"), *[widest] * exact):
+        usual = [1e-7] * (0 < widest < 1e-20 and actual is not None)  # nobody writes atol=2e-38 for a zero
+        for atol in (
+            *usual,
+            _rounded_up(widest * self._slack),
+            float(f"{widest * 1.01:.3g}"),
+            *[widest] * exact,
+        ):
             lenient = Expected(expected.value, np.full(expected.value.shape, atol))
             if math.isfinite(atol) and (actual is None or lenient.wrong_elements(actual).any()):
                 return self._call(output, expected.value, atol)

@@ -8,8 +8,9 @@ from corpus.dtypes import INT8, UINT8, is_integer
 from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
-from corpus.operators import IDLE
+from corpus.operators import FAMILIES, IDLE
 from corpus.pattern import op_of
+from corpus.schema import schema
 from fuzz.findings.saturation import fails_to_saturate
 from fuzz.findings.severity import is_slight, quantizes
 from reports.rendering import plain
@@ -77,6 +78,21 @@ def shows_in_a_shape(finding: Finding) -> bool:
     return (
         finding.failure.is_wrong_result and len(ops) > 1 and ops[0] != "Shape" and set(ops[1:]) == {"Shape"}
     )
+
+
+def later_output(finding: Finding) -> str:
+    """The spec's name for a wrong output that is not its node's first, such as a running mean.
+
+    The outputs of a recurrent layer are all wrong together.
+    """
+    if finding.is_program or finding.failure.kind not in ("value", "shape"):
+        return ""
+    graph, name = finding.case.graph, finding.failure.output
+    node = graph.producers().get(name)
+    spec = schema(node.operator, graph.opset) if node else None
+    if not node or not spec or node.subgraphs or FAMILIES.get(node.op) == "recurrent":
+        return ""
+    return spec.outputs[position] if 0 < (position := node.outputs.index(name)) < len(spec.outputs) else ""
 
 
 def effect(finding: Finding) -> str:

@@ -78,7 +78,7 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
             i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters
         )
         if (names := [spec.input_name(i) for i in operands]) and graph.inputs:
-            return f"with constant {listed(names)}" if len(names) <= 3 else "with only some operands constant"
+            return f"with constant {listed(names)}" if len(names) <= 4 else "with only some operands constant"
     return None
 
 

@@ -9,7 +9,7 @@ from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
 from corpus.operators import DECOMPOSITIONS, IDLE
 from corpus.pattern import Condition
-from fuzz.findings.effects import effect, shows_in_a_shape, whole_clause
+from fuzz.findings.effects import effect, later_output, shows_in_a_shape, whole_clause
 from fuzz.findings.examples import example_words
 from fuzz.findings.phrases import ignored
 from fuzz.findings.traits import LONGEST_CHAIN
@@ -166,6 +166,8 @@ def title(finding: Finding) -> str:
     if not python and (apart := _unconnected(finding)):
         place.append(f"beside an unconnected {apart}")
     does = f"ignores {setting}" if setting else effect(finding)
+    if not (setting or python) and (output := later_output(finding)) and f"the output {output}" not in with_:
+        does += f" for {output}"
     if constant := _lone_constant(finding):
         with_, others = [], []
     has_words = failure.kind in ("error", "invalid-model")

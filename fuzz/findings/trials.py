@@ -110,18 +110,17 @@ class _Trials:
     def needs(self, trait: Trait) -> bool:
         if self._judge.runs >= self._last_run or self.one_fails(trait.counterexamples):
             return False
-        cures = islice(self._runs(trait.cures, trait.is_spelling), _EDITS)
-        cured = (case for case, verdict in cures if verdict.status == "passed")
-        is_cured = any(trait.is_spelling or not self._escapes(case) for case in cured)
-        if (
-            not is_cured
-            and trait.is_spelling
-            and not trait.controls
-            and self._finding.failure.kind == "error"
-        ):
+        for case, verdict in islice(self._runs(trait.cures, trait.is_spelling), _EDITS):
+            if verdict.status == "passed" and (trait.is_spelling or not self._escapes(case)):
+                return self._is_controlled(trait)
+        if trait.is_spelling and self._finding.failure.kind == "error":
             failures = (each.failure for _, each in islice(self._runs(trait.cures, True), _EDITS))
-            self.in_the_way += [trait] * any(each and each.is_wrong_result for each in failures)
-        return is_cured and (trait.controls is None or self.one_fails(trait.controls))
+            if any(each and each.is_wrong_result for each in failures) and self._is_controlled(trait):
+                self.in_the_way.append(trait)
+        return False
+
+    def _is_controlled(self, trait: Trait) -> bool:
+        return trait.controls is None or self.one_fails(trait.controls)
 
 
 def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:

@@ -239,10 +239,12 @@ def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
     # them could set off another bug.
     awkward = {name: array for name, array in data_leaves(draft).items() if awkwardness(array)}
     yield from (mapped(draft, dict.fromkeys(awkward, change)) for change in changes[:3])
-    # A parameter such as the scales of a Resize is only rounded.
+    # A parameter such as the scales of a Resize is only rounded, or made 1 along an axis.
     for name, array in leaves(draft).items():
         if name not in awkward and is_float(array.dtype) and awkwardness(array):
             yield from (mapped(draft, {name: partial(_rounded, digits)}) for digits in (0, 1))
+        if name not in data_leaves(draft) and is_float(array.dtype) and array.ndim == 1:
+            yield from (mapped(draft, {name: partial(_set, slice(i, i + 1), 1)}) for i in range(array.size))
     for name, array in awkward.items():
         yield from (mapped(draft, {name: change}) for change in changes)
         step = max(array.size // 4, 1) if array.size > _FEW else 1

@@ -242,3 +242,12 @@ def test_a_long_result_is_compared_in_a_slice_that_starts_at_its_first_wrong_ele
         "(float[9,10] x) => (float[] y) { y = Abs(x) }", [{"x": x}], actual=np.where(x > 27, 0, x)
     )
     assert "(y[2, 8:10], np.array([28.0, 29.0]" in Assertions(found, Writer()).of(0, "y", "y")[-1]
+
+
+@pytest.mark.parametrize(("wrong", "is_usual"), [(0.5, True), (1e-20, False)])
+def test_a_tiny_tolerance_is_written_as_a_usual_one_if_that_still_shows_the_failure(wrong, is_usual):
+    found = finding(
+        "(float[1] x) => (float[] y) { y = Abs(x) }", [{"x": X[:1] * 0}], actual=np.float32([wrong])
+    )
+    found.case.expected[0]["y"] = Expected(np.float32([0]), np.array([1e-38]))
+    assert ("atol=1e-07" in Assertions(found, Writer()).of(0, "y", "y")[0]) == is_usual

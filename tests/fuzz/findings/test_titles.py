@@ -288,3 +288,9 @@ def test_an_open_end_and_the_role_of_a_constant_are_named():
         found, Condition("ends", "huge", "Slice"), Condition("operand", "constant", "Slice")
     )
     assert title(found).startswith("Slice with ends=INT64_MAX and constant data fails")
+
+
+def test_a_wrong_output_that_is_not_the_first_is_named():
+    graph = "(float[2] x) => (float y) { t, y, p = DynamicQuantizeLinear(x) }"
+    found = finding(graph, [{"x": np.float32([0, 0])}], actual=np.array(5, np.float32))
+    assert title(found).endswith("gives wrong values for y_scale")

@@ -222,3 +222,16 @@ def test_an_empty_constant_in_a_body_is_kept_only_as_a_condition(is_needed):
     minimizer.drop_conditions(variations=0)
     assert (Condition("shape", "empty") in minimizer.needed) == is_needed
     assert bool(minimizer.best.values[0]["y"].size) != is_needed
+
+
+def test_a_resize_scales_only_the_axes_that_the_failure_needs():
+    text = """(float[1,2] x) => (float[] y) <float[2] s = {3, 2}> { y = Resize(x, "", s) }"""
+
+    def judge(trace):
+        return (
+            Verdict("failed", WRONG) if trace.values[0]["s"].data.tolist()[1:] == [2] else Verdict("passed")
+        )
+
+    minimizer = Minimizer(traced(text, {"x": np.ones((1, 2), np.float32)}), WRONG, judge)
+    minimizer.shrink()
+    assert minimizer.best.graph.constants["s"].tolist() == [1, 2]
