@@ -58,6 +58,15 @@ def _split(at: NodeInCase) -> Iterator[str]:
         yield from ["into unequal parts"] * ("split" not in at.node.attrs)
 
 
+def _expand(at: NodeInCase) -> Iterator[str]:
+    """Unlike NumPy's broadcast_to, an Expand also broadcasts its target."""
+    sizes, target = at.inputs[0].values[0].shape, _given(at)["shape"].tolist()
+    if 0 < len(target) < len(sizes) and 0 not in (*sizes, *target):
+        yield "with an input of higher rank than the target"
+    if any(old > new == 1 for old, new in zip(sizes[::-1], target[::-1])):
+        yield "with a target size of 1 for a longer axis"
+
+
 def _one_hot(at: NodeInCase) -> Iterator[str]:
     if _given(at)["depth"].item() % 1:
         yield "with a fractional depth"
@@ -114,6 +123,7 @@ def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
 _OF_ANY_FAILURE: _ByOperator = {
     "Loop": _loop,
     "Scan": _outer_reads,
+    "Expand": _expand,
     "OneHot": _one_hot,
     "Split": _split,
     "SplitToSequence": partial(_without, "split"),

@@ -94,7 +94,8 @@ def _graph_subject(finding: Finding) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
 
     is_read = shows_in_a_shape(finding)
-    finding = finding.identity if is_read else finding
+    if is_read and finding.identity.pattern.ops <= finding.pattern.ops:  # or the script would lack some
+        finding = finding.identity
     chains, nodes = short(re.sub(r"#\d+", "", finding.pattern.graph)), finding.case.graph.nodes
     if layer := _layer(finding):
         return f"A decomposed {layer}"

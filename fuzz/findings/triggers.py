@@ -8,6 +8,8 @@ from corpus.operators import USUAL_SETTINGS
 from corpus.schema import schema
 from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words
 from fuzz.findings.phrases import condition_words, edge_cases, ignored, is_said, telling_first
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import READS_UNNAMED
 from fuzz.grouping.program_patterns import PHRASES
@@ -46,6 +48,13 @@ def _inseparable(finding: Finding) -> list[str]:
     ]
 
 
+def _is_folded(finding: Finding) -> bool:
+    """The minimizer prefers inputs. So a case that is left without any most likely needs its constants."""
+    graph = finding.case.graph
+    is_plain = graph.operators() != ["Identity"] and not any(node.subgraphs for node in graph.nodes)
+    return finding.minimized and is_plain and not graph.inputs and bool(data_leaves(Draft(graph, [{}])))
+
+
 def _is_outdone(guess: str, finding: Finding) -> bool:
     """By a trait of the same operand. Many bodies read an outer value, so any trait says more than that.
 
@@ -68,6 +77,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         guesses = [each for each in edge_cases(finding) if not _is_outdone(each, finding)]
         phrases = [*guesses, *phrases, *_inseparable(finding)]
     phrases = [*finding.triggers, *phrases]
+    if phrases and _is_folded(finding) and not any("onstant" in each for each in phrases):
+        phrases.append("with only constant inputs")
     constants = {
         name for each in phrases if each.startswith("with constant ") for name in re.findall(r"\w+", each)
     }

@@ -86,3 +86,17 @@ def test_a_causal_mask_that_is_not_square_is_named(keys, phrase):
     feed = {"q": np.ones((1, 1, 1, 2), np.float32), "k": np.ones((1, 1, keys, 2), np.float32)}
     (at,) = nodes_in(traced(text, feed, opset=23)).values()
     assert particular(at) == phrase
+
+
+@pytest.mark.parametrize(
+    ("target", "phrase"),
+    [
+        ([3], "with an input of higher rank than the target"),
+        ([1, 3], "with a target size of 1 for a longer axis"),
+        ([2, 2, 3], ""),
+    ],
+)
+def test_an_expand_that_broadcasts_its_target_is_named(target, phrase):
+    text = f"(float[2,3] x, int64[{len(target)}] s) => (float[] y) {{ y = Expand(x, s) }}"
+    (at,) = nodes_in(traced(text, {"x": np.ones((2, 3), np.float32), "s": np.int64(target)})).values()
+    assert particular(at) == phrase

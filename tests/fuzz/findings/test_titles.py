@@ -294,3 +294,15 @@ def test_a_wrong_output_that_is_not_the_first_is_named():
     graph = "(float[2] x) => (float y) { t, y, p = DynamicQuantizeLinear(x) }"
     found = finding(graph, [{"x": np.float32([0, 0])}], actual=np.array(5, np.float32))
     assert title(found).endswith("gives wrong values for y_scale")
+
+
+def test_a_case_that_is_left_without_inputs_is_said_to_have_none():
+    found = finding("() => (int32[] y) <int32[1] c = {8}, float n = {2}> { y = Pow(c, n) }", [{}])
+    found = with_conditions(found, Condition("dtype", "integer"))
+    assert title(found).startswith("Pow with only constant inputs on int32 fails")
+
+
+def test_a_title_names_no_operator_that_only_the_smallest_form_has():
+    smallest = finding("(float[3] x) => (float[] y) { t = Abs(x) y = Exp(t) }")
+    worst = finding("(float[3] x) => (int64[] y) { t = Abs(x) y = Shape(t) }", actual=np.int64([7]))
+    assert title(replace(worst, smallest=smallest)).startswith("Abs on float32[3] makes a following Shape")
