@@ -95,6 +95,11 @@ def _attention(at: NodeInCase) -> Iterator[str]:
         yield f"with {'fewer' if queries < keys else 'more'} queries than keys"
 
 
+def _shift(at: NodeInCase) -> Iterator[str]:
+    if (_given(at)["Y"] >= 8 * at.inputs[0].values[0].dtype.itemsize).any():
+        yield "with a shift of the type's width or more"
+
+
 def _scales(at: NodeInCase) -> Iterator[str]:
     if has_zero_points(at):
         kind = "blocked" if at.node.attrs.get("block_size") else "per-axis"
@@ -132,6 +137,7 @@ _OF_ANY_FAILURE: _ByOperator = {
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,
     "Attention": _attention,
+    "BitShift": _shift,
     "NonMaxSuppression": partial(_without, "max_output_boxes_per_class"),
     **dict.fromkeys(("RotaryEmbedding", ms("RotaryEmbedding")), _rotary),
 }

@@ -100,3 +100,10 @@ def test_an_expand_that_broadcasts_its_target_is_named(target, phrase):
     text = f"(float[2,3] x, int64[{len(target)}] s) => (float[] y) {{ y = Expand(x, s) }}"
     (at,) = nodes_in(traced(text, {"x": np.ones((2, 3), np.float32), "s": np.int64(target)})).values()
     assert particular(at) == phrase
+
+
+@pytest.mark.parametrize(("count", "phrase"), [(8, "with a shift of the type's width or more"), (7, "")])
+def test_a_shift_that_leaves_no_bit_is_named(count, phrase):
+    text = '(uint8[1] x) => (uint8[] y) { y = BitShift<direction = "LEFT">(x, x) }'
+    (at,) = nodes_in(traced(text, {"x": np.uint8([count])}, opset=28)).values()
+    assert particular(at) == phrase
