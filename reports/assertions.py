@@ -10,7 +10,7 @@ from corpus.finding import RATE, Finding
 from corpus.graph import Array
 from corpus.python_source import Writer, block
 
-_MOST_WHOLE, _MOST_BESIDE, _MOST_PICKED = 56, 24, 4  # elements
+_MOST_WHOLE, _MOST_IF_MISSHAPEN, _MOST_PICKED = 56, 24, 4  # elements
 
 
 def _rounded_up(bound: float) -> float:
@@ -44,7 +44,9 @@ class Assertions:
             )
         # Where the shape or the type is what is wrong, many values would only distract.
         is_misshapen = is_wrong and failure.kind in ("shape", "dtype")
-        is_short = expected.value.size <= (_MOST_BESIDE if is_misshapen else _MOST_WHOLE) or self._wanders
+        is_short = (
+            expected.value.size <= (_MOST_IF_MISSHAPEN if is_misshapen else _MOST_WHOLE) or self._wanders
+        )
         if is_short and expected.value.dtype != BFLOAT16 and (whole := self._close(values, expected, actual)):
             return [*lines, whole]
         lines.append(f"assert {output}.shape == {expected.value.shape}, {output}.shape")

@@ -12,7 +12,7 @@ from corpus.python_source import literal
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 # Characters that XML or Python source cannot hold, or that would hide or reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# An underscore after a letter, as in add_, can only end an emphasis, and none can begin.
+# An underscore after a letter, as in add_, cannot begin an emphasis, so it needs no escape.
 _MARKUP = re.compile(
     r"[\\`*<|&~$]|(?<![^\W_])_|\](?=[(:])|:(?=//)|(?<=www)\."
     r"|^[-+>#=\[]|#$|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
@@ -41,7 +41,7 @@ def plain(text: str) -> str:
 
 
 def heading(text: str) -> str:
-    """Like `plain`, but code spans stay. People paste a title where a backslash would show."""
+    """Like `plain`, but code spans stay. A tracker's title field would show a backslash as it is."""
     parts = re.split(r"((?<!\S)`[^`]+`(?![^\s:]))", one_line(text))
     words = (re.sub(r"\S.*\S|\S", lambda found: plain(found[0]), each) for each in parts[::2])
     return "".join(a + b for a, b in zip(words, [*parts[1::2], ""]))

@@ -11,12 +11,12 @@ from corpus.schema import schema
 from fuzz.findings.examples import setting_words
 from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, particular
 from fuzz.findings.severity import has_huge_values
-from fuzz.findings.traits import LONGEST_CHAIN
+from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import leaf_arrays
 from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.causes import IGNORED, SATURATION
-from fuzz.grouping.conditions import kind_for, nodes_in
+from fuzz.grouping.conditions import kind_for
 from fuzz.grouping.node_conditions import Setting
 from fuzz.grouping.patterns import labelled
 from reports.wording import listed
@@ -40,13 +40,11 @@ def _skipped(nodes: Iterable[Node], graph: Graph) -> str:
 
 
 def edge_cases(finding: Finding) -> list[str]:
-    """Of the minimal form, and only if the form that is shown has them too."""
+    """The first edge case of the minimal form that the form which is shown has too, if there is one."""
 
     def of(form: Finding) -> list[str]:
         trace = Draft(form.case.graph, form.case.inputs).traced()
-        nodes = (
-            [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")] if trace else []
-        )
+        nodes = busy_nodes(trace) if trace else []
         error = finding.failure.message * (finding.failure.kind == "error")
         return [particular(at, error) for at in nodes] if len(nodes) <= LONGEST_CHAIN else []
 

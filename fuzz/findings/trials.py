@@ -76,7 +76,7 @@ class _Trials:
         # The draft is kept, so that its ID is not used again.
         self._seen: dict[int, tuple[Draft, tuple[Trace, Verdict] | None]] = {}
         #: The spellings without which an error gives way to a wrong result, most likely of another bug.
-        self.in_the_way: list[Trait] = []
+        self.hiding_a_bug: list[Trait] = []
 
     def _run(self, draft: Draft, must_agree: bool) -> tuple[Trace, Verdict] | None:
         case, judge = draft.traced(), self._judge
@@ -116,7 +116,7 @@ class _Trials:
         if trait.is_spelling and self._finding.failure.kind == "error":
             failures = (each.failure for _, each in islice(self._runs(trait.cures, True), _EDITS))
             if any(each and each.is_wrong_result for each in failures) and self._is_controlled(trait):
-                self.in_the_way.append(trait)
+                self.hiding_a_bug.append(trait)
         return False
 
     def _is_controlled(self, trait: Trait) -> bool:
@@ -131,7 +131,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     is_unexplained = not (needed or ignored or finding.blame or condition_words(finding))
     if is_unexplained:
         needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
-    in_the_way = trials.in_the_way[:1] if is_unexplained and not needed else []
+    hiding_a_bug = trials.hiding_a_bug[:1] if is_unexplained and not needed else []
     # A memory fault may go away with any edit, and then even with other names.
     is_of_memory = finding.fills_memory or finding.failure.kind == "crash"
     if (
@@ -142,7 +142,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
         needed = []
     # Which values and shapes show that a setting is ignored goes without saying.
     needed = [each for each in needed if not ignored or each.is_spelling or ignored in each.phrase.split()]
-    finding.triggers = [each.phrase for each in (*needed, *in_the_way) if each.phrase]
+    finding.triggers = [each.phrase for each in (*needed, *hiding_a_bug) if each.phrase]
     dtype = next((each.value for each in sorted(finding.pattern.conditions) if each.name == "dtype"), "")
     causes = [  # the surest first
         IGNORED + ignored if ignored else "",
@@ -156,6 +156,6 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     ]
     finding.cause = next(filter(None, causes), "")
     sentences = [f"The result is the one that the model gives without {ignored}."] * bool(ignored)
-    sentences += [f"If {each.unless}, there is no error, but a wrong result." for each in in_the_way]
+    sentences += [f"If {each.unless}, there is no error, but a wrong result." for each in hiding_a_bug]
     if sentences := [*sentences, *(f"It passes if {each.unless}." for each in needed)]:
         finding.notes["traits"] = " ".join(sentences)

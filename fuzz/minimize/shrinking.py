@@ -94,7 +94,7 @@ def factors(trace: Trace, failure: Failure) -> Iterator[Draft]:
     primes = [n for n in range(sizes[0], 1, -1) if all(n % each for each in range(2, n))]
     for prime, new in product(primes, (2, 1)):
         smaller = {size: size // prime * new for size in sizes if not size % prime and new < prime}
-        if max(smaller, default=0) > prime:  # or `sizes` has tried it
+        if max(smaller, default=0) > prime:  # otherwise the pass `sizes` has tried it
             yield from (with_sizes(draft, smaller), map_data(draft, partial(resize_all, smaller)))
 
 
@@ -240,10 +240,11 @@ def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
     awkward = {name: array for name, array in data_leaves(draft).items() if awkwardness(array)}
     yield from (mapped(draft, dict.fromkeys(awkward, change)) for change in changes[:3])
     # A parameter such as the scales of a Resize is only rounded, or made 1 along an axis.
+    data = data_leaves(draft)
     for name, array in leaves(draft).items():
         if name not in awkward and is_float(array.dtype) and awkwardness(array):
             yield from (mapped(draft, {name: partial(_rounded, digits)}) for digits in (0, 1))
-        if name not in data_leaves(draft) and is_float(array.dtype) and array.ndim == 1:
+        if name not in data and is_float(array.dtype) and array.ndim == 1:
             yield from (mapped(draft, {name: partial(_set, slice(i, i + 1), 1)}) for i in range(array.size))
     for name, array in awkward.items():
         yield from (mapped(draft, {name: change}) for change in changes)

@@ -42,9 +42,8 @@ def calls(request: ReproRequest) -> Iterator[Calls]:
     is_lossy = request.failure.stage == "run" and request.has_any("DequantizeLinear")
     graph = request.case.graph
     dequantized = {each.inputs[0] for each in graph.walk() if each.op == "DequantizeLinear"}
-    if (
-        is_lossy and request.has_any("MatMul") and dequantized - graph.inputs.keys()
-    ):  # inputs are never packed
+    # Weights that are inputs of the model are never packed into a MatMulNBits.
+    if is_lossy and request.has_any("MatMul") and dequantized - graph.inputs.keys():
         entries.setdefault("session.qdq_matmulnbits_accuracy_level", "1")
     if is_lossy and [each.op for each in graph.walk()].count("QuantizeLinear") > 1:
         entries.setdefault("session.disable_double_qdq_remover", "1")

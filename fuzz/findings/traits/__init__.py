@@ -21,7 +21,8 @@ LONGEST_CHAIN = 3  # nodes; a longer pattern is taken for a fusion
 _Groups = Iterator[Iterable[Trait]]
 
 
-def _busy_nodes(trace: Trace) -> list[NodeInCase]:
+def busy_nodes(trace: Trace) -> list[NodeInCase]:
+    """The nodes other than idle ones and Shape, which only make a failure show."""
     return [at for node, at in nodes_in(trace).items() if node.op not in (*IDLE, "Shape")]
 
 
@@ -89,7 +90,7 @@ def _of_a_chain(trace: Trace, nodes: list[NodeInCase], has_wrong_values: bool) -
 
 def traits(trace: Trace, has_wrong_values: bool = False) -> _Groups:
     """In groups. One trait of a group is enough, since the others would say the same in other words."""
-    nodes = _busy_nodes(trace)
+    nodes = busy_nodes(trace)
     yield of_graphs.unnamed_read(trace)
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
     sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
@@ -110,7 +111,7 @@ def last_resort(trace: Trace) -> Iterator[Trait]:
 
     Such an edit may also keep a fusion from matching, so these traits say less than any other trigger.
     """
-    nodes = _busy_nodes(trace)
+    nodes = busy_nodes(trace)
     finders = [of_nodes.left_out, of_nodes.inferred_attributes, of_nodes.index_types]
     finders += [] if _is_extreme(trace) else [of_nodes.broadcasts, of_nodes.vectors]
     if len(nodes) > 1:

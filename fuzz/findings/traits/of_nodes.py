@@ -193,7 +193,7 @@ def vectors(at: NodeInCase) -> Iterator[Trait]:
         doubled = [mapped(at.draft, {name: partial(_twice, axis)}) for axis in (0, 1)]
         single = mapped(at.draft, {names[0]: np.atleast_2d, names[-1]: lambda x: x[:, None]})
         controls = [mapped(at.draft, {name: lambda x: x + x})]
-        # Of two vectors, one is left in a case with the other doubled, so that case may well fail.
+        # If both operands are vectors, doubling one leaves the other, so that case may well fail too.
         counterexamples = doubled if len(names) == 1 else []
         unless = f"{listed(names)} {'is' if len(names) == 1 else 'are'} 2-D"
         yield Trait("on a 1-D tensor", unless, [*doubled, single], controls, counterexamples, "vector")
