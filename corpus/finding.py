@@ -76,6 +76,8 @@ class Finding(Generic[CaseT]):
     notes: dict[str, str] = field(default_factory=dict)
     #: For the title: what the failure was shown to need besides its conditions, such as "with broadcasting".
     triggers: list[str] = field(default_factory=list)
+    #: Those of the triggers that few real models have.
+    rare_triggers: list[str] = field(default_factory=list)
     #: What it may share with failures that have other symptoms. `fuzz/grouping/causes.py` explains it.
     cause: str = ""
     #: The compiler's own IR, by file name.

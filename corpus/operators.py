@@ -102,6 +102,8 @@ BUILT_ON = {
     **dict.fromkeys(
         _set("GroupNormalization InstanceNormalization LayerNormalization RMSNormalization"), "variance"
     ),
+    **dict.fromkeys(_set("Erf Gelu"), "erf"),
+    **dict.fromkeys(_set("DeformConv GridSample"), "interpolation"),
 }
 
 #: Attributes that name an element type.
@@ -112,10 +114,13 @@ PLAINER_VALUES = {"cubic": "linear", "bicubic": "bilinear", "mul": "add", "max":
 MIRRORED_VALUES = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME", "not_larger": "set", "not_smaller": "set"}
 #: Attributes and inputs that exporters seldom or never write, and such values of the others.
 RARE_SETTINGS = _set(
-    "activation_alpha activation_beta clip cubic_coeff_a exclude_outside exclusive extrapolation_value "
-    "input_forget keep_aspect_ratio_policy layout noop_with_empty_axes P reverse roi scan_input_axes "
-    "scan_input_directions scan_output_axes scan_output_directions select_last_index storage_order "
-    "training_mode"
+    "activation_alpha activation_beta activations clip cubic_coeff_a detect_negative detect_positive "
+    "exclude_outside exclusive extrapolation_value g_idx input_forget keep_aspect_ratio_policy layout "
+    "mask_filter_value nonpad_kv_seqlen noop_with_empty_axes P precision qk_matmul_output_mode "
+    "qkv_hidden_sizes reverse roi round_mode saturate scan_input_axes scan_input_directions scan_output_axes "
+    "scan_output_directions select_last_index smooth_softmax softmax_precision stash_type storage_order "
+    "training_mode transBatchA transBatchB "
+    "ConvTranspose.output_shape Pad.axes Resize.axes SpaceToDepth.mode"
 )
 RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
 #: Attributes and inputs that are optional, but that nearly every model has, so that a title leaves them out.
@@ -128,10 +133,24 @@ DECOMPOSITIONS = {
     "GELU": _set("Erf Add Mul"),
     "tanh GELU": _set("Pow Tanh Add Mul"),
 }
+#: For each operator that compilers fuse several nodes into, the name of that decomposition.
+FUSED_FORMS = {"LayerNormalization": "LayerNorm", "RMSNormalization": "RMSNorm", "Gelu": "GELU"}
 #: The numbers in the formulas of GELU, hard swish and other layers that compilers look for.
 LAYER_CONSTANTS = (0.044715, 1 / 6, 0.5, 0.5**0.5, (2 / math.pi) ** 0.5, 1, 2**0.5, 1.702, 2, 3, 6)
 #: Operators whose optional outputs real models seldom ask for.
-RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool Unique")
+RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool")
+#: Parameters that exporters write as constants, unlike shapes and bounds, which they often compute.
+NEARLY_ALWAYS_CONSTANT = _set("axes axis scales steps")
+#: Optional attributes and inputs that exporters always write. So they do every zero point.
+NEARLY_ALWAYS_GIVEN = _set("cond hidden_size iou_threshold kernel_shape max_output_boxes_per_class")
+#: Operators for which PyTorch's exporter names a last optional input "", and does not leave it out.
+OFTEN_UNNAMED = _set("Clip Pad")
+#: Operators that real models apply to bool tensors, by their names in ONNX and in PyTorch.
+ON_MASKS = _set(
+    "And Cast Compress Concat Equal Expand Gather Identity NonZero Not Or Pad Reshape Shape Slice Squeeze "
+    "Tile Transpose Trilu Unsqueeze Where Xor all any cat cumsum expand getitem logical_and logical_not "
+    "logical_or masked_fill nonzero ones setitem sum to tril triu where zeros"
+)
 #: Parameters that are often negative in real models, besides those that name axes.
 OFTEN_NEGATIVE = _set("starts ends steps shape indices start end ignore_index delta k position")
 #: Parameters whose numbers are the sizes of a result.

@@ -31,7 +31,8 @@ def replay_case(replay: Replay, hunter: Hunter) -> None:
         if not expected:
             investigate(finding, judge)
         elif earlier:
-            finding.triggers, finding.within = earlier.triggers, earlier.within
+            finding.triggers, finding.rare_triggers = earlier.triggers, earlier.rare_triggers
+            finding.within = earlier.within
         hunter.report(finding, replayed=True)
     else:
         hunter.explain(trace, verdict)

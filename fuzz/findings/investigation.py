@@ -14,6 +14,7 @@ from corpus.pattern import Condition, Pattern
 from fuzz.findings.blame import blame
 from fuzz.findings.confirming import choose_repro, confirm, offered_setups
 from fuzz.findings.opinions import consult
+from fuzz.findings.particulars import edge_case_cause
 from fuzz.findings.races import may_race, measure_rate
 from fuzz.findings.reach import reach
 from fuzz.findings.trials import try_traits
@@ -170,6 +171,8 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = (), wo
             try_traits(finding, judge, trace)
         if is_steady:
             reach(finding, judge, trace)
+    if finding.minimized and judge.backend.front_end.reads_onnx:
+        finding.cause = finding.cause or edge_case_cause(finding)
     finding.id = finding.id or Bug.of(finding).id
 
 

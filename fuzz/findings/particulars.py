@@ -1,7 +1,7 @@
 """What is remarkable about a minimal case, beyond the conditions that tell bugs apart.
 
 The minimizer removes what a failure does not need. So an edge case that is left, such as a loop that never
-runs, is most likely the trigger. Each phrase states a fact of the case, and serves only its title.
+runs, is most likely the trigger. Each phrase states a fact of the case, for its title and its severity.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,12 +10,26 @@ from itertools import chain
 
 import numpy as np
 
+from corpus.finding import Finding
 from corpus.microsoft import ms
 from corpus.operators import IDLE
+from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
 from fuzz.findings.traits.of_nodes import has_zero_points
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.equations import UPPER_CASE
+from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT
 from fuzz.grouping.conditions import NodeInCase
+from fuzz.grouping.sites import names_kernel
 
 OUT_OF_RANGE, EMPTY_PART = "with a start out of range", "with a part of size 0"
+_NO_ITERATIONS, _FRACTIONAL_DEPTH = "with zero iterations", "with a fractional depth"
+_WIDE_SHIFT, _VOLUME = "with a shift of the type's width or more", "in three dimensions"
+_OUTER = "an outer value"
+#: Few real models have these. Weights often have a scale for each channel, but activations do not.
+RARE_EDGE_CASES = {
+    *(OUT_OF_RANGE, EMPTY_PART, _NO_ITERATIONS, _FRACTIONAL_DEPTH, _WIDE_SHIFT, _VOLUME),
+    *("with no max_output_boxes_per_class", "with a per-axis a_scale"),
+}
 _ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
 
 
@@ -26,7 +40,7 @@ def _given(at: NodeInCase) -> dict[str, np.ndarray]:
 def _loop(at: NodeInCase) -> Iterator[str]:
     given = _given(at)
     if given.get("M", 1) <= 0 or not given.get("cond", True):
-        yield "with zero iterations"
+        yield _NO_ITERATIONS
     yield from _outer_reads(at)
 
 
@@ -36,7 +50,7 @@ def _outer_reads(at: NodeInCase) -> Iterator[str]:
         readers = (node.op for body in at.node.subgraphs for node in body.nodes if outer & {*node.inputs})
         # The operator may be at fault as well as its operand.
         op = next((each for each in readers if each not in IDLE), "")
-        yield f"with a body that {f'applies {op} to' if op else 'reads'} an outer value"
+        yield f"with a body that {f'applies {op} to' if op else 'reads'} {_OUTER}"
 
 
 def _slice(at: NodeInCase) -> Iterator[str]:
@@ -69,7 +83,7 @@ def _expand(at: NodeInCase) -> Iterator[str]:
 
 def _one_hot(at: NodeInCase) -> Iterator[str]:
     if _given(at)["depth"].item() % 1:
-        yield "with a fractional depth"
+        yield _FRACTIONAL_DEPTH
 
 
 def _without(name: str, at: NodeInCase) -> Iterator[str]:
@@ -97,7 +111,7 @@ def _attention(at: NodeInCase) -> Iterator[str]:
 
 def _shift(at: NodeInCase) -> Iterator[str]:
     if (_given(at)["Y"] >= 8 * at.inputs[0].values[0].dtype.itemsize).any():
-        yield "with a shift of the type's width or more"
+        yield _WIDE_SHIFT
 
 
 def _scales(at: NodeInCase) -> Iterator[str]:
@@ -114,7 +128,7 @@ def _volume(at: NodeInCase) -> Iterator[str]:
         and at.node.outputs[0]
         and at.trace.values[0][at.node.outputs[0]].rank == 5
     ):
-        yield "in three dimensions"
+        yield _VOLUME
 
 
 def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
@@ -147,3 +161,35 @@ def particular(at: NodeInCase, error: str = "") -> str:
     """The most telling phrase, or an empty one. `error` is the compiler's message, if it raised one."""
     own = (_OF_ANY_FAILURE if error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(at.node.operator, _scales)
     return next(chain(own(at), _empty_parameter(at, error), _volume(at)), "")
+
+
+def edge_cases(finding: Finding) -> list[str]:
+    """The first edge case of the minimal form that the form which is shown has too, if there is one."""
+
+    def of(form: Finding) -> list[str]:
+        trace = Draft(form.case.graph, form.case.inputs).traced()
+        nodes = busy_nodes(trace) if trace else []
+        error = finding.failure.message * (finding.failure.kind == "error")
+        return [particular(at, error) for at in nodes] if len(nodes) <= LONGEST_CHAIN else []
+
+    shown = of(finding)
+    minimal = of(finding.smallest) if finding.smallest else shown
+    return [each for each in minimal if each and each in shown][:1]
+
+
+def edge_case_cause(finding: Finding) -> str:
+    """The likely cause of a minimal case for which none was proved.
+
+    A memory fault may defeat every trial, but the minimizer keeps an upper-case letter only if it must.
+    Many bodies read an outer value, so that counts only for an error in the code of the Loop or the Scan.
+    """
+    equations = (node.attrs.get("equation", "") for node in finding.case.graph.nodes)
+    if any(each != each.lower() for each in equations):
+        return UPPER_CASE
+    words = next(iter(edge_cases(finding)), "")
+    if words.endswith(_OUTER):
+        is_own = any(names_kernel(finding.failure.signature, op) for op in finding.pattern.ops)
+        return EDGE_CASE + _OUTER if is_own else ""
+    if words not in ("", _VOLUME):
+        return EDGE_CASE + words
+    return SKIPPED_INPUT if any("" in node.inputs for node in finding.case.graph.nodes) else ""

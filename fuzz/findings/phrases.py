@@ -9,10 +9,9 @@ from corpus.operators import BROADCASTING, IDLE, USUAL_SETTINGS, names_axes
 from corpus.pattern import Condition, op_of
 from corpus.schema import schema
 from fuzz.findings.examples import setting_words
-from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, particular
-from fuzz.findings.severity import has_huge_values
-from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
-from fuzz.graphs.cut import Draft
+from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, edge_cases
+from fuzz.findings.rarity import has_huge_values
+from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.queries import leaf_arrays
 from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.causes import IGNORED, SATURATION
@@ -37,20 +36,6 @@ def _skipped(nodes: Iterable[Node], graph: Graph) -> str:
         if "" in node.inputs and (spec := schema(node.operator, graph.opset)):
             return spec.input_name(max(i for i, name in enumerate(node.inputs) if not name))
     return ""
-
-
-def edge_cases(finding: Finding) -> list[str]:
-    """The first edge case of the minimal form that the form which is shown has too, if there is one."""
-
-    def of(form: Finding) -> list[str]:
-        trace = Draft(form.case.graph, form.case.inputs).traced()
-        nodes = busy_nodes(trace) if trace else []
-        error = finding.failure.message * (finding.failure.kind == "error")
-        return [particular(at, error) for at in nodes] if len(nodes) <= LONGEST_CHAIN else []
-
-    shown = of(finding)
-    minimal = of(finding.smallest) if finding.smallest else shown
-    return [each for each in minimal if each and each in shown][:1]
 
 
 def _open_end(name: str, node: Node, graph: Graph) -> str:

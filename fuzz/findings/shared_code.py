@@ -12,18 +12,19 @@ from corpus.graph import Node
 from corpus.operators import BASIC_ARITHMETIC, BUILT_ON, FAMILIES, IDLE, LIBRARY_CALLS, REDUCING, names_axes
 from corpus.pattern import Condition
 from corpus.schema import schema
+from fuzz.findings.severity import is_slight
 from fuzz.graphs.queries import leaf_arrays, working_nodes
 from fuzz.grouping.causes import SHARED_CODE
 from fuzz.grouping.sites import EMPTY
 
-_NON_FINITE = Condition("values", "non-finite")
+_NON_FINITE, _FLOAT64 = Condition("values", "non-finite"), Condition("dtype", "float64")
 _FLOAT_TYPES = [{Condition("dtype", name)} for name in ("float16", "bfloat16", "float64")]
 
 
 def _has_more_axes(finding: Finding) -> bool:
     failure = finding.failure
-    expected = finding.case.expected[failure.input_set][failure.output]
-    return failure.actual is not None and failure.actual.ndim > expected.value.ndim
+    expected = finding.case.expected[failure.input_set]
+    return failure.actual is not None and failure.actual.ndim > expected[failure.output].value.ndim
 
 
 def _in_a_body(finding: Finding, nodes: list[Node]) -> str:
@@ -52,6 +53,8 @@ def _in_one_node(finding: Finding, op: str, conditions: set[Condition]) -> str:
     # The hardware rounds these correctly, so what is left to be wrong is the conversion of their operands.
     if op in BASIC_ARITHMETIC and conditions in _FLOAT_TYPES:
         return f"arithmetic in {expected.value.dtype}"
+    if op in BUILT_ON and conditions == {_FLOAT64} and is_slight(finding.case, failure):
+        return f"the precision of {BUILT_ON[op]}"
     wanted = expected.value[expected.wrong_elements(failure.actual)].astype(np.float64)
     if op in BUILT_ON and conditions == {_NON_FINITE} and np.isnan(wanted).all():
         return f"NaN in {BUILT_ON[op]}"

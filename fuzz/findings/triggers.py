@@ -7,7 +7,8 @@ from corpus.finding import Finding
 from corpus.operators import USUAL_SETTINGS
 from corpus.schema import schema
 from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words
-from fuzz.findings.phrases import condition_words, edge_cases, ignored, is_said, telling_first
+from fuzz.findings.particulars import edge_cases
+from fuzz.findings.phrases import condition_words, ignored, is_said, telling_first
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import working_nodes

@@ -9,7 +9,8 @@ from corpus.operators import names_axes
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.blame import verdict_without
-from fuzz.findings.severity import is_rare, is_slight
+from fuzz.findings.rarity import is_rare
+from fuzz.findings.severity import is_slight
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge

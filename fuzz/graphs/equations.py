@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
-UPPER_CASE = "upper-case letters"
+IMPLICIT, UPPER_CASE = "an implicit output", "upper-case letters"
 _USUAL_LETTERS = ascii_lowercase[8:]  # from i, as in "ij,jk->ik"
 
 
@@ -42,7 +42,7 @@ def respellings(equation: str, ranks: Sequence[int]) -> Iterator[tuple[str, str]
     if " " in equation:
         yield "spaces", equation.replace(" ", "")
     if explicit != equation:
-        yield "an implicit output", explicit
+        yield IMPLICIT, explicit
     if equation.lower() != equation:  # the letters keep their order, which sets that of an implicit result
         letters = sorted(set(filter(str.isalpha, equation)))
         yield UPPER_CASE, equation.translate(dict(zip(map(ord, letters), ascii_lowercase)))

@@ -13,6 +13,7 @@ from corpus.microsoft import MICROSOFT
 from corpus.operators import BROADCASTING, EDIT_SEQUENCES, FAMILIES, IDLE, ON_SEQUENCES, VARIADIC, is_count
 from corpus.pattern import Condition, Pattern, op_of
 from corpus.program import PYTORCH
+from corpus.schema import NEWEST_OPSET, schema
 from fuzz.grouping import program_patterns
 from fuzz.grouping.conditions import implied_by, kind_for
 
@@ -169,6 +170,19 @@ class Clues:
 
 def is_detailed(symptom: str) -> bool:
     return len(symptom.split()) >= _DETAILED
+
+
+def is_setting(condition: Condition) -> bool:
+    """Whether it is on the value of an attribute, or of an input that configures the node as one would."""
+    name, value, label = condition
+    spec = schema(op_of(label), NEWEST_OPSET) if label and value != "not constant" else None
+    return bool(spec and (name in spec.attributes or name in map(spec.input_name, spec.parameters)))
+
+
+def names_kernel(words: str, op: str) -> bool:
+    """Whether an error names the source file of an operator, as "sequence_at.cpp" or "einsum_layer.cpp"."""
+    name = "_?".join(re.findall(r"[A-Z][a-z]*", op.rpartition(".")[2]))
+    return bool(re.search(rf"(?i)\b{name}(_layer)?[. ](cpp|cc|py)\b", words))
 
 
 def _family(label: str) -> str:

@@ -18,6 +18,7 @@ from fuzz.findings.finishing import finish
 from fuzz.findings.severity import rate
 from fuzz.findings.titles import title
 from fuzz.grouping.bugs import Bug
+from fuzz.grouping.causes import DAMAGED_PROCESS, OF_ANY_FORM, UNSTEADY
 from fuzz.store.runs import read_run
 from reports.conclusion import conclude
 from reports.folder import folder_files, summary_files
@@ -33,7 +34,11 @@ def _may_stand_for(entry: Entry, other: Entry) -> bool:
 def _bug(finding: Finding) -> Bug:
     """What the minimizer left of a crash that comes and goes is no evidence of what the crash needs."""
     bug = Bug.of(finding)
-    return replace(bug, rough=True) if finding.flaky and bug.signature == "crash" else bug
+    if not finding.flaky or bug.signature != "crash":
+        return bug
+    return replace(
+        bug, rough=True, cause=bug.cause if bug.cause in (*OF_ANY_FORM, DAMAGED_PROCESS) else UNSTEADY
+    )
 
 
 class Ledger:

@@ -61,7 +61,7 @@ def unread_scan_inputs(at: NodeInCase) -> Iterator[Trait]:
         )
         cure = Draft(replace(graph, outputs={**graph.outputs, "rows_read": kind}), feeds)
         phrase, unless = "with a body that reads no scanned input", f"the body also returns {scanned[0]}"
-        yield Trait(phrase, unless, [cure], cause="unread scan input", is_spelling=True)
+        yield Trait(phrase, unless, [cure], cause="unread scan input", is_spelling=True, is_rare=True)
 
 
 def iteration_number(at: NodeInCase) -> Iterator[Trait]:

@@ -62,7 +62,8 @@ def run_time_scalars(trace: Trace) -> Iterator[Trait]:
     scalars = [name for name in trace.graph.inputs if not draft.feeds[0][name].ndim]
     if 0 < len(scalars) < len(trace.graph.inputs):
         cures = [as_constants(draft, scalars)]
-        yield Trait("with non-constant scalars", "its scalars are constants", cures, cause="run-time scalars")
+        phrase, unless = "with non-constant scalars", "its scalars are constants"
+        yield Trait(phrase, unless, cures, cause="run-time scalars", is_rare=True)
 
 
 def inexact_constants(trace: Trace) -> Iterator[Trait]:
@@ -73,7 +74,7 @@ def inexact_constants(trace: Trace) -> Iterator[Trait]:
         if number != (exact := type(number)(usual)) and abs(float(number) - usual) < _NEARLY * usual:
             cures = [mapped(draft_of(trace), {name: partial(np.full_like, fill_value=exact)})]
             phrase, unless = f"with {number!s} in place of {exact!s}", f"{name} is {exact!s}"
-            yield Trait(phrase, unless, cures, cause="inexact constant")
+            yield Trait(phrase, unless, cures, cause="inexact constant", is_rare=True)
 
 
 def inner_axes(trace: Trace) -> Iterator[Trait]:

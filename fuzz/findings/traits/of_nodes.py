@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array
-from corpus.operators import BROADCASTING, DECOMPOSITIONS, TYPE_ATTRIBUTES, VARIADIC
+from corpus.operators import BROADCASTING, DECOMPOSITIONS, NEARLY_ALWAYS_GIVEN, TYPE_ATTRIBUTES, VARIADIC
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, map_data, mapped, resize_all, with_copies
@@ -17,6 +17,7 @@ from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
 
 _SCALAR_PARAMETERS = ("depth", "axis", "k")
+_OVERWRITTEN = "overwritten operand"
 
 
 def has_zero_points(at: NodeInCase) -> bool:
@@ -52,7 +53,8 @@ def repeated_operands(at: NodeInCase) -> Iterator[Trait]:
         if len(formals := list(dict.fromkeys(each.formal for each in uses))) > 1:
             cure = with_copies(at.draft, at.node, [each.position for each in uses[1:]])
             phrase = f"with one tensor as {'both ' * (len(formals) == 2)}{listed(formals)}"
-            yield Trait(phrase, f"each use of {tensor} gets a copy of its own", [cure], is_spelling=True)
+            unless = f"each use of {tensor} gets a copy of its own"
+            yield Trait(phrase, unless, [cure], cause=_OVERWRITTEN, is_spelling=True, is_rare=True)
 
 
 def shared_operands(at: NodeInCase) -> Iterator[Trait]:
@@ -62,7 +64,8 @@ def shared_operands(at: NodeInCase) -> Iterator[Trait]:
         if each.tensor in others and each.tensor in leaves(at.draft):
             cure = with_copies(at.draft, at.node, [each.position])
             phrase = f"with a second reader of {each.formal}"
-            yield Trait(phrase, f"{at.node.op} gets a copy of {each.tensor}", [cure], is_spelling=True)
+            unless = f"{at.node.op} gets a copy of {each.tensor}"
+            yield Trait(phrase, unless, [cure], cause=_OVERWRITTEN, is_spelling=True)
 
 
 def defaults(at: NodeInCase) -> Iterator[Trait]:
@@ -77,6 +80,13 @@ def defaults(at: NodeInCase) -> Iterator[Trait]:
                 yield Trait(f"with the default {name}", f"{name} is 2", cures)
 
 
+def _absence(name: str, phrase: str, cures: list[Draft], is_spelling: bool = True) -> Trait:
+    is_rare = name in NEARLY_ALWAYS_GIVEN or name.endswith("zero_point")
+    return Trait(
+        phrase, f"{name} is given", cures, cause=f"no {name}", is_spelling=is_spelling, is_rare=is_rare
+    )
+
+
 def inferred_attributes(at: NodeInCase) -> Iterator[Trait]:
     """An importer may need an attribute that only repeats the shape of the weights."""
     shapes = {each.formal.upper(): each.values[0].shape for each in at.inputs}
@@ -84,7 +94,7 @@ def inferred_attributes(at: NodeInCase) -> Iterator[Trait]:
     for name, sizes in inferred.items():
         if sizes and name in at.spec.attributes.keys() - at.node.attrs.keys():
             cures = [at.edited(attrs={**at.node.attrs, name: sizes if name.endswith("shape") else sizes[0]})]
-            yield Trait(f"with no {name}", f"{name} is given", cures, cause=f"no {name}", is_spelling=True)
+            yield _absence(name, f"with no {name}", cures)
 
 
 def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
@@ -112,7 +122,7 @@ def left_out(at: NodeInCase) -> Iterator[Trait]:
         cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
         phrase = f"with the default {formal}" if position in at.spec.parameters else f"with no {formal}"
         is_flag = at.spec.input_types[position] == (BOOL,)  # a Loop's condition may change its result
-        yield Trait(phrase, f"{formal} is given", cures, cause=f"no {formal}", is_spelling=not is_flag)
+        yield _absence(formal, phrase, cures, is_spelling=not is_flag)
 
 
 def empty_parameters(at: NodeInCase) -> Iterator[Trait]:
@@ -152,7 +162,11 @@ def parities(at: NodeInCase) -> Iterator[Trait]:
             own, other = ("odd", "even") if value % 2 else ("even", "odd")
             # A wider window may cover all of a small tensor, and then be right wherever it starts.
             larger = map_data(control, lambda array: resize_all({n: n + 4 for n in array.shape}, array))
-            yield Trait(f"with an {own} {name}", f"{name} is {other}", [cure], [control, larger])
+            phrase, is_rare = (
+                f"with an {own} {name}",
+                (name, own) == ("size", "even"),
+            )  # a window has a middle
+            yield Trait(phrase, f"{name} is {other}", [cure], [control, larger], is_rare=is_rare)
 
 
 def broadcasts(at: NodeInCase) -> Iterator[Trait]:
@@ -228,8 +242,8 @@ def index_types(at: NodeInCase) -> Iterator[Trait]:
         # The cure also drops any fraction, which must not be what helps.
         fractions = [each.tensor for each in group if (each.values[0].data % 1).any()]
         controls = [mapped(at.draft, dict.fromkeys(fractions, np.trunc))] if fractions else None
-        phrase, unless = f"with {dtype} {names}", f"int64 is the type of {names}"
-        yield Trait(phrase, unless, cures, controls, cause=f"{dtype} indices", is_spelling=True)
+        phrase, unless, cause = f"with {dtype} {names}", f"int64 is the type of {names}", f"{dtype} indices"
+        yield Trait(phrase, unless, cures, controls, cause=cause, is_spelling=True, is_rare=dtype != np.int32)
 
 
 def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
@@ -244,6 +258,7 @@ def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
                 f"the operands of {at.node.op} are in the usual order",
                 cures,
                 cause=f"swapped {at.node.op}",
+                is_rare=True,
             )
 
 
@@ -262,7 +277,7 @@ def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
             cures.append(mapped(at.draft, {main.tensor: partial(np.broadcast_to, shape=after.shape)}))
         grows = "rank" if len(before) < after.rank else "size"
         phrase = f"with an operand of {at.node.op} that raises the {grows}"
-        yield Trait(phrase, f"the {grows} stays as it is", cures, cause=ENLARGING + at.node.op)
+        yield Trait(phrase, f"the {grows} stays as it is", cures, cause=ENLARGING + at.node.op, is_rare=True)
 
 
 def exponents(at: NodeInCase) -> Iterator[Trait]:

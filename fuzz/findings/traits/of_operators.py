@@ -8,7 +8,7 @@ from corpus.dtypes import is_integer
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import leaves, mapped, resized
-from fuzz.graphs.equations import joined, respellings, terms
+from fuzz.graphs.equations import IMPLICIT, UPPER_CASE, joined, respellings, terms
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
 from reports.wording import listed
@@ -37,7 +37,8 @@ def outer_axes(at: NodeInCase) -> Iterator[Trait]:
     inner = (given, np.where(given == idle, 2 * idle, given))
     cures = [_with_value(at, target, np.where(axes < 2, idle, each)) for each in inner]
     unless = "only the axes after the first two change"
-    yield Trait(f"along the {changed[-1]} axis", unless, cures, counterexamples=cures, cause="outer axes")
+    phrase = f"along the {changed[-1]} axis"
+    yield Trait(phrase, unless, cures, counterexamples=cures, cause="outer axes", is_rare=True)
 
 
 def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
@@ -87,7 +88,9 @@ def equations(at: NodeInCase) -> Iterator[Trait]:
     for words, other in respellings(equation, ranks) if equation else ():
         cures, unless = [at.edited(attrs={"equation": other})], f'the equation is written as "{other}"'
         phrase = f"with {words}" + " in its equation" * (words == "spaces")
-        yield Trait(phrase, unless, cures, cause=words, is_spelling=True)
+        yield Trait(
+            phrase, unless, cures, cause=words, is_spelling=True, is_rare=words in (IMPLICIT, UPPER_CASE)
+        )
 
 
 def lone_sums(at: NodeInCase) -> Iterator[Trait]:
@@ -106,4 +109,5 @@ def overflowing_cast(at: NodeInCase) -> Iterator[Trait]:
     old, new = at.inputs[0].values[0].array(), at.trace.values[0][at.node.outputs[0]].array()
     if is_integer(old.dtype) and is_integer(new.dtype) and not (fits := old == new).all():
         cures = [_with_value(at, at.inputs[0], np.where(fits, old, 1))]
-        yield Trait("on out-of-range values", "the values fit the new type", cures, cause=LARGE_VALUES)
+        unless = "the values fit the new type"
+        yield Trait("on out-of-range values", unless, cures, cause=LARGE_VALUES, is_rare=True)

@@ -16,7 +16,7 @@ from fuzz.grouping.conditions import Input, NodeInCase
 
 _TINY, _LARGE = 0.04, 20  # the ordinary values lie between them
 _INDICES = ("ind", "position", "labels", "target")  # how the names of such operands start
-_LARGE_MEAN = "values with a large mean"
+_LARGE_MEAN, _NEAR_ZERO = "values with a large mean", "values near zero"
 _Change = Callable[[Array], Array]
 
 
@@ -33,7 +33,7 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, *tuple[_Change
     sizes = np.abs(array.astype(np.float64))
     if is_float(array.dtype):
         if 0 < sizes.max() < _TINY:
-            yield "values near zero", _to_one, lambda x: x / 1.5
+            yield _NEAR_ZERO, _to_one, lambda x: x / 1.5
         if (array % 1 == 0.5).any():
             yield "values halfway between two integers", lambda x: x + 0.125, lambda x: x + 2 * np.sign(x)
     if (array < 0).any():
@@ -81,7 +81,7 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
         both = _changed(at, lambda x: x + 1, one, other)
         if (first == second.item()).any():
             # The nearest whole steps up and down that lead to no other value of the first operand.
-            gaps = first.astype(np.float64) - second.item()
+            gaps = first.astype(np.float64).ravel() - second.item()
             steps = (next(n for n in count(sign, sign) if n not in gaps) for sign in (-1, 1))
             cures = [draft for n in steps for draft in _changed(at, partial(np.add, np.int64(n)), other)]
             yield Trait(
@@ -91,13 +91,13 @@ def thresholds(at: NodeInCase) -> Iterator[Trait]:
                 both,
                 counterexamples=cures,
                 cause=f"equal {other.formal}",
+                is_rare=True,
             )
         elif first.size == 1 and first.item() > second.item() and one.position in at.spec.optional:
             cures = _changed(at, partial(np.add, np.float64(first.item() - second.item() + 1)), other)
             phrase = f"with {one.formal} above {other.formal}"
-            yield Trait(
-                phrase, f"{one.formal} is below {other.formal}", cures, both, cause=f"low {other.formal}"
-            )
+            unless = f"{one.formal} is below {other.formal}"
+            yield Trait(phrase, unless, cures, both, cause=f"low {other.formal}", is_rare=True)
 
 
 def below_zero_point(at: NodeInCase) -> Iterator[Trait]:
@@ -162,7 +162,11 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             cause = LARGE_VALUES if "large" in words else ""
             # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
-            yield Trait(phrase, f"{each.tensor} has no {words}", *edits, [*mirrored, *ordinary], cause)
+            unless, is_rare = (
+                f"{each.tensor} has no {words}",
+                words in (_NEAR_ZERO, _LARGE_MEAN, LARGE_VALUES),
+            )
+            yield Trait(phrase, unless, *edits, [*mirrored, *ordinary], cause, is_rare=is_rare)
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:
@@ -174,4 +178,6 @@ def uniform_data(at: NodeInCase) -> Iterator[Trait]:
                 mapped(at.draft if array.size > 1 else larger, {each.tensor: partial(_typed, change)})
                 for change in (_spread, lambda x: 3 * _spread(x))
             ]
-            yield Trait("on values that are all equal", "the values differ", cures, [larger], cures)
+            yield Trait(
+                "on values that are all equal", "the values differ", cures, [larger], cures, is_rare=True
+            )

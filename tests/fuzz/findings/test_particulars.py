@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from findings import finding
 from real_compilers import traced
 
-from fuzz.findings.particulars import particular
+from fuzz.findings.particulars import edge_case_cause, particular
+from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT
 from fuzz.grouping.conditions import nodes_in
 
 SLICE = (
@@ -107,3 +109,16 @@ def test_a_shift_that_leaves_no_bit_is_named(count, phrase):
     text = '(uint8[1] x) => (uint8[] y) { y = BitShift<direction = "LEFT">(x, x) }'
     (at,) = nodes_in(traced(text, {"x": np.uint8([count])}, opset=28)).values()
     assert particular(at) == phrase
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (LOOP.format(0), EDGE_CASE + "with zero iterations"),
+        (LOOP.format(2), SKIPPED_INPUT),
+        ('(float[1,2,2,2] x) => (float[] y) { y = Einsum<equation = "abcD->D">(x) }', "upper-case letters"),
+        ('(float[1,2,2,2] x) => (float[] y) { y = Einsum<equation = "abcd->d">(x) }', ""),
+    ],
+)
+def test_an_edge_case_that_is_left_is_the_likely_cause(text, cause):
+    assert edge_case_cause(finding(text, [{"x": np.ones((1, 2, 2, 2), np.float32)}])) == cause

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from findings import finding
+from findings import finding, parse
 
 from corpus.pattern import Pattern
+from corpus.proto import from_model
 from fuzz.findings.shared_code import shared_code
 from fuzz.grouping.bugs import Bug
 
@@ -98,3 +99,15 @@ def test_an_unwritten_result_of_an_empty_operand_is_no_reduction_if_the_operator
     graph = "(float[0] x) => (float[] y) <int64[2] p = {0, 1}> { y = Pad(x, p) }"
     padded = finding(graph, [{"x": np.ones(0, np.float32)}], actual=np.float32([77]))
     assert not caused(replace(padded, notes={"memory": ""}), "Pad", {"shape": "empty"}).cause
+
+
+@pytest.mark.parametrize(
+    ("op", "factor", "same"), [("Gelu", 1 + 1e-7, True), ("Gelu", 2, False), ("Sin", 1 + 1e-7, False)]
+)
+def test_float64_results_that_lack_precision_are_one_bug_if_one_routine_computes_them(op, factor, same):
+    def imprecise(op):
+        model = from_model(parse(f"(double[2] x) => (double[] y) {{ y = {op}(x) }}", opset=20))
+        right = finding(model, feeds := [{"x": np.float64(SOME)}]).case.expected[0]["y"].value
+        return caused(finding(model, feeds, actual=right * factor), op, {"dtype": "float64"})
+
+    assert imprecise("Erf").covers(imprecise(op)) == same

@@ -9,6 +9,7 @@ from findings import finding
 from real_compilers import traced
 
 from corpus.failure import Failure
+from fuzz.findings.severity import rate
 from fuzz.findings.traits import last_resort, traits
 from fuzz.findings.trials import try_traits
 from fuzz.graphs.converting import at_opset
@@ -16,6 +17,7 @@ from fuzz.graphs.cut import draft_of
 from fuzz.judging.judge import Verdict
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
+from oracles.evaluate import make_trace
 
 WRONG = Failure("value", "run", "wrong")
 
@@ -258,6 +260,23 @@ def phrases(trace):
     return [each.phrase for group in traits(trace) for each in group]
 
 
+def test_a_scalar_that_equals_a_threshold_has_its_trait():
+    text = "(float x) => (float y) <float low = {1}> { y = Clip(x, low) }"
+    assert "with input equal to min" in phrases(traced(text, {"x": np.array(1, np.float32)}))
+
+
+@pytest.mark.parametrize(
+    ("fails", "severity"),
+    [(lambda c: np.abs(c.x).max() < 0.04, "medium"), (lambda c: (c.x < 0).any(), "high")],
+)
+def test_a_trait_lowers_the_severity_only_if_it_is_rare(fails, severity):
+    x = np.float32([-0.01, 0.02])
+    found = finding("(float[2] x) => (float[] y) { y = Abs(x) }", [{"x": x}], actual=x)
+    try_traits(found, Faulty(fails), make_trace(found.case.graph, found.case.inputs))
+    rate(found)
+    assert found.triggers and found.severity == severity
+
+
 def test_an_unsigned_threshold_of_zero_has_its_trait():
     text = "(uint8[2] x) => (uint8[] y) <uint8 low = {0}> { y = Clip(x, low) }"
     assert "with input equal to min" in phrases(traced(text, {"x": np.uint8([0, 1])}))
@@ -335,7 +354,10 @@ def test_different_inputs_are_a_trigger_even_if_they_differ_by_one(step):
 
 def test_one_tensor_in_two_places_is_a_trigger_only_if_a_copy_passes():
     phrase = "with one tensor as both A and B"
-    assert tried(node("Sub(x, x)"), lambda c: len({*c.node.inputs}) == 1, x=[1, 2]) == ([phrase], "")
+    assert tried(node("Sub(x, x)"), lambda c: len({*c.node.inputs}) == 1, x=[1, 2]) == (
+        [phrase],
+        "overwritten operand",
+    )
     assert tried(node("Sub(x, x)"), lambda c: True, x=[1, 2]) == ([], "")
 
 

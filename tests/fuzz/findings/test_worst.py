@@ -1,4 +1,4 @@
-"""The worst form of a finding, and its severity."""
+"""The worst form of a finding."""
 
 from dataclasses import replace
 from itertools import chain
@@ -6,13 +6,10 @@ from itertools import chain
 import numpy as np
 import pytest
 from commands import environment, fuzz, report, repro_fails
-from findings import X, finding
 from real_compilers import findings_of, session_of, traced
 
 from backends.host.targets import resolve
-from corpus.failure import Failure
 from corpus.files import BUGS, read_finding
-from corpus.pattern import Pattern
 from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
 from fuzz.grouping.bugs import Bug
@@ -95,35 +92,3 @@ def test_a_bug_that_shows_on_an_empty_tensor_too_is_shown_on_a_real_one():
     rate(found)
     assert found.case.inputs[0]["x"].tolist() == [1, 2, 3] and found.severity == "medium"
     assert found.notes["sizes"] == "It fails with x of shape [3], [19] and [67]."
-
-
-WRONG, ERROR = {"actual": X}, {}
-CRASH = {"failure": Failure("crash", "run", "the process died with signal SIGSEGV")}
-
-
-@pytest.mark.parametrize(
-    ("symptom", "when", "severity"),
-    [
-        (WRONG, {}, "high"),
-        (WRONG, {"Add.axis": "negative", "dtype": "float16", "inputs": "dynamic"}, "high"),
-        (WRONG, {"Add.mode": "wrap"}, "medium"),
-        (WRONG, {"values": "huge"}, "low"),
-        (WRONG, {"shape": "empty"}, "low"),
-        ({"actual": (X + X) * np.float32(1.00001)}, {}, "medium"),
-        (CRASH, {}, "high"),
-        (CRASH, {"shape": "empty"}, "low"),
-        (ERROR, {}, "medium"),
-        (ERROR, {"Add.pads": "negative"}, "low"),
-    ],
-)
-def test_severity(symptom, when, severity):
-    found = finding(**symptom)
-    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
-    rate(found)
-    assert found.severity == severity
-
-
-def test_a_number_in_the_place_of_a_nan_is_low():
-    found = finding("(float[3] x) => (float[3] y) { y = Sqrt(x) }", actual=np.sqrt(abs(X)))
-    rate(found)
-    assert found.severity == "low"

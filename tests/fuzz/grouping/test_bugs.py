@@ -12,6 +12,7 @@ from corpus.failure import Failure
 from corpus.files import BUGS
 from corpus.pattern import Pattern
 from fuzz.grouping.bugs import Bug
+from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT, UNSTEADY
 from fuzz.grouping.patterns import Matcher
 from fuzz.known.entries import read_known
 from fuzz.programs.outline import Outline
@@ -441,3 +442,88 @@ def test_a_rough_error_in_the_same_detailed_words_is_covered_whatever_its_operat
 )
 def test_two_forms_of_one_fault_are_one_bug(one, other):
     assert one.covers(other)
+
+
+IN_RUN = error("index out of range", "run")
+IN_KERNEL = error("position is out of bounds, at sequence_at.cpp")
+NO_NULL = error("the plug-in does not take a null node with a dynamic rank as an operation")
+PADS, COMPUTED = {"MaxPool__pads": "set"}, {"Slice__axes": "not constant"}
+LAYER_NORM = "ReduceMean -> Sub -> Pow -> ReduceMean#2 -> Add -> Sqrt -> Div"
+NEVER_RUNS = EDGE_CASE + "with zero iterations"
+
+
+@pytest.mark.parametrize(
+    ("one", "form", "other"),
+    [
+        (bug("MaxPool", **PADS), bug("MaxPool", IN_RUN, **PADS), bug("LpPool", IN_RUN, LpPool__pads="set")),
+        (
+            bug("MaxPool", **PADS),
+            bug("MaxPool", IN_RUN, **PADS),
+            caused("vector", "MaxPool", IN_RUN, **PADS),
+        ),
+        (
+            bug("SequenceEmpty -> SequenceInsert -> SequenceAt", IN_KERNEL),
+            bug("SplitToSequence -> SequenceInsert -> SequenceAt", IN_KERNEL),
+            bug("SplitToSequence -> SequenceErase -> SequenceAt", IN_KERNEL),
+        ),
+        (
+            bug("Identity -> Slice", crash("SIGSEGV"), **COMPUTED),
+            bug("Concat -> Slice", crash("SIGSEGV"), **COMPUTED),
+            bug("Slice -> Concat", crash("SIGSEGV"), **COMPUTED),
+        ),
+        (
+            bug("Conv", values="non-finite", Conv__B="set"),
+            bug("Conv", values="non-finite", Conv__group="set"),
+            bug("ConvInteger", values="non-finite", ConvInteger__group="set"),
+        ),
+        (
+            bug("LayerNormalization", NO_SIZE),
+            bug(LAYER_NORM, NO_SIZE),
+            bug(LAYER_NORM, error("a constant was expected")),
+        ),
+        (
+            bug("MatMulInteger", NO_NULL, inputs="unnamed"),
+            caused(SKIPPED_INPUT, "Attention", NO_NULL),
+            bug("Attention", NO_NULL),
+        ),
+        (caused(NEVER_RUNS, "Loop"), caused(NEVER_RUNS, "Loop", NO_SIZE), bug("Loop", NO_SIZE)),
+        (
+            caused(NEVER_RUNS, "Loop"),
+            caused(NEVER_RUNS, "Loop", NO_SIZE),
+            caused(NEVER_RUNS, "Loop", crash("SIGSEGV")),
+        ),
+        (
+            bug("LSTM"),
+            caused(UNSTEADY, "LSTM", crash("SIGABRT"), rough=True),
+            bug("LSTM", crash("SIGABRT"), rough=True),
+        ),
+        (
+            bug("Add -> Cast", NO_NULL, rough=True),
+            bug("Mul -> Sub", NO_NULL, rough=True),
+            bug("Mul -> Sub", NO_SIZE, rough=True),
+        ),
+    ],
+)
+def test_a_bug_covers_its_other_form_and_not_what_only_resembles_that(one, form, other):
+    assert one.covers(form) and not one.covers(other)
+
+
+@pytest.mark.parametrize(
+    ("op", "when"), [("Attention", {"Attention__attn_mask": "set"}), ("Slice", COMPUTED), ("Slice", {})]
+)
+def test_two_errors_stay_apart_if_no_setting_joins_them(op, when):
+    assert not bug(op, error("wrong size", "run"), **when).covers(bug(op, IN_RUN, **when))
+
+
+def test_a_skipped_input_does_not_join_different_errors():
+    assert not caused(SKIPPED_INPUT, "Resize", NO_NULL).covers(caused(SKIPPED_INPUT, "Resize", NO_SIZE))
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize(("flaky", "listed"), [(True, 1), (False, 2)])
+def test_only_a_flaky_crash_is_listed_under_a_wrong_result_of_its_operator(order, flaky, listed, tmp_path):
+    forms = [finding(actual=np.float32([1, 2, 3])), replace(finding(failure=crash("SIGABRT")), flaky=flaky)]
+    with Ledger(tmp_path) as ledger:
+        for each in (forms[index] for index in order):
+            ledger.add(replace(each, id=Bug.of(each).id), "ort")
+    assert len(ledger.report.findings) == listed and len(list(tmp_path.glob("findings/*"))) == 2
