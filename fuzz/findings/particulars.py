@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from corpus.finding import Finding
+from corpus.graph import Node
 from corpus.microsoft import ms
 from corpus.operators import IDLE
 from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
@@ -24,10 +25,10 @@ from fuzz.grouping.sites import names_kernel
 OUT_OF_RANGE, EMPTY_PART = "with a start out of range", "with a part of size 0"
 _NO_ITERATIONS, _FRACTIONAL_DEPTH = "with zero iterations", "with a fractional depth"
 _WIDE_SHIFT, _VOLUME = "with a shift of the type's width or more", "in three dimensions"
-_OUTER = "an outer value"
+_OUTER, _UPPER_CASE = "an outer value", f"with {UPPER_CASE}"
 #: Few real models have these. Weights often have a scale for each channel, but activations do not.
 RARE_EDGE_CASES = {
-    *(OUT_OF_RANGE, EMPTY_PART, _NO_ITERATIONS, _FRACTIONAL_DEPTH, _WIDE_SHIFT, _VOLUME),
+    *(OUT_OF_RANGE, EMPTY_PART, _NO_ITERATIONS, _FRACTIONAL_DEPTH, _WIDE_SHIFT, _VOLUME, _UPPER_CASE),
     *("with no max_output_boxes_per_class", "with a per-axis a_scale"),
 }
 _ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
@@ -79,6 +80,15 @@ def _expand(at: NodeInCase) -> Iterator[str]:
         yield "with an input of higher rank than the target"
     if any(old > new == 1 for old, new in zip(sizes[::-1], target[::-1])):
         yield "with a target size of 1 for a longer axis"
+
+
+def _einsum(at: NodeInCase) -> Iterator[str]:
+    if _has_upper_case(at.node):
+        yield _UPPER_CASE
+
+
+def _has_upper_case(node: Node) -> bool:
+    return any(map(str.isupper, node.attrs.get("equation", "")))
 
 
 def _one_hot(at: NodeInCase) -> Iterator[str]:
@@ -142,6 +152,7 @@ def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
 _OF_ANY_FAILURE: _ByOperator = {
     "Loop": _loop,
     "Scan": _outer_reads,
+    "Einsum": _einsum,
     "Expand": _expand,
     "OneHot": _one_hot,
     "Split": _split,
@@ -183,8 +194,7 @@ def edge_case_cause(finding: Finding) -> str:
     A memory fault may defeat every trial, but the minimizer keeps an upper-case letter only if it must.
     Many bodies read an outer value, so that counts only for an error in the code of the Loop or the Scan.
     """
-    equations = (node.attrs.get("equation", "") for node in finding.case.graph.nodes)
-    if any(each != each.lower() for each in equations):
+    if any(map(_has_upper_case, finding.case.graph.nodes)):
         return UPPER_CASE
     words = next(iter(edge_cases(finding)), "")
     if words.endswith(_OUTER):

@@ -25,7 +25,7 @@ from fuzz.grouping.causes import (
     TYPE_OF,
     UNCHANGED_SIZE,
 )
-from fuzz.grouping.sites import EMPTY, Clues, is_setting
+from fuzz.grouping.sites import EMPTY, Clues, is_numeric_setting
 
 _HUGE = Condition("values", "huge")
 # The end of a cause that only says which operand it showed in, as in "ignored transA" or "enlarging Mul".
@@ -95,19 +95,16 @@ class Form(Clues):
     def _has_the_setting_of(self, other: "Form") -> bool:
         """Whether `other` is an error of the same operator that needs the very same setting, and no more.
 
-        Code that misreads a setting goes on with wrong sizes, and trips wherever those happen to lead. An
-        optional operand does not count, since each of its shapes and types may have a fault of its own.
+        Code that misreads its numbers goes on with wrong sizes, and trips wherever those happen to lead. A
+        mode or an optional operand does not count, since it selects code that may have several faults.
         """
-        has_setting = any(map(is_setting, self.pattern.conditions))
-        is_alike = len(self._ops) == 1 and (self._ops, self._conditions) == (other._ops, other._conditions)
-        has_no_other_cause = not other.cause or other.cause.startswith(EDGE_CASE)
-        return (
-            has_setting
-            and is_alike
-            and has_no_other_cause
-            and other.names_cause
-            and self.stage == other.stage
+        if not other.names_cause or self.stage != other.stage or len(self._ops) > 1:
+            return False
+        is_alike = (self._ops, self._conditions) == (other._ops, other._conditions)
+        has_own_cause = any(
+            each.cause and not each.cause.startswith((EDGE_CASE, IGNORED)) for each in (self, other)
         )
+        return is_alike and not has_own_cause and any(map(is_numeric_setting, self.pattern.conditions))
 
     def _has_the_empty_form(self, other: "Form") -> bool:
         """Whether `other`, which needs an empty tensor for the same operators, is a form of this bug."""

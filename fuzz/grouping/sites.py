@@ -172,10 +172,10 @@ def is_detailed(symptom: str) -> bool:
     return len(symptom.split()) >= _DETAILED
 
 
-def is_setting(condition: Condition) -> bool:
-    """Whether it is on the value of an attribute, or of an input that configures the node as one would."""
+def is_numeric_setting(condition: Condition) -> bool:
+    """Whether it is on the numbers of an attribute or a parameter. `auto_pad=SAME` stands for pads."""
     name, value, label = condition
-    spec = schema(op_of(label), NEWEST_OPSET) if label and value != "not constant" else None
+    spec = schema(op_of(label), NEWEST_OPSET) if value in ("set", "negative", "huge", "SAME") else None
     return bool(spec and (name in spec.attributes or name in map(spec.input_name, spec.parameters)))
 
 

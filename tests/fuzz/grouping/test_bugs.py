@@ -509,7 +509,8 @@ def test_a_bug_covers_its_other_form_and_not_what_only_resembles_that(one, form,
 
 
 @pytest.mark.parametrize(
-    ("op", "when"), [("Attention", {"Attention__attn_mask": "set"}), ("Slice", COMPUTED), ("Slice", {})]
+    ("op", "when"),
+    [("Attention", {"Attention__attn_mask": "set"}), ("Slice", COMPUTED), ("Slice", {}), ("Pad", WRAP)],
 )
 def test_two_errors_stay_apart_if_no_setting_joins_them(op, when):
     assert not bug(op, error("wrong size", "run"), **when).covers(bug(op, IN_RUN, **when))
