@@ -18,6 +18,7 @@ from corpus.operators import (
 )
 from corpus.pattern import Condition, op_of
 from fuzz.findings.particulars import RARE_EDGE_CASES, edge_cases
+from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.queries import is_huge, leaf_arrays
 
 _RARE_TYPES = ("float64", "int16", "uint16", "uint32", "uint64", "narrow integer")
@@ -110,6 +111,11 @@ def _ends_unnamed(finding: Finding) -> bool:
     return any("" in node.inputs[-1:] and node.op not in OFTEN_UNNAMED for node in finding.case.graph.nodes)
 
 
+def _breaks_a_layer(condition: Condition, finding: Finding) -> bool:
+    """A normalization keeps the axes that it reduces, or its statistics would not fit its input."""
+    return condition[:2] == ("keepdims", "0") and len(finding.pattern.labels) > LONGEST_CHAIN
+
+
 def rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have. Attributes count only if the compiler sees them."""
     reads_onnx = not finding.is_program and not finding.setup.source
@@ -122,7 +128,7 @@ def rarities(finding: Finding) -> Iterator[str]:
             yield _RARE_FORMS[each[:2]]
         elif reads_onnx and each == _UNNAMED and _ends_unnamed(finding):
             yield 'with a last input named ""'
-        elif reads_onnx and is_rare(each):
+        elif reads_onnx and (is_rare(each) or _breaks_a_layer(each, finding)):
             yield f"with a rare setting of {op_of(each.label).rpartition('.')[2]}'s {each.name}"
     yield from finding.rare_triggers
     if reads_onnx:

@@ -7,8 +7,8 @@ from onnx import defs
 
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
-from corpus.operators import DECOMPOSITIONS, IDLE
-from corpus.pattern import Condition
+from corpus.operators import DECOMPOSITIONS, IDLE, QUANTIZERS
+from corpus.pattern import Condition, op_of
 from fuzz.findings.effects import effect, later_output, shows_in_a_shape, whole_clause
 from fuzz.findings.examples import example_words
 from fuzz.findings.phrases import ignored
@@ -80,6 +80,14 @@ def _layer(finding: Finding) -> str:
     return next((name for name, parts in DECOMPOSITIONS.items() if parts <= finding.pattern.ops), "")
 
 
+def _quantized_operator(finding: Finding) -> str:
+    """The one operator of a pattern whose other nodes dequantize its operands and quantize its result."""
+    inner = [each for each in finding.pattern.labels if op_of(each) not in (*QUANTIZERS, *IDLE)]
+    edges = {(op_of(first), op_of(second)) for first, second in finding.pattern.edges}
+    op = inner[0] if len(inner) == 1 else ""
+    return op if {("DequantizeLinear", op), (op, "QuantizeLinear")} <= edges else ""
+
+
 def _unconnected(finding: Finding) -> str:
     """An operator that the failure needs although it shares no tensor with the wrong nodes, if any."""
     if finding.is_program or finding.gap or not finding.minimized:
@@ -114,6 +122,8 @@ def _graph_subject(finding: Finding) -> str:
     kinds = list(dict.fromkeys(ops))
     if len(ops) == len(kinds) == 2 and not finding.pattern.edges:
         return " beside ".join(kinds)
+    if quantized := _quantized_operator(finding):
+        return f"{short(quantized)} between DequantizeLinear and QuantizeLinear"
     if len(kinds) == 1:
         return f"A pattern of several {kinds[0]} nodes"
     return f"A pattern of {listed(kinds)}" if len(kinds) <= 3 else f"The pattern from {ops[0]} to {ops[-1]}"

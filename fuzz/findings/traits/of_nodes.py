@@ -287,9 +287,8 @@ def exponents(at: NodeInCase) -> Iterator[Trait]:
         base = min(at.inputs, key=lambda each: each.tensor in leaves(at.draft))
         given = {"usual": [np.array(usual, base.values[0].dtype)] * len(at.draft.feeds)}
         cures = [with_leaves(at.edited(inputs=(base.tensor, "usual")), given, given)]
-        yield Trait(
-            f"with an exponent other than {usual}", f"the exponent is {usual}", cures, cause="exponent"
-        )
+        phrase, unless = f"with an exponent other than {usual}", f"the exponent is {usual}"
+        yield Trait(phrase, unless, cures, cause="exponent", is_rare=True)
 
 
 def _or_own(shape: tuple[int, ...], array: Array) -> tuple[int, ...]:

@@ -71,3 +71,15 @@ def test_the_reason_names_what_exporters_seldom_write(constants, call, when, rea
     rate(found)
     assert found.severity_reason.partition(" that shows only ")[2] == reason
     assert (found.severity == "high") == (not reason)
+
+
+@pytest.mark.parametrize(
+    ("graph", "severity"), [("ReduceMean", "high"), ("ReduceMean -> Add -> Sqrt -> Div", "medium")]
+)
+def test_dropping_the_reduced_axes_is_rare_only_within_a_layer(graph, severity):
+    found = finding(actual=X)
+    found.pattern = Pattern.from_dict(
+        {"backend": "any", "graph": graph, "when": {"ReduceMean.keepdims": "0"}}
+    )
+    rate(found)
+    assert found.severity == severity

@@ -13,6 +13,8 @@ from corpus.pattern import Condition, Pattern
 from corpus.proto import from_model
 from fuzz.findings.reach import note_opsets, note_type
 from fuzz.findings.titles import title
+from fuzz.grouping.patterns import pattern_of
+from oracles.evaluate import make_trace
 
 
 @pytest.mark.parametrize(
@@ -306,3 +308,18 @@ def test_a_title_names_no_operator_that_only_the_smallest_form_has():
     smallest = finding("(float[3] x) => (float[] y) { t = Abs(x) y = Exp(t) }")
     worst = finding("(float[3] x) => (int64[] y) { t = Abs(x) y = Shape(t) }", actual=np.int64([7]))
     assert title(replace(worst, smallest=smallest)).startswith("Abs on float32[3] makes a following Shape")
+
+
+@pytest.mark.parametrize(
+    ("inner", "subject"),
+    [
+        ("u = Add(a, b)", "Add between DequantizeLinear and QuantizeLinear"),
+        ("t = Add(a, b) u = Relu(t)", "The pattern"),
+    ],
+)
+def test_a_quantized_operator_is_named_as_such(inner, subject):
+    text = f"""(int8[2] x, int8[2] z) => (uint8[] y) <float s = {{1}}>
+        {{ a = DequantizeLinear(x, s) b = DequantizeLinear(z, s) {inner} y = QuantizeLinear(u, s) }}"""
+    found = finding(text, [dict.fromkeys("xz", np.int8([1, 2]))])
+    found.pattern = pattern_of("onnxruntime", make_trace(found.case.graph, found.case.inputs), ())
+    assert title(found).startswith(subject)
