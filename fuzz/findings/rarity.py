@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from corpus.dtypes import INT64, limits
 from corpus.finding import Finding
 from corpus.operators import (
     NEARLY_ALWAYS_CONSTANT,
@@ -13,6 +14,7 @@ from corpus.operators import (
     RARE_SETTINGS,
     RARE_VALUES,
     RARELY_SEVERAL,
+    TYPE_ATTRIBUTES,
     is_quantizing,
     names_axes,
 )
@@ -21,7 +23,7 @@ from fuzz.findings.particulars import RARE_EDGE_CASES, edge_cases
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.queries import is_huge, leaf_arrays
 
-_RARE_TYPES = ("float64", "int16", "uint16", "uint32", "uint64", "narrow integer")
+_RARE_TYPES = ("float64", "int16", "uint16", "uint32", "uint64")
 _RARE_FORMS = {
     ("shape", "scalar"): "on a scalar",
     ("inputs", "aliased"): "on inputs that share memory",
@@ -29,7 +31,7 @@ _RARE_FORMS = {
     ("graph", "constant output"): "with a constant output",
 }
 _HUGE, _UNNAMED = Condition("values", "huge"), Condition("inputs", "unnamed")
-_NO_LIMIT = np.iinfo(np.int64).max
+_NO_LIMIT = limits(INT64).max
 
 
 def _has_empty(finding: Finding, result: bool) -> bool:
@@ -56,7 +58,7 @@ def _asks_for_no_limit(finding: Finding) -> bool:
     if finding.is_program or any(each.name == "dtype" for each in finding.pattern.conditions):
         return False
     huge = [each for each in leaf_arrays(finding) if is_huge(each, each.dtype).any()]
-    return bool(huge) and all(each.dtype == np.int64 and (each == _NO_LIMIT).all() for each in huge)
+    return bool(huge) and all(each.dtype == INT64 and (each == _NO_LIMIT).all() for each in huge)
 
 
 def _only_nan_is_wrong(finding: Finding) -> bool:
@@ -116,20 +118,27 @@ def _breaks_a_layer(condition: Condition, finding: Finding) -> bool:
     return condition[:2] == ("keepdims", "0") and len(finding.pattern.labels) > LONGEST_CHAIN
 
 
+def _rare_setting(op: str, name: str) -> str:
+    return f"with a rare setting of {op.rpartition('.')[2]}'s {name}"
+
+
 def rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have. Attributes count only if the compiler sees them."""
     reads_onnx = not finding.is_program and not finding.setup.source
     if finding.failure.is_wrong_result and _has_empty(finding, result=True):
         yield "for an empty result"
     for each in sorted(finding.pattern.conditions):
-        if each.name == "dtype":
+        if each.name in TYPE_ATTRIBUTES:
             yield from (f"on {name}" for name in _rare_types(finding, each.value))
         elif each[:2] in _RARE_FORMS:
             yield _RARE_FORMS[each[:2]]
         elif reads_onnx and each == _UNNAMED and _ends_unnamed(finding):
             yield 'with a last input named ""'
         elif reads_onnx and (is_rare(each) or _breaks_a_layer(each, finding)):
-            yield f"with a rare setting of {op_of(each.label).rpartition('.')[2]}'s {each.name}"
+            yield _rare_setting(op_of(each.label), each.name)
     yield from finding.rare_triggers
     if reads_onnx:
+        # These are no conditions if the node is not valid without them.
+        left = ((node.operator, name) for node in finding.identity.case.graph.nodes for name in node.attrs)
+        yield from (_rare_setting(op, name) for op, name in left if is_rare(Condition(name, "set", op)))
         yield from RARE_EDGE_CASES.intersection(edge_cases(finding))

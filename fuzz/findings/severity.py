@@ -45,6 +45,15 @@ def is_slight(case: Case, failure: Failure) -> bool:
         return bool((abs(theirs - ours) <= np.maximum(_SLIGHT * abs(ours), is_quantized)).all())
 
 
+def _differs_in_unit_axes(finding: Finding) -> bool:
+    """Broadcasting mostly hides a further or a missing axis of size 1."""
+    failure = finding.failure
+    if finding.is_program or failure.kind != "shape" or failure.actual is None:
+        return False
+    expected = finding.case.expected[failure.input_set][failure.output].value
+    return expected.squeeze().shape == failure.actual.squeeze().shape
+
+
 def _assessed(finding: Finding) -> tuple[str, str]:
     kind = finding.failure.kind
     effect = "a crash" if is_crash(finding) else _EFFECTS.get(kind, "a silent wrong result")
@@ -61,6 +70,8 @@ def _assessed(finding: Finding) -> tuple[str, str]:
         return MEDIUM if may_be_silent and not extreme else LOW, f"{effect} that shows only {listed(needs)}"
     if not finding.is_program and is_slight(finding.case, finding.failure):
         return MEDIUM, "a result that is only slightly wrong"
+    if _differs_in_unit_axes(finding):
+        return MEDIUM, "a shape that is wrong only in axes of size 1"
     if kind == "dtype":
         return MEDIUM, "a result of the wrong type"
     if finding.flaky and not finding.fills_memory:

@@ -133,8 +133,9 @@ def empty_parameters(at: NodeInCase) -> Iterator[Trait]:
                 f"with an empty {each.formal} tensor",
                 [without_setting(at.draft, at, each.formal)],
             )
+            unless, is_rare = f"{each.formal} is left out", at.node.op != "Resize"  # whose roi is often empty
             yield Trait(
-                phrase, f"{each.formal} is left out", cures, cause=f"empty {each.formal}", is_spelling=True
+                phrase, unless, cures, cause=f"empty {each.formal}", is_spelling=True, is_rare=is_rare
             )
 
 
@@ -210,7 +211,8 @@ def vectors(at: NodeInCase) -> Iterator[Trait]:
         # If both operands are vectors, doubling one leaves the other, so that case may well fail too.
         counterexamples = doubled if len(names) == 1 else []
         unless = f"{listed(names)} {'is' if len(names) == 1 else 'are'} 2-D"
-        yield Trait("on a 1-D tensor", unless, [*doubled, single], controls, counterexamples, "vector")
+        cures, is_rare = [*doubled, single], is_product or at.node.op.endswith("Normalization")
+        yield Trait("on a 1-D tensor", unless, cures, controls, counterexamples, "vector", is_rare=is_rare)
 
 
 def _twice(axis: int, array: Array) -> Array:
