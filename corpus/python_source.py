@@ -123,8 +123,9 @@ class Writer:
     differently. So `text` says how much of a model may be text: "all", only the "nodes", or "nothing".
     """
 
-    def __init__(self, text: str = "all") -> None:
-        self._text = text
+    def __init__(self, text: str = "all", is_brief: bool = False) -> None:
+        """A brief script prints only a few lines of numbers for each array."""
+        self._text, self._most_inline = text, _FEW if is_brief else _MOST_INLINE
         self.large: dict[str, Array] = {}
         self.names: set[str] = set()
         self.needs_ml_dtypes = False
@@ -144,7 +145,7 @@ class Writer:
             return f"np.resize({self.array(numbers)}, {array.shape})"
         if array.size > _FEW and (cycle := cycle_of(array)) is not None:
             return f"np.resize({self.array(cycle)}, {array.shape})"
-        if array.size > _MOST_INLINE:
+        if array.size > self._most_inline:
             key = f"array{len(self.large)}"
             is_foreign = dtype.startswith("ml_dtypes")  # so the file has only its bits
             self.large[key] = array.view(f"u{array.itemsize}") if is_foreign else array

@@ -66,7 +66,7 @@ def _directly(finding: Finding, calls: Calls, writer: Writer, whole: bool) -> st
 
 def _of_graph(finding: Finding, whole: bool, more_imports: str) -> Script:
     setup, calls, environment = finding.setup, finding.setup.calls, dict(finding.setup.environment)
-    writer = Writer("nothing" if not calls else "nodes" if calls.raw_constants else "all")
+    writer = Writer("nothing" if not calls else "nodes" if calls.raw_constants else "all", is_brief=not whole)
     subject = setup.front_end.repro_parts(finding.case, writer)
     steps = _directly(finding, calls, writer, whole) if calls else through_runner(finding, subject, writer)
     if RATE in finding.notes:

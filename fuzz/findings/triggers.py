@@ -1,6 +1,7 @@
 """What triggers a failure, in a few words for a title."""
 
 import re
+from dataclasses import replace
 
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
@@ -88,6 +89,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     ]
     if setting := ignored(finding):
         return [each for each in phrases if each != f"with {setting}"]
+    if not phrases and finding.smallest:  # the form that is shown may have an edge case of its own
+        phrases = edge_cases(replace(finding, smallest=None))
     if not phrases and (words := chain_words(finding)):
         return [words]
     return phrases or [example_words(finding)] * (

@@ -251,3 +251,10 @@ def test_a_tiny_tolerance_is_written_as_a_usual_one_if_that_still_shows_the_fail
     )
     found.case.expected[0]["y"] = Expected(np.float32([0]), np.array([1e-38]))
     assert ("atol=1e-07" in Assertions(found, Writer()).of(0, "y", "y")[0]) == is_usual
+
+
+@pytest.mark.parametrize(("size", "is_in_a_file"), [(100, False), (300, True)])
+def test_a_repro_prints_only_a_few_lines_of_irregular_numbers(size, is_in_a_file):
+    x = np.random.default_rng(0).random(size, np.float32)
+    found = finding(f"(float[{size}] x) => (float[] y) {{ y = Neg(x) }}", [{"x": x}])
+    assert ("large.npz" in repro_files(found, "title")) == is_in_a_file

@@ -323,3 +323,14 @@ def test_a_quantized_operator_is_named_as_such(inner, subject):
     found = finding(text, [dict.fromkeys("xz", np.int8([1, 2]))])
     found.pattern = pattern_of("onnxruntime", make_trace(found.case.graph, found.case.inputs), ())
     assert title(found).startswith(subject)
+
+
+def test_an_edge_case_that_only_the_worst_form_has_is_named_before_its_shapes():
+    def of_size(n):
+        text = f"(int8[{n}] x, float[{n}] s) => (float[] y) {{ y = DequantizeLinear<axis = 0>(x, s) }}"
+        return finding(
+            text, [{"x": np.ones(n, np.int8), "s": np.ones(n, np.float32)}], actual=np.float32([5] * n)
+        )
+
+    found = replace(of_size(2), smallest=of_size(1))
+    assert title(found) == "DequantizeLinear with a per-axis x_scale gives wrong values"
