@@ -141,7 +141,7 @@ LAYER_CONSTANTS = (0.044715, 1 / 6, 0.5, 0.5**0.5, (2 / math.pi) ** 0.5, 1, 2**0
 RARELY_SEVERAL = _set("BatchNormalization Dropout LayerNormalization MaxPool")
 #: Parameters that exporters write as constants, unlike shapes and bounds, which they often compute.
 NEARLY_ALWAYS_CONSTANT = _set("axes axis scales steps")
-#: Optional attributes and inputs that exporters always write. So they do every zero point.
+#: Optional attributes and inputs that exporters nearly always write, besides the zero points.
 NEARLY_ALWAYS_GIVEN = _set("cond hidden_size iou_threshold kernel_shape max_output_boxes_per_class")
 #: Operators for which PyTorch's exporter names a last optional input "", and does not leave it out.
 OFTEN_UNNAMED = _set("Clip Pad")

@@ -1,7 +1,8 @@
 """What is remarkable about a minimal case, beyond the conditions that tell bugs apart.
 
 The minimizer removes what a failure does not need. So an edge case that is left, such as a loop that never
-runs, is most likely the trigger. Each phrase states a fact of the case, for its title and its severity.
+runs, is most likely the trigger. Each phrase states a fact of the case. It goes into the title, may lower
+the severity, and stands for the cause if none was proved.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,13 +12,12 @@ from itertools import chain
 import numpy as np
 
 from corpus.finding import Finding
-from corpus.graph import Node
 from corpus.microsoft import ms
 from corpus.operators import IDLE
 from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
 from fuzz.findings.traits.of_nodes import has_zero_points
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.equations import UPPER_CASE
+from fuzz.graphs.equations import UPPER_CASE, has_upper_case
 from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT
 from fuzz.grouping.conditions import NodeInCase
 from fuzz.grouping.sites import names_kernel
@@ -83,12 +83,8 @@ def _expand(at: NodeInCase) -> Iterator[str]:
 
 
 def _einsum(at: NodeInCase) -> Iterator[str]:
-    if _has_upper_case(at.node):
+    if has_upper_case(at.node.attrs["equation"]):
         yield _UPPER_CASE
-
-
-def _has_upper_case(node: Node) -> bool:
-    return any(map(str.isupper, node.attrs.get("equation", "")))
 
 
 def _one_hot(at: NodeInCase) -> Iterator[str]:
@@ -194,7 +190,7 @@ def edge_case_cause(finding: Finding) -> str:
     A memory fault may defeat every trial, but the minimizer keeps an upper-case letter only if it must.
     Many bodies read an outer value, so that counts only for an error in the code of the Loop or the Scan.
     """
-    if any(map(_has_upper_case, finding.case.graph.nodes)):
+    if any(has_upper_case(node.attrs.get("equation", "")) for node in finding.case.graph.nodes):
         return UPPER_CASE
     words = next(iter(edge_cases(finding)), "")
     if words.endswith(_OUTER):

@@ -138,7 +138,7 @@ def rarities(finding: Finding) -> Iterator[str]:
             yield _rare_setting(op_of(each.label), each.name)
     yield from finding.rare_triggers
     if reads_onnx:
-        # These are no conditions if the node is not valid without them.
+        # The pattern omits an attribute without which the node is invalid, so look at the nodes too.
         left = ((node.operator, name) for node in finding.identity.case.graph.nodes for name in node.attrs)
         yield from (_rare_setting(op, name) for op, name in left if is_rare(Condition(name, "set", op)))
         yield from RARE_EDGE_CASES.intersection(edge_cases(finding))

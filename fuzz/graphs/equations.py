@@ -18,6 +18,10 @@ def joined(parts: Sequence[str]) -> str:
     return f"{','.join(parts[:-1])}->{parts[-1]}"
 
 
+def has_upper_case(equation: str) -> bool:
+    return equation.lower() != equation
+
+
 def _explicit(equation: str) -> str:
     once = "".join(sorted(each for each in equation if each.isalpha() and equation.count(each) == 1))
     return equation if "->" in equation else f"{equation}->{'...' * ('...' in equation)}{once}"
@@ -43,7 +47,7 @@ def respellings(equation: str, ranks: Sequence[int]) -> Iterator[tuple[str, str]
         yield "spaces", equation.replace(" ", "")
     if explicit != equation:
         yield IMPLICIT, explicit
-    if equation.lower() != equation:  # the letters keep their order, which sets that of an implicit result
+    if has_upper_case(equation):  # the letters keep their order, which sets that of an implicit result
         letters = sorted(set(filter(str.isalpha, equation)))
         yield UPPER_CASE, equation.translate(dict(zip(map(ord, letters), ascii_lowercase)))
     if "..." in equation:
@@ -62,5 +66,5 @@ def with_usual_letters(equation: str) -> str:
 
 def oddity(equation: str) -> tuple[int, int]:
     """How many features it could do without, and how long it is."""
-    features = (" " in equation, "->" not in equation, equation.lower() != equation, "..." in equation)
+    features = (" " in equation, "->" not in equation, has_upper_case(equation), "..." in equation)
     return sum(features), len(equation)

@@ -13,7 +13,7 @@ from corpus.finding import Finding
 from corpus.operators import IDLE
 from corpus.pattern import Pattern, op_of
 from corpus.program import PYTORCH
-from fuzz.grouping.causes import OF_ANY_FORM, SKIPPED_INPUT, UNNAMED_INPUT, UNSTEADY
+from fuzz.grouping.causes import FLAKY_CRASH, OF_ANY_FORM, SKIPPED_INPUT, UNNAMED_INPUT
 from fuzz.grouping.forms import Form
 from fuzz.grouping.sites import SIGNAL, is_detailed, names_kernel
 
@@ -78,7 +78,7 @@ class Bug(Form):
         """A kernel that gets sizes wrong may also write out of bounds, which crashes only at times."""
         if self.pattern.backend != other.pattern.backend:
             return False
-        if other.cause == UNSTEADY:
+        if other.cause == FLAKY_CRASH:
             return (
                 self.signature == WRONG and self._ops == other._ops and self._conditions <= other._conditions
             )

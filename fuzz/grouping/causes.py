@@ -22,10 +22,10 @@ OPSET_BEFORE, ENLARGING = "opset before ", "enlarging "
 SHARED_CODE = "shared code for "
 #: How the causes start that are only an edge case which minimizing has left, such as a Loop that never runs.
 EDGE_CASE = "edge case "
-#: An input is named "" because a later one is given. That is common, so it only backs up an error's words.
+#: An input is named "" because a later one is given. Many cases have that, so it joins only equal errors.
 SKIPPED_INPUT = EDGE_CASE + "a skipped input"
 #: Stands for the cause of a crash that repeats at times, and has none of its own.
-UNSTEADY = "unsteady crash"
+FLAKY_CRASH = "flaky crash"
 #: The cause of a crash that does not repeat. An earlier case has most likely damaged the heap.
 DAMAGED_PROCESS = "damaged process"
 #: The causes, or their starts, that lie in code which all operators share.

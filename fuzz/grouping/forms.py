@@ -63,7 +63,7 @@ class Form(Clues):
             )
         if self._has_the_setting_of(other):
             return True
-        guessed = {each for each in shared if each.startswith(EDGE_CASE)}  # and not proved to be needed
+        guessed = {each for each in shared if each.startswith(EDGE_CASE)}  # no trial proved these
         if guessed and other.names_cause and self._conditions <= other._conditions:
             return True
         if shared - guessed or self.id == other.cause:
@@ -84,13 +84,15 @@ class Form(Clues):
         """
         if self._is_scattered or not self._fails_alike_within(other):
             return False
-        is_alike = (self.needs, self._origin) == (other.needs, other._origin)
-        has_further_edges = len(self._labels) > 1 and self.pattern.edges < other.pattern.edges
+        if other._is_scattered:
+            return True
+        if (self.needs, self._origin) != (other.needs, other._origin):
+            return False
         if self._labels == other._labels:
-            return other._is_scattered or (is_alike and has_further_edges)
+            return len(self._labels) > 1 and self.pattern.edges < other.pattern.edges
         is_computed = any(each.value == "not constant" for each in self.needs)
-        only_feed = self._labels.isdisjoint(first for first, _ in other.pattern.edges)
-        return other._is_scattered or (is_alike and is_computed and only_feed)
+        has_no_reader = self._labels.isdisjoint(first for first, _ in other.pattern.edges)
+        return is_computed and has_no_reader
 
     def _has_the_setting_of(self, other: "Form") -> bool:
         """Whether `other` is an error of the same operator that needs the very same setting, and no more.

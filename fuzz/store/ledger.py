@@ -18,7 +18,7 @@ from fuzz.findings.finishing import finish
 from fuzz.findings.severity import rate
 from fuzz.findings.titles import title
 from fuzz.grouping.bugs import Bug
-from fuzz.grouping.causes import DAMAGED_PROCESS, OF_ANY_FORM, UNSTEADY
+from fuzz.grouping.causes import DAMAGED_PROCESS, FLAKY_CRASH, OF_ANY_FORM
 from fuzz.store.runs import read_run
 from reports.conclusion import conclude
 from reports.folder import folder_files, summary_files
@@ -37,7 +37,7 @@ def _bug(finding: Finding) -> Bug:
     if not finding.flaky or bug.signature != "crash":
         return bug
     return replace(
-        bug, rough=True, cause=bug.cause if bug.cause in (*OF_ANY_FORM, DAMAGED_PROCESS) else UNSTEADY
+        bug, rough=True, cause=bug.cause if bug.cause in (*OF_ANY_FORM, DAMAGED_PROCESS) else FLAKY_CRASH
     )
 
 

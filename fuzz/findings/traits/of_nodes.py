@@ -163,10 +163,8 @@ def parities(at: NodeInCase) -> Iterator[Trait]:
             own, other = ("odd", "even") if value % 2 else ("even", "odd")
             # A wider window may cover all of a small tensor, and then be right wherever it starts.
             larger = map_data(control, lambda array: resize_all({n: n + 4 for n in array.shape}, array))
-            phrase, is_rare = (
-                f"with an {own} {name}",
-                (name, own) == ("size", "even"),
-            )  # a window has a middle
+            phrase = f"with an {own} {name}"
+            is_rare = (name, own) == ("size", "even")  # real models give an LRN an odd size
             yield Trait(phrase, f"{name} is {other}", [cure], [control, larger], is_rare=is_rare)
 
 

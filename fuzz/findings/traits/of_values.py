@@ -162,10 +162,8 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             cause = LARGE_VALUES if "large" in words else ""
             # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
-            unless, is_rare = (
-                f"{each.tensor} has no {words}",
-                words in (_NEAR_ZERO, _LARGE_MEAN, LARGE_VALUES),
-            )
+            unless = f"{each.tensor} has no {words}"
+            is_rare = words in (_NEAR_ZERO, _LARGE_MEAN, LARGE_VALUES)
             yield Trait(phrase, unless, *edits, [*mirrored, *ordinary], cause, is_rare=is_rare)
 
 

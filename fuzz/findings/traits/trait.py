@@ -23,4 +23,4 @@ class Trait:
     counterexamples: Iterable[Draft] = ()
     cause: str = ""
     is_spelling: bool = False
-    is_rare: bool = False  # in real models, so that the finding is less severe
+    is_rare: bool = False  # few real models have it, so a finding that needs it is less severe

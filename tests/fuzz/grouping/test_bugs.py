@@ -12,7 +12,7 @@ from corpus.failure import Failure
 from corpus.files import BUGS
 from corpus.pattern import Pattern
 from fuzz.grouping.bugs import Bug
-from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT, UNSTEADY
+from fuzz.grouping.causes import EDGE_CASE, FLAKY_CRASH, SKIPPED_INPUT
 from fuzz.grouping.patterns import Matcher
 from fuzz.known.entries import read_known
 from fuzz.programs.outline import Outline
@@ -494,7 +494,7 @@ NEVER_RUNS = EDGE_CASE + "with zero iterations"
         ),
         (
             bug("LSTM"),
-            caused(UNSTEADY, "LSTM", crash("SIGABRT"), rough=True),
+            caused(FLAKY_CRASH, "LSTM", crash("SIGABRT"), rough=True),
             bug("LSTM", crash("SIGABRT"), rough=True),
         ),
         (
