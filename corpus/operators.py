@@ -93,8 +93,9 @@ FAMILIES = {
     for op in ops.split()
 }
 
+REDUCTIONS = frozenset(INTERCHANGEABLE[0])
 #: Operators that sum or otherwise combine the elements along an axis, which may be empty.
-REDUCING = _set("Conv ConvTranspose Einsum Gemm MatMul MatMulInteger QLinearMatMul") | {*INTERCHANGEABLE[0]}
+REDUCING = _set("Conv ConvTranspose Einsum Gemm MatMul MatMulInteger QLinearMatMul") | REDUCTIONS
 
 #: For some operators, the routine that their kernels usually have in common.
 BUILT_ON = {
@@ -120,9 +121,14 @@ RARE_SETTINGS = _set(
     "qkv_hidden_sizes reverse roi round_mode saturate scan_input_axes scan_input_directions scan_output_axes "
     "scan_output_directions select_last_index smooth_softmax softmax_precision stash_type storage_order "
     "training_mode transBatchA transBatchB "
-    "ConvTranspose.output_shape Pad.axes Resize.axes SpaceToDepth.mode"
+    "AveragePool.dilations ConvTranspose.output_shape LpPool.dilations MaxPool.dilations Pad.axes "
+    "Resize.axes SpaceToDepth.mode Unique.sorted"
 )
-RARE_VALUES = _set("half_pixel_symmetric round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap")
+RARE_VALUES = _set(
+    "half_pixel_symmetric max mean min mul round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap"
+)
+#: Keyword arguments of PyTorch's functions that programs seldom pass.
+RARE_KEYWORDS = _set("divisor_override scale_grad_by_freq threshold")
 #: Attributes and inputs that are optional, but that nearly every model has, so that a title leaves them out.
 USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class perm value")
 #: The operators by which a title knows a layer that is written as several nodes. The first match counts.
@@ -148,8 +154,17 @@ OFTEN_UNNAMED = _set("Clip Pad")
 #: Operators that real models apply to bool tensors, by their names in ONNX and in PyTorch.
 ON_MASKS = _set(
     "And Cast Compress Concat Equal Expand Gather Identity NonZero Not Or Pad Reshape Shape Slice Squeeze "
-    "Tile Transpose Trilu Unsqueeze Where Xor all any cat cumsum expand getitem logical_and logical_not "
-    "logical_or masked_fill nonzero ones setitem sum to tril triu where zeros"
+    "Tile Transpose Trilu Unsqueeze Where Xor add all any cat cumsum expand full getitem logical_and "
+    "logical_not logical_or masked_fill mean nonzero ones setitem sum to tril triu where zeros"
+)
+#: Operators that real models apply to images or quantized tensors of eight bits, besides the quantizing ones.
+ON_BYTES = ON_MASKS - {"add", "sum"} | _set(
+    "Clip ConvInteger MatMulInteger Max MaxPool Min Relu Resize Split"
+)
+#: Operators that real models apply to constants alone, to compute a shape or a table, or to prepare weights.
+OFTEN_FOLDED = frozenset().union(
+    *(BROADCASTING, VARIADIC, QUANTIZERS, REDUCTIONS, SHAPE_READERS, ON_MASKS),
+    _set("CastLike Ceil Constant ConstantOfShape Cos Floor If Neg Range Reciprocal Sin Split Sqrt"),
 )
 #: Parameters that are often negative in real models, besides those that name axes.
 OFTEN_NEGATIVE = _set("starts ends steps shape indices start end ignore_index delta k position")
@@ -170,6 +185,7 @@ _PARAMETERS = _set(
     "shape axes axis starts ends steps pads repeats split K k sizes scales roi depth size image_shape "
     "block_shape output_shape start limit delta M training_mode position dft_length frame_step frame_length"
 )
+_WEIGHTS = _set("b beta bias gamma mean p r scale scales slope var w zero_points")
 
 
 def is_parameter(op: str, input_name: str) -> bool:
@@ -180,6 +196,14 @@ def is_parameter(op: str, input_name: str) -> bool:
 
 def is_quantizing(op: str) -> bool:
     return any(part in op for part in ("Quantize", "QLinear", "QGemm"))
+
+
+def is_weight(op: str, input_name: str) -> bool:
+    """Whether training or calibration fixes the operand. Dynamic quantization computes its zero points."""
+    if input_name.endswith(("_scale", "zero_point")):
+        return "Integer" not in op
+    is_layer = "Conv" in op or op.endswith(("Normalization", "NBits", "RNN", "GRU", "LSTM", "PRelu"))
+    return is_layer and input_name.lower().removeprefix("input_") in _WEIGHTS
 
 
 def names_axes(parameter: str) -> bool:

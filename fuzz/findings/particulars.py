@@ -29,7 +29,7 @@ _OUTER, _UPPER_CASE = "an outer value", f"with {UPPER_CASE}"
 #: Few real models have these. Weights often have a scale for each channel, but activations do not.
 RARE_EDGE_CASES = {
     *(OUT_OF_RANGE, EMPTY_PART, _NO_ITERATIONS, _FRACTIONAL_DEPTH, _WIDE_SHIFT, _VOLUME, _UPPER_CASE),
-    *("with no max_output_boxes_per_class", "with a per-axis a_scale"),
+    *("with no max_output_boxes_per_class", "with a per-axis a_scale", "with a per-axis a_zero_point"),
 }
 _ByOperator = dict[str, Callable[[NodeInCase], Iterator[str]]]
 
@@ -124,7 +124,8 @@ def _scales(at: NodeInCase) -> Iterator[str]:
     if has_zero_points(at):
         kind = "blocked" if at.node.attrs.get("block_size") else "per-axis"
         several = (each for each in at.inputs if each.values[0].size > 1)
-        yield from (f"with a {kind} {each.formal}" for each in several if each.formal.endswith("scale"))
+        names = (each.formal for each in several if each.formal.endswith(("scale", "a_zero_point")))
+        yield from (f"with a {kind} {name}" for name in names)
 
 
 def _volume(at: NodeInCase) -> Iterator[str]:

@@ -10,7 +10,9 @@ from corpus.operators import (
     NEARLY_ALWAYS_CONSTANT,
     OFTEN_NEGATIVE,
     OFTEN_UNNAMED,
+    ON_BYTES,
     ON_MASKS,
+    RARE_KEYWORDS,
     RARE_SETTINGS,
     RARE_VALUES,
     RARELY_SEVERAL,
@@ -19,11 +21,13 @@ from corpus.operators import (
     names_axes,
 )
 from corpus.pattern import Condition, op_of
+from corpus.schema import schema
 from fuzz.findings.particulars import RARE_EDGE_CASES, edge_cases
 from fuzz.findings.traits import LONGEST_CHAIN
 from fuzz.graphs.queries import is_huge, leaf_arrays
 
 _RARE_TYPES = ("float64", "int16", "uint16", "uint32", "uint64")
+_BYTES = ("int8", "uint8", "narrow integer")
 _RARE_FORMS = {
     ("shape", "scalar"): "on a scalar",
     ("inputs", "aliased"): "on inputs that share memory",
@@ -88,6 +92,8 @@ def is_rare(condition: Condition) -> bool:
         return True
     if value == "negative":
         return not (names_axes(name) or name in OFTEN_NEGATIVE)
+    if name == "block_size":
+        return value == "1"
     if value == "not constant":
         return name in NEARLY_ALWAYS_CONSTANT
     if value == "several":
@@ -105,7 +111,8 @@ def _rare_types(finding: Finding, needed: str) -> list[str]:
     if needed in ("4-bit", "float8"):
         return [] if any(is_quantizing(op) or op.endswith("NBits") for op in ops) else [f"{needed} numbers"]
     types = {kind.dtype.name for kind in finding.types.values()} | {needed}
-    return sorted(types.intersection(_RARE_TYPES))[:1]
+    takes_bytes = ops <= ON_BYTES or any(map(is_quantizing, ops))
+    return sorted(types.intersection(_RARE_TYPES + _BYTES * (not takes_bytes)))[:1]
 
 
 def _ends_unnamed(finding: Finding) -> bool:
@@ -118,6 +125,15 @@ def _breaks_a_layer(condition: Condition, finding: Finding) -> bool:
     return condition[:2] == ("keepdims", "0") and len(finding.pattern.labels) > LONGEST_CHAIN
 
 
+def _attributes(finding: Finding) -> Iterator[Condition]:
+    """Those of the minimal case that differ from their defaults."""
+    graph = finding.identity.case.graph
+    for node in graph.nodes:
+        defaults = spec.defaults if (spec := schema(node.operator, graph.opset)) else {}
+        given = (name for name, value in node.attrs.items() if repr(value) != repr(defaults.get(name)))
+        yield from (Condition(name, "set", node.operator) for name in given)
+
+
 def _rare_setting(op: str, name: str) -> str:
     return f"with a rare setting of {op.rpartition('.')[2]}'s {name}"
 
@@ -125,7 +141,7 @@ def _rare_setting(op: str, name: str) -> str:
 def rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have. Attributes count only if the compiler sees them."""
     reads_onnx = not finding.is_program and not finding.setup.source
-    if finding.failure.is_wrong_result and _has_empty(finding, result=True):
+    if _has_empty(finding, result=True):
         yield "for an empty result"
     for each in sorted(finding.pattern.conditions):
         if each.name in TYPE_ATTRIBUTES:
@@ -134,11 +150,10 @@ def rarities(finding: Finding) -> Iterator[str]:
             yield _RARE_FORMS[each[:2]]
         elif reads_onnx and each == _UNNAMED and _ends_unnamed(finding):
             yield 'with a last input named ""'
-        elif reads_onnx and (is_rare(each) or _breaks_a_layer(each, finding)):
+        elif (is_rare(each) or _breaks_a_layer(each, finding)) if reads_onnx else each.name in RARE_KEYWORDS:
             yield _rare_setting(op_of(each.label), each.name)
     yield from finding.rare_triggers
     if reads_onnx:
         # The pattern omits an attribute without which the node is invalid, so look at the nodes too.
-        left = ((node.operator, name) for node in finding.identity.case.graph.nodes for name in node.attrs)
-        yield from (_rare_setting(op, name) for op, name in left if is_rare(Condition(name, "set", op)))
+        yield from (_rare_setting(each.label, each.name) for each in _attributes(finding) if is_rare(each))
         yield from RARE_EDGE_CASES.intersection(edge_cases(finding))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from corpus.case import Case
-from corpus.dtypes import INT8, UINT8
+from corpus.dtypes import HALVES, INT8, UINT8, limits
 from corpus.failure import WRONG, Failure
 from corpus.finding import HIGH, LOW, MEDIUM, Finding
 from corpus.graph import Graph
@@ -33,6 +33,15 @@ def quantizes(graph: Graph) -> bool:
     return any(map(is_quantizing, graph.operators()))
 
 
+def _quantization_step(case: Case, failure: Failure) -> float:
+    """The distance between two values that the wrong output can have, or 0 if it is not quantized."""
+    node = case.graph.producers().get(failure.output)
+    if node and node.op == "DequantizeLinear" and node.inputs[0] in case.graph.producers():
+        scale = {**case.inputs[failure.input_set], **case.graph.constants}.get(node.inputs[1], np.zeros(1))
+        return float(abs(scale).max()) * (1 + _SLIGHT)
+    return case.graph.outputs[failure.output].dtype in (INT8, UINT8) and quantizes(case.graph)
+
+
 def is_slight(case: Case, failure: Failure) -> bool:
     """Whether numbers are off only in late digits, or quantized values by one step."""
     if failure.kind != "value" or failure.actual is None:
@@ -40,9 +49,10 @@ def is_slight(case: Case, failure: Failure) -> bool:
     expected, dtype = case.expected[failure.input_set][failure.output], failure.actual.dtype
     wrong = expected.wrong_elements(failure.actual)
     ours, theirs = (each[wrong].astype(np.float64) for each in (expected.value, failure.actual))
-    is_quantized = dtype in (INT8, UINT8) and quantizes(case.graph)
+    share = float(limits(dtype).eps) if dtype in HALVES else _SLIGHT
     with np.errstate(all="ignore"):
-        return bool((abs(theirs - ours) <= np.maximum(_SLIGHT * abs(ours), is_quantized)).all())
+        slight = np.maximum(share * abs(ours), _quantization_step(case, failure))
+        return bool((abs(theirs - ours) <= slight).all())
 
 
 def _differs_in_unit_axes(finding: Finding) -> bool:
@@ -51,7 +61,12 @@ def _differs_in_unit_axes(finding: Finding) -> bool:
     if finding.is_program or failure.kind != "shape" or failure.actual is None:
         return False
     expected = finding.case.expected[failure.input_set][failure.output].value
-    return expected.squeeze().shape == failure.actual.squeeze().shape
+    return expected.ndim != failure.actual.ndim and expected.squeeze().shape == failure.actual.squeeze().shape
+
+
+def _loses_fractions(failure: Failure) -> bool:
+    """Both oracles name the wrong type first, and then the right one."""
+    return bool(re.search(r" is (torch\.)?u?int\d+(, and torch\.| instead of )b?float", failure.message))
 
 
 def _assessed(finding: Finding) -> tuple[str, str]:
@@ -72,7 +87,7 @@ def _assessed(finding: Finding) -> tuple[str, str]:
         return MEDIUM, "a result that is only slightly wrong"
     if _differs_in_unit_axes(finding):
         return MEDIUM, "a shape that is wrong only in axes of size 1"
-    if kind == "dtype":
+    if kind == "dtype" and not _loses_fractions(finding.failure):
         return MEDIUM, "a result of the wrong type"
     if finding.flaky and not finding.fills_memory:
         return MEDIUM if is_grave else LOW, f"{effect} that did not repeat"

@@ -143,7 +143,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     # Which values and shapes show that a setting is ignored goes without saying.
     needed = [each for each in needed if not ignored or each.is_spelling or ignored in each.phrase.split()]
     finding.triggers = [each.phrase for each in (*needed, *hiding_a_bug) if each.phrase]
-    finding.rare_triggers = [each.phrase for each in needed if each.is_rare]
+    finding.rare_triggers = [each.phrase for each in (*needed, *hiding_a_bug) if each.is_rare]
     dtype = next((each.value for each in sorted(finding.pattern.conditions) if each.name == "dtype"), "")
     causes = [  # the surest first
         IGNORED + ignored if ignored else "",

@@ -78,7 +78,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     if finding.minimized:
         guesses = [each for each in edge_cases(finding) if not _is_outdone(each, finding)]
         phrases = [*guesses, *phrases, *_inseparable(finding)]
-    phrases = [*finding.triggers, *phrases]
+    said = {f"on {each}" for each in re.findall(r"b?float\d+", " ".join(finding.triggers))}
+    phrases = [*finding.triggers, *(each for each in phrases if each not in said)]
     if phrases and _is_folded(finding) and not any("onstant" in each for each in phrases):
         phrases.append("with only constant inputs")
     constants = {
@@ -93,9 +94,10 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         phrases = edge_cases(replace(finding, smallest=None))
     if not phrases and (words := chain_words(finding)):
         return [words]
-    return phrases or [example_words(finding)] * (
-        not finding.blame or len(finding.identity.pattern.labels) == 1
-    )
+    # A chain and the pass that rewrites it say enough, unless the fault may lie in a body.
+    has_body = any(node.subgraphs for node in finding.case.graph.nodes)
+    says_enough = finding.blame and len(finding.identity.pattern.labels) > 1 and not has_body
+    return phrases or [example_words(finding)] * (not says_enough)
 
 
 def triggers(finding: Finding) -> tuple[list[str], list[str]]:

@@ -11,6 +11,8 @@ from corpus.proto import invalidity
 from fuzz.findings.blame import verdict_without
 from fuzz.findings.rarity import is_rare
 from fuzz.findings.severity import is_slight
+from fuzz.findings.traits import busy_nodes
+from fuzz.findings.traits.of_layers import ODDITIES
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge
@@ -56,6 +58,8 @@ class Worsener:
         for condition in sorted(filter(_is_odd, self._allowed)):
             if condition in conditions_of(self.best):
                 self._first(without(self.best, condition), lacking=condition)
+        for find in ODDITIES:
+            self._first(cure for at in busy_nodes(self.best) for each in find(at) for cure in each.cures)
         if is_slight(self.best.case, self.failure):
             self._first(everyday.rescaled(draft_of(self.best)), must_worsen=True)
         if not _is_grave(self.failure):

@@ -1,6 +1,6 @@
 """The conditions that are on a whole case, such as its element type or an empty tensor."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -27,7 +27,7 @@ from fuzz.graphs.editing import (
     turn_all,
     with_node,
 )
-from fuzz.graphs.queries import is_huge, main_input
+from fuzz.graphs.queries import is_huge, main_input, parameters
 from fuzz.graphs.resizing import with_sizes
 from fuzz.grouping.conditions import ConditionKind, NodeInCase
 from oracles.evaluate import Trace
@@ -71,6 +71,16 @@ class ElementType(ConditionKind):
         return "on integers" if condition.value == "integer" else f"on {condition.value}"
 
 
+def _with_other_values(draft: Draft, change: Callable[[Array], Array]) -> Draft:
+    """A value may also come from a constant in a body."""
+
+    def edited(node: Node) -> Node:
+        names = [n for body in node.subgraphs for n in constants_in(body).keys() - parameters(body)]
+        return with_body_constants(node, change, names) if names else node
+
+    return map_nodes(map_data(draft, change), edited)
+
+
 class HugeValues(ConditionKind):
     name, value, shared, scans_data = "values", "huge", True, True
 
@@ -84,7 +94,7 @@ class HugeValues(ConditionKind):
             small = np.where(array < 0, -size, size).astype(array.dtype)
             return np.where(is_huge(array, array.dtype), small, array)
 
-        return (map_data(at.draft, partial(modest, size)) for size in (3, 3.3))
+        return (_with_other_values(at.draft, partial(modest, size)) for size in (3, 3.3))
 
     def words(self, condition: Condition, finding: Finding) -> str:
         return f"on very large {'integers' if finding.pattern.conditions >= _HUGE_INTEGERS else 'values'}"
@@ -98,7 +108,7 @@ class NonFiniteValues(ConditionKind):
         return not all(np.isfinite(value.data).all() for each in at.operands for value in each.values)
 
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
-        yield map_data(at.draft, partial(np.nan_to_num, nan=1, posinf=60000, neginf=-60000))
+        yield _with_other_values(at.draft, partial(np.nan_to_num, nan=1, posinf=60000, neginf=-60000))
 
 
 def _selecting_all(at: NodeInCase) -> Draft:

@@ -15,6 +15,7 @@ from fuzz.graphs.editing import (
     Knob,
     data_leaves,
     knobs,
+    leaves,
     map_data,
     map_nodes,
     mapped,
@@ -100,7 +101,10 @@ def everyday_sizes(draft: Draft) -> Iterator[Draft]:
 
 
 def working_parameters(draft: Draft) -> Iterator[Draft]:
-    """A parameter that is all zeros, such as a padding, gets something to do."""
+    """A parameter that is all zeros, such as a padding, gets something to do, and a Loop runs twice."""
+    for node in (each for each in draft.graph.nodes if each.op == "Loop"):
+        given = [(name, least) for name, least in zip(node.inputs, (2, True)) if name in leaves(draft)]
+        yield mapped(draft, {name: partial(np.maximum, least) for name, least in given})
     for knob in knobs(draft):
         is_idle = knob.values and not any(knob.values)
         if is_idle and (knob.name in SIZE_PARAMETERS or "pad" in knob.name):

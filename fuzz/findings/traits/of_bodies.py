@@ -43,7 +43,8 @@ def uncomputed_results(at: NodeInCase) -> Iterator[Trait]:
             else:
                 continue
             phrase, unless = f"with a body that returns {what}", f"a node of the body computes {name}"
-            yield Trait(phrase, unless, list(_cures(at, key, name)), is_spelling=True)
+            is_rare = at.node.op == "Scan"  # whose body is a cell that computes all its results
+            yield Trait(phrase, unless, list(_cures(at, key, name)), is_spelling=True, is_rare=is_rare)
 
 
 def unread_scan_inputs(at: NodeInCase) -> Iterator[Trait]:

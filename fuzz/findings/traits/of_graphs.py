@@ -10,7 +10,7 @@ from onnx import helper
 
 from corpus.dtypes import FLOAT32, is_float
 from corpus.graph import Node
-from corpus.operators import BROADCASTING, IDLE, LAYER_CONSTANTS
+from corpus.operators import BROADCASTING, IDLE, LAYER_CONSTANTS, OFTEN_FOLDED, REDUCTIONS
 from corpus.pattern import Condition
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
@@ -33,7 +33,10 @@ def constant_inputs(trace: Trace) -> Iterator[Trait]:
         unless = "not all inputs are constants"
         # A constant that is only passed on may be misread in many ways, which need not have one cause.
         cause = CONSTANT_INPUTS * (trace.graph.operators() != ["Identity"])
-        yield Trait("with only constant inputs", unless, cures, cause=cause, is_spelling=True)
+        is_rare = not OFTEN_FOLDED.issuperset(node.operator for node in trace.graph.nodes)
+        yield Trait(
+            "with only constant inputs", unless, cures, cause=cause, is_spelling=True, is_rare=is_rare
+        )
 
 
 def shared_output(trace: Trace) -> Iterator[Trait]:
@@ -105,7 +108,9 @@ def unrelated_inputs(trace: Trace) -> Iterator[Trait]:
             nearly = [np.asarray(feed[one] + np.ones((), feed[one].dtype)) for feed in draft.feeds]
             control = with_leaves(draft, {other: nearly}, ())
             cure = Draft(replace(graph, nodes=tuple(nodes)), draft.feeds)
-            yield Trait(phrase, f"{other} is replaced by {one}", [cure], [control], cause=DIFFERENT_INPUTS)
+            # A gate is y * sigmoid(x), but no layer takes its statistics from another tensor.
+            unless, is_rare = f"{other} is replaced by {one}", not REDUCTIONS.isdisjoint(graph.operators())
+            yield Trait(phrase, unless, [cure], [control], cause=DIFFERENT_INPUTS, is_rare=is_rare)
 
 
 def unrelated_numerator(trace: Trace) -> Iterator[Trait]:
@@ -121,7 +126,8 @@ def unrelated_numerator(trace: Trace) -> Iterator[Trait]:
             cures = [with_node(draft, node, replace(node, inputs=(name, divisor))) for name in alike]
             controls = [mapped(draft, {given: np.ones_like})]
             unless = "the numerator is the tensor that the divisor is computed from"
-            yield Trait("with an unrelated numerator", unless, cures, controls, cause=DIFFERENT_INPUTS)
+            phrase = "with an unrelated numerator"
+            yield Trait(phrase, unless, cures, controls, cause=DIFFERENT_INPUTS, is_rare=True)
 
 
 def mistyped_intermediate(trace: Trace) -> Iterator[Trait]:

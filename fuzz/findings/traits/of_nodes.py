@@ -7,7 +7,15 @@ import numpy as np
 
 from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array
-from corpus.operators import BROADCASTING, DECOMPOSITIONS, NEARLY_ALWAYS_GIVEN, TYPE_ATTRIBUTES, VARIADIC
+from corpus.operators import (
+    BROADCASTING,
+    DECOMPOSITIONS,
+    NEARLY_ALWAYS_GIVEN,
+    TYPE_ATTRIBUTES,
+    VARIADIC,
+    is_weight,
+)
+from fuzz.findings.traits.of_layers import odd_scale_shape
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, map_data, mapped, resize_all, with_copies
@@ -34,7 +42,8 @@ def run_time_operands(at: NodeInCase) -> Iterator[Trait]:
         if is_expected and each.tensor in at.graph.inputs.keys() - {first}:
             cures = [as_constants(at.draft, [each.tensor])]
             phrase, unless = f"with non-constant {each.formal}", f"{each.formal} is a constant"
-            yield Trait(phrase, unless, cures, cause=f"run-time {each.formal}")
+            is_rare = is_weight(at.node.op, each.formal)
+            yield Trait(phrase, unless, cures, cause=f"run-time {each.formal}", is_rare=is_rare)
 
 
 def beside_a_shape(at: NodeInCase) -> Iterator[Trait]:
@@ -181,7 +190,7 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
 
     known = leaves(at.draft)
     arrays = {each.tensor: known[each.tensor] for each in at.operands if each.tensor in known}
-    if len(at.operands) < 2 or len(at.draft.feeds) > 1:
+    if len(at.operands) < 2 or len(at.draft.feeds) > 1 or any(odd_scale_shape(at)):
         return
     result = next(at.trace.values[0][name] for name in at.node.outputs if name).shape
     shapes = [result[axis:] for axis in reversed(range(len(result)))]

@@ -31,7 +31,8 @@ CRASH = {"failure": Failure("crash", "run", "the process died with signal SIGSEG
         (MISSHAPEN, {"shape": "empty"}, "low"),
         ({"actual": (X + X)[None]}, {}, "medium"),
         ({"actual": (X + X)[:2]}, {}, "high"),
-        (WRONG, {"dtype": "narrow integer"}, "high"),
+        (WRONG, {"dtype": "narrow integer"}, "medium"),
+        ({"actual": np.int64(X + X)}, {}, "high"),
         (WRONG, {"Add.to": "float64"}, "medium"),
         (CRASH, {}, "high"),
         (CRASH, {"shape": "empty"}, "low"),
@@ -87,4 +88,26 @@ def test_dropping_the_reduced_axes_is_rare_only_within_a_layer(graph, severity):
         {"backend": "any", "graph": graph, "when": {"ReduceMean.keepdims": "0"}}
     )
     rate(found)
+    assert found.severity == severity
+
+
+@pytest.mark.parametrize(("actual", "severity"), [([0.5, 2, 3], "medium"), ([0, 2, 3], "high")])
+def test_one_step_is_slight_after_dequantizing_too(actual, severity):
+    body = "<float s = {0.5}> { q = QuantizeLinear(x, s) y = DequantizeLinear(q, s) }"
+    feed = {"x": np.float32([1, 2, 3])}
+    rate(found := finding(f"(float[3] x) => (float[] y) {body}", [feed], actual=np.float32(actual)))
+    assert found.severity == severity
+
+
+def test_a_transposed_shape_is_high_although_one_of_its_axes_has_size_1():
+    rate(
+        found := finding("(float[1,3] x) => (float[] y) { y = Abs(x) }", [{"x": X[None]}], actual=X[:, None])
+    )
+    assert found.severity == "high"
+
+
+@pytest.mark.parametrize(("value", "severity"), [(0, "high"), (1, "medium")])
+def test_a_rare_attribute_does_not_count_if_it_has_its_default(value, severity):
+    text = f"(float[3] x) => (int64[] y) {{ y = ArgMax<select_last_index = {value}>(x) }}"
+    rate(found := finding(text, actual=np.int64([7])))
     assert found.severity == severity

@@ -608,3 +608,60 @@ def test_a_spelling_is_named_if_another_bug_lies_behind_its_error():
     try_traits(found, Stacked(None), trace)
     assert (found.triggers, found.cause) == (["with the default axis"], "")
     assert found.notes["traits"].endswith("there is no error, but a wrong result.")
+
+
+IMAGE = {"x": np.arange(1, 5, dtype=np.float32).reshape(1, 1, 4)}
+NORMALIZED = "y = LayerNormalization(x, s)"
+
+
+@pytest.mark.parametrize(
+    ("constants", "call", "fails", "trigger"),
+    [
+        (
+            "double[1] s = {2}",
+            "y = Pow(x, s)",
+            lambda c: c.graph.constants["s"].dtype != c.graph.inputs["x"].dtype,
+            "with float32 X and float64 Y",
+        ),
+        ("float[1] s = {2}", NORMALIZED, lambda c: c.s.size == 1, "with a broadcast Scale"),
+        (
+            "float[1,1,2] w = {1, 2}",
+            'y = Conv<auto_pad = "SAME_LOWER">(x, w)',
+            lambda c: c.node.attrs["auto_pad"] == "SAME_LOWER",
+            "with auto_pad=SAME_LOWER",
+        ),
+        (
+            "float[1,1,2] w = {1, 2}",
+            "y = Conv<pads = [1, 2]>(x, w)",
+            lambda c: max(c.node.attrs["pads"]) > 1,
+            "with pads as wide as the kernel",
+        ),
+        ("", "y = Elu<alpha = -0.5>(x)", lambda c: c.node.attrs["alpha"] < 0, "with a negative alpha"),
+        ("", "y = Max(x)", lambda c: len(c.node.inputs) == 1, "with only one operand"),
+    ],
+)
+def test_a_layer_that_no_exporter_writes_is_rare_only_if_the_fault_needs_that(
+    constants, call, fails, trigger
+):
+    trace = traced(f"(float[1,1,4] x) => (float[] y) <{constants}> {{ {call} }}", IMAGE)
+    for fault, expected in (fails, [trigger]), (lambda c: True, []):
+        try_traits(found := finding(failure=WRONG), Faulty(fault), trace)
+        assert found.triggers == found.rare_triggers == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "other", "expected"),
+    [("Conv(x, w)", (1, 1, 2), ["with non-constant W"]), ("MatMul(x, w)", (4, 2), [])],
+)
+def test_weights_that_are_inputs_are_rare_but_a_second_activation_is_not(call, other, expected):
+    feed = {**IMAGE, "w": np.ones(other, np.float32)}
+    trace = traced(f"(float[1,1,4] x, float{list(other)} w) => {node(call)}", feed)
+    try_traits(found := finding(failure=WRONG), Faulty(lambda c: "w" in c.graph.inputs), trace)
+    assert found.rare_triggers == expected
+
+
+@pytest.mark.parametrize(("op", "is_rare"), [("Squeeze", False), ("GlobalMaxPool", True)])
+def test_constant_inputs_are_rare_unless_real_models_fold_the_operator(op, is_rare):
+    trace = traced(f"() => (float[] y) <float[1,1,2] c = {{1, 2}}> {{ y = {op}(c) }}", {})
+    try_traits(found := finding(failure=WRONG), Faulty(lambda c: not c.graph.inputs), trace)
+    assert (found.triggers, bool(found.rare_triggers)) == (["with only constant inputs"], is_rare)

@@ -10,9 +10,11 @@ from real_compilers import findings_of, session_of, traced
 
 from backends.host.targets import resolve
 from corpus.files import BUGS, read_finding
+from corpus.pattern import Condition
 from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
 from fuzz.grouping.bugs import Bug
+from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge
 from fuzz.minimize import everyday
 from fuzz.strategies.generator import CaseGenerator
@@ -92,3 +94,29 @@ def test_a_bug_that_shows_on_an_empty_tensor_too_is_shown_on_a_real_one():
     rate(found)
     assert found.case.inputs[0]["x"].tolist() == [1, 2, 3] and found.severity == "medium"
     assert found.notes["sizes"] == "It fails with x of shape [3], [19] and [67]."
+
+
+def test_a_loop_that_never_runs_gets_two_iterations():
+    trace = traced(
+        """(float x) => (float[] y) <int64 n = {0}, bool go = {0}> {
+            y = Loop(n, go, x) <body = b(int64 i, bool c, float v) => (bool c, float w) { w = Add(v, v) }>
+        }""",
+        {"x": np.array(3, np.float32)},
+    )
+    (edited,) = everyday.working_parameters(draft_of(trace))
+    assert edited.traced().case.expected[0]["y"].value == 12
+
+
+def test_a_nan_from_a_constant_in_a_body_can_be_removed():
+    trace = traced(
+        """(float x) => (float[] y) <int64 n = {1}> {
+            t = Loop(n, "", x) <body = b(int64 i, bool c, float v) => (bool c, float w) {
+                w = Constant<value = float {nan}>()
+            }>
+            y = Abs(t)
+        }""",
+        {"x": np.array(3, np.float32)},
+    )
+    nan = Condition("values", "non-finite")
+    assert nan in conditions_of(trace)
+    assert nan not in conditions_of(next(iter(without(trace, nan))).traced())

@@ -1,0 +1,101 @@
+"""The traits in which a layer differs from what exporters write. All of them are rare.
+
+The minimizer has no reason to remove them: to it, weights that are inputs are plainer than constant ones.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from corpus.dtypes import LOW_BIT, is_float
+from corpus.operators import VARIADIC, is_weight
+from fuzz.findings.traits.trait import Trait
+from fuzz.graphs.editing import as_constants, leaves, mapped
+from fuzz.grouping.causes import BROADCAST
+from fuzz.grouping.conditions import NodeInCase
+from reports.wording import listed
+
+_rare = partial(Trait, is_rare=True)
+_MOST_NAMES = 2  # of operands, in a title
+
+
+def run_time_weights(nodes: list[NodeInCase]) -> Iterator[Trait]:
+    """A kernel or a fusion may read weights, scales and zero points while it is built."""
+    operands = [(at, each) for at in nodes for each in at.operands if each.tensor in at.graph.inputs]
+    data = {each.tensor for at, each in operands if not is_weight(at.node.op, each.formal)}
+    weights = [each for at, each in operands if each.tensor not in data]
+    names = list(dict.fromkeys(each.tensor for each in weights))
+    formals = list(dict.fromkeys(each.formal for each in weights))
+    if names and len(names) < len(nodes[0].graph.inputs):
+        quantize = all(each.endswith(("_scale", "zero_point")) for each in formals)
+        many = "quantization parameters" if quantize else "weights"
+        phrase = f"with non-constant {listed(formals) if len(formals) <= _MOST_NAMES else many}"
+        unless = f"{listed(names)} {'is a constant' if len(names) == 1 else 'are constants'}"
+        yield _rare(phrase, unless, [as_constants(nodes[0].draft, names)])
+
+
+def mixed_floats(at: NodeInCase) -> Iterator[Trait]:
+    """Some operators let a scale or an exponent have another float type than the data."""
+    types = {each.formal: each.values[0].dtype for each in at.operands}
+    floats = {formal: dtype for formal, dtype in types.items() if is_float(dtype) and dtype not in LOW_BIT}
+    if len({*floats.values()}) > 1 and at.node.op != "CastLike":
+        first, usual = next(iter(floats.items()))
+        other = next(formal for formal, dtype in floats.items() if dtype != usual)
+        names = [e.tensor for e in at.operands if e.formal in floats and e.tensor in leaves(at.draft)]
+        cures = [
+            mapped(at.draft, dict.fromkeys(names, partial(np.asarray, dtype=dtype)))
+            for dtype in (usual, floats[other])
+        ]
+        phrase = f"with {usual} {first} and {floats[other]} {other}"
+        yield _rare(phrase, "all floats have one type", cures, counterexamples=cures)
+
+
+def odd_scale_shape(at: NodeInCase) -> Iterator[Trait]:
+    """The scale and the bias of a normalization usually have the shape of the normalized axes."""
+    if (
+        not at.node.op.endswith(("LayerNormalization", "RMSNormalization"))
+        or "axis" not in at.spec.attributes
+    ):
+        return
+    usual = at.inputs[0].values[0].shape[at.node.attrs.get("axis", -1) :]
+    if odd := [e for e in at.operands[1:] if e.values[0].shape != usual and e.tensor in leaves(at.draft)]:
+        cures = [mapped(at.draft, {each.tensor: partial(np.resize, new_shape=usual) for each in odd})]
+        unless = f"{listed([each.formal for each in odd])} has the shape of the normalized axes"
+        yield _rare(f"with a broadcast {odd[0].formal}", unless, cures, cause=BROADCAST)
+
+
+def odd_padding(at: NodeInCase) -> Iterator[Trait]:
+    """Exporters put the odd element of a padding at the end, and no window lies in the padding alone."""
+    attrs = at.node.attrs
+    if attrs.get("auto_pad") == "SAME_LOWER":
+        cures = [at.edited(attrs={**attrs, "auto_pad": "SAME_UPPER"})]
+        yield _rare("with auto_pad=SAME_LOWER", "auto_pad is SAME_UPPER", cures)
+    weights = [each.values[0].shape[2:] for each in at.operands if each.formal.upper() == "W"]
+    if (
+        "pads" in attrs
+        and "Transpose" not in at.node.op
+        and (kernel := attrs.get("kernel_shape", *weights[:1]))
+    ):
+        most = np.tile((np.array(kernel) - 1) * attrs.get("dilations", 1), 2)
+        if (most < attrs["pads"]).any():
+            cures = [at.edited(attrs={**attrs, "pads": np.minimum(attrs["pads"], most).tolist()})]
+            yield _rare("with pads as wide as the kernel", "each pad is narrower than the kernel", cures)
+
+
+def negative_factors(at: NodeInCase) -> Iterator[Trait]:
+    for name, value in at.attributes.items():
+        if isinstance(value, float) and value < 0 < at.spec.defaults.get(name, 0):
+            cures = [at.edited(attrs={**at.node.attrs, name: -value})]
+            yield _rare(f"with a negative {name}", f"{name} is positive", cures)
+
+
+def lone_operand(at: NodeInCase) -> Iterator[Trait]:
+    """A Max or a Sum of one tensor does nothing, so exporters leave it out."""
+    if at.node.op in VARIADIC and len(at.inputs) == 1:
+        cures = [at.edited(inputs=at.node.inputs * 2)]
+        yield _rare("with only one operand", f"the {at.node.op} has two operands", cures)
+
+
+#: A cure of one of these is more like a real model, so it becomes the worst form if it still fails.
+ODDITIES = (mixed_floats, odd_scale_shape, odd_padding, negative_factors, lone_operand)
