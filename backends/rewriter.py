@@ -13,6 +13,17 @@ _REFUSALS = r"(?i)\A.*(not (yet )?(supported|implemented)|unsupported|Unrecogniz
 _ONNXRUNTIME, _REFERENCE = "import onnxruntime as ort", "from onnx.reference import ReferenceEvaluator"
 
 
+def _declaration_checks(request: ReproRequest) -> Iterator[str]:
+    """Lines that hold an output's declared shape to its real one. ONNX's checker cannot always infer that."""
+    failure, outputs = request.failure, list(request.case.graph.outputs)
+    if failure.kind == "invalid-model" and failure.output in outputs:
+        shape = request.case.expected[failure.input_set][failure.output].value.shape
+        dims = f"dims = optimized.graph.output[{outputs.index(failure.output)}].type.tensor_type.shape.dim"
+        yield f"{dims}\nassert len(dims) == {len(shape)}, dims"
+        for axis, size in enumerate(shape):
+            yield f"{dims}\nassert dims[{axis}].dim_value in (0, {size}), dims  # 0 if it is unknown"
+
+
 def rewriting_calls(
     request: ReproRequest, imports: str, rewrite: str, has_onnxruntime: bool = False
 ) -> Iterator[Calls]:
@@ -35,6 +46,7 @@ def rewriting_calls(
     for evaluator, run in runs if control or failure.is_wrong_result else ():
         if has_onnxruntime or evaluator == _REFERENCE:
             yield request.calls(f"{imports}\n{evaluator}", rewrite, run, control)
+    yield from (request.calls(imports, f"{rewrite}\n{each}", "") for each in _declaration_checks(request))
 
 
 def _calls(package: str, rewrite: str, has_onnxruntime: bool, request: ReproRequest) -> Iterator[Calls]:

@@ -14,8 +14,8 @@ from corpus.python_source import block, literal
 
 # The other names in a repro. A tensor that has one of them gets a numbered variable.
 _TAKEN = frozenset(
-    "binary compiled core ctypes cv2 each expected exported faulthandler feed file flags info io iree large "
-    "converted folder plain resolver interpreter jax jnp lax litert_torch net subprocess tempfile "
+    "binary compiled core ctypes cv2 dims each expected exported faulthandler feed file flags info io iree "
+    "large converted folder plain resolver interpreter jax jnp lax litert_torch net subprocess tempfile "
     "lowered main method ml_dtypes model module np onnx optimized options ort os ov print program range self "
     "session sys target torch tvm unittest vm".split()
 )

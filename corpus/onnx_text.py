@@ -29,6 +29,7 @@ _TIDIER = (
     (r"( = [\w.]+) (?=[<(])", r"\1"),
     (r"(?<=[^=])> \(", ">("),
     (r"(?m) +$", ""),
+    (r"(?m)^( *)(   <.*>)\n\{$", r"\1\2\n\1{"),  # a body's brace is indented as its node is
     (r"(?m)^.{101,}$", lambda found: _wrapped(found[0])),
 )
 

@@ -143,7 +143,11 @@ class _Server:
         self.send({"result": result}, result.pop("arrays", ()))
 
     def script(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:
-        runpy.run_path(request["path"], run_name="__main__")
+        try:
+            runpy.run_path(request["path"], run_name="__main__")
+        except Exception:
+            traceback.print_exc()  # as Python would, since the telling words may be those of a cause
+            raise
         self.send({})
 
     def keep(self, request: dict[str, Any], arrays: list[np.ndarray]) -> None:

@@ -54,3 +54,8 @@ def test_a_script_runs_in_a_copy_that_has_seen_no_case_and_leaves_no_trace(sessi
     for text, passes in ((fresh, True), ("assert False", False), ("import os; os.abort()", False)):
         assert (session.script_failure("repro.py", {"repro.py": text.encode()}, 60) is None) == passes
         assert run(session, b"fine").outputs[0][0][1] == WARM_UPS + 1
+
+
+def test_the_log_of_a_script_has_the_cause_of_its_error(session):
+    text = b"raise TypeError('outer') from ValueError('the telling words')"
+    assert "ValueError: the telling words" in session.script_failure("repro.py", {"repro.py": text}, 60).log

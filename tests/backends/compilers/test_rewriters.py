@@ -1,5 +1,7 @@
 """onnxsim, onnxslim and onnxscript, on the real packages."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import onnx
 import pytest
@@ -8,7 +10,10 @@ from commands import fuzz, report
 
 from backends.host.session import Session
 from backends.host.targets import resolve
+from backends.rewriter import rewriting_calls
+from corpus.calls import ReproRequest
 from corpus.errors import UserError
+from corpus.failure import Failure
 from corpus.proto import from_model
 from corpus.report import STATUSES
 from fuzz.judging.judge import Judge
@@ -100,3 +105,15 @@ def test_a_node_that_the_folder_gets_wrong_is_no_fault_of_the_rewriter(body):
     )
     with Judge.open(real_compilers.session_of("onnxscript").target, 60) as judge:
         assert judge(case).status in ("passed", "undecided")
+
+
+@pytest.mark.parametrize(
+    ("declared", "is_wrong"), [("1,1,4,4", False), ("1,1,n,?", False), ("1,1,4,3", True), ("4,4", True)]
+)
+def test_a_repro_holds_a_declared_shape_to_the_real_one(traced, declared, is_wrong):
+    failure = Failure("invalid-model", "rewrite", "the output y is declared as another", output="y")
+    offers = rewriting_calls(ReproRequest(traced.case, failure, {}, False, False), "", "optimized = model")
+    model = onnx.parser.parse_model(MODEL.replace("float[1,1,4,4] y", f"float[{declared}] y"))
+    with pytest.raises(AssertionError) if is_wrong else nullcontext():
+        for each in offers:
+            exec(each.compile if "dims" in each.compile else "", {"model": model})
