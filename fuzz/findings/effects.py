@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from corpus.dtypes import INT8, UINT8, is_integer
+from corpus.dtypes import FLOAT64, INT8, UINT8, is_integer
 from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
@@ -62,6 +62,8 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
             ),
             "wrongly gives zeros": expected.dtype != bool and not theirs.any() and theirs.size > 1,
             "gives the wrong sign": np.array_equal(ours, -theirs),
+            "has only the precision of float32": expected.dtype == FLOAT64
+            and 1e-9 < abs(theirs / ours - 1).max() < 3e-7,
             "is too low by one": is_count and (ours - theirs == 1).all(),
             "is wrong by one": is_count and (abs(ours - theirs) == 1).all(),
         }

@@ -90,6 +90,16 @@ def _wiring_words(finding: Finding) -> str:
     return ""
 
 
+def returned_output(finding: Finding) -> str:
+    """For an error that needs a later output of its node. The minimizer would have preferred the first."""
+    graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
+    spec = schema(node.operator, graph.opset)
+    position = next((index for index, name in enumerate(node.outputs) if name in graph.outputs), 0)
+    if spec and 0 < position < len(spec.outputs) and not node.subgraphs and finding.failure.kind == "error":
+        return f"with the output {spec.outputs[position]}"
+    return ""
+
+
 def example_words(finding: Finding) -> str:
     """For a failure that needs no condition: what there is to say about the node that fails."""
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
@@ -101,9 +111,8 @@ def example_words(finding: Finding) -> str:
         return source
     if any(0 in (kind.shape or ()) for name, kind in finding.types.items() if name in graph.producers()):
         return EmptyTensor().words(EMPTY, finding)  # no condition, since each edit without it was invalid
-    returned = [position for position, name in enumerate(node.outputs) if name in graph.outputs]
-    if spec and returned and 0 < returned[0] < len(spec.outputs) and finding.failure.kind == "error":
-        return f"with the output {spec.outputs[returned[0]]}"  # the minimizer prefers the first
+    if output := returned_output(finding):
+        return output
     absent = spec.attributes.keys() - node.attrs.keys() if spec else ()
     if missed := sorted(each for each in absent if f'"{each}"' in finding.failure.message):
         return f"without {missed[0]}"

@@ -183,8 +183,8 @@ def title(finding: Finding) -> str:
         with_, others = [], []
     has_words = failure.kind in ("error", "invalid-model")
     for kept in range(min(len(with_), 3), -1, -1):
-        # "With no bias and a mask" could be read as having neither.
-        named = sorted(with_[:kept], key=lambda each: each.startswith("no "))
+        # "With no bias and a mask" could be read as having neither, and so it is with a default.
+        named = sorted(with_[:kept], key=lambda each: each.startswith(("no ", "the default ")))
         trigger = [*[f"with {listed(named)}"] * bool(kept), *others]
         if python:
             compiler = _COMPILERS.get(finding.pattern.backend, finding.pattern.backend)

@@ -7,7 +7,7 @@ from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.operators import USUAL_SETTINGS
 from corpus.schema import schema
-from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words
+from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words, returned_output
 from fuzz.findings.particulars import edge_cases
 from fuzz.findings.phrases import condition_words, ignored, is_said, telling_first
 from fuzz.graphs.cut import Draft
@@ -77,7 +77,13 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         return finding.triggers
     if finding.minimized:
         guesses = [each for each in edge_cases(finding) if not _is_outdone(each, finding)]
-        phrases = [*guesses, *phrases, *_inseparable(finding)]
+        details = _inseparable(finding) or [returned_output(finding)] * (not finding.triggers)
+        is_told = "with several outputs" in phrases  # of which the one that is returned may be any
+        phrases = [
+            *guesses,
+            *phrases,
+            *(each for each in details if each and not (is_told and "output" in each)),
+        ]
     said = {f"on {each}" for each in re.findall(r"b?float\d+", " ".join(finding.triggers))}
     phrases = [*finding.triggers, *(each for each in phrases if each not in said)]
     if phrases and _is_folded(finding) and not any("onstant" in each for each in phrases):

@@ -9,9 +9,10 @@ from functools import partial
 import numpy as np
 
 from corpus.dtypes import LOW_BIT, is_float
-from corpus.operators import VARIADIC, is_weight
+from corpus.operators import BUILT_ON, VARIADIC, is_weight
 from fuzz.findings.traits.trait import Trait
-from fuzz.graphs.editing import as_constants, leaves, mapped
+from fuzz.graphs.editing import as_constants, leaves, mapped, resized
+from fuzz.graphs.resizing import with_sizes
 from fuzz.grouping.causes import BROADCAST
 from fuzz.grouping.conditions import NodeInCase
 from reports.wording import listed
@@ -83,6 +84,18 @@ def odd_padding(at: NodeInCase) -> Iterator[Trait]:
             yield _rare("with pads as wide as the kernel", "each pad is narrower than the kernel", cures)
 
 
+def one_pixel(at: NodeInCase) -> Iterator[Trait]:
+    """A kernel that interpolates may divide by the distance between the first pixel and the last."""
+    if BUILT_ON.get(at.node.op) != "interpolation" or at.inputs[0].tensor not in leaves(at.draft):
+        return
+    if narrow := {
+        axis: 3 for axis, size in enumerate(at.inputs[0].values[0].shape) if axis > 1 and size == 1
+    }:
+        wider = mapped(at.draft, {at.inputs[0].tensor: partial(resized, sizes=narrow)})
+        cures = [wider, with_sizes(at.draft, {1: 3})]
+        yield _rare("with a spatial axis of size 1", "each spatial axis is longer", cures)
+
+
 def negative_factors(at: NodeInCase) -> Iterator[Trait]:
     for name, value in at.attributes.items():
         if isinstance(value, float) and value < 0 < at.spec.defaults.get(name, 0):
@@ -98,4 +111,4 @@ def lone_operand(at: NodeInCase) -> Iterator[Trait]:
 
 
 #: A cure of one of these is more like a real model, so it becomes the worst form if it still fails.
-ODDITIES = (mixed_floats, odd_scale_shape, odd_padding, negative_factors, lone_operand)
+ODDITIES = (mixed_floats, odd_scale_shape, odd_padding, one_pixel, negative_factors, lone_operand)

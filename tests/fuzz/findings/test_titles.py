@@ -334,3 +334,17 @@ def test_an_edge_case_that_only_the_worst_form_has_is_named_before_its_shapes():
 
     found = replace(of_size(2), smallest=of_size(1))
     assert title(found) == "DequantizeLinear with a per-axis x_scale gives wrong values"
+
+
+def test_a_title_says_that_float64_has_only_the_precision_of_float32():
+    x = np.float64([0.3, 0.7])
+    found = finding(
+        "(double[2] x) => (double[] y) { y = Exp(x) }", [{"x": x}], actual=np.float64(np.float32(np.exp(x)))
+    )
+    assert title(found).endswith("has only the precision of float32")
+
+
+def test_an_error_names_the_later_output_that_it_needs_beside_its_conditions():
+    found = finding("(float[3] x) => (int64[] y) { t, y = Unique<axis = 0>(x) }")
+    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": {"Unique.axis": "set"}})
+    assert title(found) == "Unique with axis=0 and the output indices fails to compile: it broke"

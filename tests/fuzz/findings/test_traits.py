@@ -637,13 +637,20 @@ NORMALIZED = "y = LayerNormalization(x, s)"
             "with pads as wide as the kernel",
         ),
         ("", "y = Elu<alpha = -0.5>(x)", lambda c: c.node.attrs["alpha"] < 0, "with a negative alpha"),
+        (
+            "float[1,1,1,2] grid = {0.25, 0.5}",
+            "y = GridSample(x, grid)",
+            lambda c: c.x.shape[2] == 1,
+            "with a spatial axis of size 1",
+        ),
         ("", "y = Max(x)", lambda c: len(c.node.inputs) == 1, "with only one operand"),
     ],
 )
 def test_a_layer_that_no_exporter_writes_is_rare_only_if_the_fault_needs_that(
     constants, call, fails, trigger
 ):
-    trace = traced(f"(float[1,1,4] x) => (float[] y) <{constants}> {{ {call} }}", IMAGE)
+    x = IMAGE["x"][None] if "grid" in call else IMAGE["x"]
+    trace = traced(f"(float{list(x.shape)} x) => (float[] y) <{constants}> {{ {call} }}", {"x": x})
     for fault, expected in (fails, [trigger]), (lambda c: True, []):
         try_traits(found := finding(failure=WRONG), Faulty(fault), trace)
         assert found.triggers == found.rare_triggers == expected
