@@ -15,16 +15,16 @@ from reports.junit import junit
 from reports.page import page
 from reports.regression import regression_files
 from reports.rendering import render
-from reports.repro import repro_files
+from reports.repro import LARGE, repro_files
 
 
 def _attachment_names(finding: Finding, files: Files) -> list[str]:
-    names = ("model.onnx", "inputs.npz", *finding.attachments, "repro.py", "large.npz")
+    names = ("model.onnx", "inputs.npz", *finding.attachments, "repro.py", LARGE)
     return [name for name in dict.fromkeys(names) if name in files]
 
 
 def essential_files(finding: Finding, title: str) -> Files:
-    """The files that the folder of a finding has, whichever release of fuzz wrote it."""
+    """The files that every release of fuzz has written for a finding, and the arrays of its repro."""
     files = finding_files(finding) | repro_files(finding, title)
     issue = issue_text(finding, title, files["repro.py"].decode(), _attachment_names(finding, files))
     return {**files, "issue.md": issue.encode(errors="replace")}

@@ -13,6 +13,7 @@ from reports.assertions import Assertions
 from reports.rendering import one_line
 from reports.runner_repro import through_runner
 
+LARGE = "large.npz"  # the arrays that are too long to print
 _FILL = """if sys.platform == "linux":  # M_PERTURB: glibc fills memory as it is allocated and freed
     ctypes.CDLL(None).mallopt(-6, 165)"""
 # The import that each name in a script needs.
@@ -73,7 +74,7 @@ def _of_graph(finding: Finding, whole: bool, more_imports: str) -> Script:
         steps = f"for _ in range(200):  # it does not always show\n{textwrap.indent(steps, '    ')}"
     limit = setup.timeout + (60 if setup.source else 0)
     before = {
-        'large = np.load(Path(__file__).with_name("large.npz"))': writer.large,
+        f'large = np.load(Path(__file__).with_name("{LARGE}"))': writer.large,
         subject.statements: subject.statements,
         _FILL: finding.fills_memory,
         f"faulthandler.dump_traceback_later({limit:g}, exit=True)": finding.failure.kind == "timeout",
@@ -90,7 +91,7 @@ def _of_graph(finding: Finding, whole: bool, more_imports: str) -> Script:
     variables = [f"os.environ.setdefault({literal(k)}, {literal(v)})" for k, v in environment.items()]
     imports = "\n\n".join(filter(None, ("\n".join(standard), "\n".join([*variables, *others]))))
     head = "\n\n\n".join([imports, *(rest for _, rest in parts if rest)])
-    return Script(head, body, {"large.npz": to_npz(writer.large)} if writer.large else {})
+    return Script(head, body, {LARGE: to_npz(writer.large)} if writer.large else {})
 
 
 def script_of(finding: Finding, whole: bool = False, more_imports: str = "") -> Script:

@@ -11,6 +11,7 @@ from corpus.report import Entry, Report
 from fuzz.findings.titles import title
 from fuzz.store.saved import load_finding
 from reports.folder import essential_files
+from reports.repro import LARGE
 
 
 def has_run(folder: Path) -> bool:
@@ -71,7 +72,12 @@ def load_listed(out: Path, entry: Entry) -> Finding:
     """
     folder = out / entry.checked().path
     finding = load_finding(folder)
-    for name, whole in essential_files(finding, entry.title).items():
+    files = essential_files(finding, entry.title)
+    # Releases differ in which arrays they print, so only the stored script can say if it needs that file.
+    files.pop(LARGE, None)
+    with reading(folder / "repro.py"):
+        files |= {LARGE: b""} if LARGE.encode() in (folder / "repro.py").read_bytes() else {}
+    for name, whole in files.items():
         if name in ("repro.py", "issue.md") or not (folder / name).exists():
             with reading(folder / name):
                 data = (folder / name).read_bytes().rstrip()

@@ -2,16 +2,21 @@
 
 import shutil
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from commands import environment, fuzz, report
+from findings import finding, run_of
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from corpus.calls import Calls
 from corpus.errors import UserError
 from fuzz.cli.app import app
+from fuzz.store.runs import load_listed
 from fuzz.store.saved import load
 
 FAULTS = "reverse_ignored,exclusive_ignored"
@@ -104,3 +109,15 @@ def test_a_damaged_run_loses_no_finding_in_silence(whole, tmp_path_factory, monk
         assert findings.keys() == {each.name for each in whole.glob("findings/*")}
         for id, kept_folder in findings.items():
             assert load(kept_folder).finding.id == id
+
+
+def test_the_file_of_long_arrays_is_needed_only_if_the_stored_repro_loads_it(tmp_path):
+    x = np.random.default_rng(0).random(300, np.float32)
+    long = finding("(float[300] x) => (float[300] y) { y = Abs(x) }", [{"x": x}], actual=x + 1)
+    long.setup = replace(long.setup, calls=Calls("", "", "y = x", ["x"], ["y"]))
+    (entry,) = run_of(tmp_path, {"long": long}).findings
+    (tmp_path / entry.path / "large.npz").unlink()
+    with pytest.raises(UserError, match=r"large\.npz"):
+        load_listed(tmp_path, entry)
+    (tmp_path / entry.path / "repro.py").write_text(f"x = {x.tolist()}\n")  # as an earlier release wrote it
+    assert load_listed(tmp_path, entry).case.inputs[0]["x"].shape == (300,)
