@@ -1,7 +1,8 @@
 """Run a graph on the reference."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,7 +15,7 @@ from corpus.graph import Array, Feed, Graph, Node, SequenceType, TensorType
 from corpus.schema import schema
 from oracles.readings import as_read
 from oracles.registry import MEANINGS
-from oracles.value import Invalid, Listed, NoReference, Shuffled, Value, defined, require
+from oracles.value import Invalid, Listed, NoReference, NoVerdict, Shuffled, Value, defined, require
 
 Scope = Mapping[str, Value]
 Observer = Callable[[Graph, Scope], None]
@@ -130,10 +131,23 @@ def evaluate(graph: Graph, feed: Feed, observe: Observer | None = None) -> dict[
     return scope
 
 
+def _if_not_taken(graph: Graph, name: str, values: Sequence[Scope]) -> Iterator[Value]:
+    """What an If's other branch gives for this output. Its declared shape must admit that too."""
+    for node in (each for each in graph.nodes if each.operator == "If" and name in each.outputs):
+        branches = {"then_branch": node.attrs["else_branch"], "else_branch": node.attrs["then_branch"]}
+        for scope in values:
+            with suppress(NoVerdict):  # in a user's model, that branch may not fit these inputs
+                other = apply(replace(node, attrs=branches), scope, graph.opset)[name]
+                yield from [other] * (other.rank == scope[name].rank)
+
+
 def make_trace(graph: Graph, feeds: Sequence[Feed], values: Sequence[Scope] | None = None) -> Trace:
     """Evaluates the graph unless `values` are given, and declares its outputs with their computed types."""
     values = values or [evaluate(graph, feed) for feed in feeds]
-    outputs = {name: common_type([scope[name] for scope in values]) for name in graph.outputs}
+    outputs = {
+        name: common_type([*(scope[name] for scope in values), *_if_not_taken(graph, name, values)])
+        for name in graph.outputs
+    }
     axes = open_orders(graph)
     case = Case(
         replace(graph, outputs=outputs),

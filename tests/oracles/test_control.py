@@ -1,13 +1,16 @@
 """If, Loop and Scan, against values worked out by hand."""
 
 import numpy as np
+import onnx
 import pytest
 from single_node import decided, run
 
 from corpus.dtypes import BOOL, INT64
 from corpus.graph import Graph, Node, TensorType
+from corpus.proto import from_model
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
+from oracles.evaluate import make_trace
 from oracles.value import NoReference, Undefined
 
 NUMBER, FLAG = TensorType(INT64, ()), TensorType(BOOL, ())
@@ -55,3 +58,11 @@ def test_bodies_use_outer_values_and_keep_to_the_options():
         "Loop",
         "Scan",
     }
+
+
+def test_the_declared_shape_of_an_if_admits_the_branch_that_is_not_taken():
+    text = """<ir_version: 8, opset_import: ["": 18]> g (bool c) => (float[] y) { y = If(c) <
+        then_branch = a() => (float[?,?] t) { t = Constant<value = float[1,2] {1, 2}>() },
+        else_branch = b() => (float[?,?] e) { e = Constant<value = float[1,1] {3}>() }> }"""
+    trace = make_trace(from_model(onnx.parser.parse_model(text)), [{"c": np.array(True)}])
+    assert trace.graph.outputs["y"].shape == (1, None)
