@@ -79,6 +79,8 @@ def extremes(finding: Finding) -> Iterator[str]:
     conditions = finding.pattern.conditions
     if Condition("shape", "empty") in conditions or _has_empty(finding, result=False):
         yield "on an empty tensor"
+    elif not finding.failure.is_wrong_result and _has_empty(finding, result=True):
+        yield "for an empty result"
     if Condition("values", "non-finite") in conditions or _only_nan_is_wrong(finding):
         yield "on NaN or infinity"
     if _HUGE in conditions and has_huge_values(finding) and not _asks_for_no_limit(finding):
@@ -141,7 +143,7 @@ def _rare_setting(op: str, name: str) -> str:
 def rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have. Attributes count only if the compiler sees them."""
     reads_onnx = not finding.is_program and not finding.setup.source
-    if _has_empty(finding, result=True):
+    if _has_empty(finding, result=True):  # a wrong one has elements, which a model goes on to use
         yield "for an empty result"
     for each in sorted(finding.pattern.conditions):
         if each.name in TYPE_ATTRIBUTES:

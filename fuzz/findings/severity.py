@@ -64,11 +64,6 @@ def _differs_in_unit_axes(finding: Finding) -> bool:
     return expected.ndim != failure.actual.ndim and expected.squeeze().shape == failure.actual.squeeze().shape
 
 
-def _loses_fractions(failure: Failure) -> bool:
-    """Both oracles name the wrong type first, and then the right one."""
-    return bool(re.search(r" is (torch\.)?u?int\d+(, and torch\.| instead of )b?float", failure.message))
-
-
 def _assessed(finding: Finding) -> tuple[str, str]:
     kind = finding.failure.kind
     effect = "a crash" if is_crash(finding) else _EFFECTS.get(kind, "a silent wrong result")
@@ -87,7 +82,7 @@ def _assessed(finding: Finding) -> tuple[str, str]:
         return MEDIUM, "a result that is only slightly wrong"
     if _differs_in_unit_axes(finding):
         return MEDIUM, "a shape that is wrong only in axes of size 1"
-    if kind == "dtype" and not _loses_fractions(finding.failure):
+    if kind == "dtype":
         return MEDIUM, "a result of the wrong type"
     if finding.flaky and not finding.fills_memory:
         return MEDIUM if is_grave else LOW, f"{effect} that did not repeat"

@@ -73,10 +73,13 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         return phrases
     if any(re.search("an operand of|only constant inputs", each) for each in finding.triggers):
         phrases = [each for each in phrases if each != "with a constant operand"]
+    if any("non-constant" in each for each in finding.triggers):
+        phrases = [each for each in phrases if each != "with only some operands constant"]
     if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
         return finding.triggers
     if finding.minimized:
         guesses = [each for each in edge_cases(finding) if not _is_outdone(each, finding)]
+        phrases = [each for each in phrases if each.removeprefix("with ") not in " ".join(guesses).split()]
         details = _inseparable(finding) or [returned_output(finding)] * (not finding.triggers)
         is_told = "with several outputs" in phrases  # of which the one that is returned may be any
         phrases = [

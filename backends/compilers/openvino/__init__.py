@@ -38,8 +38,8 @@ _REFUSALS = (
     r"`fmod` attribute must be set to 1|REFLECT padding mode requires",
     r"MatMulNBits limitation|must be a multiple of block_size|'quantize_axis' must (differ|be the last)",
     r"Rank of If condition input must be|Col2Im '\w+' attribute must have size",
-    r"must be a constant|(must have|requires) (a )?static|"
-    r"Rank of the input data tensor has to be known",
+    r"must be a constant|(must have|requires) (a )?static|Channel count must be at least 1",
+    r"(Rank of the input data tensor|tensor's rank) has to be known",
     r"(?i:only supports?|supports only|supported only|\bonly .*\bsupported)",
 )
 # These errors name constructs that no valid model has. The front end made them, so they are not refusals.

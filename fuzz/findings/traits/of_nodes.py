@@ -89,8 +89,8 @@ def defaults(at: NodeInCase) -> Iterator[Trait]:
                 yield Trait(f"with the default {name}", f"{name} is 2", cures)
 
 
-def _absence(name: str, phrase: str, cures: list[Draft], is_spelling: bool = True) -> Trait:
-    is_rare = name in NEARLY_ALWAYS_GIVEN or name.endswith("zero_point")
+def _absence(at: NodeInCase, name: str, phrase: str, cures: list[Draft], is_spelling: bool = True) -> Trait:
+    is_rare = name in NEARLY_ALWAYS_GIVEN or (name.endswith("zero_point") and is_weight(at.node.op, name))
     return Trait(
         phrase, f"{name} is given", cures, cause=f"no {name}", is_spelling=is_spelling, is_rare=is_rare
     )
@@ -103,7 +103,7 @@ def inferred_attributes(at: NodeInCase) -> Iterator[Trait]:
     for name, sizes in inferred.items():
         if sizes and name in at.spec.attributes.keys() - at.node.attrs.keys():
             cures = [at.edited(attrs={**at.node.attrs, name: sizes if name.endswith("shape") else sizes[0]})]
-            yield _absence(name, f"with no {name}", cures)
+            yield _absence(at, name, f"with no {name}", cures)
 
 
 def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
@@ -131,7 +131,7 @@ def left_out(at: NodeInCase) -> Iterator[Trait]:
         cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
         phrase = f"with the default {formal}" if position in at.spec.parameters else f"with no {formal}"
         is_flag = at.spec.input_types[position] == (BOOL,)  # a Loop's condition may change its result
-        yield _absence(formal, phrase, cures, is_spelling=not is_flag)
+        yield _absence(at, formal, phrase, cures, is_spelling=not is_flag)
 
 
 def empty_parameters(at: NodeInCase) -> Iterator[Trait]:

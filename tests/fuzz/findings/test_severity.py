@@ -32,7 +32,6 @@ CRASH = {"failure": Failure("crash", "run", "the process died with signal SIGSEG
         ({"actual": (X + X)[None]}, {}, "medium"),
         ({"actual": (X + X)[:2]}, {}, "high"),
         (WRONG, {"dtype": "narrow integer"}, "medium"),
-        ({"actual": np.int64(X + X)}, {}, "high"),
         (WRONG, {"Add.to": "float64"}, "medium"),
         (CRASH, {}, "high"),
         (CRASH, {"shape": "empty"}, "low"),
