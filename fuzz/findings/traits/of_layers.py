@@ -63,7 +63,9 @@ def odd_scale_shape(at: NodeInCase) -> Iterator[Trait]:
     if odd := [e for e in at.operands[1:] if e.values[0].shape != usual and e.tensor in leaves(at.draft)]:
         cures = [mapped(at.draft, {each.tensor: partial(np.resize, new_shape=usual) for each in odd})]
         unless = f"{listed([each.formal for each in odd])} has the shape of the normalized axes"
-        yield _rare(f"with a broadcast {odd[0].formal}", unless, cures, cause=BROADCAST)
+        formal, has_more_axes = odd[0].formal, odd[0].values[0].rank > len(usual)
+        phrase = f"a {formal} that has further axes" if has_more_axes else f"a broadcast {formal}"
+        yield _rare(f"with {phrase}", unless, cures, cause=BROADCAST)
 
 
 def odd_padding(at: NodeInCase) -> Iterator[Trait]:

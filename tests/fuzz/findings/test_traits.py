@@ -625,6 +625,12 @@ NORMALIZED = "y = LayerNormalization(x, s)"
         ),
         ("float[1] s = {2}", NORMALIZED, lambda c: c.s.size == 1, "with a broadcast Scale"),
         (
+            "float[1,4] s = {1, 2, 3, 4}",
+            NORMALIZED,
+            lambda c: c.s.ndim > 1,
+            "with a Scale that has further axes",
+        ),
+        (
             "float[1,1,2] w = {1, 2}",
             'y = Conv<auto_pad = "SAME_LOWER">(x, w)',
             lambda c: c.node.attrs["auto_pad"] == "SAME_LOWER",
