@@ -23,6 +23,7 @@ from fuzz.findings.investigation import (
     minimized,
     minimizer_for,
     pattern_for,
+    without_bystanders,
 )
 from fuzz.findings.races import may_race, measure_rate
 from fuzz.graphs.cut import Draft, cut, keep
@@ -161,6 +162,8 @@ class Triage:
         finished = minimizer.run(is_known)
         if known:
             return known
+        if finished:
+            minimizer = without_bystanders(judge, minimizer, self._stop)
         so_far = replace(verdict, failure=minimizer.failure)
         final = last_verdict(judge, minimizer, verdict) if finished else so_far
         return self._file(finding_of(judge, minimizer, final, finished), minimizer.best)

@@ -49,8 +49,9 @@ def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:
     if finding.failure.kind != "dtype":
         return ""
     wanted = finding.types[finding.failure.output].dtype
-    alike = (i for i, name in enumerate(node.inputs) if name and finding.types[name].dtype == wanted)
-    return f"with {wanted} {spec.input_name(position)}" if (position := next(alike, 0)) else ""
+    alike = [i for i, name in enumerate(node.inputs) if name and finding.types[name].dtype == wanted]
+    bound = [i for i in alike if spec.input_types[i : i + 1] == spec.output_types[:1]]  # by one constraint
+    return f"with {wanted} {spec.input_name(position)}" if (position := [*bound, *alike, 0][0]) else ""
 
 
 def _settings(node: Node, graph: Graph, with_numbers: bool) -> list[str]:

@@ -19,6 +19,7 @@ from fuzz.findings.races import may_race, measure_rate
 from fuzz.findings.reach import reach
 from fuzz.findings.trials import try_traits
 from fuzz.findings.worst import Worsener
+from fuzz.graphs.cut import Draft, declared
 from fuzz.graphs.queries import suspects
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import pattern_of
@@ -57,6 +58,23 @@ def minimizer_for(
         return Verdict("undecided") if is_other else found
 
     return Minimizer(trace, failure, judged, thorough, stop, improved)
+
+
+def without_bystanders(judge: Judge, minimizer: Minimizer, stop: Callable[[], bool]) -> Minimizer:
+    """Try once more, in a new process, to do without the nodes that the wrong output does not depend on.
+
+    An output that is never written is right by chance if an earlier candidate left its value in that memory.
+    """
+    best, failure = minimizer.best, minimizer.failure
+    if failure.kind != "value" or len(best.graph.ancestors([failure.output])) == len(best.graph.nodes):
+        return minimizer
+    alone = Draft(replace(best.graph, outputs=declared(best, [failure.output])), best.case.inputs).traced()
+    with suppress(Stopped):
+        judge.session.renew()
+        if alone and (verdict := judge(alone, judge.configs_showing(failure))).fails_like(failure):
+            again = minimizer_for(judge, alone, verdict, stop)
+            return again if again.run() else minimizer
+    return minimizer
 
 
 def pattern_for(judge: Judge, trace: Trace, needed: Collection[Condition], verdict: Verdict) -> Pattern:

@@ -82,6 +82,17 @@ def _expand(at: NodeInCase) -> Iterator[str]:
         yield "with a target size of 1 for a longer axis"
 
 
+def _resize(at: NodeInCase) -> Iterator[str]:
+    """In two modes, a position is divided by the new size less one."""
+    is_aligned = at.node.attrs.get("coordinate_transformation_mode") in (
+        "align_corners",
+        "tf_crop_and_resize",
+    )
+    sizes = at.trace.values[0][at.node.outputs[0]].shape
+    if is_aligned and 1 in (sizes[2:] or sizes):
+        yield "with an output size of 1"
+
+
 def _einsum(at: NodeInCase) -> Iterator[str]:
     if has_upper_case(at.node.attrs["equation"]):
         yield _UPPER_CASE
@@ -152,6 +163,7 @@ _OF_ANY_FAILURE: _ByOperator = {
     "Einsum": _einsum,
     "Expand": _expand,
     "OneHot": _one_hot,
+    "Resize": _resize,
     "Split": _split,
     "SplitToSequence": partial(_without, "split"),
 }

@@ -158,7 +158,7 @@ def telling_first(finding: Finding) -> list[Condition]:
         key=lambda each: (
             each.name != "dtype",
             each.value == "constant",
-            each.value == "set",
+            each.value in ("set", "several"),
             each.key,
             each,
         ),

@@ -26,6 +26,7 @@ from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 40, 10
 _EDITS = 3  # the most cures, controls or counterexamples of one trait that are run
+_LATER_STAGES = {"import": ("compile", "run"), "compile": ("run",)}
 _PADDINGS = (16, 40)  # characters; a C++ string of up to 15 needs no allocation
 
 
@@ -75,7 +76,7 @@ class _Trials:
         self._last_run = judge.runs + (_RUNS_IF_COSTLY if is_costly else _RUNS)
         # The draft is kept, so that its ID is not used again.
         self._seen: dict[int, tuple[Draft, tuple[Trace, Verdict] | None]] = {}
-        #: The spellings without which an error gives way to a wrong result, most likely of another bug.
+        #: The traits without which an error gives way to a later failure, most likely of another bug.
         self.hiding_a_bug: list[Trait] = []
 
     def _run(self, draft: Draft, must_agree: bool) -> tuple[Trace, Verdict] | None:
@@ -113,11 +114,20 @@ class _Trials:
         for case, verdict in islice(self._runs(trait.cures, trait.is_spelling), _EDITS):
             if verdict.status == "passed" and (trait.is_spelling or not self._escapes(case)):
                 return self._is_controlled(trait)
-        if trait.is_spelling and self._finding.failure.kind == "error":
-            failures = (each.failure for _, each in islice(self._runs(trait.cures, True), _EDITS))
-            if any(each and each.is_wrong_result for each in failures) and self._is_controlled(trait):
+        if self._finding.failure.kind == "error" and (trait.is_spelling or trait.is_rare):
+            verdicts = (each for _, each in islice(self._runs(trait.cures, trait.is_spelling), _EDITS))
+            if any(self._gets_further(trait, each) for each in verdicts) and self._is_controlled(trait):
                 self.hiding_a_bug.append(trait)
         return False
+
+    def _gets_further(self, trait: Trait, verdict: Verdict) -> bool:
+        """Whether a cure has come past the error. One that changes the model may meet an earlier error."""
+        ours, theirs = self._finding.failure, verdict.failure
+        if verdict.status != "failed" or not theirs or verdict.fails_like(ours):
+            return False
+        return (
+            trait.is_spelling or theirs.is_wrong_result or theirs.stage in _LATER_STAGES.get(ours.stage, ())
+        )
 
     def _is_controlled(self, trait: Trait) -> bool:
         return trait.controls is None or self.one_fails(trait.controls)
@@ -157,6 +167,8 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     ]
     finding.cause = next(filter(None, causes), "")
     sentences = [f"The result is the one that the model gives without {ignored}."] * bool(ignored)
-    sentences += [f"If {each.unless}, there is no error, but a wrong result." for each in hiding_a_bug]
+    sentences += [
+        f"If {each.unless}, this error goes away, but the case fails in another way." for each in hiding_a_bug
+    ]
     if sentences := [*sentences, *(f"It passes if {each.unless}." for each in needed)]:
         finding.notes["traits"] = " ".join(sentences)

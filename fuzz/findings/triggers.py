@@ -36,10 +36,15 @@ def sole_expression(finding: Finding) -> str:
 
 def _inseparable(finding: Finding) -> list[str]:
     """The optional operands of the first node that cannot go one by one, such as an Attention's past."""
-    form, named = finding.identity, {each.name for each in finding.identity.pattern.conditions}
-    (node, *more), opset = working_nodes(form.case.graph), form.case.graph.opset
-    spec = schema(node.operator, opset)
-    if len(more) > 1 or node.subgraphs or not spec or "operand" in named:
+    graph, named = finding.case.graph, {each.name for each in finding.identity.pattern.conditions}
+    node = working_nodes(graph)[0]
+    spec = schema(node.operator, graph.opset)
+    if (
+        len(working_nodes(finding.identity.case.graph)) > 2
+        or node.subgraphs
+        or not spec
+        or "operand" in named
+    ):
         return []
     given = (i for i in sorted(spec.optional - spec.parameters) if any(node.inputs[i : i + 1]))
     names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS}]
@@ -67,14 +72,22 @@ def _is_outdone(guess: str, finding: Finding) -> bool:
     return is_said(guess.split()[-1], finding) or bool(finding.triggers and "outer" in guess)
 
 
+def _is_told_by_a_trait(phrase: str, finding: Finding) -> bool:
+    """A trait may say more exactly than a condition which operands are constant, or have a float type."""
+    traits = " ".join(finding.triggers)
+    if re.fullmatch(r"on b?float\d+", phrase):
+        return phrase.removeprefix("on ") in traits.split()
+    if phrase.startswith("with constant "):
+        return "only some" in traits
+    is_vague = phrase in ("with a constant operand", "with only some operands constant")
+    return is_vague and bool(re.search("an operand of|constant", traits))
+
+
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
         return phrases
-    if any(re.search("an operand of|only constant inputs", each) for each in finding.triggers):
-        phrases = [each for each in phrases if each != "with a constant operand"]
-    if any("non-constant" in each for each in finding.triggers):
-        phrases = [each for each in phrases if each != "with only some operands constant"]
+    phrases = [each for each in phrases if not _is_told_by_a_trait(each, finding)]
     if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
         return finding.triggers
     if finding.minimized:
@@ -87,8 +100,7 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
             *phrases,
             *(each for each in details if each and not (is_told and "output" in each)),
         ]
-    said = {f"on {each}" for each in re.findall(r"b?float\d+", " ".join(finding.triggers))}
-    phrases = [*finding.triggers, *(each for each in phrases if each not in said)]
+    phrases = [*finding.triggers, *phrases]
     if phrases and _is_folded(finding) and not any("onstant" in each for each in phrases):
         phrases.append("with only constant inputs")
     constants = {

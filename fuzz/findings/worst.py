@@ -31,8 +31,12 @@ def _is_odd(condition: Condition) -> bool:
 
 
 def _is_harmless(condition: Condition) -> bool:
-    """An edit may spell out the axes that a node works on anyway, and a reader of a shape has integers."""
-    return (condition.value == "set" and names_axes(condition.name)) or condition[:2] == ("dtype", "integer")
+    """An edit may spell out the axes that a node works on anyway, and a reader of a shape has integers.
+
+    An optional operand that goes must be named "" if a later one stays.
+    """
+    is_axes = condition.value == "set" and names_axes(condition.name)
+    return is_axes or condition[:2] in (("dtype", "integer"), ("inputs", "unnamed"))
 
 
 def _longest(trace: Trace) -> int:
@@ -53,6 +57,9 @@ class Worsener:
         start = self.best
         plainer = everyday.everyday_sizes if everyday.is_toy(start) else everyday.with_plain_values
         self._first(plainer(draft_of(start)))
+        needed = {each.name for each in self._finding.pattern.conditions}
+        self._first(everyday.without_optional_operands(draft_of(self.best), needed))
+        self._first(everyday.without_zeros(draft_of(self.best)))
         self._first(everyday.working_parameters(draft_of(self.best)))
         # The minimizer has tried to do without these, but on tensors in which a fault is easily missed.
         for condition in sorted(filter(_is_odd, self._allowed)):

@@ -1,7 +1,7 @@
 """The reverse of shrinking: edits that make a minimal case look like a part of a real model."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -10,6 +10,7 @@ import numpy as np
 from corpus.dtypes import BOOL, is_float
 from corpus.graph import MAX_ELEMENTS, Array, Node
 from corpus.operators import NEUTRAL_ENTRIES, SIZE_PARAMETERS, names_axes
+from corpus.schema import schema
 from fuzz.graphs.cut import Draft, declared, draft_of
 from fuzz.graphs.editing import (
     Knob,
@@ -21,8 +22,10 @@ from fuzz.graphs.editing import (
     mapped,
     resize_all,
     resized,
+    trimmed,
     turn_all,
     turned,
+    with_node,
 )
 from fuzz.graphs.queries import is_huge
 from fuzz.graphs.resizing import refitted, with_sizes
@@ -109,6 +112,22 @@ def working_parameters(draft: Draft) -> Iterator[Draft]:
         is_idle = knob.values and not any(knob.values)
         if is_idle and (knob.name in SIZE_PARAMETERS or "pad" in knob.name):
             yield turned(draft, knob, [1] * len(knob.values))
+
+
+def without_zeros(draft: Draft) -> Iterator[Draft]:
+    """A zero among the floats may meet a second bug, which then hides the trigger of this one."""
+    names = [name for name, each in data_leaves(draft).items() if is_float(each.dtype) and not each.all()]
+    yield from [mapped(draft, dict.fromkeys(names, lambda x: np.where(x, x, x + 1)))] * bool(names)
+
+
+def without_optional_operands(draft: Draft, kept: Collection[str]) -> Iterator[Draft]:
+    """All at once, since the minimizer takes them one by one, and some are valid only in pairs."""
+    for node in draft.graph.nodes:
+        if spec := schema(node.operator, draft.graph.opset):
+            spare = {i for i in spec.optional - spec.parameters if spec.input_name(i) not in kept}
+            inputs = trimmed(tuple("" if i in spare else name for i, name in enumerate(node.inputs)))
+            if sum(map(bool, node.inputs)) - sum(map(bool, inputs)) > 1:
+                yield with_node(draft, node, replace(node, inputs=inputs))
 
 
 def rescaled(draft: Draft) -> Iterator[Draft]:

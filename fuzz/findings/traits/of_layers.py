@@ -31,7 +31,13 @@ def run_time_weights(nodes: list[NodeInCase]) -> Iterator[Trait]:
     if names and len(names) < len(nodes[0].graph.inputs):
         quantize = all(each.endswith(("_scale", "zero_point")) for each in formals)
         many = "quantization parameters" if quantize else "weights"
-        phrase = f"with non-constant {listed(formals) if len(formals) <= _MOST_NAMES else many}"
+        fixed = (e.formal for at in nodes for e in at.operands if e.tensor in at.constants)
+        if len(formals) <= _MOST_NAMES:
+            phrase = f"with non-constant {listed(formals)}"
+        elif any(is_weight(nodes[0].node.op, each) for each in fixed):
+            phrase = f"with only some {many} constant"
+        else:
+            phrase = f"with non-constant {many}"
         unless = f"{listed(names)} {'is a constant' if len(names) == 1 else 'are constants'}"
         yield _rare(phrase, unless, [as_constants(nodes[0].draft, names)])
 

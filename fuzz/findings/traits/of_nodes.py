@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from onnx import AttributeProto
 
 from corpus.dtypes import BOOL, INT64
 from corpus.graph import Array
+from corpus.microsoft import OPERATORS
 from corpus.operators import (
     BROADCASTING,
     DECOMPOSITIONS,
@@ -79,7 +81,10 @@ def shared_operands(at: NodeInCase) -> Iterator[Trait]:
 
 def defaults(at: NodeInCase) -> Iterator[Trait]:
     """An importer may have another default than the spec. A count of 0 is left for the kernel to work out."""
-    for name, value in at.spec.defaults.items():
+    # ONNX Runtime's operators state a default of 0 only in words.
+    integers = (name for name, kind in at.spec.attributes.items() if kind == AttributeProto.INT)
+    unstated = dict.fromkeys(integers if at.node.operator in OPERATORS else (), 0)
+    for name, value in (unstated | at.spec.defaults).items():
         if name not in at.node.attrs:
             cures = [at.edited(attrs={**at.node.attrs, name: value})]
             unless = f"{name}={attribute(name, value)} is given, although that is the default"
@@ -107,7 +112,7 @@ def inferred_attributes(at: NodeInCase) -> Iterator[Trait]:
 
 
 def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
-    """A zero point or a mask may as well be zero, a threshold often a half, and a condition true."""
+    """A zero point, a bias or a mask may as well be zero, a threshold often a half, and a condition true."""
     allowed = at.spec.input_types[position]
     if allowed == (BOOL,):
         return [np.array(True)]
@@ -115,7 +120,8 @@ def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
         axes = reversed(range(at.inputs[0].values[0].rank))
         return [np.array(axis) for axis in axes if at.spec.input_name(position) == "axis"]
     dtypes = dict.fromkeys(e.values[0].dtype for e in at.inputs if e.values[0].dtype in allowed)
-    return [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5, [[0]])]
+    vectors = dict.fromkeys((0,) * e.values[0].size for e in at.operands if e.values[0].rank == 1)
+    return [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5, [[0]], *vectors)]
 
 
 def left_out(at: NodeInCase) -> Iterator[Trait]:

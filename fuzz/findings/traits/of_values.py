@@ -164,7 +164,9 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
             unless = f"{each.tensor} has no {words}"
             is_rare = words in (_NEAR_ZERO, _LARGE_MEAN, LARGE_VALUES)
-            yield Trait(phrase, unless, *edits, [*mirrored, *ordinary], cause, is_rare=is_rare)
+            # An epsilon that ruins values near zero is still felt at the smallest ordinary scale.
+            others = ordinary[::2] if words == _NEAR_ZERO else ordinary
+            yield Trait(phrase, unless, *edits, [*mirrored, *others], cause, is_rare=is_rare)
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:

@@ -348,3 +348,15 @@ def test_an_error_names_the_later_output_that_it_needs_beside_its_conditions():
     found = finding("(float[3] x) => (int64[] y) { t, y = Unique<axis = 0>(x) }")
     found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": {"Unique.axis": "set"}})
     assert title(found) == "Unique with axis=0 and the output indices fails to compile: it broke"
+
+
+def test_a_wrong_type_is_that_of_the_operand_which_sets_it_although_the_indices_have_it_too():
+    text = "(int32[1] x) => (int32[] y) <int64 n = {2}, int32[2] v = {0, 1}> { y = OneHot(x, n, v) }"
+    found = finding(text, [{"x": np.int32([1])}], actual=np.int64([[0, 1]]))
+    assert title(found) == "OneHot with int32 values gives the wrong type (int64, not int32)"
+
+
+def test_a_resize_with_aligned_corners_names_an_output_of_one_element():
+    text = """(float[3] x) => (float[] y) <int64[1] n = {1}>
+        { y = Resize<coordinate_transformation_mode = "align_corners">(x, "", "", n) }"""
+    assert title(finding(text)).startswith("Resize with an output size of 1")

@@ -607,7 +607,7 @@ def test_a_spelling_is_named_if_another_bug_lies_behind_its_error():
     )
     try_traits(found, Stacked(None), trace)
     assert (found.triggers, found.cause) == (["with the default axis"], "")
-    assert found.notes["traits"].endswith("there is no error, but a wrong result.")
+    assert found.notes["traits"].endswith("this error goes away, but the case fails in another way.")
 
 
 IMAGE = {"x": np.arange(1, 5, dtype=np.float32).reshape(1, 1, 4)}
@@ -678,3 +678,36 @@ def test_constant_inputs_are_rare_unless_real_models_fold_the_operator(op, is_ra
     trace = traced(f"() => (float[] y) <float[1,1,2] c = {{1, 2}}> {{ y = {op}(c) }}", {})
     try_traits(found := finding(failure=WRONG), Faulty(lambda c: not c.graph.inputs), trace)
     assert (found.triggers, bool(found.rare_triggers)) == (["with only constant inputs"], is_rare)
+
+
+@pytest.mark.parametrize(("stage", "triggers"), [("run", ["with a broadcast Scale"]), ("import", [])])
+def test_another_error_names_the_trait_only_if_it_comes_at_a_later_stage(stage, triggers):
+    class Stacked(Faulty):
+        def __call__(self, trace, configs, limit):
+            is_cured = trace.graph.constants["s"].size > 1
+            return Verdict("failed", Failure("error", stage, "other words") if is_cured else found.failure)
+
+    trace = traced(f"(float[1,1,4] x) => (float[] y) <float[1] s = {{2}}> {{ {NORMALIZED} }}", IMAGE)
+    try_traits(found := finding(), Stacked(None), trace)
+    assert found.triggers == triggers
+
+
+def test_a_bias_that_is_left_out_is_given_in_the_shape_of_the_scale():
+    text = """(float[1,2] x) => (float[] y) <float[2] g = {1, 2}>
+        { y = com.microsoft.SkipLayerNormalization(x, x, g, "", g) }"""
+    trace = traced(text, {"x": np.float32([[1, 2]])})
+    try_traits(found := finding(failure=WRONG), Faulty(lambda c: not c.node.inputs[3]), trace)
+    assert found.triggers == ["with no beta"]
+
+
+def test_values_near_zero_are_the_trigger_although_small_ordinary_ones_fail_too():
+    assert tried(node("Abs(x)"), lambda c: abs(c.x).max() < 0.19, x=[0.001])[0] == ["on values near zero"]
+
+
+def test_weights_of_which_some_are_constants_are_not_called_non_constant():
+    inputs = ", ".join(f"float[1] {name}" for name in "bmv")
+    text = f"""(float[1,1,4] x, {inputs}) => (float[] y) <float[1] s = {{2}}>
+        {{ y = BatchNormalization(x, s, b, m, v) }}"""
+    assert "with only some weights constant" in phrases(
+        traced(text, IMAGE | dict.fromkeys("bmv", np.float32([1])))
+    )

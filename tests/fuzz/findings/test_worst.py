@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,13 +10,15 @@ from commands import environment, fuzz, report, repro_fails
 from real_compilers import findings_of, session_of, traced
 
 from backends.host.targets import resolve
+from corpus.failure import Failure
 from corpus.files import BUGS, read_finding
 from corpus.pattern import Condition
+from fuzz.findings.investigation import minimizer_for, without_bystanders
 from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
 from fuzz.grouping.bugs import Bug
 from fuzz.grouping.patterns import conditions_of, without
-from fuzz.judging.judge import Judge
+from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize import everyday
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
@@ -30,6 +33,7 @@ def test_no_edit_raises_on_any_case():
             everyday.working_parameters(draft),
             everyday.silent_forms(trace),
             everyday.rescaled(draft),
+            everyday.without_zeros(draft),
         )
         drafts = list(chain(*edits, *everyday.at_other_sizes(draft)))
         valid += any(each.traced() for each in drafts[:8])
@@ -120,3 +124,45 @@ def test_a_nan_from_a_constant_in_a_body_can_be_removed():
     nan = Condition("values", "non-finite")
     assert nan in conditions_of(trace)
     assert nan not in conditions_of(next(iter(without(trace, nan))).traced())
+
+
+def test_a_lone_zero_becomes_an_ordinary_value_of_its_type():
+    trace = traced("(float16[1] x) => (float16[] y) { y = Abs(x) }", {"x": np.float16([0])})
+    (edited,) = everyday.without_zeros(draft_of(trace))
+    np.testing.assert_array_equal(edited.feeds[0]["x"], np.float16([1]), strict=True)
+
+
+def test_optional_operands_go_together_unless_a_condition_names_one():
+    text = "(float[2] x) => (float[] y) <float a = {0}, float b = {1}> { y = Clip(x, a, b) }"
+    draft = draft_of(traced(text, {"x": np.float32([1, 2])}))
+    (edited,) = everyday.without_optional_operands(draft, ())
+    assert edited.traced().graph.nodes[0].inputs == ("x",)
+    assert not list(everyday.without_optional_operands(draft, ["max"]))
+
+
+def test_a_node_that_only_keeps_the_right_value_out_of_memory_goes_in_a_new_process():
+    class Stale:
+        """A process that has run other cases has the right value in the memory of a lone node's output."""
+
+        backend, brief_limit, is_new = SimpleNamespace(slow=True), 1, False
+
+        def __init__(self):
+            self.session = SimpleNamespace(renew=lambda: setattr(self, "is_new", True))
+
+        def configs_showing(self, failure):
+            return None
+
+        def __call__(self, trace, *options):
+            ops = trace.graph.operators()
+            return (
+                Verdict("failed", wrong)
+                if "Exp" in ops and (self.is_new or len(ops) > 1)
+                else Verdict("passed")
+            )
+
+    wrong, judge = Failure("value", "run", "wrong", output="y"), Stale()
+    trace = traced(
+        "(float[2] x) => (float[] y, float[] z) { y = Exp(x) z = Abs(x) }", {"x": np.float32([1, 2])}
+    )
+    first = minimizer_for(judge, trace, judge(trace))
+    assert without_bystanders(judge, first, lambda: False).best.graph.operators() == ["Exp"]
