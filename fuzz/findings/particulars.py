@@ -113,6 +113,10 @@ def _rotary(at: NodeInCase) -> Iterator[str]:
     positions = _given(at).get("position_ids")
     if positions is not None and positions.ndim < 2:
         yield "with position_ids as an offset"
+    yield from _partial_rotation(at)
+
+
+def _partial_rotation(at: NodeInCase) -> Iterator[str]:
     data, cosines = at.inputs[0].values[0].shape, _given(at)["cos_cache"].shape
     heads = at.node.attrs.get("num_heads") if len(data) == 3 else 1
     if heads and 2 * cosines[-1] < data[-1] // heads:
@@ -157,29 +161,30 @@ def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
             yield f"with an empty {each.formal} tensor"
 
 
+_ROTARY = ("RotaryEmbedding", ms("RotaryEmbedding"))
 _OF_ANY_FAILURE: _ByOperator = {
     "Loop": _loop,
     "Scan": _outer_reads,
     "Einsum": _einsum,
     "Expand": _expand,
     "OneHot": _one_hot,
-    "Resize": _resize,
     "Split": _split,
     "SplitToSequence": partial(_without, "split"),
 }
+_OF_ERRORS: _ByOperator = {"Resize": _resize, **dict.fromkeys(_ROTARY, _partial_rotation)}
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,
     "Attention": _attention,
     "BitShift": _shift,
     "NonMaxSuppression": partial(_without, "max_output_boxes_per_class"),
-    **dict.fromkeys(("RotaryEmbedding", ms("RotaryEmbedding")), _rotary),
+    **dict.fromkeys(_ROTARY, _rotary),
 }
 
 
 def particular(at: NodeInCase, error: str = "") -> str:
     """The most telling phrase, or an empty one. `error` is the compiler's message, if it raised one."""
-    own = (_OF_ANY_FAILURE if error else _OF_ANY_FAILURE | _OF_WRONG_RESULTS).get(at.node.operator, _scales)
+    own = (_OF_ANY_FAILURE | (_OF_ERRORS if error else _OF_WRONG_RESULTS)).get(at.node.operator, _scales)
     return next(chain(own(at), _empty_parameter(at, error), _volume(at)), "")
 
 

@@ -39,9 +39,10 @@ def _skipped(nodes: Iterable[Node], graph: Graph) -> str:
 
 
 def _open_end(name: str, node: Node, graph: Graph) -> str:
-    """Exporters write `x[1:]` with the largest int64, so that is no extreme value to a reader."""
+    """Exporters write `x[1:]` with the largest int64 or int32, so that is no extreme value to a reader."""
     ends = graph.constants.get(node.inputs[2]) if (node.op, name) == ("Slice", "ends") else None
-    return "INT64_MAX" if ends is not None and 2**63 - 1 in ends.tolist() else ""
+    given = [] if ends is None else ends.tolist()
+    return next((f"INT{bits}_MAX" for bits in (64, 32) if 2 ** (bits - 1) - 1 in given), "")
 
 
 def _named(condition: Condition, node: Node, finding: Finding) -> str | None:

@@ -360,3 +360,10 @@ def test_a_resize_with_aligned_corners_names_an_output_of_one_element():
     text = """(float[3] x) => (float[] y) <int64[1] n = {1}>
         { y = Resize<coordinate_transformation_mode = "align_corners">(x, "", "", n) }"""
     assert title(finding(text)).startswith("Resize with an output size of 1")
+
+
+def test_an_error_names_a_partial_rotation_and_not_the_positions_that_were_left_by_chance():
+    text = """(float[1,1,6] x) => (float[] y) <int64[1] at = {0}, float[1,2] c = {1, 0}>
+        { y = com.microsoft.RotaryEmbedding<num_heads = 1, rotary_embedding_dim = 4>(x, at, c, c) }"""
+    found = finding(text, [{"x": np.ones((1, 1, 6), np.float32)}])
+    assert "with a rotary_embedding_dim below the head size fails" in title(found)
