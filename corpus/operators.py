@@ -122,7 +122,7 @@ RARE_SETTINGS = _set(
     "scan_output_directions select_last_index smooth_softmax softmax_precision stash_type storage_order "
     "training_mode transBatchA transBatchB "
     "AveragePool.dilations ConvTranspose.output_shape LpPool.dilations MaxPool.dilations Pad.axes "
-    "Resize.axes SpaceToDepth.mode Unique.sorted"
+    "Resize.axes SpaceToDepth.mode Unique.sorted com.microsoft.NhwcMaxPool.dilations"
 )
 RARE_VALUES = _set(
     "half_pixel_symmetric max mean min mul round_prefer_ceil tf_crop_and_resize tf_half_pixel_for_nn wrap"

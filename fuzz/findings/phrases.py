@@ -102,11 +102,19 @@ def ignored(finding: Finding) -> str:
     return ""
 
 
+def _is_last_axis(condition: Condition, finding: Finding) -> bool:
+    """Whether it only spells out that a Softmax works along the last axis."""
+    nodes = (node for node, label in labelled(finding.case.graph).items() if label == condition.label)
+    node = next(nodes, None) if (op_of(condition.label), condition.name) == ("Softmax", "axis") else None
+    return bool(node and node.attrs.get("axis") in (-1, len(finding.types[node.inputs[0]].shape or ()) - 1))
+
+
 def _goes_without_saying(condition: Condition, finding: Finding) -> bool:
     """Whether the title's subject, edge case or effect implies it."""
     has_zero_point = condition.name.endswith("zero_point") and condition.value == "set"
     return (
         (_is_long(finding) and (condition[:2] in _TO_MATCH or has_zero_point))
+        or (_is_long(finding) and _is_last_axis(condition, finding))
         or (condition[:2] in _SAID_BY and _SAID_BY[condition[:2]] in edge_cases(finding))
         or (finding.cause == SATURATION and has_zero_point)
         or finding.cause == IGNORED + condition.name

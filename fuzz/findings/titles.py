@@ -97,6 +97,18 @@ def _unconnected(finding: Finding) -> str:
     return min(apart, key=lambda op: op in IDLE, default="")
 
 
+def _idle_sources(finding: Finding, subject: str) -> list[str]:
+    """An idle node that feeds another could not go, so it is a trigger if the subject leaves it out."""
+    graph = finding.identity.case.graph
+    readers = (node for node in graph.nodes if node.op not in (*IDLE, "Shape"))
+    pairs = ((graph.producers().get(name), node) for node in readers for name in node.inputs)
+    return [
+        f"{'an' if source.op == 'Identity' else 'a'} {source.op} before {node.op}"
+        for source, node in pairs
+        if source and source.op in IDLE and source.op not in re.findall(r"\w+", subject)
+    ][:1]
+
+
 def _graph_subject(finding: Finding) -> str:
     def short(text: str) -> str:
         return re.sub(rf"{MICROSOFT}\.(\w+)", lambda name: name[0] if defs.has(name[1]) else name[1], text)
@@ -112,9 +124,9 @@ def _graph_subject(finding: Finding) -> str:
     ):
         return "Constant"
     if len(chains) <= _LONGEST_SUBJECT and "," not in chains:
-        # Beside one operator, an idle node shows that a neighbour is needed. Beside two, it takes room.
+        # After one operator, an idle node shows that a reader is needed. After two, it takes room.
         if sum(each not in IDLE for each in chains.split(" -> ")) > 1:
-            chains = re.sub(rf"^({_IDLE} -> )+|( -> {_IDLE})+$", "", chains)
+            chains = re.sub(rf"( -> {_IDLE})+$", "", chains)
         return re.sub(rf"( -> ({'|'.join((*IDLE, 'Shape'))}))+$", "", chains) if is_read else chains
     has_several_at_work = sum(node.operator not in ("Constant", *IDLE) for node in nodes) > 1
     left_out = ("Constant", *IDLE * bool(finding.pattern.edges and has_several_at_work))
@@ -181,6 +193,8 @@ def title(finding: Finding) -> str:
         does += f" for {output}"
     if constant := _lone_constant(finding):
         with_, others = [], []
+    if not python and finding.minimized and not finding.is_program:
+        with_ = [*_idle_sources(finding, _graph_subject(finding)), *with_]
     has_words = failure.kind in ("error", "invalid-model")
     for kept in range(min(len(with_), 3), -1, -1):
         # "With no bias and a mask" could be read as having neither, and so it is with a default.

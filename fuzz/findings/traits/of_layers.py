@@ -4,6 +4,7 @@ The minimizer has no reason to remove them: to it, weights that are inputs are p
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from corpus.dtypes import LOW_BIT, is_float
 from corpus.operators import BUILT_ON, VARIADIC, is_weight
 from fuzz.findings.traits.trait import Trait
-from fuzz.graphs.editing import as_constants, leaves, mapped, resized
+from fuzz.graphs.cut import with_leaves
+from fuzz.graphs.editing import as_constants, leaves, mapped, resized, with_node
 from fuzz.graphs.resizing import with_sizes
 from fuzz.grouping.causes import BROADCAST
 from fuzz.grouping.conditions import NodeInCase
@@ -104,6 +106,27 @@ def one_pixel(at: NodeInCase) -> Iterator[Trait]:
         yield _rare("with a spatial axis of size 1", "each spatial axis is longer", cures)
 
 
+def bias_scale(at: NodeInCase) -> Iterator[Trait]:
+    """A quantizer gives a bias the product of the other two scales, and a fused kernel may assume that."""
+    sources = [at.graph.producers().get(name) for name in at.node.inputs]
+    quantized = [each for each in sources if each and each.op == "DequantizeLinear"]
+    if at.node.op not in ("Conv", "ConvTranspose", "Gemm") or len(quantized) != 3:
+        return
+    first, second, own = (at.trace.values[0][each.inputs[1]].array() for each in quantized)
+    if (
+        first.size == 1
+        and second.ndim <= 1
+        and not np.array_equal(own, product := first.reshape(()) * second)
+    ):
+        bias = quantized[2]
+        node = replace(bias, inputs=(bias.inputs[0], "product"), attrs={"axis": 0} if second.ndim else {})
+        given = {"product": [np.asarray(product)] * len(at.draft.feeds)}
+        constants = [*given] * (bias.inputs[1] in at.constants)
+        cures = [with_leaves(with_node(at.draft, bias, node), given, constants)]
+        unless = "the scale of the bias is the product of the other two"
+        yield _rare("with a bias scale of its own", unless, cures)
+
+
 def negative_factors(at: NodeInCase) -> Iterator[Trait]:
     for name, value in at.attributes.items():
         if isinstance(value, float) and value < 0 < at.spec.defaults.get(name, 0):
@@ -119,4 +142,4 @@ def lone_operand(at: NodeInCase) -> Iterator[Trait]:
 
 
 #: A cure of one of these is more like a real model, so it becomes the worst form if it still fails.
-ODDITIES = (mixed_floats, odd_scale_shape, odd_padding, one_pixel, negative_factors, lone_operand)
+ODDITIES = (mixed_floats, odd_scale_shape, odd_padding, one_pixel, bias_scale, negative_factors, lone_operand)

@@ -18,16 +18,16 @@ from oracles.evaluate import make_trace
 
 
 @pytest.mark.parametrize(
-    ("ops", "subject"), [("Neg Abs Exp Identity", "Abs -> Exp"), ("Neg Abs", "Neg -> Abs")]
+    ("ops", "subject"), [("Neg Abs Exp Identity", "Neg -> Abs -> Exp"), ("Abs Neg", "Abs -> Neg")]
 )
-def test_a_title_names_an_idle_node_only_beside_a_single_operator(ops, subject):
+def test_a_title_names_an_idle_reader_only_after_a_single_operator(ops, subject):
     body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops.split()))
     found = finding(f"(float[3] t0) => (float[3] t{len(ops.split())}) {{ {body} }}", [{"t0": X}])
     assert title(found) == f"{subject} on float32[3] fails to compile: it broke"
 
 
 def test_a_long_graph_with_a_long_message_has_a_short_title():
-    ops = "Abs Neg Relu Sigmoid Tanh Softsign Softplus Ceil Floor Sign".split()
+    ops = "Abs Exp Relu Sigmoid Tanh Softsign Softplus Ceil Floor Sign".split()
     body = " ".join(f"t{i + 1} = {op}(t{i})" for i, op in enumerate(ops))
     failure = Failure("error", "compile", "no kernel " * 99)
     found = finding(f"(float[3] t0) => (float[3] t10) {{ {body} }}", [{"t0": X}], failure)
@@ -367,3 +367,9 @@ def test_an_error_names_a_partial_rotation_and_not_the_positions_that_were_left_
         { y = com.microsoft.RotaryEmbedding<num_heads = 1, rotary_embedding_dim = 4>(x, at, c, c) }"""
     found = finding(text, [{"x": np.ones((1, 1, 6), np.float32)}])
     assert "with a rotary_embedding_dim below the head size fails" in title(found)
+
+
+def test_an_idle_node_that_feeds_a_pattern_is_named_as_its_trigger():
+    found = finding("(float[3] x) => (float[] y) { a = Identity(x) b = Exp(x) y = Mul(b, a) }")
+    found.pattern = pattern_of("any", make_trace(found.case.graph, found.case.inputs), ())
+    assert " with an Identity before Mul " in title(found)

@@ -711,3 +711,13 @@ def test_weights_of_which_some_are_constants_are_not_called_non_constant():
     assert "with only some weights constant" in phrases(
         traced(text, IMAGE | dict.fromkeys("bmv", np.float32([1])))
     )
+
+
+def test_a_bias_with_another_scale_than_the_product_of_the_others_is_rare():
+    text = """(int8[1,1] x) => (float[] y)
+        <float s = {0.5}, int8[1,2] w = {1, 2}, float[2] ws = {2, 3}, int32[2] b = {4, 5}, float bs = {7}> {
+        p = DequantizeLinear(x, s) q = DequantizeLinear(w, ws)
+        r = DequantizeLinear(b, bs) y = Gemm(p, q, r) }"""
+    fault = Faulty(lambda c: c.r.tolist() != [4, 7.5])
+    try_traits(found := finding(failure=WRONG), fault, traced(text, {"x": np.int8([[1]])}))
+    assert found.rare_triggers == ["with a bias scale of its own"]
