@@ -15,7 +15,7 @@ from corpus.report import MERELY_SLOW, NO_TIME
 from fuzz.campaign.repeats import Repeats
 from fuzz.findings.baseline import baseline_shares
 from fuzz.findings.blame import blame, verdict_without
-from fuzz.findings.confirming import offered_setups
+from fuzz.findings.confirming import likeliest_setup
 from fuzz.findings.investigation import (
     finding_for,
     finding_of,
@@ -202,8 +202,8 @@ class Triage:
         finding.flaky = True
         with suppress(Stopped):
             finding.flaky = not (may_race(finding, judge) and measure_rate(finding, judge, trace))
-        if finding.flaky:  # no script can be confirmed, so it gets the shortest
-            finding.setup = offered_setups(finding, judge)[-1 if judge.backend.rewriter else 0]
+        if finding.flaky:
+            finding.setup = likeliest_setup(finding, judge)
         if finding.flaky and failure.kind == "crash":
             finding.cause = DAMAGED_PROCESS
         return self._file(finding, trace)

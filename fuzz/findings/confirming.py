@@ -4,7 +4,7 @@ import platform
 import re
 from dataclasses import replace
 
-from backends.host.process import Process, TimedOut
+from backends.host.process import Process, Stopped, TimedOut
 from corpus.calls import ReproRequest
 from corpus.failure import NO_TENSOR
 from corpus.finding import RATE, Finding, Setup
@@ -15,6 +15,7 @@ from reports.wording import gist
 
 _REPRO_START = 180  # seconds for a repro to import its compiler and warm it up
 _CAN_FILL = platform.libc_ver()[0] == "glibc"
+_UNTRIED = "The fuzzer saw this failure, but its time was up before it could run the script below."
 _UNWRITTEN = (
     "The script {} its call of mallopt, which fills memory as it is allocated and freed. "
     "So the compiler most likely reads memory that it has not written, or has freed."
@@ -37,6 +38,11 @@ def offered_setups(finding: Finding, judge: Judge) -> list[Setup]:
     if finding.case.graph.constants and not general.source:
         offers += [replace(each, raw_constants=True) for each in offers]
     return [*(replace(general, calls=each, environment=needed) for each in offers), general]
+
+
+def likeliest_setup(finding: Finding, judge: Judge) -> Setup:
+    """For a script that cannot be confirmed. Of a rewriter's scripts, only the last checks everything."""
+    return offered_setups(finding, judge)[-1 if judge.backend.rewriter else 0]
 
 
 def choose_repro(finding: Finding, judge: Judge, anew: bool = True) -> bool:
@@ -71,7 +77,7 @@ def _chosen_complaint(finding: Finding, judge: Judge, anew: bool) -> str | None:
         if output is not None and (not setup.calls or _is_its_failure(offered, output, judge, anew)):
             finding.setup = setup
             return _assertion(output)
-    finding.setup = setups[-1 if judge.backend.rewriter else 0]
+    finding.setup = likeliest_setup(finding, judge)
     return None
 
 
@@ -105,8 +111,21 @@ def _is_steady_in_forks(finding: Finding, judge: Judge) -> bool:
 
 
 def confirm(finding: Finding, judge: Judge) -> None:
+    """If the run ends first, the finding says that its script was not tried."""
+    finding.notes = {
+        topic: note for topic, note in finding.notes.items() if topic not in ("memory", "script")
+    }
+    try:
+        _confirm(finding, judge)
+    except Stopped:
+        if not finding.setup.calls:
+            finding.setup = likeliest_setup(finding, judge)
+            finding.notes["script"] = _UNTRIED
+        raise
+
+
+def _confirm(finding: Finding, judge: Judge) -> None:
     """Wrong values are tried with filled memory too: old contents that are wrong now may be right later."""
-    finding.notes = {topic: note for topic, note in finding.notes.items() if topic != "memory"}
     if _is_steady_in_forks(finding, judge):
         finding.flaky = False
         return

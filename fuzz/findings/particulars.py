@@ -73,6 +73,14 @@ def _split(at: NodeInCase) -> Iterator[str]:
         yield from ["into unequal parts"] * ("split" not in at.node.attrs)
 
 
+def _split_to_sequence(at: NodeInCase) -> Iterator[str]:
+    yield from _without("split", at)
+    given = _given(at)
+    size, part = given["input"].shape[at.node.attrs.get("axis", 0)], given.get("split", np.ones(1))
+    if not part.ndim and size % part.item():
+        yield "with a shorter last part"
+
+
 def _expand(at: NodeInCase) -> Iterator[str]:
     """Unlike NumPy's broadcast_to, an Expand also broadcasts its target."""
     sizes, target = at.inputs[0].values[0].shape, _given(at)["shape"].tolist()
@@ -169,7 +177,7 @@ _OF_ANY_FAILURE: _ByOperator = {
     "Expand": _expand,
     "OneHot": _one_hot,
     "Split": _split,
-    "SplitToSequence": partial(_without, "split"),
+    "SplitToSequence": _split_to_sequence,
 }
 _OF_ERRORS: _ByOperator = {"Resize": _resize, **dict.fromkeys(_ROTARY, _partial_rotation)}
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.

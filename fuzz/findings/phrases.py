@@ -90,6 +90,10 @@ def _is_long(finding: Finding) -> bool:
 def _owned_setting(condition: Condition, finding: Finding) -> str:
     node = next(node for node, label in labelled(finding.case.graph).items() if label == condition.label)
     owner = f"{node.op}'s " * _is_long(finding)
+    spec = schema(node.operator, finding.case.graph.opset)
+    if spec and condition.name == "mask_index":  # whose rank decides what its numbers mean
+        rank = len(finding.types[node.inputs[spec.inputs.index(condition.name)]].shape or ())
+        return f"a {rank}-D {condition.name}"
     return owner + setting_words(node, condition.name, finding.case.graph)
 
 

@@ -59,6 +59,8 @@ class Worsener:
         self._first(plainer(draft_of(start)))
         needed = {each.name for each in self._finding.pattern.conditions}
         self._first(everyday.without_optional_operands(draft_of(self.best), needed))
+        for _ in self.best.graph.nodes:  # each edit is of one node
+            self._first(everyday.without_edge_cases(self.best))
         self._first(everyday.without_zeros(draft_of(self.best)))
         self._first(everyday.working_parameters(draft_of(self.best)))
         # The minimizer has tried to do without these, but on tensors in which a fault is easily missed.

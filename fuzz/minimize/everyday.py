@@ -114,6 +114,24 @@ def working_parameters(draft: Draft) -> Iterator[Draft]:
             yield turned(draft, knob, [1] * len(knob.values))
 
 
+def without_edge_cases(trace: Trace) -> Iterator[Draft]:
+    """An Expand gets the whole shape of its result, and a Slice that ends at its start takes an element."""
+    draft, scope = draft_of(trace), trace.values[0]
+    for node in draft.graph.nodes:
+        if node.op == "Expand" and node.inputs[1] in leaves(draft):
+            whole = np.array(scope[node.outputs[0]].shape, np.int64)
+            yield mapped(draft, {node.inputs[1]: partial(_replaced, whole)})
+        if node.op == "Slice" and leaves(draft).keys() >= {*node.inputs[1:3]}:
+            starts, ends = (scope[name].array() for name in node.inputs[1:3])
+            steps = scope[node.inputs[4]].array() if any(node.inputs[4:]) else 1
+            bounds = np.where((starts == ends) & (steps > 0), [[0], [1]], [starts, ends])
+            yield mapped(draft, {name: partial(_replaced, new) for name, new in zip(node.inputs[1:], bounds)})
+
+
+def _replaced(new: Array, old: Array) -> Array:
+    return new.astype(old.dtype)
+
+
 def without_zeros(draft: Draft) -> Iterator[Draft]:
     """A zero among the floats may meet a second bug, which then hides the trigger of this one."""
     names = [name for name, each in data_leaves(draft).items() if is_float(each.dtype) and not each.all()]

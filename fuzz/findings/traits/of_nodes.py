@@ -120,7 +120,7 @@ def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
         axes = reversed(range(at.inputs[0].values[0].rank))
         return [np.array(axis) for axis in axes if at.spec.input_name(position) == "axis"]
     dtypes = dict.fromkeys(e.values[0].dtype for e in at.inputs if e.values[0].dtype in allowed)
-    vectors = dict.fromkeys((0,) * e.values[0].size for e in at.operands if e.values[0].rank == 1)
+    vectors = dict.fromkeys((0,) * size for e in at.operands for size in e.values[0].shape[-1:])
     return [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5, [[0]], *vectors)]
 
 

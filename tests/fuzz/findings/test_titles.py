@@ -373,3 +373,9 @@ def test_an_idle_node_that_feeds_a_pattern_is_named_as_its_trigger():
     found = finding("(float[3] x) => (float[] y) { a = Identity(x) b = Exp(x) y = Mul(b, a) }")
     found.pattern = pattern_of("any", make_trace(found.case.graph, found.case.inputs), ())
     assert " with an Identity before Mul " in title(found)
+
+
+def test_a_title_names_the_shorter_last_part_of_a_sequence():
+    text = """(float[3] x) => (float[] y) <int64 n = {2}, int64 i = {1}>
+        { s = SplitToSequence(x, n) y = SequenceAt(s, i) }"""
+    assert "with a shorter last part" in title(finding(text, actual=X))

@@ -7,12 +7,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from commands import environment, fuzz, report, repro_fails
+from findings import finding
 from real_compilers import findings_of, session_of, traced
 
+from backends.host.process import Stopped
 from backends.host.targets import resolve
 from corpus.failure import Failure
 from corpus.files import BUGS, read_finding
 from corpus.pattern import Condition
+from fuzz.findings.confirming import confirm
 from fuzz.findings.investigation import minimizer_for, without_bystanders
 from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
@@ -34,6 +37,7 @@ def test_no_edit_raises_on_any_case():
             everyday.silent_forms(trace),
             everyday.rescaled(draft),
             everyday.without_zeros(draft),
+            everyday.without_edge_cases(trace),
         )
         drafts = list(chain(*edits, *everyday.at_other_sizes(draft)))
         valid += any(each.traced() for each in drafts[:8])
@@ -166,3 +170,29 @@ def test_a_node_that_only_keeps_the_right_value_out_of_memory_goes_in_a_new_proc
     )
     first = minimizer_for(judge, trace, judge(trace))
     assert without_bystanders(judge, first, lambda: False).best.graph.operators() == ["Exp"]
+
+
+@pytest.mark.parametrize(
+    ("constants", "call", "name", "value"),
+    [
+        ("int64[1] s = {1}", "Expand(x, s)", "s", [2, 2]),
+        ("int64[2] a = {0, 1}, int64[2] b = {0, 0}", "Slice(x, a, b)", "b", [1, 0]),
+    ],
+)
+def test_an_edge_case_that_the_failure_may_not_need_is_edited_away(constants, call, name, value):
+    trace = traced(
+        f"(float[2,2] x) => (float[] y) <{constants}> {{ y = {call} }}", {"x": np.ones((2, 2), "f")}
+    )
+    (edited,) = everyday.without_edge_cases(trace)
+    assert edited.traced().graph.constants[name].tolist() == value
+
+
+def test_a_script_that_there_is_no_time_to_try_is_short_and_says_so(monkeypatch):
+    def stopped(*arguments):
+        raise Stopped
+
+    monkeypatch.setattr("fuzz.findings.confirming._failing_output", stopped)
+    found = finding(failure=Failure("timeout", "compile", "no answer"), settings={"level": "ORT_ENABLE_ALL"})
+    with pytest.raises(Stopped):
+        confirm(found, Judge(session_of("onnxruntime")))
+    assert found.setup.calls and "time was up" in found.notes["script"]
