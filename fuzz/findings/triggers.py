@@ -83,6 +83,12 @@ def _is_told_by_a_trait(phrase: str, finding: Finding) -> bool:
     return is_vague and bool(re.search("an operand of|constant", traits))
 
 
+def _with_axis(guess: str, phrases: list[str]) -> str:
+    """A per-axis scale is common. If its axis is a condition, a short title must not lose that."""
+    axis = re.search(r"\baxis=-?\d+", " ".join(phrases))
+    return f"{guess} along {axis[0]}" if axis and "per-axis" in guess else guess
+
+
 def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
     if finding.gap:
@@ -91,7 +97,7 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
         return finding.triggers
     if finding.minimized:
-        guesses = [each for each in edge_cases(finding) if not _is_outdone(each, finding)]
+        guesses = [_with_axis(e, phrases) for e in edge_cases(finding) if not _is_outdone(e, finding)]
         phrases = [each for each in phrases if each.removeprefix("with ") not in " ".join(guesses).split()]
         details = _inseparable(finding) or [returned_output(finding)] * (not finding.triggers)
         is_told = "with several outputs" in phrases  # of which the one that is returned may be any

@@ -24,6 +24,10 @@ def _spread(array: Array) -> Array:
     return array + np.arange(array.size).reshape(array.shape) / (array.size if is_float(array.dtype) else 1)
 
 
+def _is_minute(array: Array) -> Array:
+    return np.asarray((array != 0) & (np.abs(array) < _TINY**2))
+
+
 def _to_one(array: Array) -> Array:
     return array / np.abs(array).max()
 
@@ -34,6 +38,8 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, *tuple[_Change
     if is_float(array.dtype):
         if 0 < sizes.max() < _TINY:
             yield _NEAR_ZERO, _to_one, lambda x: x / 1.5
+        elif _is_minute(array).any():  # as in one of the rows that are normalized
+            yield _NEAR_ZERO, lambda x: np.where(_is_minute(x), _spread(x) + 1, x), lambda x: x / 1.5
         if (array % 1 == 0.5).any():
             yield "values halfway between two integers", lambda x: x + 0.125, lambda x: x + 2 * np.sign(x)
     if (array < 0).any():

@@ -379,3 +379,10 @@ def test_a_title_names_the_shorter_last_part_of_a_sequence():
     text = """(float[3] x) => (float[] y) <int64 n = {2}, int64 i = {1}>
         { s = SplitToSequence(x, n) y = SequenceAt(s, i) }"""
     assert "with a shorter last part" in title(finding(text, actual=X))
+
+
+def test_a_per_axis_scale_is_named_with_the_axis_that_the_failure_needs():
+    text = "(int8[2,1] x) => (float[] y) <float[2] s = {1, 2}> { y = DequantizeLinear<axis = 0>(x, s) }"
+    found = finding(text, [{"x": np.int8([[1], [2]])}], actual=np.float32([[5], [7]]))
+    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": {"DequantizeLinear.axis": "set"}})
+    assert title(found) == "DequantizeLinear with a per-axis x_scale along axis=0 gives wrong values"

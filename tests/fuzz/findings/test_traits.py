@@ -721,3 +721,8 @@ def test_a_bias_with_another_scale_than_the_product_of_the_others_is_rare():
     fault = Faulty(lambda c: c.r.tolist() != [4, 7.5])
     try_traits(found := finding(failure=WRONG), fault, traced(text, {"x": np.int8([[1]])}))
     assert found.rare_triggers == ["with a bias scale of its own"]
+
+
+def test_values_near_zero_are_the_trigger_even_beside_ordinary_ones():
+    found = tried(node("Abs(x)"), lambda c: abs(c.x[0]).max() < 1e-5, x=[[1e-7, 3e-7], [1, 2]])
+    assert found[0] == ["on values near zero"]
