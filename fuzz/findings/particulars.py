@@ -118,8 +118,9 @@ def _without(name: str, at: NodeInCase) -> Iterator[str]:
 
 
 def _rotary(at: NodeInCase) -> Iterator[str]:
-    positions = _given(at).get("position_ids")
-    if positions is not None and positions.ndim < 2:
+    """For a single token, an offset means the same as a position."""
+    positions, tokens = _given(at).get("position_ids"), at.inputs[0].values[0].shape[-2]
+    if positions is not None and positions.ndim < 2 and tokens > 1:
         yield "with position_ids as an offset"
     yield from _partial_rotation(at)
 

@@ -362,11 +362,13 @@ def test_a_resize_with_aligned_corners_names_an_output_of_one_element():
     assert title(finding(text)).startswith("Resize with an output size of 1")
 
 
-def test_an_error_names_a_partial_rotation_and_not_the_positions_that_were_left_by_chance():
+def test_a_title_names_a_partial_rotation_and_not_the_positions_that_were_left_by_chance():
     text = """(float[1,1,6] x) => (float[] y) <int64[1] at = {0}, float[1,2] c = {1, 0}>
         { y = com.microsoft.RotaryEmbedding<num_heads = 1, rotary_embedding_dim = 4>(x, at, c, c) }"""
     found = finding(text, [{"x": np.ones((1, 1, 6), np.float32)}])
     assert "with a rotary_embedding_dim below the head size fails" in title(found)
+    found = finding(text, found.case.inputs, actual=np.full((1, 1, 6), 9, np.float32))
+    assert "with a rotary_embedding_dim below the head size gives" in title(found)
 
 
 def test_an_idle_node_that_feeds_a_pattern_is_named_as_its_trigger():
