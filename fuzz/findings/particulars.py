@@ -204,7 +204,9 @@ def edge_cases(finding: Finding) -> list[str]:
         trace = Draft(form.case.graph, form.case.inputs).traced()
         nodes = busy_nodes(trace) if trace else []
         error = finding.failure.message * (finding.failure.kind == "error")
-        return [particular(at, error) for at in nodes] if len(nodes) <= LONGEST_CHAIN else []
+        # A Slice of the wrong size often shows as an error in the node that reads it.
+        errors = ["" if at.node.op == "Slice" and at is not nodes[-1] else error for at in nodes]
+        return list(map(particular, nodes, errors)) if len(nodes) <= LONGEST_CHAIN else []
 
     shown = of(finding)
     minimal = of(finding.smallest) if finding.smallest else shown

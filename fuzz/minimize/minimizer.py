@@ -52,6 +52,7 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
 _VARIATIONS = 12  # random variations that must pass too before a condition counts as needed
 _TRIES_TO_RENAME = 3
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
+_READABLE = 64  # elements in all tensors
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
 
@@ -159,6 +160,9 @@ class Minimizer:
             else:
                 self._bisect(each)
         while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
+            pass
+        # Costly runs are still worth it for a case that is too large to read, such as a scatter of rank 5.
+        while not briefly and elements(self.best) > _READABLE and self._exhaust(shrinking.ranks):
             pass
 
     def tidy(self) -> None:

@@ -388,3 +388,9 @@ def test_a_per_axis_scale_is_named_with_the_axis_that_the_failure_needs():
     found = finding(text, [{"x": np.int8([[1], [2]])}], actual=np.float32([[5], [7]]))
     found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": {"DequantizeLinear.axis": "set"}})
     assert title(found) == "DequantizeLinear with a per-axis x_scale along axis=0 gives wrong values"
+
+
+def test_an_error_in_the_reader_of_a_slice_names_a_start_out_of_range():
+    text = """(float[3] x) => (float[] y) <int64[1] a = {-9}, int64[1] b = {1}>
+        { t = Slice(x, a, b) y = Squeeze(t) }"""
+    assert title(finding(text)).startswith("Slice -> Squeeze with a start out of range fails")

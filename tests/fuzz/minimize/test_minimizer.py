@@ -326,3 +326,22 @@ def test_a_low_bit_constant_that_cannot_be_read_is_shown_with_a_cast():
     minimizer = Minimizer(Draft(graph, trace.case.inputs).traced(), failure, judge)
     minimizer.run()
     assert minimizer.best.graph.operators() == ["Cast"]
+
+
+def test_a_scatter_loses_its_spare_axes_on_a_slow_compiler_too():
+    def judge(trace):
+        scope, node = trace.values[0], trace.graph.nodes[-1]
+        fails = (
+            node.op == "ScatterElements"
+            and scope[node.inputs[0]].shape[1:] != scope[node.inputs[1]].shape[1:]
+        )
+        return (
+            Verdict("failed", wrong) if fails and scope[node.inputs[1]].shape[0] == 3 else Verdict("passed")
+        )
+
+    wrong, shape = Failure("value", "run", "wrong", output="y"), (3, 3, 1, 3, 3)
+    feed = {"x": np.ones((3,) * 5, "f"), "i": np.indices(shape)[0], "u": np.ones(shape, "f")}
+    inputs = f"float[3,3,3,3,3] x, int64{list(shape)} i, float{list(shape)} u"
+    trace = traced(f"({inputs}) => (float[] y) {{ y = ScatterElements(x, i, u) }}", feed)
+    (minimizer := Minimizer(trace, wrong, judge, thorough=False)).run()
+    assert max(each.size for each in minimizer.best.case.inputs[0].values()) <= 12
