@@ -146,7 +146,7 @@ class _Server:
         try:
             runpy.run_path(request["path"], run_name="__main__")
         except Exception:
-            traceback.print_exc()  # as Python would, since the telling words may be those of a cause
+            traceback.print_exc()  # with the errors that caused it, whose words may identify the failure
             raise
         self.send({})
 

@@ -24,7 +24,7 @@ from fuzz.findings.investigation import (
     minimized,
     minimizer_for,
     pattern_for,
-    without_bystanders,
+    without_unrelated_nodes,
 )
 from fuzz.findings.races import may_race, measure_rate
 from fuzz.graphs.cut import Draft, cut, keep
@@ -164,7 +164,7 @@ class Triage:
         if known:
             return known
         if finished:
-            minimizer = without_bystanders(judge, minimizer, self._stop)
+            minimizer = without_unrelated_nodes(judge, minimizer, self._stop)
         so_far = replace(verdict, failure=minimizer.failure)
         final = last_verdict(judge, minimizer, verdict) if finished else so_far
         return self._file(finding_of(judge, minimizer, final, finished), minimizer.best)

@@ -111,7 +111,7 @@ def _is_steady_in_forks(finding: Finding, judge: Judge) -> bool:
 
 
 def confirm(finding: Finding, judge: Judge) -> None:
-    """If the run ends first, the finding says that its script was not tried."""
+    """Choose the finding's script and run it. If the fuzzing run ends before that, a note says so."""
     finding.notes = {
         topic: note for topic, note in finding.notes.items() if topic not in ("memory", "script")
     }

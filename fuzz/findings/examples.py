@@ -50,8 +50,10 @@ def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:
         return ""
     wanted = finding.types[finding.failure.output].dtype
     alike = [i for i, name in enumerate(node.inputs) if name and finding.types[name].dtype == wanted]
-    bound = [i for i in alike if spec.input_types[i : i + 1] == spec.output_types[:1]]  # by one constraint
-    return f"with {wanted} {spec.input_name(position)}" if (position := [*bound, *alike, 0][0]) else ""
+    # An operand that has the result's type constraint comes before one that has its type by chance.
+    constrained = [i for i in alike if spec.input_types[i : i + 1] == spec.output_types[:1]]
+    position = next(iter(constrained or alike), 0)
+    return f"with {wanted} {spec.input_name(position)}" if position else ""
 
 
 def _settings(node: Node, graph: Graph, with_numbers: bool) -> list[str]:

@@ -60,7 +60,7 @@ def minimizer_for(
     return Minimizer(trace, failure, judged, thorough, stop, improved)
 
 
-def without_bystanders(judge: Judge, minimizer: Minimizer, stop: Callable[[], bool]) -> Minimizer:
+def without_unrelated_nodes(judge: Judge, minimizer: Minimizer, stop: Callable[[], bool]) -> Minimizer:
     """Try once more, in a new process, to do without the nodes that the wrong output does not depend on.
 
     An output that is never written is right by chance if an earlier candidate left its value in that memory.

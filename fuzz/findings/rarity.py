@@ -128,7 +128,7 @@ def _breaks_a_layer(condition: Condition, finding: Finding) -> bool:
 
 
 def _attributes(finding: Finding) -> Iterator[Condition]:
-    """Those of the minimal case that differ from their defaults."""
+    """The attributes of the minimal case that differ from their defaults."""
     graph = finding.identity.case.graph
     for node in graph.nodes:
         defaults = spec.defaults if (spec := schema(node.operator, graph.opset)) else {}
@@ -143,7 +143,7 @@ def _rare_setting(op: str, name: str) -> str:
 def rarities(finding: Finding) -> Iterator[str]:
     """What the failure needs, and few real models have. Attributes count only if the compiler sees them."""
     reads_onnx = not finding.is_program and not finding.setup.source
-    if _has_empty(finding, result=True):  # a wrong one has elements, which a model goes on to use
+    if _has_empty(finding, result=True):  # a model goes on to use the elements that it wrongly gets
         yield "for an empty result"
     for each in sorted(finding.pattern.conditions):
         if each.name in TYPE_ATTRIBUTES:

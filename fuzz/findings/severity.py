@@ -39,7 +39,8 @@ def _quantization_step(case: Case, failure: Failure) -> float:
     if node and node.op == "DequantizeLinear" and node.inputs[0] in case.graph.producers():
         scale = {**case.inputs[failure.input_set], **case.graph.constants}.get(node.inputs[1], np.zeros(1))
         return float(abs(scale).max()) * (1 + _SLIGHT)
-    return case.graph.outputs[failure.output].dtype in (INT8, UINT8) and quantizes(case.graph)
+    is_quantized = case.graph.outputs[failure.output].dtype in (INT8, UINT8) and quantizes(case.graph)
+    return 1.0 if is_quantized else 0.0
 
 
 def is_slight(case: Case, failure: Failure) -> bool:

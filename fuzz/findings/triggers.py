@@ -100,12 +100,9 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         guesses = [_with_axis(e, phrases) for e in edge_cases(finding) if not _is_outdone(e, finding)]
         phrases = [each for each in phrases if each.removeprefix("with ") not in " ".join(guesses).split()]
         details = _inseparable(finding) or [returned_output(finding)] * (not finding.triggers)
-        is_told = "with several outputs" in phrases  # of which the one that is returned may be any
-        phrases = [
-            *guesses,
-            *phrases,
-            *(each for each in details if each and not (is_told and "output" in each)),
-        ]
+        if "with several outputs" in phrases:  # the output that is returned need not be the one at fault
+            details = [each for each in details if "output" not in each]
+        phrases = [*guesses, *phrases, *filter(None, details)]
     phrases = [*finding.triggers, *phrases]
     if phrases and _is_folded(finding) and not any("onstant" in each for each in phrases):
         phrases.append("with only constant inputs")

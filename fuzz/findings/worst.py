@@ -12,7 +12,7 @@ from fuzz.findings.blame import verdict_without
 from fuzz.findings.rarity import is_rare
 from fuzz.findings.severity import is_slight
 from fuzz.findings.traits import busy_nodes
-from fuzz.findings.traits.of_layers import ODDITIES
+from fuzz.findings.traits.of_layers import LAYER_TRAITS
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge
@@ -59,7 +59,7 @@ class Worsener:
         self._first(plainer(draft_of(start)))
         needed = {each.name for each in self._finding.pattern.conditions}
         self._first(everyday.without_optional_operands(draft_of(self.best), needed))
-        for _ in self.best.graph.nodes:  # each edit is of one node
+        for _ in self.best.graph.nodes:  # an edit changes one node, so there may be one to keep for each
             self._first(everyday.without_edge_cases(self.best))
         self._first(everyday.without_zeros(draft_of(self.best)))
         self._first(everyday.working_parameters(draft_of(self.best)))
@@ -67,7 +67,7 @@ class Worsener:
         for condition in sorted(filter(_is_odd, self._allowed)):
             if condition in conditions_of(self.best):
                 self._first(without(self.best, condition), lacking=condition)
-        for find in ODDITIES:
+        for find in LAYER_TRAITS:
             self._first(cure for at in busy_nodes(self.best) for each in find(at) for cure in each.cures)
         if is_slight(self.best.case, self.failure):
             self._first(everyday.rescaled(draft_of(self.best)), must_worsen=True)

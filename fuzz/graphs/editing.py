@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,15 @@ def mapped(draft: Draft, changes: Mapping[str, Callable[[Array], Any]]) -> Draft
             for name, change in changes.items()
         }
     return with_leaves(draft, values, constants)
+
+
+def with_values(draft: Draft, values: Mapping[str, Array]) -> Draft:
+    """Some inputs and constants get new values in every input set, and keep their types."""
+
+    def replaced(new: Array, old: Array) -> Array:
+        return new.astype(old.dtype)
+
+    return mapped(draft, {name: partial(replaced, new) for name, new in values.items()})
 
 
 def map_data(draft: Draft, change: Callable[[Array], Any]) -> Draft:

@@ -26,6 +26,7 @@ from fuzz.graphs.editing import (
     turn_all,
     turned,
     with_node,
+    with_values,
 )
 from fuzz.graphs.queries import is_huge
 from fuzz.graphs.resizing import refitted, with_sizes
@@ -120,22 +121,19 @@ def without_edge_cases(trace: Trace) -> Iterator[Draft]:
     for node in draft.graph.nodes:
         if node.op == "Expand" and node.inputs[1] in leaves(draft):
             whole = np.array(scope[node.outputs[0]].shape, np.int64)
-            yield mapped(draft, {node.inputs[1]: partial(_replaced, whole)})
+            yield with_values(draft, {node.inputs[1]: whole})
         if node.op == "Slice" and leaves(draft).keys() >= {*node.inputs[1:3]}:
             starts, ends = (scope[name].array() for name in node.inputs[1:3])
             steps = scope[node.inputs[4]].array() if any(node.inputs[4:]) else 1
             bounds = np.where((starts == ends) & (steps > 0), [[0], [1]], [starts, ends])
-            yield mapped(draft, {name: partial(_replaced, new) for name, new in zip(node.inputs[1:], bounds)})
-
-
-def _replaced(new: Array, old: Array) -> Array:
-    return new.astype(old.dtype)
+            yield with_values(draft, dict(zip(node.inputs[1:], bounds)))
 
 
 def without_zeros(draft: Draft) -> Iterator[Draft]:
     """A zero among the floats may meet a second bug, which then hides the trigger of this one."""
     names = [name for name, each in data_leaves(draft).items() if is_float(each.dtype) and not each.all()]
-    yield from [mapped(draft, dict.fromkeys(names, lambda x: np.where(x, x, x + 1)))] * bool(names)
+    if names:
+        yield mapped(draft, dict.fromkeys(names, lambda x: np.where(x, x, x + 1)))
 
 
 def without_optional_operands(draft: Draft, kept: Collection[str]) -> Iterator[Draft]:

@@ -76,7 +76,8 @@ def load_listed(out: Path, entry: Entry) -> Finding:
     # Releases differ in which arrays they print, so only the stored script can say if it needs that file.
     files.pop(LARGE, None)
     with reading(folder / "repro.py"):
-        files |= {LARGE: b""} if LARGE.encode() in (folder / "repro.py").read_bytes() else {}
+        if LARGE.encode() in (folder / "repro.py").read_bytes():
+            files[LARGE] = b""  # it must exist, whatever arrays it holds
     for name, whole in files.items():
         if name in ("repro.py", "issue.md") or not (folder / name).exists():
             with reading(folder / name):

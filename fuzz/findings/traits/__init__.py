@@ -94,11 +94,9 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> _Groups:
     yield of_graphs.unnamed_read(trace)
     yield chain(of_graphs.constant_inputs(trace), of_graphs.shared_output(trace))
     sharing = map(of_nodes.shared_operands, nodes if len(nodes) <= 2 else ())
-    inputs = (
-        each for find in (of_nodes.run_time_operands, of_nodes.beside_a_shape) for each in map(find, nodes)
-    )
-    yield chain(*sharing, *inputs, of_layers.run_time_weights(nodes))
-    yield from (chain(*map(find, nodes)) for find in of_layers.ODDITIES)
+    not_constant = (*map(of_nodes.run_time_operands, nodes), *map(of_nodes.beside_a_shape, nodes))
+    yield chain(*sharing, *not_constant, of_layers.run_time_weights(nodes))
+    yield from (chain(*map(find, nodes)) for find in of_layers.LAYER_TRAITS)
     spellings = [trait for at in nodes for trait in of_operators.equations(at)]
     yield [each for each in spellings if each.cause != UPPER_CASE]
     yield [each for each in spellings if each.cause == UPPER_CASE]

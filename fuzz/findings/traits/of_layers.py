@@ -142,4 +142,12 @@ def lone_operand(at: NodeInCase) -> Iterator[Trait]:
 
 
 #: A cure of one of these is more like a real model, so it becomes the worst form if it still fails.
-ODDITIES = (mixed_floats, odd_scale_shape, odd_padding, one_pixel, bias_scale, negative_factors, lone_operand)
+LAYER_TRAITS = (
+    mixed_floats,
+    odd_scale_shape,
+    odd_padding,
+    one_pixel,
+    bias_scale,
+    negative_factors,
+    lone_operand,
+)

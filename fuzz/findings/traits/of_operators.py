@@ -7,7 +7,7 @@ import numpy as np
 from corpus.dtypes import is_integer
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import leaves, mapped, resized
+from fuzz.graphs.editing import leaves, mapped, resized, with_values
 from fuzz.graphs.equations import IMPLICIT, UPPER_CASE, joined, respellings, terms
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
@@ -52,7 +52,7 @@ def fractional_sizes(at: NodeInCase) -> Iterator[Trait]:
 
 
 def _with_value(at: NodeInCase, target: Input, value: np.ndarray) -> Draft:
-    return mapped(at.draft, {target.tensor: lambda old: value.astype(old.dtype)})
+    return with_values(at.draft, {target.tensor: value})
 
 
 def partial_indices(at: NodeInCase) -> Iterator[Trait]:

@@ -38,7 +38,7 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, *tuple[_Change
     if is_float(array.dtype):
         if 0 < sizes.max() < _TINY:
             yield _NEAR_ZERO, _to_one, lambda x: x / 1.5
-        elif _is_minute(array).any():  # as in one of the rows that are normalized
+        elif _is_minute(array).any():  # such as one tiny row among those that are normalized
             yield _NEAR_ZERO, lambda x: np.where(_is_minute(x), _spread(x) + 1, x), lambda x: x / 1.5
         if (array % 1 == 0.5).any():
             yield "values halfway between two integers", lambda x: x + 0.125, lambda x: x + 2 * np.sign(x)

@@ -16,7 +16,7 @@ from corpus.failure import Failure
 from corpus.files import BUGS, read_finding
 from corpus.pattern import Condition
 from fuzz.findings.confirming import confirm
-from fuzz.findings.investigation import minimizer_for, without_bystanders
+from fuzz.findings.investigation import minimizer_for, without_unrelated_nodes
 from fuzz.findings.severity import rate
 from fuzz.graphs.cut import draft_of
 from fuzz.grouping.bugs import Bug
@@ -169,7 +169,7 @@ def test_a_node_that_only_keeps_the_right_value_out_of_memory_goes_in_a_new_proc
         "(float[2] x) => (float[] y, float[] z) { y = Exp(x) z = Abs(x) }", {"x": np.float32([1, 2])}
     )
     first = minimizer_for(judge, trace, judge(trace))
-    assert without_bystanders(judge, first, lambda: False).best.graph.operators() == ["Exp"]
+    assert without_unrelated_nodes(judge, first, lambda: False).best.graph.operators() == ["Exp"]
 
 
 @pytest.mark.parametrize(
