@@ -68,6 +68,11 @@ INTERCHANGEABLE = [
     )
 ]
 
+#: For each of those operators, the earlier ones of its group.
+EARLIER = {op: group[:index] for group in INTERCHANGEABLE for index, op in enumerate(group)}
+#: Those that the minimizer tries in its place. Max is among them because it takes any number of inputs.
+TRIED_INSTEAD = {op: ops[:3] + ["Max"] * ("Max" in ops) for op, ops in EARLIER.items()}
+
 #: The family of each operator that shares most of its kernel or importer with others.
 FAMILIES = {
     op: family

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from corpus.failure import WRONG
-from corpus.operators import DECOMPOSITIONS, FUSED_FORMS
+from corpus.operators import DECOMPOSITIONS, FUSED_FORMS, TRIED_INSTEAD
 from corpus.pattern import Condition, op_of
 from corpus.program import PYTORCH
 from fuzz.grouping.causes import (
@@ -50,6 +50,8 @@ class Form(Clues):
         if self.signature == "crash" and self._crashes_within(other):
             return True
         shared = self._causes & other._causes
+        if self._needs_integers != other._needs_integers:
+            shared -= {LARGE_VALUES}  # floats overflow, while integers wrap around or are rounded
         # Quantized operators end in one conversion, which only some passes let overflow.
         if SATURATION in shared and len(self._labels) == len(other._labels) == 1:
             return self._firm <= other._firm
@@ -61,6 +63,8 @@ class Form(Clues):
             return self._is_fused_from(other) or any(
                 self._is_in_shared_code(cause, other) for cause in shared
             )
+        if self._passes_with_the_operator_of(other):
+            return False
         if self._has_the_setting_of(other):
             return True
         guessed = {each for each in shared if each.startswith(EDGE_CASE)}  # no trial proved these
@@ -93,6 +97,16 @@ class Form(Clues):
         is_computed = any(each.value == "not constant" for each in self.needs)
         has_no_reader = self._labels.isdisjoint(first for first, _ in other.pattern.edges)
         return is_computed and has_no_reader
+
+    def _passes_with_the_operator_of(self, other: "Form") -> bool:
+        """A wrong ReduceLogSumExp would have been minimized to a ReduceSum if that had the same fault.
+
+        That trial may have passed by luck, so a cause that both have counts for more.
+        """
+        if self.signature != WRONG or (self.cause and self.cause == other.cause):
+            return False
+        tried = {each for op in self._ops - other._ops for each in TRIED_INSTEAD.get(op, ())}
+        return not tried.isdisjoint(other._ops - self._ops)
 
     def _has_the_setting_of(self, other: "Form") -> bool:
         """Whether `other` is an error of the same operator that needs the very same setting, and no more.
@@ -138,6 +152,10 @@ class Form(Clues):
     @cached_property
     def _ops(self) -> frozenset[str]:
         return frozenset(map(op_of, self._labels))
+
+    @property
+    def _needs_integers(self) -> bool:
+        return any(each.value == "integer" for each in self.pattern.conditions)
 
     @cached_property
     def _is_scattered(self) -> bool:

@@ -1,6 +1,6 @@
 """Candidates with fewer or plainer nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,19 +9,17 @@ from onnx import helper, shape_inference
 from corpus.dtypes import LOW_BIT, is_unsigned
 from corpus.failure import Failure
 from corpus.graph import Graph, Node, TensorType
-from corpus.operators import FAMILIES, FILLERS, IDLE, INTERCHANGEABLE, PLAINER_VALUES
+from corpus.operators import EARLIER, FAMILIES, FILLERS, IDLE, PLAINER_VALUES, TRIED_INSTEAD
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
 from fuzz.graphs.editing import as_constants, as_inputs, only_set, with_node
 from fuzz.graphs.queries import constant_names, parameters, suspects, working_nodes
 from oracles.evaluate import Trace
 
-_EARLIER = {op: group[:index] for group in INTERCHANGEABLE for index, op in enumerate(group)}
-
 
 def oddity(op: str) -> int:
     plain = (*IDLE, "Shape", *FILLERS[len(IDLE) :], "Split")
-    return plain.index(op) if op in plain else len(plain) + len(_EARLIER.get(op, ()))
+    return plain.index(op) if op in plain else len(plain) + len(EARLIER.get(op, ()))
 
 
 def plainer_attributes(node: Node) -> dict[str, str]:
@@ -138,6 +136,15 @@ def bypasses(trace: Trace, failure: Failure) -> Iterator[Draft]:
                     yield Draft(_substituted(rest, result, operand), feeds)
 
 
+def without_idle(trace: Trace, among: Collection[Node]) -> Iterator[Draft]:
+    """Without an idle node that has the output of one of these, and is read by a further node."""
+    graph, feeds = draft_of(trace)
+    for node in (each for each in graph.nodes if each.operator in IDLE):
+        if any(node.outputs == each.outputs for each in among) and node.outputs[0] not in graph.outputs:
+            rest = replace(graph, nodes=tuple(each for each in graph.nodes if each is not node))
+            yield Draft(_substituted(rest, node.outputs[0], node.inputs[0]), feeds)
+
+
 def _read(graph: Graph) -> set[str]:
     return {name for node in graph.nodes for name in node.reads}
 
@@ -160,8 +167,7 @@ def plainer(trace: Trace, failure: Failure) -> Iterator[Draft]:
         if len(node.outputs) > 1:
             yield from _plainer_of_several(trace, node) if any_result else ()
             continue
-        earlier = _EARLIER.get(node.operator, [])
-        for op in earlier[:3] + ["Max"] * ("Max" in earlier):  # which takes any number of inputs
+        for op in TRIED_INSTEAD.get(node.operator, ()):
             if spec := schema(op, graph.opset):
                 attrs = {key: value for key, value in node.attrs.items() if key in spec.attributes}
                 yield _swapped(trace, node, replace(node, op=op, attrs=attrs))

@@ -24,13 +24,8 @@ KEPT = {saved.folder.name: saved for saved in map(load, case_folders([BUGS]))}
 # The kept bugs that share a cause. OpenVINO's importer turns an input named "" into a node that these
 # operators then take for a tensor.
 SHARE_A_CAUSE = [("openvino-gemm-f69dc7e", "openvino-matmulinteger-bd47a2e")]
-# In these pairs, only the first covers the second.
-COVER_ONE_WAY = {
-    # Most likely one cause: onnx2c takes a zero point named "" for a tensor.
-    ("onnx2c-quantizelinear-d9c81e", "onnx2c-dequantizelinear-085fcbe"),
-    # Two bugs, so this is a fault of the grouping: both are reductions, and an infinity counts as huge.
-    ("onnxruntime-reducelogsumexp-b46dba", "onnxruntime-reducesum-f024f8"),
-}
+# Here only the first covers the second. Most likely onnx2c takes a zero point named "" for a tensor in both.
+COVER_ONE_WAY = {("onnx2c-quantizelinear-d9c81e", "onnx2c-dequantizelinear-085fcbe")}
 
 
 def error(message, stage="compile", place=""):
@@ -371,6 +366,7 @@ def test_another_form_of_one_cause_is_covered(broad, narrow):
     ("one", "other"),
     [
         (bug("Softplus"), bug("Softplus", values="huge")),
+        (bug("Pow", values="huge"), bug("Pow", values="huge", dtype="integer")),
         (caused("saturation", "Add"), caused("saturation", "Relu -> QuantizeLinear")),
         (bug("Slice", Slice__starts="negative"), bug("Slice", Slice__ends="negative")),
         (bug("Pow", dtype="integer"), bug("Pow", dtype="integer", shape="empty")),
@@ -383,6 +379,12 @@ def test_another_form_of_one_cause_is_covered(broad, narrow):
 )
 def test_what_only_resembles_a_cause_is_not_covered(one, other):
     assert not one.covers(other) and not other.covers(one)
+
+
+def test_a_wrong_result_does_not_cover_an_operator_that_the_minimizer_tried_in_its_place():
+    overflow = bug("ReduceLogSumExp", values="huge")
+    assert not overflow.covers(bug("ReduceSum", values="huge"))
+    assert overflow.covers(bug("ReduceL2", values="huge"))
 
 
 def test_crashes_of_one_operator_that_could_not_be_minimized_are_one_bug():
