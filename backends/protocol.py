@@ -116,6 +116,9 @@ class Backend:
     #: Whether one compile takes a tenth of a second or more. The minimizer then tries fewer candidates. This
     #: is declared and not measured, so that a finding does not depend on the load of the machine.
     slow: bool = False
+    #: Whether the tools have `imports(runner, model)`, which runs only the importer and returns True. A slow
+    #: compiler's import errors are then minimized as far as a fast one's. This is not yet open to plug-ins.
+    imports_alone: bool = False
     #: Whether many cases in one model cost much less than each in its own.
     packs: bool = False
     #: Whether it may compile anew for each input set. A case with several is then not packed, and runs in

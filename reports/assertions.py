@@ -10,7 +10,7 @@ from corpus.finding import RATE, Finding
 from corpus.graph import Array
 from corpus.python_source import Writer, block
 
-_MOST_WHOLE, _MOST_IF_MISSHAPEN, _MOST_PICKED = 56, 24, 4  # elements
+_MOST_WHOLE, _MOST_IF_MISSHAPEN, _MOST_PICKED = 56, 12, 4  # elements
 
 
 def _rounded_up(bound: float) -> float:
@@ -56,7 +56,7 @@ class Assertions:
         return lines if is_misshapen else lines + self._in_part(values, expected, actual)
 
     def _in_part(self, output: str, expected: Expected, actual: Array | None) -> list[str]:
-        """A few elements from the first wrong one on, or from the first decided one if none is known."""
+        """A few elements from the most wrong one on, or from the first decided one if none is known."""
         if expected.value.dtype == BFLOAT16:
             output, actual = (
                 f"{output}.astype(np.float32)",
@@ -66,7 +66,12 @@ class Assertions:
             if expected.value.size <= _MOST_WHOLE and (whole := self._close(output, expected, actual)):
                 return [whole]
         marks = ~expected.undecided if actual is None else expected.wrong_elements(actual)
-        for *row, first in np.argwhere(np.atleast_1d(marks))[:1].tolist():
+        places = np.argwhere(np.atleast_1d(marks))
+        if actual is not None:
+            with np.errstate(all="ignore"):
+                errors = abs(actual[marks].astype(np.float64) - expected.value[marks].astype(np.float64))
+            places = places[np.argsort(-np.nan_to_num(errors, nan=np.inf), kind="stable")]
+        for *row, first in places[:1].tolist():
             for end in (min(first + _MOST_PICKED, np.atleast_1d(marks).shape[-1]), first + 1):
                 at = (*row, slice(first, end)) if marks.ndim else (None,)
                 index = ", ".join([*map(str, row), f"{first}:{end}"]) if marks.ndim else "None"

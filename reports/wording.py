@@ -35,6 +35,7 @@ _WHERE = re.compile(
     r"|(failed at|Exception from) \S+:\d+:$|^Summary:|^-- "
 )
 _TVM_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+\)')
+_TVM_NUMBER = re.compile(r"\bT\.int64\((-?\d+)\)")
 _VAGUE = re.compile(r"^((\w+\.)*(Runtime|Value|Type|Internal|Assertion|Inductor)Error: )+(?=\S)")
 _MAKE_SEQUENCES = ON_SEQUENCES - {"ConcatFromSequence", "SequenceAt", "SequenceLength"}
 
@@ -65,7 +66,8 @@ def gist(message: str, length: int = 90) -> str:
     line = next((each for each in lines if each and not _WHERE.search(each)), lines[0] if lines else "")
     for preamble in _PREAMBLES:
         line = preamble.sub("", line) or line
-    return shortened(_TVM_OPERATOR.sub(r"\1", _VAGUE.sub("", line)), length)
+    line = _TVM_NUMBER.sub(r"\1", _TVM_OPERATOR.sub(r"\1", _VAGUE.sub("", line)))
+    return shortened(line, length)
 
 
 def numbers(array: Array) -> str:

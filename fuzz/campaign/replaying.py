@@ -32,7 +32,7 @@ def replay_case(replay: Replay, hunter: Hunter) -> None:
             investigate(finding, judge)
         elif earlier:
             finding.triggers, finding.rare_triggers = earlier.triggers, earlier.rare_triggers
-            finding.within = earlier.within
+            finding.within, finding.prerequisites = earlier.within, earlier.prerequisites
         hunter.report(finding, replayed=True)
     else:
         hunter.explain(trace, verdict)

@@ -12,7 +12,6 @@ from backends.host.targets import Target
 from corpus.errors import UserError
 from corpus.files import PROGRAM, is_case
 from corpus.finding import Finding
-from corpus.graph import Graph
 from corpus.program import Program
 from fuzz.cli import flags
 from fuzz.cli.config import Config
@@ -86,7 +85,9 @@ def reduce(
             program, ProgramJudge(target, limit), asked, budget, beside_run(out, "reduce"), published
         )
     files = (model / "model.onnxtxt", model / "model.onnx") if saved else ()
-    loaded = load_model(next((each for each in files if each.exists()), model))
+    # A generated finding has no weights or names to remove, and may have types that a user's model may not.
+    is_generated = saved and saved.finding and saved.trace and "origin" not in saved.finding.notes
+    loaded = None if is_generated else load_model(next((each for each in files if each.exists()), model))
     if saved and not inputs and not dim and (model / "inputs.npz").exists():
         inputs = model / "inputs.npz"
     target = _target(backend, command, saved, config)
@@ -104,7 +105,9 @@ def reduce(
                 judge.ignores_limits = "limit" in saved.finding.notes
                 verdict = judge(saved.trace)
                 status, start = verdict.status, (saved.trace, verdict)
-            elif sets := input_sets(loaded, inputs, asked, asking(judge, loaded.graph), ledger, terminal):
+            elif loaded and (
+                sets := input_sets(loaded, inputs, asked, asking(judge, loaded.graph), ledger, terminal)
+            ):
                 examination = Examination(
                     judge, loaded, Tolerance.parse(tolerance), progress_on(terminal, ledger)
                 )
@@ -113,7 +116,7 @@ def reduce(
                 reason = "it does not fail" if status == "passed" else "no verdict"
                 terminal.say(f"Nothing to reduce: {reason}.")
             elif start:
-                finding = reduction.finding(*start, _original(loaded, saved))
+                finding = reduction.finding(*start, loaded.graph if loaded else None)
                 _finish(finding, judge, reduction, ledger, terminal)
             else:
                 terminal.say("It fails, but no part of it could be made to fail on its own.", "bold red")
@@ -162,12 +165,6 @@ def _target(
             raise UserError("this finding came from --command; give that again")
         specs = [setup.spec if setup.spec.startswith(f"{name}==") else name]
     return uncapped(flags.targets(specs, config)[0])
-
-
-def _original(model: Model, saved: Saved | None) -> Graph | None:
-    """The user's graph, or None for a generated finding, which has no weights or names to remove."""
-    finding = saved.finding if saved else None
-    return None if finding and "origin" not in finding.notes else model.graph
 
 
 def _start(judge: Judge, terminal: Terminal) -> None:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from corpus.dtypes import FLOAT64, INT8, UINT8, is_integer
+from corpus.dtypes import FLOAT64, HALVES, INT8, UINT8, is_integer
 from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
@@ -49,6 +49,11 @@ _LOOSE_END = re.compile(r" (when calling|are|is|was|be|of|to|for|with|got|as|fro
 _PAUSE = re.compile(r"[;:] |,? (?:but|because|since|when) |, (?=\w+=|got )| \((?:[^()]|\([^()]*\))*\)$")
 
 
+def _is_truncated(expected: Array, actual: Array) -> bool:
+    """For floats of 16 bits: whether each is the next one from the right value toward zero."""
+    return bool((expected.view(np.uint16) == actual.view(np.uint16) + 1).all())
+
+
 def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
     ours, theirs = expected[wrong].astype(np.float64), actual[wrong].astype(np.float64)
     is_count = is_integer(expected.dtype) and np.unique(ours).size > 1  # one difference may be chance
@@ -64,6 +69,7 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
             "gives the wrong sign": np.array_equal(ours, -theirs),
             "has only the precision of float32": expected.dtype == FLOAT64
             and 1e-9 < abs(theirs / ours - 1).max() < 3e-7,
+            "rounds toward zero": expected.dtype in HALVES and _is_truncated(expected[wrong], actual[wrong]),
             "is too low by one": is_count and (ours - theirs == 1).all(),
             "is wrong by one": is_count and (abs(ours - theirs) == 1).all(),
         }

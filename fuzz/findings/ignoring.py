@@ -20,10 +20,26 @@ from oracles.evaluate import Trace
 _VARIATIONS, _RUNS = 12, 3
 
 
-def _explains(setting: Condition, trace: Trace, failure: Failure) -> bool:
+def _without(setting: Condition, trace: Trace) -> Trace | None:
     labels = labelled(trace.graph)
     nodes = (at for node, at in nodes_in(trace).items() if labels[node] == setting.label)
-    plain = next((without_setting(at.draft, at, setting.name).traced() for at in nodes), None)
+    return next((without_setting(at.draft, at, setting.name).traced() for at in nodes), None)
+
+
+def makes_a_difference(setting: Condition, trace: Trace) -> bool:
+    """Whether a compiler that ignores the setting would be plainly wrong on this case."""
+    plain = _without(setting, trace)
+    pairs = (
+        (each.value.astype(np.float64), plain.case.expected[0][name].value.astype(np.float64))
+        for name, each in trace.case.expected[0].items()
+        if plain and name in plain.case.expected[0]
+    )
+    return any(a.shape != b.shape or not np.allclose(a, b, 0.01, 0.01, equal_nan=True) for a, b in pairs)
+
+
+def explains(setting: Condition, trace: Trace, failure: Failure) -> bool:
+    """Whether the wrong result is the one that the case should give without the setting."""
+    plain = _without(setting, trace)
     expected = plain.case.expected[failure.input_set].get(failure.output) if plain else None
     # A result that is empty or all zeros fits too many explanations.
     if expected is None or failure.actual is None or expected.undecided.any() or not failure.actual.any():
@@ -39,20 +55,20 @@ def _holds_elsewhere(setting: Condition, finding: Finding, judge: Judge, trace: 
     valid = (each for each in cases if setting in conditions_of(each) and not invalidity(each.case.model))
     verdicts = ((each, judge(each, configs, judge.brief_limit)) for each in islice(valid, _RUNS))
     fits = [
-        _explains(setting, each, verdict.failure)
+        explains(setting, each, verdict.failure)
         for each, verdict in verdicts
         if verdict.failure and verdict.fails_like(finding.failure)
     ]
     return bool(fits) and all(fits)
 
 
+def settings_of(finding: Finding) -> list[Condition]:
+    """The conditions that are on an optional attribute or input."""
+    conditions = sorted(e for e in finding.pattern.conditions if e.label and e.name not in TYPE_ATTRIBUTES)
+    return [each for each in conditions if isinstance(kind_for(each), Setting | ZeroAttribute)]
+
+
 def ignored_setting(finding: Finding, judge: Judge, trace: Trace) -> str:
     """The name of the optional attribute or input that the compiler ignores, or an empty string."""
-    conditions = sorted(each for each in finding.pattern.conditions if each.label)
-    settings = (
-        e
-        for e in conditions
-        if isinstance(kind_for(e), Setting | ZeroAttribute) and e.name not in TYPE_ATTRIBUTES
-    )
-    fitting = (each for each in settings if _explains(each, trace, finding.failure))
+    fitting = (each for each in settings_of(finding) if explains(each, trace, finding.failure))
     return next((each.name for each in fitting if _holds_elsewhere(each, finding, judge, trace)), "")

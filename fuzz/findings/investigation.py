@@ -57,7 +57,8 @@ def minimizer_for(
         is_other = steady and found.status == "failed" and not found.fails_like(failure)
         return Verdict("undecided") if is_other else found
 
-    return Minimizer(trace, failure, judged, thorough, stop, improved)
+    imports = judge.imports if judge.backend.imports_alone and failure.kind == "error" else None
+    return Minimizer(trace, failure, judged, thorough, stop, improved, imports)
 
 
 def without_unrelated_nodes(judge: Judge, minimizer: Minimizer, stop: Callable[[], bool]) -> Minimizer:

@@ -57,7 +57,7 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
     if condition.value == "huge" and (end := _open_end(condition.name, node, graph)):
         return f"with {condition.name}={end}"
     has_roles = spec and (len(spec.inputs) > 2 or not (spec.variadic or node.op in BROADCASTING))
-    if condition.value == "constant" and spec and has_roles and len(finding.pattern.labels) == 1:
+    if condition.value == "constant" and spec and has_roles and len(finding.pattern.labels) <= 2:
         operands = (
             i for i, name in enumerate(node.inputs) if name in graph.constants and i not in spec.parameters
         )
@@ -122,6 +122,7 @@ def _goes_without_saying(condition: Condition, finding: Finding) -> bool:
         or (condition[:2] in _SAID_BY and _SAID_BY[condition[:2]] in edge_cases(finding))
         or (finding.cause == SATURATION and has_zero_point)
         or finding.cause == IGNORED + condition.name
+        or (condition.value == "set" and condition.name in finding.prerequisites)
     )
 
 

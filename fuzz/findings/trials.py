@@ -9,20 +9,21 @@ from corpus.finding import Finding
 from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
-from fuzz.findings.ignoring import ignored_setting
+from fuzz.findings.ignoring import ignored_setting, settings_of
 from fuzz.findings.phrases import condition_words
 from fuzz.findings.saturation import fails_to_saturate
 from fuzz.findings.shared_code import shared_code
-from fuzz.findings.traits import last_resort, traits
+from fuzz.findings.traits import busy_nodes, last_resort, traits
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import IGNORED, SATURATION, TYPE_IN, TYPE_OF
 from fuzz.grouping.conditions import implied_by
-from fuzz.grouping.patterns import conditions_of
+from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.passes import passes_on
 from oracles.evaluate import Trace
+from reports.wording import gist
 
 _RUNS, _RUNS_IF_COSTLY = 40, 10
 _EDITS = 3  # the most cures, controls or counterexamples of one trait that are run
@@ -125,17 +126,33 @@ class _Trials:
         ours, theirs = self._finding.failure, verdict.failure
         if verdict.status != "failed" or not theirs or verdict.fails_like(ours):
             return False
-        return (
-            trait.is_spelling or theirs.is_wrong_result or theirs.stage in _LATER_STAGES.get(ours.stage, ())
-        )
+        is_other = trait.is_spelling and gist(theirs.message) != gist(ours.message)
+        return is_other or theirs.is_wrong_result or theirs.stage in _LATER_STAGES.get(ours.stage, ())
+
+    def is_blocked_without(self, condition: Condition) -> bool:
+        """Whether the case is refused without the condition, or has another error before it gets as far."""
+        ours = self._finding.failure
+        for _, verdict in islice(self._runs(without(self._trace, condition)), 1):
+            if (theirs := verdict.failure) and theirs.kind == "error" and not verdict.fails_like(ours):
+                return theirs.stage not in _LATER_STAGES.get(ours.stage, ())
+        return False
 
     def _is_controlled(self, trait: Trait) -> bool:
         return trait.controls is None or self.one_fails(trait.controls)
 
 
+def _optional_operands(finding: Finding, trace: Trace) -> list[Condition]:
+    """Those that are conditions of a lone node. In a pattern, they may decide whether a fusion matches."""
+    names = [each.formal for at in busy_nodes(trace) for each in at.operands]
+    found = (each for each in settings_of(finding) if each.name in names and each in conditions_of(trace))
+    return list(found) if len(busy_nodes(trace)) == 1 else []
+
+
 def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     """Give the finding its triggers, a note on them, and its cause if one of them is that."""
     ignored, trials = ignored_setting(finding, judge, trace), _Trials(finding, judge, trace)
+    blocked = filter(trials.is_blocked_without, _optional_operands(finding, trace))
+    finding.prerequisites = [each.name for each in blocked if each.name != ignored]
     groups = traits(trace, finding.failure.kind == "value")
     needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
     is_unexplained = not (needed or ignored or finding.blame or condition_words(finding))
@@ -170,5 +187,6 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     sentences += [
         f"If {each.unless}, this error goes away, but the case fails in another way." for each in hiding_a_bug
     ]
+    sentences += [f"Without {name}, the case has another error." for name in finding.prerequisites]
     if sentences := [*sentences, *(f"It passes if {each.unless}." for each in needed)]:
         finding.notes["traits"] = " ".join(sentences)

@@ -35,7 +35,10 @@ def sole_expression(finding: Finding) -> str:
 
 
 def _inseparable(finding: Finding) -> list[str]:
-    """The optional operands of the first node that cannot go one by one, such as an Attention's past."""
+    """The optional operands of the first node that cannot go one by one, such as an Attention's past.
+
+    The worst form has tried to do without them. A bias that is left is one that every kernel demands.
+    """
     graph, named = finding.case.graph, {each.name for each in finding.identity.pattern.conditions}
     node = working_nodes(graph)[0]
     spec = schema(node.operator, graph.opset)
@@ -47,7 +50,7 @@ def _inseparable(finding: Finding) -> list[str]:
     ):
         return []
     given = (i for i in sorted(spec.optional - spec.parameters) if any(node.inputs[i : i + 1]))
-    names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS}]
+    names = [name for name in map(spec.input_name, given) if name not in {*named, *USUAL_SETTINGS, "bias"}]
     return [
         f"with {name}"
         for name in names[:2]
@@ -104,8 +107,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
             details = [each for each in details if "output" not in each]
         phrases = [*guesses, *phrases, *filter(None, details)]
     phrases = [*finding.triggers, *phrases]
-    if phrases and _is_folded(finding) and not any("onstant" in each for each in phrases):
-        phrases.append("with only constant inputs")
+    if _is_folded(finding) and not any("onstant" in each for each in phrases):
+        phrases = [*(phrases or [example_words(finding)]), "with only constant inputs"]
     constants = {
         name for each in phrases if each.startswith("with constant ") for name in re.findall(r"\w+", each)
     }

@@ -1,7 +1,10 @@
 """Find the worst form of a minimal case: one that a real model could have, and one that fails silently."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
+
+import numpy as np
 
 from corpus.failure import Failure
 from corpus.finding import Finding
@@ -9,21 +12,37 @@ from corpus.operators import names_axes
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.blame import verdict_without
+from fuzz.findings.ignoring import explains, makes_a_difference, settings_of
 from fuzz.findings.rarity import is_rare
 from fuzz.findings.severity import is_slight
 from fuzz.findings.traits import busy_nodes
 from fuzz.findings.traits.of_layers import LAYER_TRAITS
+from fuzz.findings.traits.of_nodes import normalized_vectors
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.grouping.patterns import conditions_of, without
-from fuzz.judging.judge import Judge
-from fuzz.minimize import everyday, naming
+from fuzz.judging.judge import Judge, Verdict
+from fuzz.minimize import everyday, naming, nodes
+from fuzz.minimize.optional_parts import without_optional_parts
 from oracles.evaluate import Trace
 
 _RUNS, _RUNS_IF_COSTLY = 12, 3  # for each step of the search
+_FAINT_SHARE, _FAINT_AMOUNT = 1e-2, 1e-3  # differences that a reader might put down to rounding
 
 
 def _is_grave(failure: Failure) -> bool:
     return failure.is_wrong_result or failure.kind == "crash"
+
+
+def _faintness(trace: Trace, failure: Failure) -> int:
+    """2 if numbers are wrong only in late digits, 1 if a reader might think so, and otherwise 0."""
+    if failure.kind != "value" or failure.actual is None:
+        return 0
+    expected = trace.case.expected[failure.input_set][failure.output]
+    wrong = expected.wrong_elements(failure.actual)
+    ours, theirs = (each[wrong].astype(np.float64) for each in (expected.value, failure.actual))
+    return (
+        2 if is_slight(trace.case, failure) else int(np.allclose(theirs, ours, _FAINT_SHARE, _FAINT_AMOUNT))
+    )
 
 
 def _is_odd(condition: Condition) -> bool:
@@ -37,6 +56,13 @@ def _is_harmless(condition: Condition) -> bool:
     """
     is_axes = condition.value == "set" and names_axes(condition.name)
     return is_axes or condition[:2] in (("dtype", "integer"), ("inputs", "unnamed"))
+
+
+def _reshapes_a_state(trace: Trace) -> bool:
+    """Whether a value that a Loop carries ends with another shape, which few real models do."""
+    scope, loops = trace.values[0], (node for node in trace.graph.nodes if node.op == "Loop")
+    pairs = (pair for node in loops for pair in zip(node.inputs[2:], node.outputs) if all(pair))
+    return any(scope[first].shape != scope[last].shape for first, last in pairs)
 
 
 def _longest(trace: Trace) -> int:
@@ -56,9 +82,11 @@ class Worsener:
     def run(self) -> None:
         start = self.best
         plainer = everyday.everyday_sizes if everyday.is_toy(start) else everyday.with_plain_values
-        self._first(plainer(draft_of(start)))
+        self._first(everyday.repeating_loops(draft_of(start)))
+        self._first(plainer(draft_of(self.best)))
         needed = {each.name for each in self._finding.pattern.conditions}
-        self._first(everyday.without_optional_operands(draft_of(self.best), needed))
+        self._first(without_optional_parts(self.best, needed))
+        self._isolate_ignored_setting()
         for _ in self.best.graph.nodes:  # an edit changes one node, so there may be one to keep for each
             self._first(everyday.without_edge_cases(self.best))
         self._first(everyday.without_zeros(draft_of(self.best)))
@@ -67,14 +95,35 @@ class Worsener:
         for condition in sorted(filter(_is_odd, self._allowed)):
             if condition in conditions_of(self.best):
                 self._first(without(self.best, condition), lacking=condition)
-        for find in LAYER_TRAITS:
+        for find in (*LAYER_TRAITS, normalized_vectors):
             self._first(cure for at in busy_nodes(self.best) for each in find(at) for cure in each.cures)
-        if is_slight(self.best.case, self.failure):
+        if _faintness(self.best, self.failure):
             self._first(everyday.rescaled(draft_of(self.best)), must_worsen=True)
         if not _is_grave(self.failure):
             self._first(everyday.silent_forms(self.best), must_worsen=True)
+        if len(self.best.graph.nodes) > len(start.graph.nodes):  # the new readers may do an old one's job
+            self._first(nodes.without_idle(self.best, start.graph.nodes))
         if self.best is not start:
             self._first([naming.tidy(self.best)])
+
+    def _isolate_ignored_setting(self) -> None:
+        """If one setting is ignored, the others may only make that show, as a past gives a second key."""
+        settings = settings_of(self._finding)
+        for ignored in [each for each in settings if explains(each, self.best, self.failure)][:1]:
+            others = (each for each in settings if each != ignored and each in conditions_of(self.best))
+            barer = [draft for each in others for draft in without(self.best, each)]
+            barer += without_optional_parts(self.best, [ignored.name])
+            cases = self._valid((each for draft in barer for each in everyday.livelier(draft)), None)
+            for trace in islice(filter(partial(makes_a_difference, ignored), cases), _RUNS_IF_COSTLY):
+                if (failure := self._failure(trace)) and explains(ignored, trace, failure):
+                    self.best, self.failure = trace, failure
+                    return
+
+    def _failure(self, trace: Trace) -> Failure | None:
+        """In the configuration that has failed so far."""
+        verdict = self._judge(trace, self._judge.configs_showing(self.failure), self._judge.brief_limit)
+        failure = verdict.failure if verdict.status == "failed" else None
+        return failure if failure and failure.config == self.failure.config else None
 
     @staticmethod
     def _key(trace: Trace) -> tuple[bytes, ...]:
@@ -88,6 +137,7 @@ class Worsener:
             self._seen.add(self._key(trace))
             held = conditions_of(trace)
             fits = lacking not in held and all(map(_is_harmless, held - self._allowed))
+            fits = fits and _reshapes_a_state(trace) <= _reshapes_a_state(self.best)
             is_sharp = trace.case.decided >= min(self.best.case.decided, 0.9)
             if fits and is_sharp and not invalidity(trace.case.model):
                 yield trace
@@ -97,13 +147,11 @@ class Worsener:
     ) -> None:
         runs = self._runs // 3 if lacking else 2 * self._runs if must_worsen else self._runs
         for trace in islice(self._valid(drafts, lacking), runs):
-            verdict = self._judge(trace, self._judge.configs_showing(self.failure), self._judge.brief_limit)
-            failure = verdict.failure if verdict.status == "failed" else None
-            if not failure or failure.config != self.failure.config:
+            if not (failure := self._failure(trace)):
                 continue
-            is_alike = verdict.fails_like(self.failure) and _is_grave(failure) == _is_grave(self.failure)
-            # Less than 0 if the error has become a slight one, and more if it has ceased to be that.
-            gain = is_slight(self.best.case, self.failure) - is_slight(trace.case, failure)
+            is_alike = Verdict("failed", failure).fails_like(self.failure)
+            is_alike &= _is_grave(failure) == _is_grave(self.failure)
+            gain = _faintness(self.best, self.failure) - _faintness(trace, failure)
             if (is_alike and gain >= must_worsen) or self._is_worse(trace, failure):
                 self.best, self.failure = trace, failure
                 return

@@ -54,3 +54,16 @@ def lifted(trace: Trace) -> Iterator[Draft]:
         alone = Draft(replace(body, inputs={}, outputs=outputs), [{}])
         yield with_leaves(alone, free, {*constants, *parameters(body)})
         yield with_leaves(alone, free, constants)
+
+
+def inlined(trace: Trace) -> Iterator[Draft]:
+    """In place of their nodes: each subgraph that reads another node's result, and each untaken branch."""
+    graph, scopes = trace.graph, dict(body_runs(trace)[::-1])
+    for index, node in enumerate(graph.nodes):
+        for body in node.subgraphs:
+            is_fed = not graph.producers().keys().isdisjoint(body.captures())
+            if is_fed if body in scopes else not body.inputs:
+                nodes, constants = (*graph.nodes[:index], *body.nodes), {**graph.constants, **body.constants}
+                flat = replace(graph, nodes=nodes, constants=constants, outputs=body.outputs)
+                free = {name: [scopes[body][name].array()] * len(trace.values) for name in body.inputs}
+                yield with_leaves(Draft(flat, trace.case.inputs), free, ())

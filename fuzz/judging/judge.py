@@ -4,6 +4,7 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -172,6 +173,12 @@ class Judge:
         ):
             return {"rewritten.onnxtxt": onnx.printer.to_text(onnx.load_from_string(model))}
         return files
+
+    def imports(self, trace: Trace) -> bool:
+        """Whether the importer takes the case. Only for a backend that has `imports_alone`."""
+        with suppress(Unsupported):
+            return bool(self.session.tool("imports", self.encode(trace), trace.case.inputs, {}))
+        return False
 
     def run(self, encoded: bytes, case: Case, settings: Settings, limit: float | None = None) -> Outcome:
         self.session.start()

@@ -28,6 +28,9 @@ def complexity(trace: Trace) -> Complexity:
         "constants_and_subgraph_wiring": sum(
             1 + len(node.inputs + node.outputs) * bool(node.subgraphs) for node in graph.walk()
         ),
+        "long_constants_in_bodies": sum(
+            len(subgraphs.long_constants(body)) for node in graph.nodes for body in node.subgraphs
+        ),
         "outputs_and_input_sets": len(graph.outputs) + len(draft.feeds),
         "odd_operators": sum(map(nodes.oddity, ops))
         + sum(len(nodes.plainer_attributes(node)) + nodes.pads_automatically(node) for node in graph.nodes),
@@ -42,7 +45,8 @@ def complexity(trace: Trace) -> Complexity:
         ),
         "sizes_of_constants_in_bodies": sum(each.size + each.ndim for each in inner),
         "dimensions": sum(value.rank + sum(value.shape) for value in trace.values[0].values()),
-        "arguments": len(graph.constants) + sum(len(node.attrs) + len(node.inputs) for node in graph.walk()),
+        "arguments": len(graph.constants)
+        + sum(len(node.attrs) + len(node.inputs) + sum(map(bool, node.inputs)) for node in graph.walk()),
         "length_of_equations": sum(length for _, length in equations),
         "parameter_values": sum(min(abs(value), HUGE) for knob in knobs(draft) for value in knob.values),
         "awkward_numbers": sum(map(shrinking.awkwardness, (*arrays, *inner))),

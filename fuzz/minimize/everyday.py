@@ -1,7 +1,7 @@
 """The reverse of shrinking: edits that make a minimal case look like a part of a real model."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -10,7 +10,6 @@ import numpy as np
 from corpus.dtypes import BOOL, is_float
 from corpus.graph import MAX_ELEMENTS, Array, Node
 from corpus.operators import NEUTRAL_ENTRIES, SIZE_PARAMETERS, names_axes
-from corpus.schema import schema
 from fuzz.graphs.cut import Draft, declared, draft_of
 from fuzz.graphs.editing import (
     Knob,
@@ -22,10 +21,8 @@ from fuzz.graphs.editing import (
     mapped,
     resize_all,
     resized,
-    trimmed,
     turn_all,
     turned,
-    with_node,
     with_values,
 )
 from fuzz.graphs.queries import is_huge
@@ -104,11 +101,15 @@ def everyday_sizes(draft: Draft) -> Iterator[Draft]:
         yield from with_plain_values(each)
 
 
-def working_parameters(draft: Draft) -> Iterator[Draft]:
-    """A parameter that is all zeros, such as a padding, gets something to do, and a Loop runs twice."""
+def repeating_loops(draft: Draft) -> Iterator[Draft]:
+    """A Loop runs at least twice."""
     for node in (each for each in draft.graph.nodes if each.op == "Loop"):
         given = [(name, least) for name, least in zip(node.inputs, (2, True)) if name in leaves(draft)]
         yield mapped(draft, {name: partial(np.maximum, least) for name, least in given})
+
+
+def working_parameters(draft: Draft) -> Iterator[Draft]:
+    """A parameter that is all zeros, such as a padding, gets something to do."""
     for knob in knobs(draft):
         is_idle = knob.values and not any(knob.values)
         if is_idle and (knob.name in SIZE_PARAMETERS or "pad" in knob.name):
@@ -136,14 +137,21 @@ def without_zeros(draft: Draft) -> Iterator[Draft]:
         yield mapped(draft, dict.fromkeys(names, lambda x: np.where(x, x, x + 1)))
 
 
-def without_optional_operands(draft: Draft, kept: Collection[str]) -> Iterator[Draft]:
-    """All at once, since the minimizer takes them one by one, and some are valid only in pairs."""
-    for node in draft.graph.nodes:
-        if spec := schema(node.operator, draft.graph.opset):
-            spare = {i for i in spec.optional - spec.parameters if spec.input_name(i) not in kept}
-            inputs = trimmed(tuple("" if i in spare else name for i, name in enumerate(node.inputs)))
-            if sum(map(bool, node.inputs)) - sum(map(bool, inputs)) > 1:
-                yield with_node(draft, node, replace(node, inputs=inputs))
+def _in_quarters(start: int, array: Array) -> Array:
+    steps = (start + 3 * np.arange(array.size)) % 7 + 1
+    return (steps / 4).reshape(array.shape).astype(array.dtype)
+
+
+def with_small_values(draft: Draft) -> Draft:
+    """Floats lie between 0 and 2, where a softmax or an activation does not saturate. Lone numbers stay."""
+    names = [name for name, each in data_leaves(draft).items() if is_float(each.dtype) and each.size > 1]
+    return mapped(draft, {name: partial(_in_quarters, start) for start, name in enumerate(names)})
+
+
+def livelier(draft: Draft) -> Iterator[Draft]:
+    """With sizes and values at which a fault may show that an optional operand or setting had brought out."""
+    for each in (draft, *map(refitted, _larger(draft))):
+        yield from (with_small_values(each), next(with_plain_values(each)))
 
 
 def rescaled(draft: Draft) -> Iterator[Draft]:
@@ -152,6 +160,7 @@ def rescaled(draft: Draft) -> Iterator[Draft]:
     for factor in (1e-3, 100):
         for name in floats[:2]:
             yield mapped(draft, {name: partial(_times, factor)})
+    yield with_small_values(draft)
 
 
 def _times(factor: float, array: Array) -> Array:

@@ -1,8 +1,9 @@
 """The minimizer: passes that propose candidates, and one gate that keeps the simplest that fails."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain, cycle, islice
 
 import numpy as np
@@ -17,6 +18,7 @@ from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import data_leaves, map_data, resize_all
 from fuzz.graphs.resizing import refitted
 from fuzz.grouping.patterns import conditions_of, without
+from fuzz.grouping.sites import is_detailed
 from fuzz.judging.judge import Verdict
 from fuzz.minimize import naming, nodes, shrinking, subgraphs
 from fuzz.minimize.complexity import Complexity, complexity, elements
@@ -36,6 +38,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
     nodes.unknown_sizes,
     subgraphs.bodies,
     subgraphs.narrower,
+    subgraphs.hoisted,
 )
 _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.sizes,
@@ -45,14 +48,14 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.factors,
     shrinking.settings,
     shrinking.values,
-    subgraphs.fewer_attributes,
+    subgraphs.fewer_settings,
     subgraphs.plainer_constants,
 )
 
 _VARIATIONS = 12  # random variations that must pass too before a condition counts as needed
 _TRIES_TO_RENAME = 3
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
-_READABLE = 64  # elements in all tensors
+_READABLE, _RUNS_TO_READABLE = 64, 12  # elements in all tensors, and further runs to get there
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
 
@@ -93,7 +96,8 @@ class Minimizer:
 
     `judge` runs the compiler. `thorough` is for compilers whose runs cost next to nothing. `stop` is asked
     before each candidate, and `improved` is told of each new best case. `needed` has the conditions of
-    `best` that the failure is taken to need.
+    `best` that the failure is taken to need. `imports` runs only the importer of a slow compiler, so that
+    a case with an import error can be shrunk thoroughly too.
     """
 
     def __init__(
@@ -104,10 +108,12 @@ class Minimizer:
         thorough: bool = True,
         stop: Callable[[], bool] = lambda: False,
         improved: Callable[[Trace], None] = lambda trace: None,
+        imports: Callable[[Trace], bool] | None = None,
     ) -> None:
         self.best, self.failure, self.needed = trace, failure, conditions_of(trace)
         self.runs = 0
         self._judge, self._thorough, self._stop, self._improved = judge, thorough, stop, improved
+        self._imports = imports and cache(imports)
         self._complexity = complexity(trace)
         self._candidates: dict[int, tuple[Trace, Complexity] | None] = {}  # None if invalid
         self._verdicts: dict[Trace, Verdict] = {}
@@ -127,6 +133,7 @@ class Minimizer:
             self._bisect(shrinking.sizes, _ROOM_TO_FAIL)
             self.drop_conditions(variations=0)
             if self._plainer():
+                self._exhaust(nodes.bypasses)  # of the nodes that have become idle
                 self.drop_conditions(variations=0)
             if self.failure.signature not in WORDLESS and self._thorough:
                 self._seek_wrong_result()
@@ -159,11 +166,14 @@ class Minimizer:
                     pass
             else:
                 self._bisect(each)
-        while self._thorough and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
+        is_cheap = self._thorough or (self._imports and self.failure.stage == "import")
+        while is_cheap and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
         # Costly runs are still worth it for a case that is too large to read, such as a scatter of rank 5.
         while not briefly and elements(self.best) > _READABLE and self._exhaust(shrinking.ranks):
             pass
+        if not (briefly or is_cheap) and elements(self.best) > _READABLE:
+            self._exhaust(shrinking.sizes, last_run=self.runs + _RUNS_TO_READABLE)
 
     def tidy(self) -> None:
         """Rename the tensors. Write the nodes in the usual way too, unless the failure then goes away.
@@ -247,6 +257,9 @@ class Minimizer:
         With `may_change`, a wrong result may replace an error, since a compiler often raises an error in a
         later node because of an earlier wrong result.
         """
+        is_shrunk = not may_change and candidate.graph.operators() == self.best.graph.operators()
+        if is_shrunk and self.failure.stage == "import" and self._imports and self._imports(candidate):
+            return False
         verdict = self._verdict(candidate)
         failure = verdict.failure
         if verdict.status != "failed" or failure is None:
@@ -261,6 +274,10 @@ class Minimizer:
         # A node that fails on unknown sizes may fail in another way once those are an input's.
         barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
         barer = barer or (nodes.has_unknown_input(candidate) and nodes.hides_sizes(self.best))
+        # A verifier repeats its complaint for each node that is at fault.
+        barer = barer or (
+            is_detailed(failure.signature) and self.failure.signature.startswith(failure.signature)
+        )
         if not (verdict.fails_like(self.failure) or (may_change and (failure.signature == WRONG or barer))):
             return False
         self._keep(candidate, failure)
@@ -272,11 +289,13 @@ class Minimizer:
 
     # Ways to drive a pass
 
-    def _exhaust(self, make: Pass, may_change: bool = False) -> bool:
+    def _exhaust(self, make: Pass, may_change: bool = False, last_run: float = math.inf) -> bool:
         """Accept each candidate that fails. After a success, carry on at the same place in the new list."""
         before, start = self.best, 0
         while True:
             for index, draft in enumerate(islice(make(self.best, self.failure), start, None), start):
+                if self.runs >= last_run:
+                    return self.best is not before
                 candidate = self._valid(draft, self._complexity)
                 if candidate and self._accept(candidate, may_change):
                     start = 0 if may_change else index

@@ -24,6 +24,7 @@ from fuzz.graphs.editing import (
     map_data,
     mapped,
     resize_all,
+    trimmed,
     turn_all,
     turned,
     with_node,
@@ -177,6 +178,7 @@ def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
     for node in draft.graph.nodes:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
         spec, count = schema(node.operator, draft.graph.opset), len(node.inputs)
+        yield with_node(draft, node, replace(node, inputs=trimmed(node.inputs)))
         # Some optional inputs, such as cos_cache and sin_cache, can be removed only as a pair.
         if spec and spec.optional >= {count - 2, count - 1}:
             yield with_node(draft, node, replace(node, inputs=node.inputs[:-2]))

@@ -9,16 +9,21 @@ import numpy as np
 
 from corpus.failure import Failure
 from corpus.graph import Array, Graph, Node
-from fuzz.graphs.bodies import body_runs, constants_in, lifted, with_body_constants
-from fuzz.graphs.cut import Draft, draft_of
-from fuzz.graphs.editing import with_node, without_attribute
+from corpus.schema import schema
+from fuzz.graphs.bodies import body_runs, constants_in, inlined, lifted, with_body_constants
+from fuzz.graphs.cut import Draft, draft_of, with_leaves
+from fuzz.graphs.editing import trimmed, with_node, without_attribute
+from fuzz.graphs.queries import parameters
 from fuzz.minimize.shrinking import counting
 from oracles.evaluate import Scope, Trace
 
+_SHORT = 12  # elements of a constant that still fits a line
+
 
 def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """Each subgraph on its own, and then in its place with fewer nodes."""
+    """Each subgraph on its own, then without its container, and then in its place with fewer nodes."""
     yield from lifted(trace)
+    yield from inlined(trace)
     runs = body_runs(trace)
     for node in trace.graph.nodes:
         for key, body in node.attrs.items():
@@ -44,15 +49,44 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
                 yield replace(edited.pruned(), inputs=body.inputs)
 
 
-def fewer_attributes(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """Without one attribute of a node in a body."""
+def _with_fewer_settings(node: Node, opset: int) -> Iterator[Node]:
+    yield from (without_attribute(node, name) for name in node.attrs)
+    spec = schema(node.operator, opset)
+    for position in sorted(spec.optional) if spec and not node.subgraphs else ():
+        if any(node.inputs[position : position + 1]):
+            yield replace(node, inputs=trimmed((*node.inputs[:position], "", *node.inputs[position + 1 :])))
+
+
+def fewer_settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """Without one attribute or optional input of a node in a body."""
     for node in trace.graph.nodes:
         for key, body in node.attrs.items():
             for inner in body.nodes if isinstance(body, Graph) else ():
-                for name in inner.attrs:
-                    nodes = (without_attribute(each, name) if each is inner else each for each in body.nodes)
-                    attrs = {**node.attrs, key: replace(body, nodes=tuple(nodes))}
-                    yield with_node(draft_of(trace), node, replace(node, attrs=attrs))
+                for plainer in _with_fewer_settings(inner, trace.graph.opset):
+                    nodes = tuple(plainer if each is inner else each for each in body.nodes)
+                    edited = replace(replace(body, nodes=nodes).pruned(), inputs=body.inputs)
+                    yield with_node(draft_of(trace), node, replace(node, attrs={**node.attrs, key: edited}))
+
+
+def hoisted(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """The long constants of a body become inputs of the model, whose sizes can then shrink together."""
+    for node in trace.graph.nodes:
+        for key, body in node.attrs.items():
+            if isinstance(body, Graph) and (moved := long_constants(body)):
+                nodes = tuple(each for each in body.nodes if each.outputs[0] not in moved)
+                constants = {name: each for name, each in body.constants.items() if name not in moved}
+                attrs = {**node.attrs, key: replace(body, nodes=nodes, constants=constants)}
+                draft = with_node(draft_of(trace), node, replace(node, attrs=attrs))
+                values = {name: [each] * len(draft.feeds) for name, each in moved.items()}
+                yield from (with_leaves(draft, values, fixed) for fixed in ((), moved))
+
+
+def long_constants(body: Graph) -> dict[str, Array]:
+    """Those that its nodes read as data."""
+    others = {*body.outputs, *parameters(body)}
+    return {
+        name: each for name, each in constants_in(body).items() if each.size > _SHORT and name not in others
+    }
 
 
 def body_constants(graph: Graph) -> list[Array]:

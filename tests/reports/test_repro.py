@@ -236,10 +236,12 @@ def test_a_wrong_shape_is_not_shown_with_dozens_of_values():
     assert Assertions(found, Writer()).of(0, "y", "y") == ["assert y.shape == (40,), y.shape"]
 
 
-def test_a_long_result_is_compared_in_a_slice_that_starts_at_its_first_wrong_element():
+def test_a_long_result_is_compared_in_a_slice_that_starts_at_its_most_wrong_element():
     x = np.arange(90, dtype=np.float32).reshape(9, 10)
     found = finding(
-        "(float[9,10] x) => (float[] y) { y = Abs(x) }", [{"x": x}], actual=np.where(x > 27, 0, x)
+        "(float[9,10] x) => (float[] y) { y = Abs(x) }",
+        [{"x": x}],
+        actual=x + np.where(x == 28, 9, x > 3).astype("f"),
     )
     assert "(y[2, 8:10], np.array([28.0, 29.0]" in Assertions(found, Writer()).of(0, "y", "y")[-1]
 

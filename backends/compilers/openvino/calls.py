@@ -17,8 +17,6 @@ def calls(request: ReproRequest) -> Iterator[Calls]:
     if request.has_any("MatMulNBits DequantizeLinear") and request.failure.stage == "run":
         config["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0
     config |= settings.get("properties") or {}
-    arguments = ["core.read_model(model.SerializeToString())", '"CPU"', *[literal(config)] * bool(config)]
-    compile = f"core = ov.Core()\n{block('compiled = core.compile_model(', arguments, ')')}"
     # OpenVINO keeps bfloat16 in arrays that claim to be float16.
     halves = request.in_bfloat16
     given = (
@@ -27,4 +25,8 @@ def calls(request: ReproRequest) -> Iterator[Calls]:
     )
     run = [f"{request.results} = {block('compiled([', given, '])')}.to_tuple()"]
     run += [f"{y} = {y}.view(ml_dtypes.bfloat16)" for y in request.outputs if y in halves]
-    yield request.calls("import openvino as ov", compile, "\n".join(run))
+    # The runner has one thread, and with several a kernel may take another path.
+    for each in (config, {"INFERENCE_NUM_THREADS": 1} | config):
+        arguments = ["core.read_model(model.SerializeToString())", '"CPU"', *[literal(each)] * bool(each)]
+        call = block("compiled = core.compile_model(", arguments, ")")
+        yield request.calls("import openvino as ov", f"core = ov.Core()\n{call}", "\n".join(run))

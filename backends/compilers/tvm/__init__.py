@@ -42,6 +42,7 @@ BACKEND = Backend(
     calls=calls,
     tools=Path(__file__).with_name("tools.py"),
     slow=True,
+    imports_alone=True,
     configs={
         "unfused": {"fuse": False},
         "fused": {"fuse": True},

@@ -43,6 +43,11 @@ def _stages(runner: ModuleType, module: tvm.IRModule, fuse: bool, llvm: Any) -> 
     return stages
 
 
+def imports(runner: ModuleType, model: bytes) -> bool:
+    runner.import_model(model)
+    return True
+
+
 def ir(runner: ModuleType, model: bytes, fuse: bool, llvm: Any = None, **_: Any) -> dict[str, str]:
     module = runner.import_model(model)
     files = {"relax.txt": module.script(show_meta=True)}

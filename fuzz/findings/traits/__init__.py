@@ -41,6 +41,7 @@ def _of_one_node(at: NodeInCase, has_wrong_values: bool) -> _Groups:
         of_nodes.left_out(at),
         of_nodes.empty_parameters(at),
         of_nodes.one_element_parameters(at),
+        of_nodes.flattened(at),
         of_nodes.parities(at),
         of_nodes.index_types(at),
         of_operators.lone_sums(at),

@@ -228,6 +228,20 @@ def vectors(at: NodeInCase) -> Iterator[Trait]:
         yield Trait("on a 1-D tensor", unless, cures, controls, counterexamples, "vector", is_rare=is_rare)
 
 
+def normalized_vectors(at: NodeInCase) -> Iterator[Trait]:
+    """A normalization of a vector may meet a second bug, which then hides the trigger of this one."""
+    return vectors(at) if at.node.op.endswith("Normalization") else iter(())
+
+
+def flattened(at: NodeInCase) -> Iterator[Trait]:
+    """Without an axis, an operator such as Unique flattens its input, which a kernel may forget."""
+    lacks_axis = "axis" in at.spec.attributes.keys() - at.node.attrs.keys() - at.spec.defaults.keys()
+    for first in at.inputs[:1] if lacks_axis else ():
+        if first.tensor in leaves(at.draft) and (rank := first.values[0].rank) > 1:
+            phrase, cures = f"on a {rank}-D tensor without axis", [mapped(at.draft, {first.tensor: np.ravel})]
+            yield Trait(phrase, f"{first.tensor} is 1-D", cures, is_spelling=True)
+
+
 def _twice(axis: int, array: Array) -> Array:
     return np.stack([array, array[::-1]], axis)
 

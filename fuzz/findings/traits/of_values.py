@@ -6,7 +6,7 @@ from itertools import combinations, count
 
 import numpy as np
 
-from corpus.dtypes import BOOL, is_float, limits
+from corpus.dtypes import BOOL, is_float, is_integer, limits
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
@@ -165,14 +165,24 @@ def values(at: NodeInCase) -> Iterator[Trait]:
                 continue
             phrase = f"with {words} in {each.formal}" if each.position else f"on {words}"
             edits = _changed(at, cure, each), [e for change in controls for e in _changed(at, change, each)]
+            if (
+                words == LARGE_VALUES
+                and each.position
+                and len(names) > array.size == 1
+                and is_integer(array.dtype)
+            ):
+                # This very number may be the only one that fails, such as a shift by 31 bits.
+                phrase = f"with {each.formal}={array.item()}"
+                others = (operands[name][0] for name in names if name != each.tensor)
+                edits[1].extend(_changed(at, lambda x: x + 1, *others))
             cause = LARGE_VALUES if "large" in words else ""
             # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
             unless = f"{each.tensor} has no {words}"
             is_rare = words in (_NEAR_ZERO, _LARGE_MEAN, LARGE_VALUES)
             # An epsilon that ruins values near zero is still felt at the smallest ordinary scale.
-            others = ordinary[::2] if words == _NEAR_ZERO else ordinary
-            yield Trait(phrase, unless, *edits, [*mirrored, *others], cause, is_rare=is_rare)
+            scales = ordinary[::2] if words == _NEAR_ZERO else ordinary
+            yield Trait(phrase, unless, *edits, [*mirrored, *scales], cause, is_rare=is_rare)
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:

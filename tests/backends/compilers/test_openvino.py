@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from findings import finding
 from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, verdict
 
 from backends.protocol import Unsupported
 from backends.registry import find
 from corpus.failure import Failure
+from fuzz.findings.confirming import offered_setups
 from fuzz.judging.judge import Judge
 
 X = {"x": np.eye(2, dtype=np.float32)}
@@ -116,3 +118,10 @@ def test_a_pair_that_becomes_a_fake_quantize_is_within_the_bound(openvino):
         { q = QuantizeLinear(x, a, z) y = DequantizeLinear(q, b) }"""
     result = verdict(openvino, text, {"x": np.float32([1])})
     assert result.status == "passed", result.failure
+
+
+def test_a_repro_gets_one_thread_before_it_gets_the_whole_runner(openvino):
+    found = finding(failure=Failure("value", "run", "wrong"))
+    usual, single, runner = offered_setups(found, Judge(openvino))
+    assert ["INFERENCE_NUM_THREADS" in each.calls.compile for each in (usual, single)] == [False, True]
+    assert runner.calls is None

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, verdict
+from real_compilers import AWKWARD, AWKWARD_FEEDS, program, session_of, traced, verdict
+
+from fuzz.judging.judge import Judge
 
 X = {"x": np.eye(2, dtype=np.float32)}
 CHAIN = "(float[2,2] x) => (float[2,2] y) { a = Exp(x) y = Neg(a) }"
@@ -50,3 +52,8 @@ def test_a_broadcast_that_has_no_lowering_is_a_gap(tvm):
     feeds = [{"x": np.ones(size, np.float32), "b": np.ones(2, np.float32)} for size in (1, 2)]
     result = verdict(tvm, "(float[n] x, float[2] b) => (float[2] y) { y = Add(x, b) }", *feeds)
     assert result.status == "unsupported"
+
+
+def test_the_importer_can_be_asked_by_itself(tvm):
+    refused = traced("(float[2,2] x) => (float y) { y = Det(x) }", X)
+    assert Judge(tvm).imports(traced(CHAIN, X)) and not Judge(tvm).imports(refused)

@@ -394,3 +394,17 @@ def test_an_error_in_the_reader_of_a_slice_names_a_start_out_of_range():
     text = """(float[3] x) => (float[] y) <int64[1] a = {-9}, int64[1] b = {1}>
         { t = Slice(x, a, b) y = Squeeze(t) }"""
     assert title(finding(text)).startswith("Slice -> Squeeze with a start out of range fails")
+
+
+@pytest.mark.parametrize(("steps", "words"), [(-1, "rounds toward zero"), (1, "gives wrong values")])
+def test_a_half_that_is_one_step_nearer_to_zero_is_truncated(steps, words):
+    x = np.float16([-1.5, 3])
+    actual = (x.view(np.int16) + steps).view(np.float16)
+    assert title(
+        finding("(float16[2] x) => (float16[] y) { y = Identity(x) }", [{"x": x}], actual=actual)
+    ).endswith(words)
+
+
+def test_a_case_without_inputs_says_so_even_if_it_has_no_other_trigger():
+    found = finding("() => (float[] y) <float[2] c = {1, 2}> { y = Exp(c) }", [{}])
+    assert title(found).startswith("Exp with only constant inputs on float32[2] fails")

@@ -9,11 +9,14 @@ from findings import finding
 from real_compilers import traced
 
 from corpus.failure import Failure
+from corpus.pattern import Condition
 from fuzz.findings.severity import rate
+from fuzz.findings.titles import title
 from fuzz.findings.traits import last_resort, traits
 from fuzz.findings.trials import try_traits
 from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import draft_of
+from fuzz.grouping.patterns import pattern_of
 from fuzz.judging.judge import Verdict
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
@@ -726,3 +729,35 @@ def test_a_bias_with_another_scale_than_the_product_of_the_others_is_rare():
 def test_values_near_zero_are_the_trigger_even_beside_ordinary_ones():
     found = tried(node("Abs(x)"), lambda c: abs(c.x[0]).max() < 1e-5, x=[[1e-7, 3e-7], [1, 2]])
     assert found[0] == ["on values near zero"]
+
+
+def test_an_operator_without_an_axis_may_forget_to_flatten():
+    text = "(int64[] y) { t, u, y = Unique(x) }"
+    assert tried(text, lambda c: c.x.ndim > 1, x=[[1, 2], [3, 4]])[0] == ["on a 2-D tensor without axis"]
+
+
+def test_the_one_number_that_fails_is_named():
+    text = '(uint32[2] x, uint32 n) => (uint32[] y) { y = BitShift<direction = "RIGHT">(x, n) }'
+    trace, found = (
+        traced(text, {"x": np.uint32([1, 2]), "n": np.array(31, np.uint32)}),
+        finding(failure=WRONG),
+    )
+    try_traits(found, Faulty(lambda c: 31 in c.n), trace)
+    assert found.triggers == ["with Y=31"]
+
+
+@pytest.mark.parametrize(
+    ("without_it", "words"),
+    [(Verdict("failed", Failure("error", "import", "no")), "on"), (Verdict("passed"), "with max")],
+)
+def test_an_operand_that_only_gets_the_case_past_another_error_is_not_in_the_title(without_it, words):
+    class Blocked(Faulty):
+        def __call__(self, trace, configs, limit):
+            return Verdict("failed", WRONG) if any(trace.graph.nodes[0].inputs[2:]) else without_it
+
+    text, feed = '(float[2] x, float top) => (float[] y) { y = Clip(x, "", top) }', {"x": np.float32([1, 5])}
+    feed["top"] = np.array(3, np.float32)
+    found, trace = finding(text, [feed], WRONG), traced(text, feed)
+    found.pattern = pattern_of("any", trace, [Condition("max", "set", "Clip")])
+    try_traits(found, Blocked(None), trace)
+    assert title(found).startswith(f"Clip {words}")

@@ -18,13 +18,17 @@ from corpus.pattern import Condition
 from fuzz.findings.confirming import confirm
 from fuzz.findings.investigation import minimizer_for, without_unrelated_nodes
 from fuzz.findings.severity import rate
+from fuzz.findings.worst import Worsener
 from fuzz.graphs.cut import draft_of
+from fuzz.graphs.editing import map_nodes
 from fuzz.grouping.bugs import Bug
-from fuzz.grouping.patterns import conditions_of, without
+from fuzz.grouping.patterns import conditions_of, pattern_of, without
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize import everyday
+from fuzz.minimize.optional_parts import without_optional_parts
 from fuzz.strategies.generator import CaseGenerator
 from fuzz.strategies.options import Options
+from oracles.compare import compare
 
 
 def test_no_edit_raises_on_any_case():
@@ -36,6 +40,8 @@ def test_no_edit_raises_on_any_case():
             everyday.working_parameters(draft),
             everyday.silent_forms(trace),
             everyday.rescaled(draft),
+            everyday.livelier(draft),
+            without_optional_parts(trace, ()),
             everyday.without_zeros(draft),
             everyday.without_edge_cases(trace),
         )
@@ -111,7 +117,7 @@ def test_a_loop_that_never_runs_gets_two_iterations():
         }""",
         {"x": np.array(3, np.float32)},
     )
-    (edited,) = everyday.working_parameters(draft_of(trace))
+    (edited,) = everyday.repeating_loops(draft_of(trace))
     assert edited.traced().case.expected[0]["y"].value == 12
 
 
@@ -138,17 +144,17 @@ def test_a_lone_zero_becomes_an_ordinary_value_of_its_type():
 
 def test_optional_operands_go_together_unless_a_condition_names_one():
     text = "(float[2] x) => (float[] y) <float a = {0}, float b = {1}> { y = Clip(x, a, b) }"
-    draft = draft_of(traced(text, {"x": np.float32([1, 2])}))
-    (edited,) = everyday.without_optional_operands(draft, ())
+    trace = traced(text, {"x": np.float32([1, 2])})
+    (edited,) = without_optional_parts(trace, ())
     assert edited.traced().graph.nodes[0].inputs == ("x",)
-    assert not list(everyday.without_optional_operands(draft, ["max"]))
+    assert not list(without_optional_parts(trace, ["max"]))
 
 
 def test_a_node_that_only_keeps_the_right_value_out_of_memory_goes_in_a_new_process():
     class Stale:
         """A process that has run other cases has the right value in the memory of a lone node's output."""
 
-        backend, brief_limit, is_new = SimpleNamespace(slow=True), 1, False
+        backend, brief_limit, is_new = SimpleNamespace(slow=True, imports_alone=False), 1, False
 
         def __init__(self):
             self.session = SimpleNamespace(renew=lambda: setattr(self, "is_new", True))
@@ -196,3 +202,80 @@ def test_a_script_that_there_is_no_time_to_try_is_short_and_says_so(monkeypatch)
     with pytest.raises(Stopped):
         confirm(found, Judge(session_of("onnxruntime")))
     assert found.setup.calls and "time was up" in found.notes["script"]
+
+
+def worsened(text, feed, compiler, conditions=(), opset=23):
+    """The worst form under a compiler that gives its output or a failure, or None if it is right."""
+
+    class Planted:
+        backend, brief_limit = SimpleNamespace(slow=False), 1
+
+        def configs_showing(self, failure):
+            return None
+
+        def __call__(self, trace, *options):
+            result = compiler(trace)
+            if isinstance(result, np.ndarray) and (wrong := compare(trace.case.expected[0], [result])):
+                result = Failure(wrong.kind, "run", wrong.message, output=wrong.output, actual=result)
+            return Verdict("failed", result) if isinstance(result, Failure) else Verdict("passed")
+
+    trace, judge = traced(text, feed, opset=opset), Planted()
+    found = finding(failure=judge(trace).failure)
+    found.pattern = pattern_of("any", trace, conditions)
+    search = Worsener(found, judge, trace)
+    search.run()
+    return search.best
+
+
+def attention(attributes=""):
+    names = ("x", "k", "v", "past_key", "past_value")
+    inputs = ", ".join(f"float[1,1,1,2] {name}" for name in names)
+    call = f'y, t, u = Attention{attributes}(x, k, v, "", past_key, past_value)'
+    feed = {name: np.float32([[[[index, 1]]]]) for index, name in enumerate(names)}
+    return f"({inputs}) => (float[] y) {{ {call} }}", feed
+
+
+def test_a_past_that_an_error_does_not_need_goes_together_with_the_present():
+    (node,) = worsened(*attention(), lambda trace: Failure("error", "import", "no heads")).graph.nodes
+    assert (len(node.inputs), len(node.outputs)) == (3, 1)
+
+
+def test_a_past_that_only_makes_an_ignored_setting_show_gives_way_to_a_second_key():
+    def ignoring(trace):
+        plain = map_nodes(draft_of(trace), lambda node: replace(node, attrs={})).traced()
+        return next(iter(plain.case.expected[0].values())).value
+
+    worst = worsened(*attention("<scale = 0.1>"), ignoring, [Condition("scale", "set", "Attention")])
+    (node,) = worst.graph.nodes
+    assert len(node.inputs) == 3 and worst.values[0][node.inputs[1]].shape[2] > 1
+
+
+def test_a_result_that_is_wrong_by_a_tiny_amount_gets_values_that_show_the_fault():
+    def doubling(trace):
+        return next(iter(trace.case.expected[0].values())).value * 2
+
+    text, x = "(float[4] x) => (float[] y) { y = Exp(x) }", np.float32([-30, -31, -32, -33])
+    fails_below_zero = worsened(
+        text, {"x": x}, lambda t: doubling(t) if t.values[0]["x"].data.max() < 0 else None
+    )
+    assert fails_below_zero.case.expected[0]["y"].value.min() > 0.1
+
+
+def test_a_loop_does_not_grow_into_one_whose_state_changes_its_shape():
+    text = """(float[1] v) => (float[] y) <int64 n = {2}> { y = Loop(n, "", v) <
+        body = b(int64 i, bool c, float[?] a) => (bool c, float[1] u)
+            { u = Constant<value = float[1] {1}>() }> }"""
+    worst = worsened(text, {"v": np.float32([1])}, lambda trace: Failure("error", "import", "no loops"))
+    assert [each.shape for each in worst.case.inputs[0].values()] == [(1,)]
+
+
+def test_the_reader_that_showed_an_error_goes_once_a_shape_shows_the_wrong_result():
+    def misjudging(trace):
+        if "Shape" in trace.graph.operators():
+            return np.int64([9])
+        return (
+            Failure("invalid-model", "rewrite", "the shapes differ") if len(trace.graph.nodes) > 1 else None
+        )
+
+    text = "(float[4] x) => (float[] y) { t = Exp(x) y = Neg(t) }"
+    assert worsened(text, {"x": np.float32([1, 2, 3, 4])}, misjudging).graph.operators() == ["Exp", "Shape"]

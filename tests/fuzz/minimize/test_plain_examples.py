@@ -235,3 +235,69 @@ def test_a_resize_scales_only_the_axes_that_the_failure_needs():
     minimizer = Minimizer(traced(text, {"x": np.ones((1, 2), np.float32)}), WRONG, judge)
     minimizer.shrink()
     assert minimizer.best.graph.constants["s"].tolist() == [1, 2]
+
+
+def minimal(text, feed, fails, failure=WRONG, **options):
+    def judge(trace):
+        result = fails(trace)
+        return Verdict("failed", failure if result is True else result) if result else Verdict("passed")
+
+    (minimizer := Minimizer(traced(text, feed), failure, judge, **options)).run()
+    return minimizer
+
+
+def test_a_branch_that_is_never_taken_takes_the_place_of_its_if_after_the_node_that_it_reads():
+    text = """(bool c, float[2] x) => (float[] y) { t = Exp(x) y = If(c) <
+        then_branch = a() => (float[2] u) { u = Erf(t) },
+        else_branch = b() => (float[2] v) { v = Identity(x) }> }"""
+    feed = {"c": np.array(False), "x": np.float32([1, 2])}
+    found = minimal(text, feed, lambda trace: {"Exp", "Erf"} <= {node.op for node in trace.graph.walk()})
+    assert found.best.graph.operators() == ["Exp", "Erf"]
+
+
+def test_a_long_constant_and_an_optional_operand_in_a_body_shrink_with_the_rest():
+    ones = ", ".join(["1"] * 20)
+    text = f"""(bool c, float[20] x) => (float[] y) {{ y = If(c) <
+        then_branch = a() => (float[?] u) <float[20] w = {{{ones}}}, float top = {{9}}>
+            {{ t = PRelu(x, w) u = Clip(t, "", top) }},
+        else_branch = b() => (float[?] v) {{ v = Identity(x) }}> }}"""
+
+    def fails(trace):
+        return {"If", "PRelu", "Clip"} <= {node.op for node in trace.graph.walk()}
+
+    best = minimal(text, {"c": np.array(True), "x": np.ones(20, "f")}, fails).best
+    assert max(each.size for each in (*best.values[0].values(), *body_constants(best.graph))) == 1
+    assert [len(node.inputs) for node in best.graph.walk() if node.op == "Clip"] == [1]
+
+
+def test_an_error_that_is_repeated_for_each_node_needs_only_one():
+    def complaints(count):
+        words = "the verifier has found errors in the module:" + " a compare has the wrong operands." * count
+        return count and Failure("error", "compile", words)
+
+    text, feed = "(float[2] x) => (float[] y) { t = Erf(x) y = Erf(t) }", {"x": np.float32([1, 2])}
+    found = minimal(text, feed, lambda trace: complaints(trace.graph.operators().count("Erf")), complaints(2))
+    assert found.best.graph.operators() == ["Erf"]
+
+
+def test_an_import_error_of_a_slow_compiler_is_shrunk_with_the_importer_alone():
+    def fails(trace):
+        shape = next(iter(trace.case.inputs[0].values())).shape
+        return len(shape) == 3 and shape[0] > 2 and shape[1] > 1
+
+    text, feed = "(float[7,5,4] x) => (float[] y) { y = Erf(x) }", {"x": np.ones((7, 5, 4), "f")}
+    error, compiled = Failure("error", "import", "no"), []
+
+    def judge(trace):
+        compiled.extend([trace] * (not fails(trace)))
+        return Verdict("failed", error) if fails(trace) else Verdict("passed")
+
+    minimizer = Minimizer(traced(text, feed), error, judge, thorough=False, imports=lambda t: not fails(t))
+    minimizer.shrink()
+    assert minimizer.best.case.inputs[0]["x"].shape == (3, 2, 1) and not compiled
+
+
+def test_an_input_that_is_named_with_an_empty_string_at_the_end_goes():
+    text = """(float[2] x) => (float[] y) <float[1] s = {2}> { y = Resize(x, "", s, "") }"""
+    found = minimal(text, {"x": np.float32([1, 2])}, lambda trace: trace.graph.operators() == ["Resize"])
+    assert found.best.graph.nodes[0].inputs[-1]

@@ -6,7 +6,9 @@ import pytest
 from commands import fuzz, report, repro_fails
 from made_up_models import deep, save
 from packaging.version import Version
+from real_compilers import session_of
 
+from corpus.files import BUGS
 from fuzz.user_models.releases import history, sentence
 
 
@@ -102,3 +104,11 @@ def test_the_search_of_releases_steps_over_those_that_cannot_be_tried(results, s
         return result
 
     assert sentence("x", history(releases, releases[start], fails), skipped) == f"x: {words}"
+
+
+def test_a_generated_finding_may_have_a_type_that_a_users_model_may_not(tmp_path):
+    session_of("openvino")
+    if not fuzz("replay", BUGS / "openvino" / "openvino-add-610cdb", "--out", "a", cwd=tmp_path).returncode:
+        pytest.skip("this release has fixed it")
+    fuzz("reduce", only_finding(tmp_path / "a")[1], "--out", "b", cwd=tmp_path)
+    assert "bfloat16" in only_finding(tmp_path / "b")[0]["title"]
