@@ -16,8 +16,9 @@ from fuzz.findings.severity import is_slight, quantizes
 from reports.rendering import plain
 from reports.wording import gist
 
+WRONG_VALUES, IN_WRONG_ORDER = "gives wrong values", "gives its elements in the wrong order"
 _SYMPTOMS = {
-    "value": "gives wrong values",
+    "value": WRONG_VALUES,
     "shape": "gives the wrong shape",
     "dtype": "gives the wrong type",
     "mutation": "leaves wrong values in an input",
@@ -62,9 +63,7 @@ def _wrong_values(expected: Array, actual: Array, wrong: Array) -> str:
             "wrongly gives NaN": np.isnan(theirs).all(),
             "wrongly gives infinity": np.isinf(theirs).all() and np.isfinite(ours).all(),
             "wrongly drops a NaN": np.isnan(ours).all(),
-            "gives its elements in the wrong order": np.array_equal(
-                np.sort(expected, None), np.sort(actual, None)
-            ),
+            IN_WRONG_ORDER: np.array_equal(np.sort(expected, None), np.sort(actual, None)),
             "wrongly gives zeros": expected.dtype != bool and not theirs.any() and theirs.size > 1,
             "gives the wrong sign": np.array_equal(ours, -theirs),
             "has only the precision of float32": expected.dtype == FLOAT64
@@ -130,7 +129,8 @@ def effect(finding: Finding) -> str:
     if failure.message.endswith(NO_TENSOR):
         return "returns no tensor for an output"
     if failure.kind == "invalid-model" and " is declared as " in failure.message:
-        return "is declared with the wrong shape or type"
+        types = re.search(r" is declared as (\w+)\S* but is (\w+)", failure.message)
+        return f"is declared with the wrong {'type' if types and types[1] != types[2] else 'shape'}"
     return _SYMPTOMS.get(failure.kind, f"fails to {failure.stage}")
 
 

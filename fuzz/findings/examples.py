@@ -103,6 +103,27 @@ def returned_output(finding: Finding) -> str:
     return ""
 
 
+def passed_output(finding: Finding) -> str:
+    """A reader takes "A -> B" for the first output of A, so a title must say if B reads a later one."""
+    graph = finding.case.graph
+    read = {name for node in graph.nodes if node.op not in IDLE for name in node.reads}
+    for node in (each for each in graph.nodes if not each.subgraphs):
+        spec = schema(node.operator, graph.opset)
+        for formal, name in zip(spec.outputs[1:] if spec else (), node.outputs[1:]):
+            if name in read and node.outputs[0] not in read:
+                return f"with {node.op}'s output {formal}{_later_role(name, graph)}"
+    return ""
+
+
+def _later_role(name: str, graph: Graph) -> str:
+    """The words " as W" if a tensor is read as the weights, and none if it is a first operand."""
+    for node in (each for each in graph.nodes if each.op not in BROADCASTING | VARIADIC):
+        spec = schema(node.operator, graph.opset)
+        if spec and not spec.variadic and name in node.inputs[1:]:
+            return f" as {spec.input_name(node.inputs.index(name, 1))}"
+    return ""
+
+
 def example_words(finding: Finding) -> str:
     """For a failure that needs no condition: what there is to say about the node that fails."""
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 from onnx import defs
 
@@ -9,7 +10,14 @@ from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
 from corpus.operators import DECOMPOSITIONS, IDLE, QUANTIZERS
 from corpus.pattern import Condition, op_of
-from fuzz.findings.effects import effect, later_output, shows_in_a_shape, whole_clause
+from fuzz.findings.effects import (
+    IN_WRONG_ORDER,
+    WRONG_VALUES,
+    effect,
+    later_output,
+    shows_in_a_shape,
+    whole_clause,
+)
 from fuzz.findings.examples import example_words
 from fuzz.findings.phrases import ignored
 from fuzz.findings.traits import LONGEST_CHAIN
@@ -196,7 +204,9 @@ def title(finding: Finding) -> str:
     if not python and finding.minimized and not finding.is_program:
         with_ = [*_idle_sources(finding, _graph_subject(finding)), *with_]
     has_words = failure.kind in ("error", "invalid-model")
-    for kept in range(min(len(with_), 3), -1, -1):
+    # A trigger says more than the way in which values are wrong.
+    effects = dict.fromkeys((does, does.replace(IN_WRONG_ORDER, WRONG_VALUES)))
+    for kept, does in product(range(min(len(with_), 3), -1, -1), effects):
         # "With no bias and a mask" could be read as having neither, and so it is with a default.
         named = sorted(with_[:kept], key=lambda each: each.startswith(("no ", "the default ")))
         trigger = [*[f"with {listed(named)}"] * bool(kept), *others]

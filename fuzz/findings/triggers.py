@@ -7,7 +7,7 @@ from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.operators import USUAL_SETTINGS
 from corpus.schema import schema
-from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words, returned_output
+from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words, passed_output, returned_output
 from fuzz.findings.particulars import edge_cases
 from fuzz.findings.phrases import condition_words, ignored, is_said, telling_first
 from fuzz.graphs.cut import Draft
@@ -105,6 +105,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
         details = _inseparable(finding) or [returned_output(finding)] * (not finding.triggers)
         if "with several outputs" in phrases:  # the output that is returned need not be the one at fault
             details = [each for each in details if "output" not in each]
+        if passed := passed_output(finding):
+            guesses, phrases = [passed, *guesses], [each for each in phrases if " output" not in each]
         phrases = [*guesses, *phrases, *filter(None, details)]
     phrases = [*finding.triggers, *phrases]
     if _is_folded(finding) and not any("onstant" in each for each in phrases):

@@ -110,12 +110,17 @@ class Worsener:
         """If one setting is ignored, the others may only make that show, as a past gives a second key."""
         settings = settings_of(self._finding)
         for ignored in [each for each in settings if explains(each, self.best, self.failure)][:1]:
-            others = (each for each in settings if each != ignored and each in conditions_of(self.best))
-            barer = [draft for each in others for draft in without(self.best, each)]
-            barer += without_optional_parts(self.best, [ignored.name])
-            cases = self._valid((each for draft in barer for each in everyday.livelier(draft)), None)
-            for trace in islice(filter(partial(makes_a_difference, ignored), cases), _RUNS_IF_COSTLY):
-                if (failure := self._failure(trace)) and explains(ignored, trace, failure):
+            for other in settings:
+                if other != ignored and other in conditions_of(self.best):
+                    self._first_ignoring(ignored, without(self.best, other))
+            self._first_ignoring(ignored, without_optional_parts(self.best, [ignored.name]))
+
+    def _first_ignoring(self, setting: Condition, drafts: Iterable[Draft]) -> None:
+        """Any wrong result could be another bug's, so it must be the one without the setting."""
+        for draft in drafts:
+            cases = filter(partial(makes_a_difference, setting), self._valid(everyday.livelier(draft), None))
+            for trace in islice(cases, 1):
+                if (failure := self._failure(trace)) and explains(setting, trace, failure):
                     self.best, self.failure = trace, failure
                     return
 

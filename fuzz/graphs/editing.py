@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corpus.dtypes import is_signed
-from corpus.graph import Array, Node, TensorType
+from corpus.graph import Array, Graph, Node, TensorType
 from corpus.operators import TYPE_ATTRIBUTES
 from corpus.schema import Schema, schema
 from fuzz.graphs.cut import Draft, with_leaves
@@ -25,6 +25,10 @@ def with_node(draft: Draft, old: Node, new: Node) -> Draft:
 
 def without_attribute(node: Node, name: str) -> Node:
     return replace(node, attrs={key: value for key, value in node.attrs.items() if key != name})
+
+
+def substituted(graph: Graph, old: str, new: str) -> Graph:
+    return graph.renamed(lambda name: new if name == old else name)
 
 
 def trimmed(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -108,7 +112,7 @@ def knobs(draft: Draft) -> list[Knob]:
                 found.append(Knob(index, name, None, numbers))
         for position, tensor in enumerate(node.inputs):
             name = spec.input_name(position)
-            counts = position in spec.parameters or name == "indices"
+            counts = position in spec.parameters or name in ("indices", "labels", "target")
             if counts and tensor in arrays and is_signed(arrays[tensor].dtype) and arrays[tensor].size <= 64:
                 found.append(Knob(index, name, tensor, arrays[tensor].ravel().tolist()))
     return found

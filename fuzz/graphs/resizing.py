@@ -11,6 +11,7 @@ from corpus.dtypes import UINT8
 from corpus.graph import Array, Node
 from corpus.microsoft import ms
 from corpus.operators import names_axes
+from fuzz.graphs.bodies import constants_in
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import Knob, leaves, map_data, mapped, resize_all, turn_all, with_node
 
@@ -112,10 +113,35 @@ def _directions(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     return mapped(draft, {name: partial(_filled, shape) for name, shape in stale.items()}) if stale else draft
 
 
+def _body_shapes(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    """The body of a Loop or a Scan declares the shapes of its node's operands, and leaves open its own."""
+    if not node.subgraphs:
+        return draft
+    body, skipped = node.attrs["body"], 2 * (node.op == "Loop")
+    carried = len(node.inputs) - node.attrs.get("num_scan_inputs", 0)
+    axes = dict(enumerate(node.attrs.get("scan_input_axes", ()), carried))
+    inputs = dict(body.inputs)
+    for index, (given, (name, kind)) in enumerate(zip(node.inputs, body.inputs.items())):
+        if index >= skipped and given in arrays and kind.shape is not None:
+            shape = arrays[given].shape
+            if index >= carried and -len(shape) <= (axis := axes.get(index, 0)) < len(shape):
+                shape = tuple(np.delete(shape, axis).tolist())
+            fits = len(shape) == len(kind.shape) and all(b in (a, None) for a, b in zip(shape, kind.shape))
+            inputs[name] = kind if fits else kind._replace(shape=shape)
+    if inputs == body.inputs:
+        return draft
+    outputs = {name: inputs.get(name, kind) for name, kind in body.outputs.items()}
+    for name in outputs.keys() - inputs.keys() - constants_in(body).keys():
+        outputs[name] = outputs[name]._replace(shape=(None,) * len(outputs[name].shape or ()))
+    refit = replace(body, inputs=inputs, outputs=outputs)
+    return with_node(draft, node, replace(node, attrs={**node.attrs, "body": refit}))
+
+
 _REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
     "QuantizeLinear": _scales,
     "DequantizeLinear": _scales,
     **dict.fromkeys(("RNN", "GRU", "LSTM"), _directions),
+    **dict.fromkeys(("Loop", "Scan"), _body_shapes),
     ms("MatMulNBits"): _packed_weights,
     ms("GroupQueryAttention"): _lengths,
 }

@@ -117,12 +117,18 @@ def working_parameters(draft: Draft) -> Iterator[Draft]:
 
 
 def without_edge_cases(trace: Trace) -> Iterator[Draft]:
-    """An Expand gets the whole shape of its result, and a Slice that ends at its start takes an element."""
+    """An Expand gets the whole shape of its result, and a Slice and each part of a Split get an element."""
     draft, scope = draft_of(trace), trace.values[0]
     for node in draft.graph.nodes:
         if node.op == "Expand" and node.inputs[1] in leaves(draft):
             whole = np.array(scope[node.outputs[0]].shape, np.int64)
             yield with_values(draft, {node.inputs[1]: whole})
+        if node.op == "Split" and len(node.inputs) > 1 and leaves(draft).keys() >= {*node.inputs}:
+            data, split = node.inputs
+            if not scope[split].data.all():
+                parts, axis = scope[split].array() + 1, node.attrs.get("axis", 0) % scope[data].rank
+                longer = mapped(draft, {data: partial(resized, sizes={axis: int(parts.sum())})})
+                yield from with_plain_values(with_values(longer, {split: parts}))
         if node.op == "Slice" and leaves(draft).keys() >= {*node.inputs[1:3]}:
             starts, ends = (scope[name].array() for name in node.inputs[1:3])
             steps = scope[node.inputs[4]].array() if any(node.inputs[4:]) else 1

@@ -54,8 +54,10 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
 
 _VARIATIONS = 12  # random variations that must pass too before a condition counts as needed
 _TRIES_TO_RENAME = 3
+_SAME_WORDS = 0.8  # the share of its words that an error keeps if it only quotes less of the case
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
-_READABLE, _RUNS_TO_READABLE = 64, 12  # elements in all tensors, and further runs to get there
+_READABLE = 64  # elements in all tensors
+_RUNS_FOR_AXES, _RUNS_FOR_SIZES = 6, 12  # on a slow compiler, after bisecting
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
 
@@ -70,6 +72,13 @@ def _is_literal(trace: Trace) -> bool:
 def _has_blank_output(trace: Trace) -> bool:
     """An output with no decided element still has a decided shape, but it makes a poor example."""
     return any(each.value.size and each.undecided.all() for each in trace.case.expected[0].values())
+
+
+def _says_it_shorter(new: Failure, old: Failure) -> bool:
+    """A message may repeat its complaint for each node that is at fault, or quote the nodes before it."""
+    ours, theirs = ({*each.signature.split()} for each in (new, old))
+    is_alike = (new.stage, new.place) == (old.stage, old.place) and is_detailed(new.signature)
+    return is_alike and ours <= theirs and len(ours) >= _SAME_WORDS * len(theirs)
 
 
 def _fingerprint(draft: Draft) -> int:
@@ -169,11 +178,18 @@ class Minimizer:
         is_cheap = self._thorough or (self._imports and self.failure.stage == "import")
         while is_cheap and any([self._exhaust(each) for each in _SHRINK_PASSES]):  # noqa: C419
             pass
-        # Costly runs are still worth it for a case that is too large to read, such as a scatter of rank 5.
-        while not briefly and elements(self.best) > _READABLE and self._exhaust(shrinking.ranks):
+        if not (briefly or is_cheap):
+            self._make_readable()
+
+    def _make_readable(self) -> None:
+        """Bisecting stops at the first axis that is needed. The others are worth a few costly runs."""
+        while elements(self.best) > _READABLE and self._exhaust(shrinking.ranks):
             pass
-        if not (briefly or is_cheap) and elements(self.best) > _READABLE:
-            self._exhaust(shrinking.sizes, last_run=self.runs + _RUNS_TO_READABLE)
+        last_run = self.runs + _RUNS_FOR_AXES
+        while self._exhaust(shrinking.ranks, last_run=last_run):
+            pass
+        if elements(self.best) > _READABLE:
+            self._exhaust(shrinking.sizes, last_run=self.runs + _RUNS_FOR_SIZES)
 
     def tidy(self) -> None:
         """Rename the tensors. Write the nodes in the usual way too, unless the failure then goes away.
@@ -274,10 +290,7 @@ class Minimizer:
         # A node that fails on unknown sizes may fail in another way once those are an input's.
         barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
         barer = barer or (nodes.has_unknown_input(candidate) and nodes.hides_sizes(self.best))
-        # A verifier repeats its complaint for each node that is at fault.
-        barer = barer or (
-            is_detailed(failure.signature) and self.failure.signature.startswith(failure.signature)
-        )
+        barer = barer or _says_it_shorter(failure, self.failure)
         if not (verdict.fails_like(self.failure) or (may_change and (failure.signature == WRONG or barer))):
             return False
         self._keep(candidate, failure)

@@ -24,6 +24,7 @@ from fuzz.graphs.editing import (
     map_data,
     mapped,
     resize_all,
+    resized,
     trimmed,
     turn_all,
     turned,
@@ -143,7 +144,7 @@ def ranks(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def _without_axis(place: int, least: int, array: Array) -> Array:
-    return np.take(array, 0, -place) if array.ndim >= least and array.shape[-place] else array
+    return np.take(resized(array, {array.ndim - place: 1}), 0, -place) if array.ndim >= least else array
 
 
 def _renumbered(draft: Draft, axis: int, rank: int) -> Draft:
@@ -265,8 +266,16 @@ def awkwardness(array: Array) -> int:
         # A long array is easy to read only if its numbers are equal or consecutive.
         steps = np.diff(data.ravel()) if array.size > 2 * _FEW else np.zeros(1)
         is_long = bool(steps.any() and (steps != 1).any())
-        return is_long + int(
-            np.sum(
-                1 * np.signbit(data) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100)
+        is_arbitrary = array.size == 1 and abs(data.item()) >= 10
+        return (
+            is_long
+            + is_arbitrary
+            + int(
+                np.sum(
+                    1 * np.signbit(data)
+                    + 2 * (data != np.rint(data))
+                    + 4 * ~tenths
+                    + 4 * ~(np.abs(data) < 100)
+                )
             )
         )

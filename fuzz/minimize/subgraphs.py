@@ -12,7 +12,7 @@ from corpus.graph import Array, Graph, Node
 from corpus.schema import schema
 from fuzz.graphs.bodies import body_runs, constants_in, inlined, lifted, with_body_constants
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
-from fuzz.graphs.editing import trimmed, with_node, without_attribute
+from fuzz.graphs.editing import substituted, trimmed, with_node, without_attribute
 from fuzz.graphs.queries import parameters
 from fuzz.minimize.shrinking import counting
 from oracles.evaluate import Scope, Trace
@@ -32,7 +32,12 @@ def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Graph]:
-    """One node at a time becomes the constants that it gave, or an Identity."""
+    """An Identity goes. Then one node at a time becomes the constants that it gave, or an Identity."""
+    for node in (each for each in body.nodes if each.operator == "Identity"):
+        (result,), (operand,) = node.outputs, node.inputs
+        if result not in body.outputs or operand in body.producers().keys() - body.outputs.keys():
+            rest = replace(body, nodes=tuple(each for each in body.nodes if each is not node))
+            yield substituted(rest, result, operand)
     scope = next((scope for each, scope in runs if each is body), None)
     for node in [node for node in body.nodes if node.operator != "Constant"]:
         names = [name for name in node.outputs if name]

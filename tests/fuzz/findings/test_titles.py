@@ -408,3 +408,15 @@ def test_a_half_that_is_one_step_nearer_to_zero_is_truncated(steps, words):
 def test_a_case_without_inputs_says_so_even_if_it_has_no_other_trigger():
     found = finding("() => (float[] y) <float[2] c = {1, 2}> { y = Exp(c) }", [{}])
     assert title(found).startswith("Exp with only constant inputs on float32[2] fails")
+
+
+@pytest.mark.parametrize(("read", "is_named"), [("mean", True), ("t", False)])
+def test_a_title_says_if_the_second_node_reads_a_later_output_of_the_first(read, is_named):
+    text = f"(float[3] x) => (float[] y) {{ t, mean = LayerNormalization(x, x) y = Erf({read}) }}"
+    assert ("Erf with LayerNormalization's output Mean fails" in title(finding(text))) == is_named
+
+
+@pytest.mark.parametrize(("declared", "words"), [("float32[n]", "shape"), ("int64[3]", "type")])
+def test_a_title_says_what_is_wrong_with_a_declaration(declared, words):
+    failure = Failure("invalid-model", "rewrite", f"the output y is declared as {declared} but is float32[3]")
+    assert title(finding(failure=failure)).endswith(f"is declared with the wrong {words}")

@@ -279,3 +279,9 @@ def test_the_reader_that_showed_an_error_goes_once_a_shape_shows_the_wrong_resul
 
     text = "(float[4] x) => (float[] y) { t = Exp(x) y = Neg(t) }"
     assert worsened(text, {"x": np.float32([1, 2, 3, 4])}, misjudging).graph.operators() == ["Exp", "Shape"]
+
+
+def test_each_part_of_a_split_gets_an_element():
+    text = "(float[1] x) => (float[] y) <int64[2] s = {0, 1}> { t, y = Split(x, s) }"
+    edited = next(everyday.without_edge_cases(traced(text, {"x": np.float32([1])}))).traced()
+    assert edited.case.expected[0]["y"].value.tolist() == [2, 3]

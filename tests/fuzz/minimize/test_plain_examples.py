@@ -301,3 +301,58 @@ def test_an_input_that_is_named_with_an_empty_string_at_the_end_goes():
     text = """(float[2] x) => (float[] y) <float[1] s = {2}> { y = Resize(x, "", s, "") }"""
     found = minimal(text, {"x": np.float32([1, 2])}, lambda trace: trace.graph.operators() == ["Resize"])
     assert found.best.graph.nodes[0].inputs[-1]
+
+
+def test_an_empty_axis_goes_if_the_failure_lies_on_another():
+    text = """(float[0,2] x) => (float[] y) <int64[2] a = {0, 0}, int64[2] b = {0, 9}, int64[2] c = {1, -1}>
+        { y = Slice(x, a, b, "", c) }"""
+
+    def fails(trace):
+        return (
+            trace.graph.operators() == ["Slice"] and not trace.values[0][next(iter(trace.graph.outputs))].size
+        )
+
+    minimizer = Minimizer(traced(text, {"x": np.ones((0, 2), "f")}), WRONG, lambda t: verdict_if(fails(t)))
+    minimizer.shrink()
+    assert minimizer.best.case.inputs[0]["x"].ndim == 1
+
+
+def verdict_if(fails):
+    return Verdict("failed", WRONG) if fails else Verdict("passed")
+
+
+def test_the_body_of_a_scan_follows_the_sizes_of_its_operands():
+    text = """(float[3] s, float[4,5,3] x) => (float[] y) { y = Scan(s, x) <num_scan_inputs = 1,
+        body = b(float[3] a, float[5,3] e) => (float[3] u)
+            { t = ReduceSum<keepdims = 0>(e) u = Add(a, t) }> }"""
+    minimizer = Minimizer(
+        traced(text, {"s": np.ones(3, "f"), "x": np.ones((4, 5, 3), "f")}), WRONG, lambda t: verdict_if(True)
+    )
+    minimizer.shrink()
+    assert [each.size for each in minimizer.best.case.inputs[0].values()] == [1, 1]
+
+
+def test_a_label_does_not_keep_its_classes_from_shrinking():
+    text = "(float[1,33] x, int64[1] n) => (float[] y) { y = SoftmaxCrossEntropyLoss(x, n) }"
+    trace = traced(text, {"x": np.ones((1, 33), "f"), "n": np.int64([32])})
+    (minimizer := Minimizer(trace, WRONG, lambda t: verdict_if(True))).shrink()
+    assert minimizer.best.case.inputs[0]["x"].shape == (1, 1)
+
+
+def test_an_identity_in_a_body_goes():
+    text = """(bool c, float[2] x) => (float[] y) { y = If(c) <
+        then_branch = a() => (float[2] u) { s = Erf(x) t = Identity(s) u = Identity(t) },
+        else_branch = b() => (float[2] v) { v = Identity(x) }> }"""
+    feed = {"c": np.array(False), "x": np.float32([1, 2])}
+    best = minimal(text, feed, lambda trace: {"If", "Erf"} <= {node.op for node in trace.graph.walk()}).best
+    assert [node.op for node in best.graph.nodes[-1].attrs["then_branch"].nodes] == ["Erf"]
+
+
+def test_a_slow_compiler_gets_no_spare_axes_after_the_one_that_it_needs():
+    def judge(trace):
+        return verdict_if(-5 in trace.values[0]["a"].data)
+
+    text = """(float[2,2,2] x) => (float[] y) <int64[3] a = {-5, 0, 0}, int64[3] b = {1, 1, 1}>
+        { y = Slice(x, a, b) }"""
+    (minimizer := Minimizer(traced(text, {"x": np.ones((2, 2, 2), "f")}), WRONG, judge, False)).shrink()
+    assert minimizer.best.graph.constants["a"].tolist() == [-5]
