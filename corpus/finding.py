@@ -78,7 +78,7 @@ class Finding(Generic[CaseT]):
     triggers: list[str] = field(default_factory=list)
     #: Those of the triggers that few real models have.
     rare_triggers: list[str] = field(default_factory=list)
-    #: Optional operands that are conditions only because the case fails earlier without them.
+    #: The settings that are conditions only because the case fails earlier without them.
     prerequisites: list[str] = field(default_factory=list)
     #: What it may share with failures that have other symptoms. `fuzz/grouping/causes.py` explains it.
     cause: str = ""

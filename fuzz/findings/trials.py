@@ -18,7 +18,7 @@ from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import IGNORED, SATURATION, TYPE_IN, TYPE_OF
-from fuzz.grouping.conditions import implied_by
+from fuzz.grouping.conditions import NodeInCase, implied_by
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.judging.passes import passes_on
@@ -129,30 +129,41 @@ class _Trials:
         is_other = trait.is_spelling and gist(theirs.message) != gist(ours.message)
         return is_other or theirs.is_wrong_result or theirs.stage in _LATER_STAGES.get(ours.stage, ())
 
-    def is_blocked_without(self, condition: Condition) -> bool:
-        """Whether the case is refused without the condition, or has another error before it gets as far."""
-        ours = self._finding.failure
+    def is_prerequisite(self, condition: Condition, at: NodeInCase) -> bool:
+        """Whether the case is refused without a setting, or fails before it gets as far.
+
+        An attribute's value may be the trigger all the same, unless its default fails too when written out.
+        """
+        ours, name = self._finding.failure, condition.name
+        with_default = [at.edited(attrs={**at.node.attrs, name: at.spec.defaults.get(name)})]
         for _, verdict in islice(self._runs(without(self._trace, condition)), 1):
-            if (theirs := verdict.failure) and theirs.kind == "error" and not verdict.fails_like(ours):
-                return theirs.stage not in _LATER_STAGES.get(ours.stage, ())
+            theirs = verdict.failure
+            if theirs and theirs.kind in ("error", "crash") and not verdict.fails_like(ours):
+                is_earlier = theirs.stage not in _LATER_STAGES.get(ours.stage, ())
+                return is_earlier and (name not in at.node.attrs or self.one_fails(with_default))
         return False
 
     def _is_controlled(self, trait: Trait) -> bool:
         return trait.controls is None or self.one_fails(trait.controls)
 
 
-def _optional_operands(finding: Finding, trace: Trace) -> list[Condition]:
-    """Those that are conditions of a lone node. In a pattern, they may decide whether a fusion matches."""
-    names = [each.formal for at in busy_nodes(trace) for each in at.operands]
-    found = (each for each in settings_of(finding) if each.name in names and each in conditions_of(trace))
-    return list(found) if len(busy_nodes(trace)) == 1 else []
+def _prerequisites(finding: Finding, trace: Trace, trials: _Trials) -> list[str]:
+    """Only of a lone node. In a pattern, a setting may decide whether a fusion matches."""
+    nodes, held = busy_nodes(trace), conditions_of(trace)
+    return [
+        each.name
+        for at in (nodes if len(nodes) == 1 else ())
+        for each in settings_of(finding)
+        if each.value == "set" and each in held
+        if each.name in (*at.spec.defaults, *(operand.formal for operand in at.operands))
+        if trials.is_prerequisite(each, at)
+    ]
 
 
 def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     """Give the finding its triggers, a note on them, and its cause if one of them is that."""
     ignored, trials = ignored_setting(finding, judge, trace), _Trials(finding, judge, trace)
-    blocked = filter(trials.is_blocked_without, _optional_operands(finding, trace))
-    finding.prerequisites = [each.name for each in blocked if each.name != ignored]
+    finding.prerequisites = [name for name in _prerequisites(finding, trace, trials) if name != ignored]
     groups = traits(trace, finding.failure.kind == "value")
     needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
     is_unexplained = not (needed or ignored or finding.blame or condition_words(finding))
@@ -187,6 +198,6 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     sentences += [
         f"If {each.unless}, this error goes away, but the case fails in another way." for each in hiding_a_bug
     ]
-    sentences += [f"Without {name}, the case has another error." for name in finding.prerequisites]
+    sentences += [f"Without {name}, the case fails in another way." for name in finding.prerequisites]
     if sentences := [*sentences, *(f"It passes if {each.unless}." for each in needed)]:
         finding.notes["traits"] = " ".join(sentences)

@@ -1,6 +1,7 @@
 """The bodies of If, Loop and Scan: their constants, their runs, and each as a model of its own."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from corpus.graph import Array, Graph, Node, TensorType
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.queries import parameters
 from oracles.evaluate import Scope, Trace, evaluate
+from oracles.value import NoVerdict
 
 
 def constants_in(body: Graph) -> dict[str, Array]:
@@ -34,20 +36,41 @@ def with_body_constants(node: Node, change: Callable[[Array], Array], names: Col
     return replace(node, attrs=attrs)
 
 
-def body_runs(trace: Trace) -> list[tuple[Graph, Scope]]:
-    """Each run of a body on the first input set, with the values of that run."""
+def body_runs(trace: Trace, untaken: bool = False) -> list[tuple[Graph, Scope]]:
+    """Each run of a body on the first input set, with the values of that run.
+
+    With `untaken`, the branches that are not taken follow, if they can be evaluated.
+    """
+    graph, feed = trace.graph, trace.case.inputs[0]
     runs: list[tuple[Graph, Scope]] = []
-    if any(node.subgraphs for node in trace.graph.nodes):
-        evaluate(trace.graph, trace.case.inputs[0], lambda body, scope: runs.append((body, scope)))
+    if any(node.subgraphs for node in graph.nodes):
+        evaluate(graph, feed, lambda body, scope: runs.append((body, scope)))
+    for index, node in enumerate(graph.nodes if untaken else ()):
+        if node.op == "If":
+            swapped = replace(node, attrs=dict(zip(node.attrs, node.subgraphs[::-1])))
+            other = replace(graph, nodes=(*graph.nodes[:index], swapped), outputs={})
+            with suppress(NoVerdict):
+                evaluate(other, feed, lambda body, scope: runs.append((body, scope)))
     return runs
 
 
-def lifted(trace: Trace) -> Iterator[Draft]:
+def loosened(body: Graph, more_axes: int = 0) -> Graph:
+    """The results that its nodes compute are declared without sizes, and perhaps with another rank."""
+    fixed = {*body.inputs, *constants_in(body)}
+    loose = {
+        name: kind._replace(shape=(None,) * (len(kind.shape) + more_axes))
+        for name, kind in body.outputs.items()
+        if kind.shape and name not in fixed
+    }
+    return replace(body, outputs={**body.outputs, **loose})
+
+
+def lifted(trace: Trace, untaken: bool = False) -> Iterator[Draft]:
     """Each subgraph as a model of its own, on the values of its first run and then of its last.
 
     Each comes twice: with its parameters as constants, and as inputs.
     """
-    runs, constants = body_runs(trace), trace.graph.constants
+    runs, constants = body_runs(trace, untaken), trace.graph.constants
     for body, scope in [*dict(runs[::-1]).items(), *dict(runs).items()]:
         free = {name: [scope[name].array()] for name in (*body.inputs, *body.captures())}
         outputs = {name: kind for name, kind in body.outputs.items() if name not in free}
@@ -57,12 +80,11 @@ def lifted(trace: Trace) -> Iterator[Draft]:
 
 
 def inlined(trace: Trace) -> Iterator[Draft]:
-    """In place of their nodes: each subgraph that reads another node's result, and each untaken branch."""
-    graph, scopes = trace.graph, dict(body_runs(trace)[::-1])
+    """Each subgraph that reads another node's result, in place of its own node."""
+    graph, scopes = trace.graph, dict(body_runs(trace, untaken=True)[::-1])
     for index, node in enumerate(graph.nodes):
         for body in node.subgraphs:
-            is_fed = not graph.producers().keys().isdisjoint(body.captures())
-            if is_fed if body in scopes else not body.inputs:
+            if body in scopes and not graph.producers().keys().isdisjoint(body.captures()):
                 nodes, constants = (*graph.nodes[:index], *body.nodes), {**graph.constants, **body.constants}
                 flat = replace(graph, nodes=nodes, constants=constants, outputs=body.outputs)
                 free = {name: [scopes[body][name].array()] * len(trace.values) for name in body.inputs}

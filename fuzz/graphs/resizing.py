@@ -8,10 +8,10 @@ import numpy as np
 
 from corpus.cycles import cycle_of
 from corpus.dtypes import UINT8
-from corpus.graph import Array, Node
+from corpus.graph import Array, Graph, Node
 from corpus.microsoft import ms
 from corpus.operators import names_axes
-from fuzz.graphs.bodies import constants_in
+from fuzz.graphs.bodies import loosened
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import Knob, leaves, map_data, mapped, resize_all, turn_all, with_node
 
@@ -120,21 +120,25 @@ def _body_shapes(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft
     body, skipped = node.attrs["body"], 2 * (node.op == "Loop")
     carried = len(node.inputs) - node.attrs.get("num_scan_inputs", 0)
     axes = dict(enumerate(node.attrs.get("scan_input_axes", ()), carried))
-    inputs = dict(body.inputs)
+    changed, more_axes = {}, 0
     for index, (given, (name, kind)) in enumerate(zip(node.inputs, body.inputs.items())):
         if index >= skipped and given in arrays and kind.shape is not None:
             shape = arrays[given].shape
             if index >= carried and -len(shape) <= (axis := axes.get(index, 0)) < len(shape):
                 shape = tuple(np.delete(shape, axis).tolist())
-            fits = len(shape) == len(kind.shape) and all(b in (a, None) for a, b in zip(shape, kind.shape))
-            inputs[name] = kind if fits else kind._replace(shape=shape)
-    if inputs == body.inputs:
+            if len(shape) != len(kind.shape) or any(b not in (a, None) for a, b in zip(shape, kind.shape)):
+                changed[name] = kind._replace(shape=(None,) * len(shape) if None in kind.shape else shape)
+                more_axes = more_axes or len(shape) - len(kind.shape)
+    if not changed:
         return draft
-    outputs = {name: inputs.get(name, kind) for name, kind in body.outputs.items()}
-    for name in outputs.keys() - inputs.keys() - constants_in(body).keys():
-        outputs[name] = outputs[name]._replace(shape=(None,) * len(outputs[name].shape or ()))
-    refit = replace(body, inputs=inputs, outputs=outputs)
+    outputs = {name: changed.get(name, kind) for name, kind in body.outputs.items()}
+    refit = loosened(replace(body, inputs=body.inputs | changed, outputs=outputs), more_axes)
     return with_node(draft, node, replace(node, attrs={**node.attrs, "body": refit}))
+
+
+def _branch_shapes(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    attrs = {key: loosened(each) if isinstance(each, Graph) else each for key, each in node.attrs.items()}
+    return with_node(draft, node, replace(node, attrs=attrs))
 
 
 _REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
@@ -142,6 +146,7 @@ _REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
     "DequantizeLinear": _scales,
     **dict.fromkeys(("RNN", "GRU", "LSTM"), _directions),
     **dict.fromkeys(("Loop", "Scan"), _body_shapes),
+    "If": _branch_shapes,
     ms("MatMulNBits"): _packed_weights,
     ms("GroupQueryAttention"): _lengths,
 }

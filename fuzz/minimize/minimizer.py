@@ -81,6 +81,14 @@ def _says_it_shorter(new: Failure, old: Failure) -> bool:
     return is_alike and ours <= theirs and len(ours) >= _SAME_WORDS * len(theirs)
 
 
+def _traced(draft: Draft) -> Trace | None:
+    """Refitted if need be. Only the checker sees a stale shape in a body that never runs."""
+    trace = draft.traced()
+    if trace and not (_containers(trace) and invalidity(trace.case.model)):
+        return trace
+    return mended.traced() if (mended := refitted(draft)) is not draft else None
+
+
 def _fingerprint(draft: Draft) -> int:
     """Equal for equal drafts. Many edits give the same draft, and each evaluation is costly."""
 
@@ -244,9 +252,7 @@ class Minimizer:
         if key not in self._candidates:
             if self._remembered > _MOST_REMEMBERED:
                 self._remembered, self._candidates, self._verdicts = 0, {}, {}
-            candidate = (
-                draft.traced() or ((mended := refitted(draft)) is not draft and mended.traced()) or None
-            )
+            candidate = _traced(draft)
             self._candidates[key] = None
             if candidate and (size := elements(candidate)) <= max(4 * elements(self.best), MAX_ELEMENTS):
                 self._candidates[key] = candidate, complexity(candidate)

@@ -10,9 +10,10 @@ import numpy as np
 from corpus.cycles import cycle_of
 from corpus.dtypes import is_float, is_signed, is_unsigned, kind_of
 from corpus.failure import Failure
-from corpus.graph import Array, is_large
+from corpus.graph import Array, Node, is_large
 from corpus.operators import is_quantizing, names_axes
 from corpus.schema import schema
+from fuzz.graphs.bodies import constants_in, loosened, with_body_constants
 from fuzz.graphs.converting import retyped
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import (
@@ -22,6 +23,7 @@ from fuzz.graphs.editing import (
     knobs,
     leaves,
     map_data,
+    map_nodes,
     mapped,
     resize_all,
     resized,
@@ -31,7 +33,7 @@ from fuzz.graphs.editing import (
     with_node,
     without_attribute,
 )
-from fuzz.graphs.queries import HUGE
+from fuzz.graphs.queries import HUGE, parameters
 from fuzz.graphs.resizing import with_sizes
 from oracles.evaluate import Trace
 
@@ -138,6 +140,8 @@ def ranks(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 smaller = map_data(draft, partial(_without_axis, rank - axis, max(least, 2)))
                 yield _renumbered(smaller, axis, rank)
                 yield smaller
+                if any(node.op == "If" for node in draft.graph.nodes):
+                    yield map_nodes(smaller, partial(_branches_without_axis, rank - axis, max(least, 2)))
     for name, array in arrays.items():
         if array.ndim > 1:
             yield mapped(draft, {name: partial(_without_axis, array.ndim, 2)})
@@ -145,6 +149,15 @@ def ranks(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 def _without_axis(place: int, least: int, array: Array) -> Array:
     return np.take(resized(array, {array.ndim - place: 1}), 0, -place) if array.ndim >= least else array
+
+
+def _branches_without_axis(place: int, least: int, node: Node) -> Node:
+    """The constants of an If lose the axis too, and its results are declared with one axis less."""
+    if node.op != "If":
+        return node
+    names = [name for body in node.subgraphs for name in constants_in(body).keys() - parameters(body)]
+    node = with_body_constants(node, partial(_without_axis, place, least), names)
+    return replace(node, attrs={key: loosened(body, -1) for key, body in node.attrs.items()})
 
 
 def _renumbered(draft: Draft, axis: int, rank: int) -> Draft:

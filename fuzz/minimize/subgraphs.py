@@ -22,9 +22,9 @@ _SHORT = 12  # elements of a constant that still fits a line
 
 def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Each subgraph on its own, then without its container, and then in its place with fewer nodes."""
-    yield from lifted(trace)
+    yield from lifted(trace, untaken=True)
     yield from inlined(trace)
-    runs = body_runs(trace)
+    runs = body_runs(trace, untaken=True)
     for node in trace.graph.nodes:
         for key, body in node.attrs.items():
             for smaller in _smaller_bodies(body, runs) if isinstance(body, Graph) else ():

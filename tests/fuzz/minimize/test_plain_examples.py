@@ -356,3 +356,26 @@ def test_a_slow_compiler_gets_no_spare_axes_after_the_one_that_it_needs():
         { y = Slice(x, a, b) }"""
     (minimizer := Minimizer(traced(text, {"x": np.ones((2, 2, 2), "f")}), WRONG, judge, False)).shrink()
     assert minimizer.best.graph.constants["a"].tolist() == [-5]
+
+
+def test_a_branch_that_is_never_taken_shrinks_too():
+    text = """(bool c, float[9,7] x) => (float[] y) { y = If(c) <
+        then_branch = a() => (float[9,3] u) <int64[1] s = {0}, int64[1] e = {3}, int64[1] k = {1}>
+            { t = Slice(x, s, e, k) u = Erf(t) },
+        else_branch = b() => (float[1,1] v) { v = Constant<value = float[1,1] {1}>() }> }"""
+
+    def fails(trace):
+        ops = {node.op for node in trace.graph.walk()}
+        return {"If", "Erf"} <= ops and any(
+            body.captures() for n in trace.graph.nodes for body in n.subgraphs
+        )
+
+    best = minimal(text, {"c": np.array(False), "x": np.ones((9, 7), "f")}, fails).best
+    assert best.case.inputs[0]["x"].shape == (1,) and "Slice" not in {node.op for node in best.graph.walk()}
+
+
+def test_the_state_of_a_loop_loses_its_axes():
+    text = """(float[2,2,2] v) => (float[] y) <int64 n = {2}> { y = Loop(n, "", v) <
+        body = b(int64 i, bool c, float[?,?,?] a) => (bool c, float[?,?,?] u) { u = Erf(a) }> }"""
+    best = minimal(text, {"v": np.ones((2, 2, 2), "f")}, lambda trace: "Loop" in trace.graph.operators()).best
+    assert best.case.inputs[0]["v_initial"].shape == (1,)
