@@ -10,7 +10,8 @@ from onnx import defs
 from corpus.graph import Array
 
 WRONG = "wrong result"  # the signature of a wrong value, shape or type
-NO_TENSOR = "an output is not a tensor"  # the child process says this, most often of None
+# The child process says this, most often of None. A runner may name the type.
+_NO_TENSOR = re.compile(r"an output is (a \w+, )?not a tensor$")
 # Only a program can be wrong in these further ways. A wrong value in an input or a buffer is a mutation.
 ALIASING, STRIDES, GRADIENT = "wrong aliasing", "wrong strides", "wrong gradient"
 _OF_PROGRAMS = {"mutation": WRONG, "alias": ALIASING, "stride": STRIDES, "gradient": GRADIENT}
@@ -61,6 +62,10 @@ class Failure:
     def sort(self) -> str:
         """What stays the same between releases, which may reword an error."""
         return sort_of(self.signature)
+
+    @property
+    def lacks_a_tensor(self) -> bool:
+        return bool(_NO_TENSOR.search(self.message))
 
     @cached_property
     def signature(self) -> str:

@@ -22,6 +22,7 @@ from corpus.proto import ir_version
 from corpus.schema import schema
 
 _FEW, _MOST_INLINE, _MOST_IN_TEXT = 128, 600, 32
+_DIVISORS = (4, 8, 16, 32, 64)  # of a count; powers of two, so that the quotients are exact
 _NOT_KEYWORDS = frozenset((*keyword.kwlist, *inspect.signature(helper.make_node).parameters))
 
 
@@ -141,6 +142,10 @@ class Writer:
             return f"np.full({array.shape}, {_nested(first)}, {dtype})"
         if start := _first_of_count(array):
             return f"np.arange({start}, {start + array.size}, dtype={dtype}){_reshaping(array)}"
+        for divisor in _DIVISORS if array.dtype.kind == "f" and array.size > 6 else ():
+            with np.errstate(over="ignore"):
+                if _first_of_count(count := array * divisor):
+                    return f"{self.array(count)} / {divisor}"
         if array.size > _MOST_IN_TEXT and (numbers := _repeated_start(array)) is not None:
             return f"np.resize({self.array(numbers)}, {array.shape})"
         if array.size > _FEW and (cycle := cycle_of(array)) is not None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from backends.host.process import Process, Stopped, TimedOut
 from corpus.calls import ReproRequest
-from corpus.failure import NO_TENSOR
 from corpus.finding import RATE, Finding, Setup
 from fuzz.findings.titles import title
 from fuzz.judging.judge import Judge
@@ -85,8 +84,8 @@ def _is_its_failure(finding: Finding, output: str, judge: Judge, anew: bool) -> 
     """A script with fewer settings than the runner may fail for a reason of its own."""
     failure, calls = finding.failure, finding.setup.calls
     assert calls
-    if failure.message.endswith(NO_TENSOR):
-        return bool(re.search("None|AssertionError", output))
+    if failure.lacks_a_tensor:
+        return bool(re.search("None|AssertionError|has no attribute 'numpy'", output))
     if failure.kind == "error":
         words = re.findall(r"[A-Za-z]{3,}", gist(failure.message))
         return 2 * sum(each in output for each in words) >= len(words)

@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from corpus.dtypes import FLOAT64, HALVES, INT8, UINT8, is_integer
-from corpus.failure import NO_TENSOR
 from corpus.finding import Finding
 from corpus.graph import Array
 from corpus.operators import FAMILIES, IDLE
@@ -126,7 +125,7 @@ def effect(finding: Finding) -> str:
             return f"gives the wrong type ({actual.dtype}, not {expected.value.dtype})"
         if actual.ndim != expected.value.ndim:
             return f"gives the wrong shape (rank {actual.ndim}, not {expected.value.ndim})"
-    if failure.message.endswith(NO_TENSOR):
+    if failure.lacks_a_tensor:
         return "returns no tensor for an output"
     if failure.kind == "invalid-model" and " is declared as " in failure.message:
         types = re.search(r" is declared as (\w+)\S* but is (\w+)", failure.message)

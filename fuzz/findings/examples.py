@@ -8,7 +8,7 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import BROADCASTING, IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, VARIADIC
 from corpus.schema import Schema, schema
 from fuzz.findings.severity import quantizes
-from fuzz.graphs.queries import leaf_arrays, working_nodes
+from fuzz.graphs.queries import leaf_arrays, reshapes_a_state, working_nodes
 from fuzz.grouping.case_conditions import EmptyTensor
 from fuzz.grouping.causes import SATURATION
 from fuzz.grouping.sites import EMPTY
@@ -129,8 +129,12 @@ def example_words(finding: Finding) -> str:
     graph, node = finding.case.graph, finding.case.graph.nodes[finding.culprit]
     # The minimizer does away with subgraphs first, so one that is left matters more than a later node.
     if container := next((each for each in (node, *graph.nodes) if each.subgraphs), None):
+        if reshapes_a_state(container, finding.types):
+            return "with a carried value that changes its shape"
         return _body_words(container, container is node)
     spec = schema(node.operator, graph.opset)
+    if finding.cause == SATURATION:  # which no setting is to blame for
+        return _operands(finding)
     if spec and (source := _source_of_type(finding, node, spec)):
         return source
     if any(0 in (kind.shape or ()) for name, kind in finding.types.items() if name in graph.producers()):

@@ -8,7 +8,7 @@ from onnx import defs
 
 from corpus.finding import Finding
 from corpus.microsoft import MICROSOFT
-from corpus.operators import DECOMPOSITIONS, IDLE, QUANTIZERS
+from corpus.operators import DECOMPOSITIONS, EDIT_SEQUENCES, IDLE, ON_SEQUENCES, QUANTIZERS
 from corpus.pattern import Condition, op_of
 from fuzz.findings.effects import (
     IN_WRONG_ORDER,
@@ -146,7 +146,10 @@ def _graph_subject(finding: Finding) -> str:
         return f"{short(quantized)} between DequantizeLinear and QuantizeLinear"
     if len(kinds) == 1:
         return f"A pattern of several {kinds[0]} nodes"
-    return f"A pattern of {listed(kinds)}" if len(kinds) <= 3 else f"The pattern from {ops[0]} to {ops[-1]}"
+    if len(kinds) > 3:  # no input or output is a sequence, so some nodes only make one and read it
+        kinds = [each for each in kinds if each not in ON_SEQUENCES - EDIT_SEQUENCES]
+    is_short = 1 < len(kinds) <= 3
+    return f"A pattern of {listed(kinds)}" if is_short else f"The pattern from {ops[0]} to {ops[-1]}"
 
 
 def _lone_constant(finding: Finding) -> str:

@@ -119,7 +119,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     ]
     if setting := ignored(finding):
         return [each for each in phrases if each != f"with {setting}"]
-    if not phrases and finding.smallest:  # the form that is shown may have an edge case of its own
+    # The form that is shown may have an edge case of its own, and so may a lone node that was not minimized.
+    if not phrases and (finding.smallest or len(working_nodes(finding.case.graph)) == 1):
         phrases = edge_cases(replace(finding, smallest=None))
     if not phrases and (words := chain_words(finding)):
         return [words]

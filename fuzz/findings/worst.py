@@ -19,6 +19,7 @@ from fuzz.findings.traits import busy_nodes
 from fuzz.findings.traits.of_layers import LAYER_TRAITS
 from fuzz.findings.traits.of_nodes import normalized_vectors
 from fuzz.graphs.cut import Draft, draft_of
+from fuzz.graphs.queries import reshapes_a_state
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Judge, Verdict
 from fuzz.minimize import everyday, naming, nodes
@@ -59,10 +60,7 @@ def _is_harmless(condition: Condition) -> bool:
 
 
 def _reshapes_a_state(trace: Trace) -> bool:
-    """Whether a value that a Loop carries ends with another shape, which few real models do."""
-    scope, loops = trace.values[0], (node for node in trace.graph.nodes if node.op == "Loop")
-    pairs = (pair for node in loops for pair in zip(node.inputs[2:], node.outputs) if all(pair))
-    return any(scope[first].shape != scope[last].shape for first, last in pairs)
+    return any(reshapes_a_state(node, trace.types) for node in trace.graph.nodes)
 
 
 def _longest(trace: Trace) -> int:
@@ -97,6 +95,7 @@ class Worsener:
                 self._first(without(self.best, condition), lacking=condition)
         for find in (*LAYER_TRAITS, normalized_vectors):
             self._first(cure for at in busy_nodes(self.best) for each in find(at) for cure in each.cures)
+        self._first(everyday.without_long_lists(draft_of(self.best)))
         if _faintness(self.best, self.failure):
             self._first(everyday.rescaled(draft_of(self.best)), must_worsen=True)
         if not _is_grave(self.failure):

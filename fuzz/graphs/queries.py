@@ -1,14 +1,14 @@
 """Questions about a graph and its values."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from corpus.dtypes import DType, is_integer, limits
 from corpus.failure import Failure
 from corpus.finding import Finding
-from corpus.graph import Array, Graph, Node
+from corpus.graph import Array, Graph, Node, TensorType
 from corpus.operators import SHAPE_READERS
 from corpus.schema import Schema, schema
 from oracles.evaluate import Trace
@@ -90,3 +90,9 @@ def _by_kernel(graph: Graph, words: str) -> list[Node]:
         for node in working_nodes(graph)
     }
     return [node for node, score in scores.items() if score == max(scores.values()) > 0]
+
+
+def reshapes_a_state(node: Node, types: Mapping[str, TensorType]) -> bool:
+    """Whether a tensor that a Loop carries ends with another shape, which it does in few real models."""
+    pairs = zip(node.inputs[2:], node.outputs) if node.op == "Loop" else ()
+    return any(types[first].shape != types[last].shape for first, last in pairs if first and last)

@@ -34,6 +34,7 @@ from oracles.evaluate import Trace
 _READERS = (("Shape",), ("Shape", "Neg"), ("Neg",))
 _ALL_AXES = 99
 MOST_ELEMENTS = 96  # in a tensor that has grown, so that the example can still be read
+_ONE_LINE = 12  # elements
 _ENOUGH = 4  # elements, for a tensor not to look like a toy
 
 
@@ -143,15 +144,22 @@ def without_zeros(draft: Draft) -> Iterator[Draft]:
         yield mapped(draft, dict.fromkeys(names, lambda x: np.where(x, x, x + 1)))
 
 
-def _in_quarters(start: int, array: Array) -> Array:
-    steps = (start + 3 * np.arange(array.size)) % 7 + 1
-    return (steps / 4).reshape(array.shape).astype(array.dtype)
+def _up_to_two(start: int, array: Array) -> Array:
+    steps = start + 1 + np.arange(array.size).reshape(array.shape)
+    return (steps / 2 ** math.ceil(math.log2(steps.max() / 2))).astype(array.dtype)
 
 
 def with_small_values(draft: Draft) -> Draft:
-    """Floats lie between 0 and 2, where a softmax or an activation does not saturate. Lone numbers stay."""
+    """Floats count up to 2, so that a softmax or an activation does not saturate. Lone numbers stay."""
     names = [name for name, each in data_leaves(draft).items() if is_float(each.dtype) and each.size > 1]
-    return mapped(draft, {name: partial(_in_quarters, start) for start, name in enumerate(names)})
+    return mapped(draft, {name: partial(_up_to_two, start) for start, name in enumerate(names)})
+
+
+def without_long_lists(draft: Draft) -> Iterator[Draft]:
+    """A script has a short expression only for numbers that are equal or that count up."""
+    floats = (each.astype(np.float64) for each in data_leaves(draft).values() if is_float(each.dtype))
+    if any(_ONE_LINE < each.size <= MOST_ELEMENTS and np.diff(each.ravel(), 2).any() for each in floats):
+        yield with_small_values(draft)
 
 
 def livelier(draft: Draft) -> Iterator[Draft]:
@@ -170,7 +178,8 @@ def rescaled(draft: Draft) -> Iterator[Draft]:
 
 
 def _times(factor: float, array: Array) -> Array:
-    return (array * factor).astype(array.dtype)
+    """With six digits, so that 0.1 becomes 0.0001 and not 0.000100000005."""
+    return np.char.mod("%.6g", array.astype(np.float64) * factor).astype(np.float64).astype(array.dtype)
 
 
 def _equal(axes: int, size: int, array: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from corpus.dtypes import HALVES
 from corpus.failure import Failure
 from corpus.graph import Array, Graph, Node
 from corpus.schema import schema
@@ -87,10 +88,12 @@ def hoisted(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def long_constants(body: Graph) -> dict[str, Array]:
-    """Those that its nodes read as data."""
+    """Those that its nodes read as data. The text form has only the bits of a 16-bit float."""
     others = {*body.outputs, *parameters(body)}
     return {
-        name: each for name, each in constants_in(body).items() if each.size > _SHORT and name not in others
+        name: each
+        for name, each in constants_in(body).items()
+        if each.size > (1 if each.dtype in HALVES else _SHORT) and name not in others
     }
 
 

@@ -260,3 +260,11 @@ def test_a_repro_prints_only_a_few_lines_of_irregular_numbers(size, is_in_a_file
     x = np.random.default_rng(0).random(size, np.float32)
     found = finding(f"(float[{size}] x) => (float[] y) {{ y = Neg(x) }}", [{"x": x}])
     assert ("large.npz" in repro_files(found, "title")) == is_in_a_file
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_count_in_small_steps_is_one_short_expression(dtype):
+    array = (np.arange(2, 26).reshape(4, 6) / 16).astype(dtype)
+    text = Writer().array(array)
+    assert text.endswith(".reshape(4, 6) / 16")
+    np.testing.assert_array_equal(eval(text, {"np": np}), array, strict=True)

@@ -420,3 +420,21 @@ def test_a_title_says_if_the_second_node_reads_a_later_output_of_the_first(read,
 def test_a_title_says_what_is_wrong_with_a_declaration(declared, words):
     failure = Failure("invalid-model", "rewrite", f"the output y is declared as {declared} but is float32[3]")
     assert title(finding(failure=failure)).endswith(f"is declared with the wrong {words}")
+
+
+@pytest.mark.parametrize("words", ["not a tensor", "a Array, not a tensor"])
+def test_an_output_that_is_no_tensor_is_the_effect(words):
+    failure = Failure("error", "run", f"TypeError: an output is {words}")
+    assert title(finding(failure=failure)).endswith("returns no tensor for an output")
+
+
+def test_a_long_pattern_is_not_named_after_the_nodes_that_make_and_read_its_sequence():
+    text = """(float[3] x) => (float[] y) { a = SequenceEmpty() b = SequenceInsert(a, x)
+        c = SequenceInsert(b, x) d = SequenceErase(c) y = ConcatFromSequence<axis = 0>(d) }"""
+    assert title(finding(text)).startswith("A pattern of SequenceInsert and SequenceErase ")
+
+
+def test_a_loop_whose_state_changes_its_shape_says_so():
+    text = """(float[3] x) => (float[] y) <int64 n = {2}> { y = Loop(n, "", x) <
+        body = b(int64 i, bool c, float[?] a) => (bool c, float[?] u) { u = Concat<axis = 0>(a, a) }> }"""
+    assert title(finding(text)).startswith("Loop with a carried value that changes its shape fails")

@@ -285,3 +285,12 @@ def test_each_part_of_a_split_gets_an_element():
     text = "(float[1] x) => (float[] y) <int64[2] s = {0, 1}> { t, y = Split(x, s) }"
     edited = next(everyday.without_edge_cases(traced(text, {"x": np.float32([1])}))).traced()
     assert edited.case.expected[0]["y"].value.tolist() == [2, 3]
+
+
+def test_a_long_list_of_numbers_becomes_a_count_if_whole_numbers_hide_the_failure():
+    def below_three(trace):
+        return Failure("error", "run", "no") if trace.values[0]["x"].data.max() < 3 else None
+
+    x = np.float32([1, 2, 2] * 6)
+    (values,) = worsened("(float[18] x) => (float[] y) { y = Exp(x) }", {"x": x}, below_three).case.inputs
+    np.testing.assert_array_equal(values["x"] * 16, np.arange(1, 19))
