@@ -9,11 +9,13 @@ from corpus.finding import Finding
 from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
+from fuzz.findings.effects import WRONG_VALUES, effect
 from fuzz.findings.ignoring import ignored_setting, settings_of
 from fuzz.findings.phrases import condition_words
 from fuzz.findings.saturation import fails_to_saturate
 from fuzz.findings.shared_code import shared_code
 from fuzz.findings.traits import busy_nodes, last_resort, traits
+from fuzz.findings.traits.of_values import odd_value
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.queries import working_nodes
@@ -169,6 +171,8 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     is_unexplained = not (needed or ignored or finding.blame or condition_words(finding))
     if is_unexplained:
         needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
+    if not (needed or ignored) and effect(finding) == WRONG_VALUES:
+        needed = list(filter(trials.needs, odd_value(trace, finding.failure)))
     hiding_a_bug = trials.hiding_a_bug[:1] if is_unexplained and not needed else []
     # A memory fault may go away with any edit, and then even with other names.
     is_of_memory = finding.fills_memory or finding.failure.kind == "crash"

@@ -1,7 +1,7 @@
 """The minimizer: passes that propose candidates, and one gate that keeps the simplest that fails."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, cycle, islice
@@ -10,17 +10,16 @@ import numpy as np
 
 from backends.host.process import Stopped
 from corpus.failure import WORDLESS, WRONG, Failure
-from corpus.graph import MAX_ELEMENTS, Graph, Node
+from corpus.graph import MAX_ELEMENTS
 from corpus.operators import IDLE
 from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import data_leaves, map_data, resize_all
-from fuzz.graphs.resizing import refitted
 from fuzz.grouping.patterns import conditions_of, without
-from fuzz.grouping.sites import is_detailed
 from fuzz.judging.judge import Verdict
 from fuzz.minimize import naming, nodes, shrinking, subgraphs
+from fuzz.minimize.candidates import fingerprint, has_blank_output, is_barer, mended_trace, says_it_shorter
 from fuzz.minimize.complexity import Complexity, complexity, elements
 from fuzz.minimize.equations import equations
 from fuzz.minimize.varying import varied, with_readers
@@ -54,58 +53,10 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
 
 _VARIATIONS = 12  # random variations that must pass too before a condition counts as needed
 _TRIES_TO_RENAME = 3
-_SAME_WORDS = 0.8  # the share of its words that an error keeps if it only quotes less of the case
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
 _READABLE = 64  # elements in all tensors
 _RUNS_FOR_AXES, _RUNS_FOR_SIZES = 6, 12  # on a slow compiler, after bisecting
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
-
-
-def _containers(trace: Trace) -> int:
-    return sum(bool(node.subgraphs) for node in trace.graph.walk())
-
-
-def _is_literal(trace: Trace) -> bool:
-    return trace.graph.operators() == ["Identity"] and not trace.graph.inputs
-
-
-def _has_blank_output(trace: Trace) -> bool:
-    """An output with no decided element still has a decided shape, but it makes a poor example."""
-    return any(each.value.size and each.undecided.all() for each in trace.case.expected[0].values())
-
-
-def _says_it_shorter(new: Failure, old: Failure) -> bool:
-    """A message may repeat its complaint for each node that is at fault, or quote the nodes before it."""
-    ours, theirs = ({*each.signature.split()} for each in (new, old))
-    is_alike = (new.stage, new.place) == (old.stage, old.place) and is_detailed(new.signature)
-    return is_alike and ours <= theirs and len(ours) >= _SAME_WORDS * len(theirs)
-
-
-def _traced(draft: Draft) -> Trace | None:
-    """Refitted if need be. Only the checker sees a stale shape in a body that never runs."""
-    trace = draft.traced()
-    if trace and not (_containers(trace) and invalidity(trace.case.model)):
-        return trace
-    return mended.traced() if (mended := refitted(draft)) is not draft else None
-
-
-def _fingerprint(draft: Draft) -> int:
-    """Equal for equal drafts. Many edits give the same draft, and each evaluation is costly."""
-
-    def flat(value: object) -> object:
-        if isinstance(value, np.ndarray):
-            return value.dtype, value.shape, value.tobytes()
-        if isinstance(value, Graph):
-            return flat((value.nodes, value.inputs, value.constants, list(value.outputs)))
-        if isinstance(value, Node):
-            return value.operator, value.inputs, value.outputs, value.name, flat(value.attrs)
-        if isinstance(value, Mapping):
-            return flat(list(value.items()))
-        # As text, since -1 and -2 have the same hash.
-        return tuple(map(flat, value)) if isinstance(value, list | tuple) else str(value)
-
-    graph = draft.graph.pruned()
-    return hash(flat((graph, [[feed[name] for name in graph.inputs] for feed in draft.feeds])))
 
 
 class Minimizer:
@@ -196,6 +147,7 @@ class Minimizer:
         last_run = self.runs + _RUNS_FOR_AXES
         while self._exhaust(shrinking.ranks, last_run=last_run):
             pass
+        self._exhaust(shrinking.float_parameters, last_run=self.runs + _RUNS_FOR_AXES)
         if elements(self.best) > _READABLE:
             self._exhaust(shrinking.sizes, last_run=self.runs + _RUNS_FOR_SIZES)
 
@@ -205,7 +157,7 @@ class Minimizer:
         Names hardly matter to a compiler. If they seem to, the failure most likely comes and goes.
         """
         plainer = (make(self.best) for make in (naming.as_usually_written, naming.in_order_of_use))
-        distinct = {_fingerprint(draft): draft for draft in plainer}.values()
+        distinct = {fingerprint(draft): draft for draft in plainer}.values()
         for draft in (*distinct, *[naming.tidy(self.best)] * _TRIES_TO_RENAME):
             if candidate := self._valid(draft):
                 if self._accept(candidate):
@@ -248,11 +200,11 @@ class Minimizer:
         """The evaluated draft, if it is valid, decided and simpler than `below`."""
         if self._stop():
             raise Stopped
-        key = _fingerprint(draft)
+        key = fingerprint(draft)
         if key not in self._candidates:
             if self._remembered > _MOST_REMEMBERED:
                 self._remembered, self._candidates, self._verdicts = 0, {}, {}
-            candidate = _traced(draft)
+            candidate = mended_trace(draft)
             self._candidates[key] = None
             if candidate and (size := elements(candidate)) <= max(4 * elements(self.best), MAX_ELEMENTS):
                 self._candidates[key] = candidate, complexity(candidate)
@@ -260,7 +212,7 @@ class Minimizer:
         found = self._candidates[key]
         if found is None or (below and found[1] >= below):
             return None
-        if _has_blank_output(found[0]) and not _has_blank_output(self.best):
+        if has_blank_output(found[0]) and not has_blank_output(self.best):
             return None
         if found[0] not in self._verdicts and invalidity(found[0].case.model):
             self._candidates[key] = None
@@ -292,11 +244,7 @@ class Minimizer:
         # Split stands for any node with several outputs. A compiler that mixes up such outputs may raise
         # an error for one operator, and give a wrong value or shape for another.
         may_change = may_change or new == {"Split"}
-        # An error within a subgraph is worded as its container's, and a misread constant as its reader's.
-        # A node that fails on unknown sizes may fail in another way once those are an input's.
-        barer = _containers(candidate) < _containers(self.best) or _is_literal(candidate)
-        barer = barer or (nodes.has_unknown_input(candidate) and nodes.hides_sizes(self.best))
-        barer = barer or _says_it_shorter(failure, self.failure)
+        barer = is_barer(candidate, self.best) or says_it_shorter(failure, self.failure)
         if not (verdict.fails_like(self.failure) or (may_change and (failure.signature == WRONG or barer))):
             return False
         self._keep(candidate, failure)

@@ -177,7 +177,13 @@ def _renumbered(draft: Draft, axis: int, rank: int) -> Draft:
                 return [v for i, v in enumerate(values) if axes[i % len(axes)] != axis]
         return values
 
-    return turn_all(draft, change)
+    def without_entries(array: Array) -> Array:
+        return np.delete(array.reshape(-1, rank), axis, 1).ravel() if not array.size % rank else array
+
+    # A Resize also has floats for each axis.
+    resizes = (node for node in draft.graph.nodes if node.op == "Resize" and "axes" not in node.attrs)
+    lists = leaves(draft).keys() & {name for node in resizes for name in node.inputs[1:3]}
+    return mapped(turn_all(draft, change), dict.fromkeys(sorted(lists), without_entries))
 
 
 def is_unusual(array: Array) -> bool:
@@ -242,6 +248,18 @@ def _set(part: slice, value: int, array: Array) -> Array:
     return array
 
 
+def float_parameters(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """A parameter such as the scales of a Resize is only rounded, or made 1 along an axis."""
+    draft = draft_of(trace)
+    data = data_leaves(draft)
+    for name, array in leaves(draft).items():
+        if name not in data and is_float(array.dtype):
+            if awkwardness(array):
+                yield from (mapped(draft, {name: partial(_rounded, digits)}) for digits in (0, 1))
+            places = range(array.size) if array.ndim == 1 else ()
+            yield from (mapped(draft, {name: partial(_set, slice(i, i + 1), 1)}) for i in places)
+
+
 def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
     draft = draft_of(trace)
     changes: list[Callable[[Array], Array]] = [
@@ -255,13 +273,7 @@ def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
     # them could set off another bug.
     awkward = {name: array for name, array in data_leaves(draft).items() if awkwardness(array)}
     yield from (mapped(draft, dict.fromkeys(awkward, change)) for change in changes[:3])
-    # A parameter such as the scales of a Resize is only rounded, or made 1 along an axis.
-    data = data_leaves(draft)
-    for name, array in leaves(draft).items():
-        if name not in awkward and is_float(array.dtype) and awkwardness(array):
-            yield from (mapped(draft, {name: partial(_rounded, digits)}) for digits in (0, 1))
-        if name not in data and is_float(array.dtype) and array.ndim == 1:
-            yield from (mapped(draft, {name: partial(_set, slice(i, i + 1), 1)}) for i in range(array.size))
+    yield from float_parameters(trace, failure)
     for name, array in awkward.items():
         yield from (mapped(draft, {name: change}) for change in changes)
         step = max(array.size // 4, 1) if array.size > _FEW else 1

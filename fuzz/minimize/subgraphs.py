@@ -90,11 +90,8 @@ def hoisted(trace: Trace, failure: Failure) -> Iterator[Draft]:
 def long_constants(body: Graph) -> dict[str, Array]:
     """Those that its nodes read as data. The text form has only the bits of a 16-bit float."""
     others = {*body.outputs, *parameters(body)}
-    return {
-        name: each
-        for name, each in constants_in(body).items()
-        if each.size > (1 if each.dtype in HALVES else _SHORT) and name not in others
-    }
+    data = {name: each for name, each in constants_in(body).items() if name not in others}
+    return {name: each for name, each in data.items() if each.size > (1 if each.dtype in HALVES else _SHORT)}
 
 
 def body_constants(graph: Graph) -> list[Array]:

@@ -7,12 +7,14 @@ from itertools import combinations, count
 import numpy as np
 
 from corpus.dtypes import BOOL, is_float, is_integer, limits
+from corpus.failure import Failure
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
-from fuzz.graphs.cut import Draft
+from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import data_leaves, map_data, mapped, resize_all
 from fuzz.grouping.causes import LARGE_VALUES
 from fuzz.grouping.conditions import Input, NodeInCase
+from oracles.evaluate import Trace
 
 _TINY, _LARGE = 0.04, 20  # the ordinary values lie between them
 _INDICES = ("ind", "position", "labels", "target")  # how the names of such operands start
@@ -183,6 +185,24 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             # An epsilon that ruins values near zero is still felt at the smallest ordinary scale.
             scales = ordinary[::2] if words == _NEAR_ZERO else ordinary
             yield Trait(phrase, unless, *edits, [*mirrored, *scales], cause, is_rare=is_rare)
+
+
+def odd_value(trace: Trace, failure: Failure) -> Iterator[Trait]:
+    """For an elementwise case of one input: the value that goes wrong, if ordinary ones are right."""
+    draft, rng = draft_of(trace), np.random.default_rng(0)
+    arrays = data_leaves(draft)
+    if failure.kind != "value" or failure.actual is None or len(arrays) != 1 or len(draft.feeds) > 1:
+        return
+    ((name, array),) = arrays.items()
+    if not is_float(array.dtype) or failure.actual.shape != array.shape:
+        return
+    wrong = trace.case.expected[0][failure.output].wrong_elements(failure.actual)
+    ordinary = [mapped(draft, {name: partial(_ordinary, rng, each)}) for each in (1, 4)]
+    for value in array[wrong][:1].tolist():
+        # If the value fails by itself too, its neighbours have no part in that.
+        control = mapped(draft, {name: partial(np.full_like, fill_value=value)})
+        unless = f"{name} has ordinary values"
+        yield Trait(f"on values such as {value:.3g}", unless, ordinary, [control], ordinary)
 
 
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:

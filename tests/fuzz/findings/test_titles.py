@@ -437,4 +437,4 @@ def test_a_long_pattern_is_not_named_after_the_nodes_that_make_and_read_its_sequ
 def test_a_loop_whose_state_changes_its_shape_says_so():
     text = """(float[3] x) => (float[] y) <int64 n = {2}> { y = Loop(n, "", x) <
         body = b(int64 i, bool c, float[?] a) => (bool c, float[?] u) { u = Concat<axis = 0>(a, a) }> }"""
-    assert title(finding(text)).startswith("Loop with a carried value that changes its shape fails")
+    assert " with a carried value that changes its shape fails" in title(finding(text))

@@ -761,3 +761,14 @@ def test_an_operand_that_only_gets_the_case_past_another_error_is_not_in_the_tit
     found.pattern = pattern_of("any", trace, [Condition("max", "set", "Clip")])
     try_traits(found, Blocked(None), trace)
     assert title(found).startswith(f"Clip {words}")
+
+
+@pytest.mark.parametrize(
+    ("fails", "triggers"),
+    [(lambda c: np.float32(0.77) in c.x, ["on values such as 0.77"]), (lambda c: True, [])],
+)
+def test_a_value_that_no_trait_describes_is_named_if_ordinary_ones_pass(fails, triggers):
+    text, feed = "(float[2] x) => (float[] y) { y = Abs(x) }", {"x": np.float32([3, 0.77])}
+    found = finding(text, [feed], actual=np.float32([3, 5]))
+    try_traits(found, Faulty(fails), traced(text, feed))
+    assert found.triggers == triggers

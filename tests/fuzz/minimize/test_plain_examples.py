@@ -379,3 +379,10 @@ def test_the_state_of_a_loop_loses_its_axes():
         body = b(int64 i, bool c, float[?,?,?] a) => (bool c, float[?,?,?] u) { u = Erf(a) }> }"""
     best = minimal(text, {"v": np.ones((2, 2, 2), "f")}, lambda trace: "Loop" in trace.graph.operators()).best
     assert best.case.inputs[0]["v_initial"].shape == (1,)
+
+
+def test_a_resize_loses_the_axes_that_it_does_not_need_on_a_slow_compiler_too():
+    text = """(float[2,2,2] x) => (float[] y) <float[3] s = {1, 3, 2}> { y = Resize(x, "", s) }"""
+    trace = traced(text, {"x": np.ones((2, 2, 2), np.float32)})
+    (minimizer := Minimizer(trace, WRONG, lambda t: verdict_if(3 in t.values[0]["s"].data), False)).shrink()
+    assert minimizer.best.graph.constants["s"].tolist() == [3]
