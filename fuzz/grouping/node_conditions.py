@@ -20,6 +20,7 @@ from fuzz.graphs.editing import (
     is_flag,
     knobs,
     leaves,
+    map_data,
     mapped,
     trimmed,
     turn_all,
@@ -63,12 +64,21 @@ class Setting(ConditionKind):
         if name in TYPE_ATTRIBUTES:
             yield from retypings(at.trace, condition.value)
         yield (plain := without_setting(_for_every_axis(at) if name == "axes" else at.draft, at, name))
+        if name == "axis" and name in at.node.attrs.keys() & at.spec.defaults.keys():
+            yield map_data(plain, partial(_moved, at))
         if name == "allowzero":  # without it, a size of 0 must be inferred
             yield turn_all(plain, lambda knob: [each or -1 for each in knob.values])
 
     def words(self, condition: Condition, finding: Finding) -> str:
         name, value, _ = condition
         return f"with {name} set" if value == "set" else f"with {name}={value}"
+
+
+def _moved(at: NodeInCase, array: Array) -> Array:
+    """The node's axis takes the place of the default one, so that the node works on the same numbers."""
+    rank, axes = at.inputs[0].values[0].rank, (at.node.attrs["axis"], at.spec.defaults["axis"])
+    fits = array.ndim == rank and all(-rank <= each < rank for each in axes)
+    return np.moveaxis(array, *axes) if fits else array
 
 
 def _numbers(at: NodeInCase) -> Iterator[tuple[str, list[Any]]]:

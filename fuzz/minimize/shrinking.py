@@ -268,6 +268,7 @@ def values(trace: Trace, failure: Failure) -> Iterator[Draft]:
         partial(_rounded, 0),
         np.ones_like,
         partial(_rounded, 1),
+        lambda a: np.full_like(a, 2),
     ]
     # Numbers that are plain already may be what a pattern is made of, such as the 2 in a square. To change
     # them could set off another bug.

@@ -55,7 +55,7 @@ def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, *tuple[_Change
     elif sizes.max() >= _LARGE:
         # The value may be the first that fails, or the last of its type.
         controls = lambda x: x - np.sign(x), lambda x: x + np.sign(x)
-        yield LARGE_VALUES, lambda x: np.sign(x) * (1 + np.abs(x) % 3), *controls
+        yield LARGE_VALUES, lambda x: np.sign(x) * (2 + np.abs(x) % 3), *controls
     if len(np.unique(array)) < array.size:
         yield "equal values", _spread, lambda x: x + 1
     if (array == 0).any():
@@ -150,9 +150,9 @@ def _moved_from(point: int, step: int, array: Array) -> Array:
 
 
 def _ordinary(rng: np.random.Generator, scale: float, array: Array) -> Array:
-    """Distinct positive values of a modest size."""
+    """Distinct positive values of a modest size. No integer is 1, which hides a fault in a product."""
     ranks = rng.permutation(array.size).reshape(array.shape)
-    values = scale * (0.2 + (ranks + rng.random()) / array.size) if is_float(array.dtype) else ranks + 1
+    values = scale * (0.2 + (ranks + rng.random()) / array.size) if is_float(array.dtype) else ranks + 2
     return np.asarray(values).astype(array.dtype)
 
 

@@ -772,3 +772,10 @@ def test_a_value_that_no_trait_describes_is_named_if_ordinary_ones_pass(fails, t
     found = finding(text, [feed], actual=np.float32([3, 5]))
     try_traits(found, Faulty(fails), traced(text, feed))
     assert found.triggers == triggers
+
+
+def test_a_factor_is_not_called_large_because_the_case_passes_with_one():
+    text, feed = "(int64[2] x, int64[1] n) => (int64[] y) { y = Mul(x, n) }", {"x": np.int64([1, 2])}
+    found = finding(failure=WRONG)
+    try_traits(found, Faulty(lambda c: 1 not in c.n), traced(text, {**feed, "n": np.int64([42])}))
+    assert not found.triggers

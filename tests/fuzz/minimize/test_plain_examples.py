@@ -386,3 +386,15 @@ def test_a_resize_loses_the_axes_that_it_does_not_need_on_a_slow_compiler_too():
     trace = traced(text, {"x": np.ones((2, 2, 2), np.float32)})
     (minimizer := Minimizer(trace, WRONG, lambda t: verdict_if(3 in t.values[0]["s"].data), False)).shrink()
     assert minimizer.best.graph.constants["s"].tolist() == [3]
+
+
+def test_an_axis_is_no_condition_if_the_same_numbers_fail_along_the_default_one():
+    def judge(trace):
+        x, axis = trace.values[0]["x"].data, trace.graph.nodes[0].attrs.get("axis", 0)
+        return verdict_if(not x.any(axis).all())
+
+    trace = traced(
+        "(float[2,2] x) => (int64[] y) { y = ArgMax<axis = 1>(x) }", {"x": np.float32([[1, 2], [0, 0]])}
+    )
+    (minimizer := Minimizer(trace, WRONG, judge, thorough=False)).drop_conditions(variations=0)
+    assert not minimizer.needed and not minimizer.best.graph.nodes[0].attrs
