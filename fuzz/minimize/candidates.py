@@ -61,7 +61,7 @@ def fingerprint(draft: Draft) -> int:
         if isinstance(value, np.ndarray):
             return value.dtype, value.shape, value.tobytes()
         if isinstance(value, Graph):
-            return flat((value.nodes, value.inputs, value.constants, list(value.outputs)))
+            return flat((value.nodes, value.inputs, value.constants, value.outputs))
         if isinstance(value, Node):
             return value.operator, value.inputs, value.outputs, value.name, flat(value.attrs)
         if isinstance(value, Mapping):
@@ -70,4 +70,6 @@ def fingerprint(draft: Draft) -> int:
         return tuple(map(flat, value)) if isinstance(value, list | tuple) else str(value)
 
     graph = draft.graph.pruned()
-    return hash(flat((graph, [[feed[name] for name in graph.inputs] for feed in draft.feeds])))
+    feeds = [[feed[name] for name in graph.inputs] for feed in draft.feeds]
+    # The model's own outputs get their types when it is traced, unlike those of a body.
+    return hash(flat((graph.nodes, graph.inputs, graph.constants, list(graph.outputs), feeds)))

@@ -398,3 +398,12 @@ def test_an_axis_is_no_condition_if_the_same_numbers_fail_along_the_default_one(
     )
     (minimizer := Minimizer(trace, WRONG, judge, thorough=False)).drop_conditions(variations=0)
     assert not minimizer.needed and not minimizer.best.graph.nodes[0].attrs
+
+
+def test_branches_without_constants_lose_their_axes():
+    text = """(bool c, float[1,1,1] x) => (float[] y) { y = If(c) <
+        then_branch = a() => (float[?,?,?] u) { u = Erf(x) },
+        else_branch = b() => (float[?,?,?] v) { v = Erf(x) }> }"""
+    trace = traced(text, {"c": np.array(False), "x": np.ones((1, 1, 1), "f")})
+    (minimizer := Minimizer(trace, WRONG, lambda t: verdict_if(True))).shrink()
+    assert minimizer.best.case.inputs[0]["x"].shape == (1,)
