@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
@@ -41,6 +42,10 @@ class Schema:
 
     def input_name(self, index: int) -> str:
         return self.inputs[min(index, len(self.inputs) - 1)]
+
+    def non_default(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a node's attributes that differ from their defaults."""
+        return {k: v for k, v in attributes.items() if k not in self.defaults or v != self.defaults[k]}
 
 
 def attribute_value(attribute: AttributeProto) -> Any:

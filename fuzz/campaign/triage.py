@@ -165,6 +165,8 @@ class Triage:
             return known
         if finished:
             minimizer = without_unrelated_nodes(judge, minimizer, self._stop)
+        else:
+            minimizer.rename()
         so_far = replace(verdict, failure=minimizer.failure)
         final = last_verdict(judge, minimizer, verdict) if finished else so_far
         return self._file(finding_of(judge, minimizer, final, finished), minimizer.best)

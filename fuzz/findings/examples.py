@@ -61,14 +61,13 @@ def _settings(node: Node, graph: Graph, with_numbers: bool) -> list[str]:
     spec = schema(node.operator, graph.opset)
     names = [
         name
-        for name, value in node.attrs.items()
+        for name, value in (spec.non_default(node.attrs) if spec else {}).items()
         if spec
         and node.operator != "Constant"
         and name not in USUAL_SETTINGS
         and (
             isinstance(value, str) or name in TYPE_ATTRIBUTES or (with_numbers and name not in spec.required)
         )
-        and repr(value) != repr(spec.defaults.get(name))
     ]
     names = [name for name in names if name.rpartition("_")[0] not in names]  # such as activation_alpha
     return [each for name in names if "=" in (each := setting_words(node, name, graph))]

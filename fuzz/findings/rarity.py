@@ -131,8 +131,7 @@ def _attributes(finding: Finding) -> Iterator[Condition]:
     """The attributes of the minimal case that differ from their defaults."""
     graph = finding.identity.case.graph
     for node in graph.nodes:
-        defaults = spec.defaults if (spec := schema(node.operator, graph.opset)) else {}
-        given = (name for name, value in node.attrs.items() if repr(value) != repr(defaults.get(name)))
+        given = spec.non_default(node.attrs) if (spec := schema(node.operator, graph.opset)) else node.attrs
         yield from (Condition(name, "set", node.operator) for name in given)
 
 

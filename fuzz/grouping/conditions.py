@@ -48,11 +48,9 @@ class NodeInCase:
         self.operands = [each for each in self.inputs if each.position not in spec.parameters]
         self.parameters = [each for each in self.inputs if each.position in spec.parameters]
         #: The attributes that differ from their defaults, without subgraphs and tensors.
-        self.attributes = {
-            name: value
-            for name, value in node.attrs.items()
-            if not isinstance(value, Graph | np.ndarray) and value != spec.defaults.get(name)
-        }
+        self.attributes = spec.non_default(
+            {name: each for name, each in node.attrs.items() if not isinstance(each, Graph | np.ndarray)}
+        )
 
     def edited(self, **fields: Any) -> Draft:
         """The case with these fields of the node changed."""

@@ -164,6 +164,12 @@ class Minimizer:
                     return
                 del self._verdicts[candidate]
 
+    def rename(self) -> None:
+        """For a case that there was no time to finish. One more run gives it plain names."""
+        with suppress(Stopped):
+            if candidate := naming.tidy(self.best).traced():
+                self._accept(candidate)
+
     def _plainer(self) -> bool:
         before = self.best
         self._exhaust(nodes.plainer, may_change=self.failure.stage in ("run", "rewrite"))

@@ -62,8 +62,8 @@ def as_usually_written(trace: Trace) -> Draft:
         if spec := schema(node.operator, trace.graph.opset):
             repeated = (i for i, name in enumerate(node.inputs) if name in node.inputs[:i])
             again = [i for i in repeated if node.inputs[i] in leaves(draft) and _formal(node, i, spec, False)]
-            attrs = {k: v for k, v in node.attrs.items() if k not in spec.defaults or v != spec.defaults[k]}
-            draft = with_node(draft, draft.graph.nodes[index], plain := replace(node, attrs=attrs))
+            plain = replace(node, attrs=spec.non_default(node.attrs))
+            draft = with_node(draft, draft.graph.nodes[index], plain)
             draft = with_copies(draft, plain, again)
     return in_order_of_use(draft.traced() or trace)
 

@@ -92,12 +92,16 @@ class _Body:
 
     def finished(self) -> Graph:
         """Returns the subgraph. Its sizes are mostly left unknown, so that outer shapes can change."""
+        # The declared shape of an If's result must admit the branch that is not taken too.
+        either = {name for node in self.g.nodes if node.op == "If" for name in node.outputs}
 
         def types(tensors: Sequence[Tensor]) -> dict[str, TensorType]:
             return {
                 t.name: SequenceType(t.dtype, None)
                 if isinstance(t.value, Listed)
-                else TensorType(t.dtype, t.shape if self.static else (None,) * t.rank)
+                else TensorType(
+                    t.dtype, t.shape if self.static and t.name not in either else (None,) * t.rank
+                )
                 for t in tensors
             }
 

@@ -407,3 +407,11 @@ def test_branches_without_constants_lose_their_axes():
     trace = traced(text, {"c": np.array(False), "x": np.ones((1, 1, 1), "f")})
     (minimizer := Minimizer(trace, WRONG, lambda t: verdict_if(True))).shrink()
     assert minimizer.best.case.inputs[0]["x"].shape == (1,)
+
+
+def test_a_case_that_there_is_no_time_for_still_gets_plain_names():
+    trace = traced("(float[2] x31) => (float[] t32) { t32 = Erf(x31) }", {"x31": np.float32([1, 2])})
+    minimizer = Minimizer(trace, WRONG, lambda t: verdict_if(True), stop=lambda: True)
+    assert not minimizer.run()
+    minimizer.rename()
+    assert [*minimizer.best.graph.inputs, *minimizer.best.graph.outputs] == ["x", "y"]
