@@ -142,7 +142,7 @@ class Writer:
             return f"np.full({array.shape}, {_nested(first)}, {dtype})"
         if start := _first_of_count(array):
             return f"np.arange({start}, {start + array.size}, dtype={dtype}){_reshaping(array)}"
-        for divisor in _DIVISORS if array.dtype.kind == "f" and array.size > 6 else ():
+        for divisor in _DIVISORS if dtype.startswith("np.float") and array.size > 6 else ():
             with np.errstate(over="ignore"):
                 if _first_of_count(count := array * divisor):
                     return f"{self.array(count)} / {divisor}"
