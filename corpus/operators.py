@@ -135,7 +135,7 @@ RARE_VALUES = _set(
 #: Keyword arguments of PyTorch's functions that programs seldom pass.
 RARE_KEYWORDS = _set("divisor_override scale_grad_by_freq threshold")
 #: Attributes and inputs that are optional, but that nearly every model has, so that a title leaves them out.
-USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class perm value")
+USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class num_heads perm value")
 #: The operators by which a title knows a layer that is written as several nodes. The first match counts.
 DECOMPOSITIONS = {
     "attention": _set("MatMul Softmax"),

@@ -12,7 +12,7 @@ from fuzz.findings.examples import setting_words
 from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, edge_cases
 from fuzz.findings.rarity import has_huge_values
 from fuzz.findings.traits import LONGEST_CHAIN
-from fuzz.graphs.queries import leaf_arrays
+from fuzz.graphs.queries import foldable, leaf_arrays
 from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.causes import IGNORED, SATURATION
 from fuzz.grouping.conditions import kind_for
@@ -56,6 +56,9 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
         return f"with the output {spec.outputs[position]}"
     if condition.value == "huge" and (end := _open_end(condition.name, node, graph)):
         return f"with {condition.name}={end}"
+    if condition.value == "not constant" and spec and condition.name in spec.inputs:
+        tensor = node.inputs[spec.inputs.index(condition.name)]
+        return f"with {condition.name} computed from constants" if tensor in foldable(graph) else None
     has_roles = spec and (len(spec.inputs) > 2 or not (spec.variadic or node.op in BROADCASTING))
     if condition.value == "constant" and spec and has_roles and len(finding.pattern.labels) <= 2:
         operands = (

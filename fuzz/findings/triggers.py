@@ -97,6 +97,8 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     if finding.gap:
         return phrases
     phrases = [each for each in phrases if not _is_told_by_a_trait(each, finding)]
+    if any(each.endswith(" computed from constants") for each in phrases):
+        phrases = [each for each in phrases if each != "with a constant operand"]
     if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
         return finding.triggers
     if finding.minimized:

@@ -13,18 +13,18 @@ from corpus.microsoft import ms
 from corpus.operators import names_axes
 from fuzz.graphs.bodies import loosened
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import Knob, leaves, map_data, mapped, resize_all, turn_all, with_node
+from fuzz.graphs.editing import Knob, leaves, map_data, mapped, resize_all, resized, turn_all, with_node
 
 
 def with_sizes(draft: Draft, sizes: Mapping[int, int]) -> Draft:
     """Each of these sizes changes in every tensor and parameter. Data that is a cycle stays one."""
 
-    def resized(array: Array) -> Array:
+    def changed(array: Array) -> Array:
         if (cycle := cycle_of(array)) is None:
             return resize_all(dict(sizes), array)
         return np.resize(cycle, [sizes.get(each, each) for each in array.shape])
 
-    return with_parameters(map_data(draft, resized), sizes)
+    return with_parameters(map_data(draft, changed), sizes)
 
 
 def with_parameters(draft: Draft, sizes: Mapping[int, int]) -> Draft:
@@ -113,6 +113,18 @@ def _directions(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     return mapped(draft, {name: partial(_filled, shape) for name, shape in stale.items()}) if stale else draft
 
 
+def _caches(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
+    """The cosines and sines of a RotaryEmbedding have a column for each pair that it rotates."""
+    x, names = arrays.get(node.inputs[0]), node.inputs[2:4] if node.domain else node.inputs[1:3]
+    if x is None or not x.ndim or not arrays.keys() >= {*names}:
+        return draft
+    heads = max(node.attrs.get("num_heads", 1), 1) if x.ndim == 3 else 1
+    columns = (node.attrs.get("rotary_embedding_dim") or x.shape[-1] // heads) // 2
+    stale = [name for name in names if columns > 0 and arrays[name].shape[-1:] not in ((), (columns,))]
+    changes = {name: partial(resized, sizes={arrays[name].ndim - 1: columns}) for name in stale}
+    return mapped(draft, changes) if stale else draft
+
+
 def _body_shapes(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     """The body of a Loop or a Scan declares the shapes of its node's operands, and leaves open its own."""
     if not node.subgraphs:
@@ -146,6 +158,7 @@ _REFITS: dict[str, Callable[[Draft, Node, Mapping[str, Array]], Draft]] = {
     "DequantizeLinear": _scales,
     **dict.fromkeys(("RNN", "GRU", "LSTM"), _directions),
     **dict.fromkeys(("Loop", "Scan"), _body_shapes),
+    **dict.fromkeys(("RotaryEmbedding", ms("RotaryEmbedding")), _caches),
     "If": _branch_shapes,
     ms("MatMulNBits"): _packed_weights,
     ms("GroupQueryAttention"): _lengths,

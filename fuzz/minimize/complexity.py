@@ -1,7 +1,7 @@
 """The one order by which the minimizer calls one case simpler than another."""
 
 from fuzz.graphs.cut import draft_of
-from fuzz.graphs.editing import knobs, leaves
+from fuzz.graphs.editing import data_leaves, knobs, leaves
 from fuzz.graphs.equations import oddity
 from fuzz.graphs.queries import HUGE
 from fuzz.grouping.case_conditions import TYPE_CLASSES
@@ -39,6 +39,7 @@ def complexity(trace: Trace) -> Complexity:
         "odd_types": sum(TYPE_CLASSES.index(name) for name in classes if name in TYPE_CLASSES),
         "narrow_or_unsigned_tensors": sum(map(shrinking.is_unusual, arrays)),
         "odd_spellings_of_equations": sum(features for features, _ in equations),
+        "empty_operands": sum(not each.size for each in data_leaves(draft).values()),
         "elements": elements(trace),
         "elements_of_constant_nodes": sum(
             getattr(node.attrs.get("value"), "size", 0) for node in graph.nodes

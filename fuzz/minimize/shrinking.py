@@ -41,7 +41,9 @@ _FEW = 16
 
 
 def _smaller(size: int) -> list[int]:
-    return [each for each in dict.fromkeys((1, 2, (size + 1) // 2, size - 1)) if 0 < each < size]
+    """The third is for a size that must be even, such as that of an attention head."""
+    steps = (1, 2, size // 4 * 2 * (size > 8), (size + 1) // 2, size - 1)
+    return [each for each in dict.fromkeys(steps) if 0 < each < size]
 
 
 def _part(array: Array, axes: list[int], size: int, back: bool) -> Array:
@@ -199,6 +201,10 @@ def settings(trace: Trace, failure: Failure) -> Iterator[Draft]:
         yield from (with_node(draft, node, without_attribute(node, name)) for name in node.attrs)
         spec, count = schema(node.operator, draft.graph.opset), len(node.inputs)
         yield with_node(draft, node, replace(node, inputs=trimmed(node.inputs)))
+        for name in node.attrs.keys() & {"value_floats", "value_ints"}:
+            yield from (
+                with_node(draft, node, replace(node, attrs={name: node.attrs[name][:n]})) for n in (1, 2)
+            )
         # Some optional inputs, such as cos_cache and sin_cache, can be removed only as a pair.
         if spec and spec.optional >= {count - 2, count - 1}:
             yield with_node(draft, node, replace(node, inputs=node.inputs[:-2]))

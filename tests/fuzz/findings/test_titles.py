@@ -438,3 +438,11 @@ def test_a_loop_whose_state_changes_its_shape_says_so():
     text = """(float[3] x) => (float[] y) <int64 n = {2}> { y = Loop(n, "", x) <
         body = b(int64 i, bool c, float[?] a) => (bool c, float[?] u) { u = Concat<axis = 0>(a, a) }> }"""
     assert " with a carried value that changes its shape fails" in title(finding(text))
+
+
+def test_a_parameter_that_is_computed_from_constants_is_not_called_non_constant():
+    text = "(float[3] x) => (float[] y) <int64[1] c = {3}> { t = Concat<axis = 0>(c) y = Expand(x, t) }"
+    found = finding(text)
+    when = {"Expand.shape": "not constant", "Concat.operand": "constant"}
+    found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
+    assert title(found).startswith("Concat -> Expand with shape computed from constants fails")

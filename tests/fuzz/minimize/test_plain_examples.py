@@ -415,3 +415,28 @@ def test_a_case_that_there_is_no_time_for_still_gets_plain_names():
     assert not minimizer.run()
     minimizer.rename()
     assert [*minimizer.best.graph.inputs, *minimizer.best.graph.outputs] == ["x", "y"]
+
+
+def shrunk(text, feed, fails=lambda trace: True, **options):
+    (minimizer := Minimizer(traced(text, feed, **options), WRONG, lambda t: verdict_if(fails(t)))).shrink()
+    return minimizer.best
+
+
+def test_an_empty_axis_goes_although_the_input_then_has_an_element():
+    text = """(float[0,1] x) => (float[] y) <int64[1] a = {0}, int64[1] b = {0}, int64[1] k = {1}>
+        { y = Slice(x, a, b, k) }"""
+    best = shrunk(text, {"x": np.ones((0, 1), "f")}, lambda trace: trace.values[0]["y"].shape[-1] == 0)
+    assert best.case.inputs[0]["x"].shape == (1,)
+
+
+def test_a_constant_that_is_a_list_gets_short():
+    text = "() => (float[] y) { t = Constant<value_floats = [1.0, 2.0, 3.0, 4.0]>() y = Identity(t) }"
+    assert shrunk(text, {}).graph.nodes[0].attrs == {"value_floats": [1.0]}
+
+
+def test_the_caches_of_a_rotation_follow_when_its_attribute_goes():
+    text = """(float[1,1,1,10] x, float[1,1,4] c, float[1,1,4] s) => (float[] y)
+        { y = RotaryEmbedding<rotary_embedding_dim = 8>(x, c, s) }"""
+    feed = {"x": np.ones((1, 1, 1, 10), "f"), "c": np.ones((1, 1, 4), "f"), "s": np.ones((1, 1, 4), "f")}
+    best = shrunk(text, feed, opset=23)
+    assert not best.graph.nodes[0].attrs and best.case.inputs[0]["x"].size == 2
