@@ -8,6 +8,7 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import BROADCASTING, IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, VARIADIC
 from corpus.schema import Schema, schema
 from fuzz.findings.severity import quantizes
+from fuzz.findings.traits.of_bodies import uncomputed
 from fuzz.graphs.queries import leaf_arrays, reshapes_a_state, working_nodes
 from fuzz.grouping.case_conditions import EmptyTensor
 from fuzz.grouping.causes import SATURATION
@@ -40,7 +41,8 @@ def _body_words(node: Node, is_culprit: bool) -> str:
         return "with a scan output"
     inner = list(dict.fromkeys(op for body in node.subgraphs for op in body.operators() if op not in IDLE))
     if is_culprit:
-        return f"with {listed(inner[:2])} in its body" if inner else "with a trivial body"
+        idle = [phrase for *_, phrase in uncomputed(node)] or ["with a body that only passes values on"]
+        return f"with {listed(inner[:2])} in its body" if inner else idle[-1]
     return f"with {listed(inner[:2])} in the {node.op}'s body" if inner else f"with {node.op} among its nodes"
 
 

@@ -178,10 +178,15 @@ def investigate(finding: Finding, judge: Judge, others: Sequence[Judge] = (), wo
             measure_rate(finding, judge, trace)
         confirm(finding, judge)
         consult(finding, judge, trace, others)
+        worsen = worsen and finding.minimized and not finding.doubtful
+        # New memory is often zero, so a result that is never written fails by itself only with other values.
+        if worsen and finding.flaky and finding.fills_memory:
+            trace, worsen = _worsen(finding, judge, trace, others), False
+            confirm(finding, judge)
         is_steady = not (finding.flaky or RATE in finding.notes or finding.failure.kind == "timeout")
         if is_steady:
             blame(finding, judge, trace)
-        if is_steady and worsen and finding.minimized and not finding.doubtful:
+        if is_steady and worsen:
             trace = _worsen(finding, judge, trace, others)
         finding.attachments = judge.ir(trace, finding.setup.settings)
         # A script that fails only with filled memory is flaky, although its case fails in each of our runs.

@@ -30,21 +30,27 @@ def _cures(at: NodeInCase, key: str, result: str) -> Iterator[Draft]:
         yield draft if constant is None else with_leaves(draft, {operand: [constant] * len(draft.feeds)}, ())
 
 
-def uncomputed_results(at: NodeInCase) -> Iterator[Trait]:
-    """An importer may expect a node behind each result of a body."""
-    for key, body in at.node.attrs.items():
+def uncomputed(node: Node) -> Iterator[tuple[str, str, str]]:
+    """Each result of a body that no node computes: its attribute, its name, and words for a title."""
+    for key, body in node.attrs.items():
         for position, name in enumerate(body.outputs) if isinstance(body, Graph) else ():
             if name in constants_in(body):
                 what = "a constant"
             elif name in body.inputs:
-                what = "its condition as it is" if at.node.op == "Loop" and not position else "its own input"
+                what = "its condition as it is" if node.op == "Loop" and not position else "its own input"
             elif name not in body.producers():
                 what = "an outer value"
             else:
                 continue
-            phrase, unless = f"with a body that returns {what}", f"a node of the body computes {name}"
-            is_rare = at.node.op == "Scan"  # whose body is a cell that computes all its results
-            yield Trait(phrase, unless, list(_cures(at, key, name)), is_spelling=True, is_rare=is_rare)
+            yield key, name, f"with a body that returns {what}"
+
+
+def uncomputed_results(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may expect a node behind each result of a body."""
+    is_rare = at.node.op == "Scan"  # whose body is a cell that computes all its results
+    for key, name, phrase in uncomputed(at.node):
+        cures, unless = list(_cures(at, key, name)), f"a node of the body computes {name}"
+        yield Trait(phrase, unless, cures, is_spelling=True, is_rare=is_rare)
 
 
 def unread_scan_inputs(at: NodeInCase) -> Iterator[Trait]:

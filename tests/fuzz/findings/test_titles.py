@@ -446,3 +446,9 @@ def test_a_parameter_that_is_computed_from_constants_is_not_called_non_constant(
     when = {"Expand.shape": "not constant", "Concat.operand": "constant"}
     found.pattern = Pattern.from_dict({**found.pattern.to_dict(), "when": when})
     assert title(found).startswith("Concat -> Expand with shape computed from constants fails")
+
+
+def test_a_body_without_nodes_is_described_by_what_it_returns():
+    text = """(float[3] x) => (float[] y)
+        { y = Scan(x) <num_scan_inputs = 1, body = b(float s) => (float s) {}> }"""
+    assert title(finding(text)).startswith("Scan with a body that returns its own input fails")

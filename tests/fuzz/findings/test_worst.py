@@ -16,7 +16,7 @@ from corpus.failure import Failure
 from corpus.files import BUGS, read_finding
 from corpus.pattern import Condition
 from fuzz.findings.confirming import confirm
-from fuzz.findings.investigation import minimizer_for, without_unrelated_nodes
+from fuzz.findings.investigation import finding_for, investigate, minimizer_for, without_unrelated_nodes
 from fuzz.findings.severity import rate
 from fuzz.findings.worst import Worsener
 from fuzz.graphs.cut import draft_of
@@ -294,3 +294,20 @@ def test_a_long_list_of_numbers_becomes_a_count_if_whole_numbers_hide_the_failur
     x = np.float32([1, 2, 2] * 6)
     (values,) = worsened("(float[18] x) => (float[] y) { y = Exp(x) }", {"x": x}, below_three).case.inputs
     np.testing.assert_array_equal(values["x"] * 16, np.arange(1, 19))
+
+
+def test_a_result_that_is_never_written_is_not_shown_on_zeros():
+    text = """(float[1] x, float[1] z) => (float[] y)
+        { y = Scan(x, z) <num_scan_inputs = 1, body = b(float[?] s, float e) => (float[?] s) {}> }"""
+    trace = traced(text, {"x": np.float32([0]), "z": np.float32([1])})
+    with session_of("onnxruntime") as session:
+        judge = Judge(session)
+        if judge(traced(text, {"x": np.float32([7]), "z": np.float32([1])})).status == "passed":
+            pytest.skip("this release has fixed it")
+        failure = Failure("value", "run", "wrong", judge.first_config, output="y", actual=np.float32([5]))
+        verdict = Verdict("failed", failure, {judge.first_config: "failed"})
+        found = replace(
+            finding_for(judge, trace, verdict, pattern_of("onnxruntime", trace, ())), minimized=True
+        )
+        investigate(found, judge)
+    assert not found.flaky and found.case.expected[0]["y"].value.all()
