@@ -4,7 +4,7 @@ import re
 
 from corpus.dtypes import BOOL, LOW_BIT
 from corpus.finding import Finding
-from corpus.graph import Graph, Node, TensorType
+from corpus.graph import Graph, Node, SequenceType, TensorType
 from corpus.operators import BROADCASTING, IDLE, TYPE_ATTRIBUTES, USUAL_SETTINGS, VARIADIC
 from corpus.schema import Schema, schema
 from fuzz.findings.severity import quantizes
@@ -41,9 +41,13 @@ def _body_words(node: Node, is_culprit: bool) -> str:
         return "with a scan output"
     inner = list(dict.fromkeys(op for body in node.subgraphs for op in body.operators() if op not in IDLE))
     if is_culprit:
-        idle = [phrase for *_, phrase in uncomputed(node)] or ["with a body that only passes values on"]
+        idle = [phrase for *_, phrase in uncomputed(node)] or ["with a body that only passes on values"]
         return f"with {listed(inner[:2])} in its body" if inner else idle[-1]
-    return f"with {listed(inner[:2])} in the {node.op}'s body" if inner else f"with {node.op} among its nodes"
+    if inner:
+        return f"with {listed(inner[:2])} in the {node.op}'s body"
+    results = (kind for body in node.subgraphs for kind in body.outputs.values())
+    passed = "a sequence" if any(isinstance(each, SequenceType) for each in results) else "values"
+    return f"with {'an' if node.op == 'If' else 'a'} {node.op} that only passes on {passed}"
 
 
 def _source_of_type(finding: Finding, node: Node, spec: Schema) -> str:

@@ -86,7 +86,9 @@ def _expand(at: NodeInCase) -> Iterator[str]:
     sizes, target = at.inputs[0].values[0].shape, _given(at)["shape"].tolist()
     if 0 < len(target) < len(sizes) and 0 not in (*sizes, *target):
         yield "with an input of higher rank than the target"
-    if any(old > new == 1 for old, new in zip(sizes[::-1], target[::-1])):
+    # An axis whose size varies can have no other target, so that one tells nothing.
+    fixed = [each if isinstance(each, int) else 0 for each in at.trace.types[at.node.inputs[0]].shape or ()]
+    if any(old > new == 1 for old, new in zip(fixed[::-1], target[::-1])):
         yield "with a target size of 1 for a longer axis"
 
 

@@ -452,3 +452,16 @@ def test_a_body_without_nodes_is_described_by_what_it_returns():
     text = """(float[3] x) => (float[] y)
         { y = Scan(x) <num_scan_inputs = 1, body = b(float s) => (float s) {}> }"""
     assert title(finding(text)).startswith("Scan with a body that returns its own input fails")
+
+
+def test_a_loop_that_does_nothing_is_described_by_what_it_passes_on():
+    text = """(float[3] x) => (int64[] y) <int64 n = {2}> { s = SequenceConstruct(x) t = Loop(n, "", s) <
+        body = b(int64 i, bool c, seq(float[]) a) => (bool c, seq(float[]) u) { u = Identity(a) }>
+        y = SequenceLength(t) }"""
+    assert "with a Loop that only passes on a sequence" in title(finding(text))
+
+
+def test_a_target_size_of_one_is_no_trigger_on_a_dynamic_axis():
+    text = "(float[n] x) => (float[] y) <int64[1] s = {1}> { y = Expand(x, s) }"
+    assert "target size" not in title(finding(text, [{"x": X}, {"x": X[:2]}]))
+    assert "target size" in title(finding(text.replace("[n]", "[3]")))
