@@ -11,7 +11,9 @@ operator's rules. It calls `require` for what the spec demands, and `defined` wh
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -54,10 +56,23 @@ def ints(value: Ints) -> list[int]:
     return [int(each) for each in value.exact()]
 
 
+_MOST_ELEMENTS = ContextVar("most_elements", default=2**26)
+
+
+@contextmanager
+def results_up_to(elements: int) -> Iterator[None]:
+    """Lowers the limit of `affordable`, for a caller that has no use for a larger result."""
+    token = _MOST_ELEMENTS.set(min(elements, _MOST_ELEMENTS.get()))
+    try:
+        yield
+    finally:
+        _MOST_ELEMENTS.reset(token)
+
+
 def affordable(*dims: float) -> None:
     """Refuses a result too large to compute. Operators that can greatly enlarge a tensor call this."""
-    if math.prod(dims) > 2**26:
-        raise NoReference("a result of more than 2**26 elements")
+    if math.prod(dims) > (most := _MOST_ELEMENTS.get()):
+        raise NoReference(f"a result of more than {most:,} elements")
 
 
 def unknown(shape: Sequence[int], dtype: DType) -> Value:

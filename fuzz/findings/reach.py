@@ -44,6 +44,10 @@ def _sizes(finding: Finding, judge: Judge, trace: Trace) -> None:
                     groups.get(verdict.status, []).append(shape)
                 break
     fails, passes = (listed(list(map(str, groups[key]))) for key in ("failed", "passed"))
+    # Wrong values may go away by luck when sizes change, and an error does not.
+    needs_one = arrays[name].size == len(groups["failed"]) == 1 and len(groups["passed"]) > 1
+    if needs_one and arrays[name].ndim and finding.failure.kind == "error":
+        finding.triggers = [*finding.triggers, "on a tensor of one element"]
     if sum(map(len, groups.values())) > 1:
         finding.notes["sizes"] = (
             f"It fails with {name} of shape {fails}." + f" It passes with {passes}." * bool(passes)

@@ -24,6 +24,7 @@ from fuzz.minimize.complexity import Complexity, complexity, elements
 from fuzz.minimize.equations import equations
 from fuzz.minimize.varying import varied, with_readers
 from oracles.evaluate import Trace
+from oracles.registry import results_up_to
 
 Pass = Callable[[Trace, Failure], Iterable[Draft]]
 
@@ -56,6 +57,7 @@ _TRIES_TO_RENAME = 3
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
 _READABLE = 64  # elements in all tensors
 _RUNS_FOR_AXES, _RUNS_FOR_SIZES = 6, 12  # on a slow compiler, after bisecting
+_ROOM_TO_EVALUATE = 16  # times the largest candidate, since some operators count their cost as elements
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
 
@@ -210,9 +212,11 @@ class Minimizer:
         if key not in self._candidates:
             if self._remembered > _MOST_REMEMBERED:
                 self._remembered, self._candidates, self._verdicts = 0, {}, {}
-            candidate = mended_trace(draft)
+            most = max(4 * elements(self.best), MAX_ELEMENTS)
+            with results_up_to(_ROOM_TO_EVALUATE * most):  # a blind edit may multiply every size
+                candidate = mended_trace(draft)
             self._candidates[key] = None
-            if candidate and (size := elements(candidate)) <= max(4 * elements(self.best), MAX_ELEMENTS):
+            if candidate and (size := elements(candidate)) <= most:
                 self._candidates[key] = candidate, complexity(candidate)
                 self._remembered += size
         found = self._candidates[key]

@@ -12,7 +12,7 @@ from corpus.graph import Array
 from oracles import bounds
 from oracles.operators.interpolation import CUBIC_A, Taps, along, masked, position, short, taps
 from oracles.operators.reductions import total
-from oracles.registry import axes_of, ints, meaning, unknown
+from oracles.registry import affordable, axes_of, ints, meaning, unknown
 from oracles.value import NoReference, Value, defined, format_of, require, rounded
 
 CROP = "tf_crop_and_resize"
@@ -178,6 +178,7 @@ def resize(
     whole = all(math.isclose(a.size * a.scale, a.resized, rel_tol=2e-7) for a in plans)
     planned = dict(zip(chosen, plans))
     plans = [planned.get(axis, _Axis(size, size, 1)) for axis, size in enumerate(x.shape)]
+    affordable(*(plan.resized for plan in plans))
     if transformation == "tf_half_pixel_for_nn":
         stays = nearest_mode.endswith("floor") or all(a.scale != 1 or a.size == 1 for a in plans)
         defined(mode == "nearest" and stays, "the formula would shift the axes that are not resized too")

@@ -8,6 +8,8 @@ from real_compilers import traced
 from corpus.failure import Failure
 from corpus.pattern import Condition
 from corpus.proto import from_model
+from fuzz.graphs.cut import draft_of
+from fuzz.graphs.editing import with_values
 from fuzz.judging.judge import Verdict
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.naming import as_usually_written, in_order_of_use, tidy
@@ -15,6 +17,7 @@ from fuzz.minimize.nodes import plainer
 from fuzz.minimize.shrinking import settings
 from fuzz.minimize.subgraphs import body_constants, plainer_constants
 from oracles.evaluate import make_trace
+from oracles.registry import results_up_to
 
 WRONG = Failure("value", "run", "wrong")
 
@@ -440,3 +443,13 @@ def test_the_caches_of_a_rotation_follow_when_its_attribute_goes():
     feed = {"x": np.ones((1, 1, 1, 10), "f"), "c": np.ones((1, 1, 4), "f"), "s": np.ones((1, 1, 4), "f")}
     best = shrunk(text, feed, opset=23)
     assert not best.graph.nodes[0].attrs and best.case.inputs[0]["x"].size == 2
+
+
+def test_a_resize_that_an_edit_has_blown_up_is_not_evaluated():
+    text = """(float[1,60,3] x) => (float[] y) <int64[3] s = {2, 60, 3}>
+        { y = Resize<mode = "linear", keep_aspect_ratio_policy = "not_smaller">(x, "", "", s) }"""
+    draft = draft_of(traced(text, {"x": np.ones((1, 60, 3), np.float32)}))
+    assert with_values(draft, {"s": np.array([97, 60, 3])}).traced() is None  # over 160 million elements
+    with results_up_to(1000):
+        assert draft.traced() is None
+    assert draft.traced()
