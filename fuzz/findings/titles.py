@@ -29,7 +29,7 @@ from reports.rendering import one_line
 from reports.wording import listed
 
 _LONGEST_SUBJECT, _LONGEST, _LONGEST_WITH_CAUSE = 56, 120, 170
-_ROOM_FOR_A_SECOND = 20  # further characters, to keep a second trigger where no error's words follow
+_ROOM_FOR_TWO_TRIGGERS = 20  # further characters, in a title that quotes no error
 # Calls that mostly just prepare an operand.
 _INCIDENTAL = {"x.to", "x.unbind", "x.unsqueeze", "torch.arange", "torch.tensor", "jnp.array", "jnp.arange"}
 _COMPILERS = {
@@ -220,7 +220,7 @@ def title(finding: Finding) -> str:
             words = [compiler, verb or f"{does} for", python, *trigger, *place]
         else:
             words = [constant or _graph_subject(finding), *trigger, does, *place]
-        room = _LONGEST + _ROOM_FOR_A_SECOND * (kept == 2 and not has_words)
+        room = _LONGEST + _ROOM_FOR_TWO_TRIGGERS * (kept == 2 and not has_words)
         if len(head := " ".join(words)) <= room or kept <= 1:
             break
     cause = whole_clause(failure.message, _LONGEST_WITH_CAUSE - len(head) - 2) if has_words else ""

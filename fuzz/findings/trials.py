@@ -150,7 +150,7 @@ class _Trials:
 
 
 def _prerequisites(finding: Finding, trace: Trace, trials: _Trials) -> list[str]:
-    """Only of a lone node. In a pattern, a setting may decide whether a fusion matches."""
+    """The settings that only get a lone node past another failure. In a pattern, a fusion may need them."""
     nodes, held = busy_nodes(trace), conditions_of(trace)
     return [
         each.name

@@ -37,7 +37,7 @@ def sole_expression(finding: Finding) -> str:
 def _inseparable(finding: Finding) -> list[str]:
     """The optional operands of the first node that cannot go one by one, such as an Attention's past.
 
-    The worst form has tried to do without them. A bias that is left is one that every kernel demands.
+    The worst form has tried to do without them. A bias is not named, since nearly every such node has one.
     """
     graph, named = finding.case.graph, {each.name for each in finding.identity.pattern.conditions}
     node = working_nodes(graph)[0]

@@ -117,7 +117,9 @@ class Worsener:
     def _first_ignoring(self, setting: Condition, drafts: Iterable[Draft]) -> None:
         """Any wrong result could be another bug's, so it must be the one without the setting."""
         for draft in drafts:
-            cases = filter(partial(makes_a_difference, setting), self._valid(everyday.livelier(draft), None))
+            cases = filter(
+                partial(makes_a_difference, setting), self._valid(everyday.with_other_data(draft), None)
+            )
             for trace in islice(cases, 1):
                 if (failure := self._failure(trace)) and explains(setting, trace, failure):
                     self.best, self.failure = trace, failure

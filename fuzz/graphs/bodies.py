@@ -65,12 +65,12 @@ def loosened(body: Graph, more_axes: int = 0) -> Graph:
     return replace(body, outputs={**body.outputs, **loose})
 
 
-def lifted(trace: Trace, untaken: bool = False) -> Iterator[Draft]:
+def lifted(trace: Trace, runs: list[tuple[Graph, Scope]] | None = None) -> Iterator[Draft]:
     """Each subgraph as a model of its own, on the values of its first run and then of its last.
 
     Each comes twice: with its parameters as constants, and as inputs.
     """
-    runs, constants = body_runs(trace, untaken), trace.graph.constants
+    runs, constants = body_runs(trace) if runs is None else runs, trace.graph.constants
     for body, scope in [*dict(runs[::-1]).items(), *dict(runs).items()]:
         free = {name: [scope[name].array()] for name in (*body.inputs, *body.captures())}
         outputs = {name: kind for name, kind in body.outputs.items() if name not in free}
@@ -79,9 +79,9 @@ def lifted(trace: Trace, untaken: bool = False) -> Iterator[Draft]:
         yield with_leaves(alone, free, constants)
 
 
-def inlined(trace: Trace) -> Iterator[Draft]:
+def inlined(trace: Trace, runs: list[tuple[Graph, Scope]]) -> Iterator[Draft]:
     """Each subgraph that reads another node's result, in place of its own node."""
-    graph, scopes = trace.graph, dict(body_runs(trace, untaken=True)[::-1])
+    graph, scopes = trace.graph, dict(runs[::-1])
     for index, node in enumerate(graph.nodes):
         for body in node.subgraphs:
             if body in scopes and not graph.producers().keys().isdisjoint(body.captures()):

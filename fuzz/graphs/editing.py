@@ -27,8 +27,10 @@ def without_attribute(node: Node, name: str) -> Node:
     return replace(node, attrs={key: value for key, value in node.attrs.items() if key != name})
 
 
-def substituted(graph: Graph, old: str, new: str) -> Graph:
-    return graph.renamed(lambda name: new if name == old else name)
+def bypassed(graph: Graph, node: Node, operand: str) -> Graph:
+    """Without the node. Whatever read its first output reads this operand instead."""
+    rest = replace(graph, nodes=tuple(each for each in graph.nodes if each is not node))
+    return rest.renamed(lambda name: operand if name == node.outputs[0] else name)
 
 
 def trimmed(names: tuple[str, ...]) -> tuple[str, ...]:

@@ -162,8 +162,8 @@ def without_long_lists(draft: Draft) -> Iterator[Draft]:
         yield with_small_values(draft)
 
 
-def livelier(draft: Draft) -> Iterator[Draft]:
-    """With sizes and values at which a fault may show that an optional operand or setting had brought out."""
+def with_other_data(draft: Draft) -> Iterator[Draft]:
+    """The case with other values and larger sizes, for a fault that the removal of an operand has hidden."""
     for each in (draft, *map(refitted, _larger(draft))):
         yield from (with_small_values(each), next(with_plain_values(each)))
 

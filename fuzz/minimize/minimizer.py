@@ -103,7 +103,7 @@ class Minimizer:
             self._bisect(shrinking.sizes, _ROOM_TO_FAIL)
             self.drop_conditions(variations=0)
             if self._plainer():
-                self._exhaust(nodes.bypasses)  # of the nodes that have become idle
+                self._exhaust(nodes.bypasses)  # since a node may have become an Identity
                 self.drop_conditions(variations=0)
             if self.failure.signature not in WORDLESS and self._thorough:
                 self._seek_wrong_result()

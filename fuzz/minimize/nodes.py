@@ -12,7 +12,7 @@ from corpus.graph import Graph, Node, TensorType
 from corpus.operators import EARLIER, FAMILIES, FILLERS, IDLE, PLAINER_VALUES, TRIED_INSTEAD
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
-from fuzz.graphs.editing import as_constants, as_inputs, only_set, substituted, with_node
+from fuzz.graphs.editing import as_constants, as_inputs, bypassed, only_set, with_node
 from fuzz.graphs.queries import constant_names, parameters, suspects, working_nodes
 from oracles.evaluate import Trace
 
@@ -131,18 +131,17 @@ def bypasses(trace: Trace, failure: Failure) -> Iterator[Draft]:
         result = node.outputs[0]
         for operand in dict.fromkeys(filter(None, node.inputs)):
             if result and result not in fixed and (operand in made or result not in graph.outputs):
-                rest = replace(graph, nodes=tuple(each for each in graph.nodes if each is not node))
+                rest = bypassed(graph, node, operand)
                 if not any(name in graph.outputs or name in _read(rest) for name in node.outputs[1:]):
-                    yield Draft(substituted(rest, result, operand), feeds)
+                    yield Draft(rest, feeds)
 
 
 def without_idle(trace: Trace, among: Collection[Node]) -> Iterator[Draft]:
-    """Without an idle node that has the output of one of these, and is read by a further node."""
+    """Without one idle node that another node reads. It must be `among` these, as told by its output."""
     graph, feeds = draft_of(trace)
     for node in (each for each in graph.nodes if each.operator in IDLE):
         if any(node.outputs == each.outputs for each in among) and node.outputs[0] not in graph.outputs:
-            rest = replace(graph, nodes=tuple(each for each in graph.nodes if each is not node))
-            yield Draft(substituted(rest, node.outputs[0], node.inputs[0]), feeds)
+            yield Draft(bypassed(graph, node, node.inputs[0]), feeds)
 
 
 def _read(graph: Graph) -> set[str]:

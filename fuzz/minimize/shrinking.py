@@ -41,7 +41,7 @@ _FEW = 16
 
 
 def _smaller(size: int) -> list[int]:
-    """The third is for a size that must be even, such as that of an attention head."""
+    """The sizes to try in its place. An even half is among them, since a head size must often be even."""
     steps = (1, 2, size // 4 * 2 * (size > 8), (size + 1) // 2, size - 1)
     return [each for each in dict.fromkeys(steps) if 0 < each < size]
 
@@ -299,15 +299,5 @@ def awkwardness(array: Array) -> int:
         steps = np.diff(data.ravel()) if array.size > 2 * _FEW else np.zeros(1)
         is_long = bool(steps.any() and (steps != 1).any())
         is_arbitrary = array.size == 1 and abs(data.item()) >= 10
-        return (
-            is_long
-            + is_arbitrary
-            + int(
-                np.sum(
-                    1 * np.signbit(data)
-                    + 2 * (data != np.rint(data))
-                    + 4 * ~tenths
-                    + 4 * ~(np.abs(data) < 100)
-                )
-            )
-        )
+        each = 1 * np.signbit(data) + 2 * (data != np.rint(data)) + 4 * ~tenths + 4 * ~(np.abs(data) < 100)
+        return is_long + is_arbitrary + int(np.sum(each))

@@ -13,7 +13,7 @@ from corpus.graph import Array, Graph, Node
 from corpus.schema import schema
 from fuzz.graphs.bodies import body_runs, constants_in, inlined, lifted, with_body_constants
 from fuzz.graphs.cut import Draft, draft_of, with_leaves
-from fuzz.graphs.editing import substituted, trimmed, with_node, without_attribute
+from fuzz.graphs.editing import bypassed, trimmed, with_node, without_attribute
 from fuzz.graphs.queries import parameters
 from fuzz.minimize.shrinking import counting
 from oracles.evaluate import Scope, Trace
@@ -23,9 +23,9 @@ _SHORT = 12  # elements of a constant that still fits a line
 
 def bodies(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Each subgraph on its own, then without its container, and then in its place with fewer nodes."""
-    yield from lifted(trace, untaken=True)
-    yield from inlined(trace)
     runs = body_runs(trace, untaken=True)
+    yield from lifted(trace, runs)
+    yield from inlined(trace, runs)
     for node in trace.graph.nodes:
         for key, body in node.attrs.items():
             for smaller in _smaller_bodies(body, runs) if isinstance(body, Graph) else ():
@@ -37,8 +37,7 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
     for node in (each for each in body.nodes if each.operator == "Identity"):
         (result,), (operand,) = node.outputs, node.inputs
         if result not in body.outputs or operand in body.producers().keys() - body.outputs.keys():
-            rest = replace(body, nodes=tuple(each for each in body.nodes if each is not node))
-            yield substituted(rest, result, operand)
+            yield bypassed(body, node, operand)
     scope = next((scope for each, scope in runs if each is body), None)
     for node in [node for node in body.nodes if node.operator != "Constant"]:
         names = [name for name in node.outputs if name]
@@ -88,7 +87,7 @@ def hoisted(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def long_constants(body: Graph) -> dict[str, Array]:
-    """Those that its nodes read as data. The text form has only the bits of a 16-bit float."""
+    """The data that is hard to read in a body. That includes 16-bit floats, which are printed as bits."""
     others = {*body.outputs, *parameters(body)}
     data = {name: each for name, each in constants_in(body).items() if name not in others}
     return {name: each for name, each in data.items() if each.size > (1 if each.dtype in HALVES else _SHORT)}

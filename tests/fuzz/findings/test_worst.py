@@ -40,7 +40,7 @@ def test_no_edit_raises_on_any_case():
             everyday.working_parameters(draft),
             everyday.silent_forms(trace),
             everyday.rescaled(draft),
-            everyday.livelier(draft),
+            everyday.with_other_data(draft),
             without_optional_parts(trace, ()),
             everyday.without_zeros(draft),
             everyday.without_edge_cases(trace),
