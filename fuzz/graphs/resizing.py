@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from corpus.cycles import cycle_of
-from corpus.dtypes import UINT8
-from corpus.graph import Array, Graph, Node
+from corpus.dtypes import FLOAT32, UINT8
+from corpus.graph import Array, Graph, Node, TensorType
 from corpus.microsoft import ms
 from corpus.operators import names_axes
 from fuzz.graphs.bodies import loosened
@@ -125,6 +125,14 @@ def _caches(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     return mapped(draft, changes) if stale else draft
 
 
+def _computed_operands(draft: Draft, node: Node) -> dict[str, Array]:
+    """The values of those operands that other nodes compute, if these can be evaluated."""
+    names = draft.graph.producers().keys() & node.inputs
+    outputs = dict.fromkeys(sorted(names), TensorType(FLOAT32, None))  # whose types are filled in
+    before = Draft(replace(draft.graph, outputs=outputs), draft.feeds).traced() if names else None
+    return {name: before.values[0][name].array() for name in names} if before else {}
+
+
 def _body_shapes(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
     """The body of a Loop or a Scan declares the shapes of its node's operands, and leaves open its own."""
     if not node.subgraphs:
@@ -132,7 +140,7 @@ def _body_shapes(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft
     body, skipped = node.attrs["body"], 2 * (node.op == "Loop")
     carried = len(node.inputs) - node.attrs.get("num_scan_inputs", 0)
     axes = dict(enumerate(node.attrs.get("scan_input_axes", ()), carried))
-    changed, more_axes = {}, 0
+    changed, more_axes, arrays = {}, 0, {**arrays, **_computed_operands(draft, node)}
     for index, (given, (name, kind)) in enumerate(zip(node.inputs, body.inputs.items())):
         if index >= skipped and given in arrays and kind.shape is not None:
             shape = arrays[given].shape

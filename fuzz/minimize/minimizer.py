@@ -22,6 +22,7 @@ from fuzz.minimize import naming, nodes, shrinking, subgraphs
 from fuzz.minimize.candidates import fingerprint, has_blank_output, is_barer, mended_trace, says_it_shorter
 from fuzz.minimize.complexity import Complexity, complexity, elements
 from fuzz.minimize.equations import equations
+from fuzz.minimize.heads import heads
 from fuzz.minimize.varying import varied, with_readers
 from oracles.evaluate import Trace
 from oracles.registry import results_up_to
@@ -42,6 +43,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
 )
 _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.sizes,
+    heads,
     equations,
     shrinking.ranks,
     shrinking.halves,

@@ -12,7 +12,7 @@ from corpus.failure import Failure
 from corpus.graph import Array, Graph, Node
 from corpus.schema import schema
 from fuzz.graphs.bodies import body_runs, constants_in, inlined, lifted, with_body_constants
-from fuzz.graphs.cut import Draft, draft_of, with_leaves
+from fuzz.graphs.cut import Draft, declared, draft_of, with_leaves
 from fuzz.graphs.editing import bypassed, trimmed, with_node, without_attribute
 from fuzz.graphs.queries import parameters
 from fuzz.minimize.shrinking import counting
@@ -138,7 +138,7 @@ def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:
             if node.outputs[index] not in read:
                 graph, feeds = with_node(draft_of(trace), node, smaller)
                 outputs = {name: kind for name, kind in graph.outputs.items() if name != node.outputs[index]}
-                yield Draft(replace(graph, outputs=outputs), feeds)
+                yield Draft(replace(graph, outputs=outputs or declared(trace, smaller.outputs[:1])), feeds)
         for index in range(carried, len(node.inputs)) if scanned > 1 else ():
             smaller = _without(node, index, None)
             attrs = {**smaller.attrs, "num_scan_inputs": scanned - 1}

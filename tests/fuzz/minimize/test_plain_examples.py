@@ -453,3 +453,41 @@ def test_a_resize_that_an_edit_has_blown_up_is_not_evaluated():
     with results_up_to(1000):
         assert draft.traced() is None
     assert draft.traced()
+
+
+@pytest.mark.parametrize(("needs_groups", "counts"), [(False, (1, 1)), (True, (2, 1))])
+def test_an_attention_keeps_only_the_heads_that_its_failure_needs(needs_groups, counts):
+    def heads_of(trace):
+        return tuple(trace.graph.nodes[0].attrs[f"{each}_num_heads"] for each in ("q", "kv"))
+
+    def judge(trace):
+        queries, keys = heads_of(trace)
+        is_wide = trace.values[0]["q"].shape[-1] == 5 * queries
+        return Verdict("failed", WRONG) if is_wide and (queries > keys) >= needs_groups else Verdict("passed")
+
+    text = """(float[1,1,30] q, float[1,1,15] k, float[1,3,1,5] past) => (float[] y)
+        { y, a, b = Attention<q_num_heads = 6, kv_num_heads = 3>(q, k, k, "", past, past) }"""
+    shapes = {"q": (1, 1, 30), "k": (1, 1, 15), "past": (1, 3, 1, 5)}
+    trace = traced(text, {name: np.ones(shape, np.float32) for name, shape in shapes.items()}, opset=23)
+    minimizer = Minimizer(trace, WRONG, judge)
+    minimizer.shrink()
+    assert heads_of(minimizer.best) == counts
+
+
+def test_a_loop_on_a_computed_value_loses_its_axes_and_its_only_returned_result():
+    def judge(trace):
+        reads = any(
+            body.captures() & trace.graph.producers().keys() for body in trace.graph.nodes[-1].subgraphs
+        )
+        return Verdict("failed", WRONG) if reads else Verdict("passed")
+
+    text = """(float[5,1] x, float z) => (float y) <int64 n = {1}> {
+        t = Neg(x)
+        u, y = Loop(n, "", t, z) <body = b(int64 i, bool c, float[5,1] v, float w)
+            => (bool c, float[?,?] a, float d) { a = Identity(t) d = Identity(w) }>
+    }"""
+    trace = traced(text, {"x": np.ones((5, 1), np.float32), "z": np.array(1, np.float32)})
+    minimizer = Minimizer(trace, WRONG, judge)
+    minimizer.run()
+    assert len(minimizer.best.graph.nodes[-1].outputs) == 1
+    assert max(each.size for each in minimizer.best.case.inputs[0].values()) == 1

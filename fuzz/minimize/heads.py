@@ -1,0 +1,42 @@
+"""Candidates whose attention has fewer heads. No single size can shrink, since several are multiples."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from corpus.failure import Failure
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import leaves, mapped, resized
+from fuzz.grouping.conditions import NodeInCase, nodes_in
+from oracles.evaluate import Trace
+
+#: The operands whose last axis has the elements of all heads, unless they have an axis for the heads.
+_OF_QUERIES = ("Q", "query", "weights", "weight", "bias", "head_sink")
+_OF_KEYS = ("K", "V", "key", "value")
+
+
+def _with_heads(at: NodeInCase, fewer: Mapping[int, int]) -> Draft:
+    """`fewer` has the new number of heads for each present one."""
+    attrs = dict(at.node.attrs)
+    queries = attrs.get("q_num_heads") or attrs["num_heads"]
+    keys = attrs.get("kv_num_heads", queries)
+    changes = {}
+    for each in (each for each in at.operands if each.tensor in leaves(at.draft)):
+        shape, old = each.values[0].shape, keys if each.formal in _OF_KEYS else queries
+        if len(shape) > 3 and shape[-3] in fewer:
+            changes[each.tensor] = partial(resized, sizes={len(shape) - 3: fewer[shape[-3]]})
+        elif 0 < len(shape) <= 3 and each.formal in (*_OF_QUERIES, *_OF_KEYS):
+            changes[each.tensor] = partial(resized, sizes={len(shape) - 1: shape[-1] // old * fewer[old]})
+    attrs |= {name: fewer[count] for name, count in attrs.items() if name.endswith("num_heads")}
+    if sizes := attrs.get("qkv_hidden_sizes"):
+        attrs["qkv_hidden_sizes"] = [each // queries * fewer[queries] for each in sizes]
+    return mapped(at.edited(attrs=attrs), changes)
+
+
+def heads(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """One head, then two for the queries and one for the keys, and then two for each."""
+    for at in nodes_in(trace).values():
+        counts = {count for name, count in at.node.attrs.items() if name.endswith("num_heads")}
+        has_both = at.node.attrs.keys() & {"q_num_heads", "num_heads"} and min(counts) > 0
+        if at.node.op.endswith("Attention") and has_both:
+            for keys, queries in ((1, 1), (1, 2), (2, 2)):
+                yield _with_heads(at, {min(counts): keys, max(counts): queries})
