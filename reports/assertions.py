@@ -33,6 +33,9 @@ class Assertions:
         """For the output `name` of one input set, which the script has as the expression `output`."""
         failure, expected = self._finding.failure, self._finding.case.expected[index][name]
         is_wrong = (failure.input_set, failure.output) == (index, name)
+        if is_wrong and failure.kind == "dtype":
+            dtype = f"torch.{expected.value.dtype}" if self._torch else f'"{expected.value.dtype}"'
+            return [f"assert {output}.dtype == {dtype}, {output}.dtype"]
         actual = failure.actual if is_wrong and failure.kind == "value" else None
         lines, values = [], output
         if isinstance(expected, AnyOrder):
@@ -42,29 +45,24 @@ class Assertions:
                 if self._torch
                 else f"np.sort({output}, {expected.axis})"
             )
-        # Where the shape or the type is what is wrong, many values would only distract.
-        is_misshapen = is_wrong and failure.kind in ("shape", "dtype")
+        # Where the shape is what is wrong, many values would only distract.
+        is_misshapen = is_wrong and failure.kind == "shape"
         is_short = (
             expected.value.size <= (_MOST_IF_MISSHAPEN if is_misshapen else _MOST_WHOLE) or self._wanders
         )
-        if is_short and expected.value.dtype != BFLOAT16 and (whole := self._close(values, expected, actual)):
+        if expected.value.dtype == BFLOAT16:  # which NumPy's assertions do not take
+            values, actual = (
+                f"{values}.astype(np.float32)",
+                None if actual is None else actual.astype(np.float32),
+            )
+            expected = Expected(expected.value.astype(np.float32), expected.bound)
+        if is_short and (whole := self._close(values, expected, actual)):
             return [*lines, whole]
         lines.append(f"assert {output}.shape == {expected.value.shape}, {output}.shape")
-        if (failure.kind, failure.output) == ("dtype", name):
-            dtype = f"torch.{expected.value.dtype}" if self._torch else f'"{expected.value.dtype}"'
-            lines.append(f"assert {output}.dtype == {dtype}, {output}.dtype")
         return lines if is_misshapen else lines + self._in_part(values, expected, actual)
 
     def _in_part(self, output: str, expected: Expected, actual: Array | None) -> list[str]:
         """A few elements from the most wrong one on, or from the first decided one if none is known."""
-        if expected.value.dtype == BFLOAT16:
-            output, actual = (
-                f"{output}.astype(np.float32)",
-                None if actual is None else actual.astype(np.float32),
-            )
-            expected = Expected(expected.value.astype(np.float32), expected.bound)
-            if expected.value.size <= _MOST_WHOLE and (whole := self._close(output, expected, actual)):
-                return [whole]
         marks = ~expected.undecided if actual is None else expected.wrong_elements(actual)
         places = np.argwhere(np.atleast_1d(marks))
         if actual is not None:
