@@ -138,6 +138,7 @@ RARE_KEYWORDS = _set("divisor_override scale_grad_by_freq threshold")
 USUAL_SETTINGS = _set("hidden_size kernel_shape key max_output_boxes_per_class num_heads perm value")
 #: The operators by which a title knows a layer that is written as several nodes. The first match counts.
 DECOMPOSITIONS = {
+    "EmbedLayerNorm": _set("Gather Add LayerNormalization"),
     "attention": _set("MatMul Softmax"),
     "LayerNorm": _set("ReduceMean Sub Add Sqrt"),
     "RMSNorm": _set("ReduceMean Add Sqrt"),

@@ -156,6 +156,9 @@ def _worsen(finding: Finding, judge: Judge, trace: Trace, others: Sequence[Judge
     worse = replace(finding, notes=dict(finding.notes), **{name: getattr(fresh, name) for name in shown})
     if len(search.best.graph.nodes) > len(trace.graph.nodes):  # the readers that were added are not at fault
         worse.culprit = finding.culprit
+    if worse.within and worse.failure.stage != "compile":  # this form gets through that pass
+        worse.within = None
+        del worse.notes["pass"]
     worse.opinions = {}
     consult(worse, judge, search.best, others)
     # Another kind of failure may depend on memory, so its repro needs a new process.

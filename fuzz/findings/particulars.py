@@ -47,7 +47,7 @@ def _loop(at: NodeInCase) -> Iterator[str]:
 
 def _outer_reads(at: NodeInCase) -> Iterator[str]:
     """Not for an If, whose branches have no inputs and so usually read outer values."""
-    if outer := set(at.node.reads) - set(at.node.inputs):
+    if outer := {name for body in at.node.subgraphs for name in body.captures()}:
         readers = (node.op for body in at.node.subgraphs for node in body.nodes if outer & {*node.inputs})
         # The operator may be at fault as well as its operand.
         op = next((each for each in readers if each not in IDLE), "")
@@ -193,10 +193,10 @@ _OF_WRONG_RESULTS: _ByOperator = {
 }
 
 
-def particular(at: NodeInCase, error: str = "") -> str:
-    """The most telling phrase, or an empty one. `error` is the compiler's message, if it raised one."""
+def particulars(at: NodeInCase, error: str = "") -> list[str]:
+    """The most telling phrase comes first. `error` is the compiler's message, if it raised one."""
     own = (_OF_ANY_FAILURE | (_OF_ERRORS if error else _OF_WRONG_RESULTS)).get(at.node.operator, _scales)
-    return next(chain(own(at), _empty_parameter(at, error), _volume(at)), "")
+    return list(own(at)) or list(_empty_parameter(at, error)) or list(_volume(at))
 
 
 def edge_cases(finding: Finding) -> list[str]:
@@ -208,11 +208,11 @@ def edge_cases(finding: Finding) -> list[str]:
         error = finding.failure.message * (finding.failure.kind == "error")
         # A Slice of the wrong size often shows as an error in the node that reads it.
         errors = ["" if at.node.op == "Slice" and at is not nodes[-1] else error for at in nodes]
-        return list(map(particular, nodes, errors)) if len(nodes) <= LONGEST_CHAIN else []
+        return list(chain(*map(particulars, nodes, errors))) if len(nodes) <= LONGEST_CHAIN else []
 
     shown = of(finding)
     minimal = of(finding.smallest) if finding.smallest else shown
-    return [each for each in minimal if each and each in shown][:1]
+    return [each for each in minimal if each in shown][:1]
 
 
 def edge_case_cause(finding: Finding) -> str:

@@ -1,7 +1,7 @@
 """The words that a title has for each condition of a graph."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from corpus.finding import Finding
 from corpus.graph import Graph, Node
@@ -27,6 +27,7 @@ _SAID_BY = {
     **dict.fromkeys([("starts", "negative"), ("ends", "negative"), ("starts", "huge")], OUT_OF_RANGE),
     **dict.fromkeys([("shape", "empty"), ("split", "set"), ("split", "zero")], EMPTY_PART),
 }
+COMPUTED = "computed from constants"
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
 
@@ -58,7 +59,7 @@ def _named(condition: Condition, node: Node, finding: Finding) -> str | None:
         return f"with {condition.name}={end}"
     if condition.value == "not constant" and spec and condition.name in spec.inputs:
         tensor = node.inputs[spec.inputs.index(condition.name)]
-        return f"with {condition.name} computed from constants" if tensor in foldable(graph) else None
+        return f"with {condition.name} {COMPUTED}" if tensor in foldable(graph) else None
     has_roles = spec and (len(spec.inputs) > 2 or not (spec.variadic or node.op in BROADCASTING))
     if condition.value == "constant" and spec and has_roles and len(finding.pattern.labels) <= 2:
         operands = (
@@ -125,16 +126,21 @@ def _goes_without_saying(condition: Condition, finding: Finding) -> bool:
         or (condition[:2] in _SAID_BY and _SAID_BY[condition[:2]] in edge_cases(finding))
         or (finding.cause == SATURATION and has_zero_point)
         or finding.cause == IGNORED + condition.name
+        or (_is_long(finding) and finding.cause.startswith(IGNORED) and condition.value == "set")
         or (condition.value == "set" and condition.name in finding.prerequisites)
     )
+
+
+def is_setting(condition: Condition) -> bool:
+    """Whether it says that an optional input or attribute is given."""
+    return isinstance(kind_for(condition), Setting) and condition.name != "dtype"
 
 
 def _phrase(condition: Condition, finding: Finding) -> str:
     if _goes_without_saying(condition, finding):
         return ""
     nodes = {label: node for node, label in labelled(finding.case.graph).items()}
-    is_setting = isinstance(kind_for(condition), Setting) and condition.name != "dtype"
-    if is_setting and condition.label in nodes:
+    if is_setting(condition) and condition.label in nodes:
         node, name = nodes[condition.label], condition.name
         is_off = condition.value == "set" and node.attrs.get(name) == 0 and not names_axes(name)
         if is_off or is_said(name, finding) or name in USUAL_SETTINGS:
@@ -182,7 +188,17 @@ def telling_first(finding: Finding) -> list[Condition]:
     )
 
 
-def condition_words(finding: Finding) -> list[str]:
-    """The phrases for the conditions of a graph, without those that would tell a reader nothing."""
-    phrases = (_phrase(each, finding) for each in telling_first(finding))
-    return _joined(list(dict.fromkeys(filter(None, phrases))))
+def condition_phrases(finding: Finding) -> dict[Condition, str]:
+    """The conditions of a graph with their phrases, without those that would tell a reader nothing."""
+    return {each: words for each in telling_first(finding) if (words := _phrase(each, finding))}
+
+
+def in_words(phrases: Mapping[Condition, str]) -> list[str]:
+    """Without repeats. If two nodes of one operator have different conditions, each says whose it is."""
+    labels = sorted({each.label for each in phrases} - {""})
+    own = {label: [words for each, words in phrases.items() if each.label == label] for label in labels}
+    if len(labels) == 2 and labels[1] == f"{labels[0]}#2" and own[labels[0]] != own[labels[1]]:
+        places = zip(own.values(), ("first", "second"))
+        placed = [f"{words} in the {place}" for group, place in places for words in _joined(group)]
+        return [*(words for each, words in phrases.items() if not each.label), *placed]
+    return _joined(list(dict.fromkeys(phrases.values())))

@@ -97,13 +97,16 @@ def _quantized_operator(finding: Finding) -> str:
     return op if {("DequantizeLinear", op), (op, "QuantizeLinear")} <= edges else ""
 
 
-def _unconnected(finding: Finding) -> str:
-    """An operator that the failure needs although it shares no tensor with the wrong nodes, if any."""
+def _bystander(finding: Finding) -> str:
+    """Words for an operator that the failure needs although it shares no tensor with the wrong nodes."""
     if finding.is_program or finding.gap or not finding.minimized:
         return ""
-    labels = labelled(finding.case.graph)
-    apart = [node.op for node, label in labels.items() if label not in finding.pattern.labels]
-    return min(apart, key=lambda op: op in IDLE, default="")
+    graph, labels = finding.case.graph, labelled(finding.case.graph)
+    apart = [node for node, label in labels.items() if label not in finding.pattern.labels]
+    if not (node := min(apart, key=lambda each: each.op in IDLE, default=None)):
+        return ""
+    follows = any(labels.get(each) in finding.pattern.labels for each in graph.ancestors(node.reads))
+    return f"if a later {node.op} uses the result" if follows else f"beside an unconnected {node.op}"
 
 
 def _idle_sources(finding: Finding, subject: str) -> list[str]:
@@ -147,8 +150,12 @@ def _graph_subject(finding: Finding) -> str:
         return f"{short(quantized)} between DequantizeLinear and QuantizeLinear"
     if len(kinds) == 1:
         return f"A pattern of several {kinds[0]} nodes"
-    if len(kinds) > 3:  # no input or output is a sequence, so some nodes only make one and read it
-        kinds = [each for each in kinds if each not in ON_SEQUENCES - EDIT_SEQUENCES]
+    # No input or output is a sequence, so some nodes only make one and read it.
+    at_work = [each for each in kinds if each not in ON_SEQUENCES - EDIT_SEQUENCES]
+    if len(at_work) == 1 and {each.label for each in finding.pattern.conditions} - {""} == {*at_work}:
+        return at_work[0]
+    if len(kinds) > 3:
+        kinds = at_work
     is_short = 1 < len(kinds) <= 3
     return f"A pattern of {listed(kinds)}" if is_short else f"The pattern from {ops[0]} to {ops[-1]}"
 
@@ -198,8 +205,8 @@ def title(finding: Finding) -> str:
     if finding.pattern.config and (finding.is_program or not finding.blame):
         place.append(f"({failure.config})")
     python, setting = _python_subject(finding), ignored(finding)
-    if not python and (apart := _unconnected(finding)):
-        place.append(f"beside an unconnected {apart}")
+    if not python and (bystander := _bystander(finding)):
+        place.append(bystander)
     does = f"ignores {setting}" if setting else effect(finding)
     if not (setting or python) and (output := later_output(finding)) and f"the output {output}" not in with_:
         does += f" for {output}"

@@ -11,7 +11,7 @@ from corpus.pattern import Condition
 from corpus.proto import invalidity
 from fuzz.findings.effects import WRONG_VALUES, effect
 from fuzz.findings.ignoring import ignored_setting, settings_of
-from fuzz.findings.phrases import condition_words
+from fuzz.findings.phrases import condition_phrases
 from fuzz.findings.saturation import fails_to_saturate
 from fuzz.findings.shared_code import shared_code
 from fuzz.findings.traits import busy_nodes, last_resort, traits
@@ -168,7 +168,7 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
     finding.prerequisites = [name for name in _prerequisites(finding, trace, trials) if name != ignored]
     groups = traits(trace, finding.failure.kind == "value")
     needed = [trait for group in groups for trait in islice(filter(trials.needs, group), 1)]
-    is_unexplained = not (needed or ignored or finding.blame or condition_words(finding))
+    is_unexplained = not (needed or ignored or finding.blame or condition_phrases(finding))
     if is_unexplained:
         needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
     if not (needed or ignored) and effect(finding) == WRONG_VALUES:

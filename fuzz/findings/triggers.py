@@ -6,16 +6,29 @@ from dataclasses import replace
 from corpus.dtypes import ALL_DTYPES
 from corpus.finding import Finding
 from corpus.operators import USUAL_SETTINGS
+from corpus.pattern import Condition
 from corpus.schema import schema
 from fuzz.findings.examples import LONGEST_VALUE, chain_words, example_words, passed_output, returned_output
 from fuzz.findings.particulars import edge_cases
-from fuzz.findings.phrases import condition_words, ignored, is_said, telling_first
+from fuzz.findings.phrases import (
+    COMPUTED,
+    condition_phrases,
+    ignored,
+    in_words,
+    is_said,
+    is_setting,
+    telling_first,
+)
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import READS_UNNAMED
+from fuzz.grouping.node_conditions import ConstantOperand
 from fuzz.grouping.program_patterns import PHRASES
 from reports.wording import listed
+
+_Phrases = dict[Condition, str]
+_CONSTANT_OPERAND = ConstantOperand.name, ConstantOperand.value
 
 
 def _keyword(name: str, finding: Finding) -> str:
@@ -70,47 +83,52 @@ def _is_outdone(guess: str, finding: Finding) -> bool:
 
     The minimizer leaves out every input that it can, so any condition says more than an absent input.
     """
-    if guess.startswith("with no ") and condition_words(finding):
+    if guess.startswith("with no ") and condition_phrases(finding):
         return True
     return is_said(guess.split()[-1], finding) or bool(finding.triggers and "outer" in guess)
 
 
-def _is_told_by_a_trait(phrase: str, finding: Finding) -> bool:
+def _is_told_by_a_trait(condition: Condition, phrase: str, finding: Finding) -> bool:
     """A trait may say more exactly than a condition which operands are constant, or have a float type."""
     traits = " ".join(finding.triggers)
-    if re.fullmatch(r"on b?float\d+", phrase):
-        return phrase.removeprefix("on ") in traits.split()
-    if phrase.startswith("with constant "):
-        return "only some" in traits
-    is_vague = phrase in ("with a constant operand", "with only some operands constant")
-    return is_vague and bool(re.search("an operand of|constant", traits))
+    if condition.name == "dtype":
+        return "float" in phrase and phrase.split()[-1] in traits.split()
+    if condition[:2] != _CONSTANT_OPERAND:
+        return False
+    names_them = phrase.startswith("with constant ")
+    return bool(re.search("only some" if names_them else "an operand of|constant", traits))
 
 
-def _with_axis(guess: str, phrases: list[str]) -> str:
+def _with_axis(guess: str, phrases: _Phrases) -> str:
     """A per-axis scale is common. If its axis is a condition, a short title must not lose that."""
-    axis = re.search(r"\baxis=-?\d+", " ".join(phrases))
-    return f"{guess} along {axis[0]}" if axis and "per-axis" in guess else guess
+    axis = next((words for each, words in phrases.items() if each.name == "axis" and "=" in words), "")
+    return f"{guess} along {axis.split()[-1]}" if axis and "per-axis" in guess else guess
 
 
-def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
+def _with_guesses(finding: Finding, phrases: _Phrases) -> list[str]:
+    """Add what the minimal example suggests, and leave out the conditions that this names again."""
+    guesses = [_with_axis(each, phrases) for each in edge_cases(finding) if not _is_outdone(each, finding)]
+    named = set(re.findall(r"\w+", " ".join(guesses)))
+    phrases = {
+        each: words for each, words in phrases.items() if not (is_setting(each) and each.name in named)
+    }
+    details = _inseparable(finding)
+    # With several outputs, the one that is returned need not be the one at fault.
+    if not (details or finding.triggers or any(each.name == "outputs" for each in phrases)):
+        details = [returned_output(finding)]
+    if passed := passed_output(finding):
+        phrases = {each: words for each, words in phrases.items() if each.name != "outputs"}
+    return list(filter(None, (passed, *guesses, *in_words(phrases), *details)))
+
+
+def _with_details(finding: Finding, found: _Phrases) -> list[str]:
     """Add what the example and the later runs show. Without any trigger, the example itself is described."""
-    if finding.gap:
-        return phrases
-    phrases = [each for each in phrases if not _is_told_by_a_trait(each, finding)]
-    if any(each.endswith(" computed from constants") for each in phrases):
-        phrases = [each for each in phrases if each != "with a constant operand"]
     if finding.cause == READS_UNNAMED:  # the nodes' other settings only make it show
         return finding.triggers
-    if finding.minimized:
-        guesses = [_with_axis(e, phrases) for e in edge_cases(finding) if not _is_outdone(e, finding)]
-        phrases = [each for each in phrases if each.removeprefix("with ") not in " ".join(guesses).split()]
-        details = _inseparable(finding) or [returned_output(finding)] * (not finding.triggers)
-        if "with several outputs" in phrases:  # the output that is returned need not be the one at fault
-            details = [each for each in details if "output" not in each]
-        if passed := passed_output(finding):
-            guesses, phrases = [passed, *guesses], [each for each in phrases if " output" not in each]
-        phrases = [*guesses, *phrases, *filter(None, details)]
-    phrases = [*finding.triggers, *phrases]
+    found = {each: words for each, words in found.items() if not _is_told_by_a_trait(each, words, finding)}
+    if any(words.endswith(COMPUTED) for words in found.values()):
+        found = {each: words for each, words in found.items() if words != ConstantOperand.phrase}
+    phrases = [*finding.triggers, *(_with_guesses(finding, found) if finding.minimized else ())]
     if _is_folded(finding) and not any("onstant" in each for each in phrases):
         phrases = [*(phrases or [example_words(finding)]), "with only constant inputs"]
     constants = {
@@ -121,15 +139,20 @@ def _with_details(finding: Finding, phrases: list[str]) -> list[str]:
     ]
     if setting := ignored(finding):
         return [each for each in phrases if each != f"with {setting}"]
+    return phrases or _without_a_trigger(finding)
+
+
+def _without_a_trigger(finding: Finding) -> list[str]:
     # The form that is shown may have an edge case of its own, and so may a lone node that was not minimized.
-    if not phrases and (finding.smallest or len(working_nodes(finding.case.graph)) == 1):
-        phrases = edge_cases(replace(finding, smallest=None))
-    if not phrases and (words := chain_words(finding)):
+    has_its_own = finding.smallest or len(working_nodes(finding.case.graph)) == 1
+    if has_its_own and (phrases := edge_cases(replace(finding, smallest=None))):
+        return phrases
+    if words := chain_words(finding):
         return [words]
     # A chain and the pass that rewrites it say enough, unless the fault may lie in a body.
     has_body = any(node.subgraphs for node in finding.case.graph.nodes)
     says_enough = finding.blame and len(finding.identity.pattern.labels) > 1 and not has_body
-    return phrases or [example_words(finding)] * (not says_enough)
+    return [example_words(finding)] * (not says_enough)
 
 
 def triggers(finding: Finding) -> tuple[list[str], list[str]]:
@@ -142,11 +165,11 @@ def triggers(finding: Finding) -> tuple[list[str], list[str]]:
         others = [PHRASES[each.name, each.value] for each in conditions if not each.label]
         on = [each.removeprefix("on ") for each in others if each.startswith("on ")]
         return keywords, [f"on {listed(on)}"] * bool(on) + [each for each in others if each[:3] != "on "]
-    phrases = condition_words(finding)
-    if finding.setup.front_end.reads_onnx:
-        phrases = _with_details(finding, phrases)
-    else:  # PyTorch and JAX have other names for attributes
-        phrases = [each for each in phrases if not each.startswith("with ") or "dynamic" in each]
+    found = condition_phrases(finding)
+    if not finding.setup.front_end.reads_onnx:  # PyTorch and JAX have other names for attributes
+        phrases = [each for each in in_words(found) if not each.startswith("with ") or "dynamic" in each]
+    else:
+        phrases = in_words(found) if finding.gap else _with_details(finding, found)
     on = [each.removeprefix("on ") for each in phrases if each.startswith("on ")]
     if len(on) > 1 and (dtype := next((each for each in on if each in map(str, ALL_DTYPES)), None)):
         on.remove(dtype)

@@ -224,12 +224,15 @@ class UnchangedSize(ConditionKind):
     name, value, phrase = "size", "unchanged", "with an unchanged size"
 
     def holds(self, at: NodeInCase) -> bool:
-        """The batch and the channels do not count, nor does an axis of 1 beside one that changes."""
+        """The batch and the channels count only if `axes` names them.
+
+        Nor does an axis of 1 count beside one that changes.
+        """
         if at.node.operator != "Resize":
             return False
         before, after = (at.trace.values[0][name].shape for name in (at.node.inputs[0], at.node.outputs[0]))
-        pairs = list(zip(before, after))[2 if len(before) > 2 else 0 :]
-        return before == after or any(old == new > 1 for old, new in pairs)
+        axes = (*range(2 if len(before) > 2 else 0, len(before)), *at.node.attrs.get("axes", ()))
+        return before == after or any(before[axis] == after[axis] > 1 for axis in axes)
 
     def removals(self, at: NodeInCase, condition: Condition) -> Iterator[Draft]:
         def tripled(factors: Array) -> Array:

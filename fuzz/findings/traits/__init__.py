@@ -9,7 +9,15 @@ from itertools import chain
 
 from corpus.operators import IDLE, is_quantizing
 from corpus.pattern import Condition
-from fuzz.findings.traits import of_bodies, of_graphs, of_layers, of_nodes, of_operators, of_values
+from fuzz.findings.traits import (
+    of_bodies,
+    of_broadcasts,
+    of_graphs,
+    of_layers,
+    of_nodes,
+    of_operators,
+    of_values,
+)
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.equations import UPPER_CASE
 from fuzz.grouping.conditions import NodeInCase, nodes_in
@@ -53,7 +61,7 @@ def _of_one_node(at: NodeInCase, has_wrong_values: bool) -> _Groups:
         yield of_nodes.vectors(at) if not has_wrong_values else ()
         return
     yield chain(
-        of_nodes.broadcasts(at),
+        of_broadcasts.broadcasts(at),
         of_values.thresholds(at),
         of_operators.outer_axes(at),
         of_operators.fractional_sizes(at),
@@ -62,6 +70,7 @@ def _of_one_node(at: NodeInCase, has_wrong_values: bool) -> _Groups:
         of_operators.overflowing_cast(at),
         of_values.values(at),
         of_values.uniform_data(at),
+        of_values.overflow(at),
         of_nodes.vectors(at),
     )
 
@@ -81,7 +90,7 @@ def _of_a_chain(trace: Trace, nodes: list[NodeInCase], has_wrong_values: bool) -
         yield of_nodes.vectors(nodes[-1])
     # A short chain may be right by luck on the few values that a smaller operand leaves.
     if is_fusion or not has_wrong_values:
-        yield chain(*map(of_nodes.enlarging_operand, reversed(nodes)))
+        yield chain(*map(of_broadcasts.enlarging_operand, reversed(nodes)))
     if is_fusion:
         yield of_graphs.run_time_scalars(trace)
         yield of_graphs.inner_axes(trace)
@@ -101,8 +110,8 @@ def traits(trace: Trace, has_wrong_values: bool = False) -> _Groups:
     spellings = [trait for at in nodes for trait in of_operators.equations(at)]
     yield [each for each in spellings if each.cause != UPPER_CASE]
     yield [each for each in spellings if each.cause == UPPER_CASE]
-    of_a_body = (of_bodies.unread_scan_inputs, of_bodies.iteration_number, of_bodies.uncomputed_results)
-    yield (trait for find in of_a_body for at in nodes for trait in find(at))
+    yield (trait for find in of_bodies.BODY_TRAITS for at in nodes for trait in find(at))
+    yield chain(*map(of_operators.single_part, nodes))
     if len(nodes) == 1:
         yield from _of_one_node(nodes[0], has_wrong_values)
     elif nodes:
@@ -116,6 +125,6 @@ def last_resort(trace: Trace) -> Iterator[Trait]:
     """
     nodes = busy_nodes(trace)
     finders = [of_nodes.left_out, of_nodes.inferred_attributes, of_nodes.index_types]
-    finders += [] if _is_extreme(trace) else [of_nodes.broadcasts, of_nodes.vectors]
+    finders += [] if _is_extreme(trace) else [of_broadcasts.broadcasts, of_nodes.vectors]
     if len(nodes) > 1:
         yield from (each for find in (*finders, of_nodes.defaults) for at in nodes[::-1] for each in find(at))

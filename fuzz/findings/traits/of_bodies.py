@@ -85,3 +85,21 @@ def iteration_number(at: NodeInCase) -> Iterator[Trait]:
         cures = [at.edited(attrs={**at.node.attrs, "body": fixed})]
         phrase, unless = "with a body that reads the iteration number", f"a constant stands for {number}"
         yield Trait(phrase, unless, cures, cause=ITERATION_NUMBER, is_spelling=True)
+
+
+def shared_results(at: NodeInCase) -> Iterator[Trait]:
+    """An optimizer that removes or renames a tensor may forget that it is also a result of the body."""
+    for key, body in at.node.attrs.items():
+        for node in body.nodes if isinstance(body, Graph) else ():
+            name, *more = node.outputs
+            if not more and name in body.outputs and any(name in each.reads for each in body.nodes):
+                copy = replace(node, outputs=(f"{name}_again",))
+                outputs = {copy.outputs[0] if k == name else k: kind for k, kind in body.outputs.items()}
+                apart = replace(body, nodes=(*body.nodes, copy), outputs=outputs)
+                cures = [at.edited(attrs={**at.node.attrs, key: apart})]
+                phrase = "with a body that reads one of its own results"
+                yield Trait(phrase, f"the body computes {name} twice", cures, is_spelling=True)
+
+
+#: The most telling comes first.
+BODY_TRAITS = (unread_scan_inputs, iteration_number, shared_results, uncomputed_results)

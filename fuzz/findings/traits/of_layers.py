@@ -33,10 +33,11 @@ def run_time_weights(nodes: list[NodeInCase]) -> Iterator[Trait]:
     if names and len(names) < len(nodes[0].graph.inputs):
         quantize = all(each.endswith(("_scale", "zero_point")) for each in formals)
         many = "quantization parameters" if quantize else "weights"
-        fixed = (e.formal for at in nodes for e in at.operands if e.tensor in at.constants)
-        if len(formals) <= _MOST_NAMES:
+        constants = (e.formal for at in nodes for e in at.operands if e.tensor in at.constants)
+        fixed = {each for each in constants if is_weight(nodes[0].node.op, each)}
+        if max(len(formals), len(fixed)) <= _MOST_NAMES:
             phrase = f"with non-constant {listed(formals)}"
-        elif any(is_weight(nodes[0].node.op, each) for each in fixed):
+        elif fixed:
             phrase = f"with only some {many} constant"
         else:
             phrase = f"with non-constant {many}"

@@ -1,6 +1,6 @@
 """The traits that lie in how one node is written."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -17,11 +17,9 @@ from corpus.operators import (
     VARIADIC,
     is_weight,
 )
-from fuzz.findings.traits.of_layers import odd_scale_shape
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import as_constants, leaves, map_data, mapped, resize_all, with_copies
-from fuzz.grouping.causes import BROADCAST, ENLARGING
 from fuzz.grouping.conditions import Input, NodeInCase
 from fuzz.grouping.node_conditions import without_setting
 from reports.wording import attribute, listed
@@ -183,29 +181,6 @@ def parities(at: NodeInCase) -> Iterator[Trait]:
             yield Trait(phrase, f"{name} is {other}", [cure], [control, larger], is_rare=is_rare)
 
 
-def broadcasts(at: NodeInCase) -> Iterator[Trait]:
-    """A cure expands the operands to the last axes of the result, or to its batch axes for a MatMul."""
-
-    def expanded(shape_for: Callable[[Array], tuple[int, ...]]) -> list[Draft]:
-        changes = {
-            name: partial(np.broadcast_to, shape=shape)
-            for name, array in arrays.items()
-            if (shape := shape_for(array)) != array.shape and _fits(array.shape, shape)
-        }
-        return [mapped(at.draft, changes)] if changes else []
-
-    known = leaves(at.draft)
-    arrays = {each.tensor: known[each.tensor] for each in at.operands if each.tensor in known}
-    if len(at.operands) < 2 or len(at.draft.feeds) > 1 or any(odd_scale_shape(at)):
-        return
-    result = next(at.trace.values[0][name] for name in at.node.outputs if name).shape
-    shapes = [result[axis:] for axis in reversed(range(len(result)))]
-    cures = [draft for shape in shapes for draft in expanded(partial(_or_own, shape))]
-    cures += expanded(lambda array: (*result[:-2], *array.shape[-2:]))
-    if cures:
-        yield Trait("with broadcasting", "no operand is broadcast", cures, cause=BROADCAST, is_spelling=True)
-
-
 def vectors(at: NodeInCase) -> Iterator[Trait]:
     """Many kernels expect a batch. The cures add an axis before the elements, and one after them.
 
@@ -291,24 +266,6 @@ def swapped_operands(at: NodeInCase) -> Iterator[Trait]:
             )
 
 
-def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
-    """A fused kernel takes the shape of its result from its main input, and not from a scale or a bias."""
-    known, after = leaves(at.draft), at.trace.values[0].get(at.node.outputs[0])
-    if at.node.op not in BROADCASTING or len(at.inputs) != 2 or after is None:
-        return
-    # The main input is the one that is computed, or else the one that is not a constant.
-    main, other = sorted(at.inputs, key=lambda each: (each.tensor in known, each.tensor in at.constants))
-    before = main.values[0].shape
-    if other.tensor in known and before != after.shape:
-        shapes = (other.values[0].shape[-len(before) :], before[-1:], ())
-        cures = [mapped(at.draft, {other.tensor: partial(np.resize, new_shape=each)}) for each in shapes]
-        if main.tensor in known and len(at.draft.feeds) == 1:
-            cures.append(mapped(at.draft, {main.tensor: partial(np.broadcast_to, shape=after.shape)}))
-        grows = "rank" if len(before) < after.rank else "size"
-        phrase = f"with an operand of {at.node.op} that raises the {grows}"
-        yield Trait(phrase, f"the {grows} stays as it is", cures, cause=ENLARGING + at.node.op, is_rare=True)
-
-
 def exponents(at: NodeInCase) -> Iterator[Trait]:
     """A fusion may take any Pow for a square, or for a tanh GELU's cube, even with swapped operands."""
     usual = 3 if DECOMPOSITIONS["tanh GELU"].issubset(at.graph.operators()) else 2
@@ -318,11 +275,3 @@ def exponents(at: NodeInCase) -> Iterator[Trait]:
         cures = [with_leaves(at.edited(inputs=(base.tensor, "usual")), given, given)]
         phrase, unless = f"with an exponent other than {usual}", f"the exponent is {usual}"
         yield Trait(phrase, unless, cures, cause="exponent", is_rare=True)
-
-
-def _or_own(shape: tuple[int, ...], array: Array) -> tuple[int, ...]:
-    return shape if len(shape) >= array.ndim else array.shape
-
-
-def _fits(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
-    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))

@@ -1,6 +1,7 @@
 """The traits that only one operator, or a few, can have."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -111,3 +112,13 @@ def overflowing_cast(at: NodeInCase) -> Iterator[Trait]:
         cures = [_with_value(at, at.inputs[0], np.where(fits, old, 1))]
         unless = "the values fit the new type"
         yield Trait("on out-of-range values", unless, cures, cause=LARGE_VALUES, is_rare=True)
+
+
+def single_part(at: NodeInCase) -> Iterator[Trait]:
+    """An importer may take a list of one size for the scalar that gives the size of every part."""
+    for each in at.parameters if at.node.op == "SplitToSequence" else ():
+        if leaves(at.draft).keys() >= {*at.node.inputs} and each.values[0].shape == (1,):
+            axes = (at.node.attrs.get("axis", 0), 0)
+            twice = (partial(np.repeat, repeats=2, axis=axis) for axis in axes)
+            cures = [mapped(at.draft, dict(zip(at.node.inputs, twice)))]
+            yield Trait("with a 1-D split of one element", "there are two parts", cures)

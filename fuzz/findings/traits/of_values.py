@@ -6,7 +6,7 @@ from itertools import combinations, count
 
 import numpy as np
 
-from corpus.dtypes import BOOL, is_float, is_integer, limits
+from corpus.dtypes import BOOL, INT64, is_float, is_integer, limits
 from corpus.failure import Failure
 from corpus.graph import Array
 from fuzz.findings.traits.trait import Trait
@@ -32,6 +32,15 @@ def _is_minute(array: Array) -> Array:
 
 def _to_one(array: Array) -> Array:
     return array / np.abs(array).max()
+
+
+def _shifted_up(array: Array) -> Array:
+    return array - array.min() + 1
+
+
+def _can_shift(array: Array) -> bool:
+    """Whether the values would still be ordinary ones."""
+    return float(array.max()) - float(array.min()) + 1 < _LARGE
 
 
 def _kinds_of_value(array: Array) -> Iterator[tuple[str, _Change, *tuple[_Change, ...]]]:
@@ -180,11 +189,13 @@ def values(at: NodeInCase) -> Iterator[Trait]:
             cause = LARGE_VALUES if "large" in words else ""
             # An error in rounding goes away with almost any other values, but not if only the signs change.
             mirrored = [mapped(at.draft, dict.fromkeys(names, np.abs))] * (cure is np.abs and len(names) > 1)
+            # Changing signs also changes which value is the largest, and whether it is tied.
+            shifted = _changed(at, _shifted_up, each) * (cure is np.abs and _can_shift(array))
             unless = f"{each.tensor} has no {words}"
             is_rare = words in (_NEAR_ZERO, _LARGE_MEAN, LARGE_VALUES)
             # An epsilon that ruins values near zero is still felt at the smallest ordinary scale.
             scales = ordinary[::2] if words == _NEAR_ZERO else ordinary
-            yield Trait(phrase, unless, *edits, [*mirrored, *scales], cause, is_rare=is_rare)
+            yield Trait(phrase, unless, *edits, [*shifted, *mirrored, *scales], cause, is_rare=is_rare)
 
 
 def odd_value(trace: Trace, failure: Failure) -> Iterator[Trait]:
@@ -208,12 +219,31 @@ def odd_value(trace: Trace, failure: Failure) -> Iterator[Trait]:
 def uniform_data(at: NodeInCase) -> Iterator[Trait]:
     """The data has no variance. The control is a larger tensor, since another value may be undecided."""
     for each, array in list(_editable_operands(at).values())[:1]:
-        if array.ndim and (array == array.flat[0]).all():
+        axes = at.node.attrs.get("axes", [])
+        is_uniform = array.ndim and (array == array.flat[0]).all()
+        if is_uniform or (axes and "Normalization" in at.node.op and not np.ptp(array, tuple(axes)).all()):
             larger = map_data(at.draft, partial(resize_all, {size: 2 * size for size in array.shape}))
             cures = [
                 mapped(at.draft if array.size > 1 else larger, {each.tensor: partial(_typed, change)})
                 for change in (_spread, lambda x: 3 * _spread(x))
             ]
-            yield Trait(
-                "on values that are all equal", "the values differ", cures, [larger], cures, is_rare=True
-            )
+            phrase = "on values that are all equal" if is_uniform else "on values without variance"
+            yield Trait(phrase, "the values differ", cures, [larger], cures, is_rare=True)
+
+
+def overflow(at: NodeInCase) -> Iterator[Trait]:
+    """Small integers may still give a result that wraps around, as 1 << 7 does in int8."""
+    operands, output = _editable_operands(at), at.node.outputs[0]
+    result = at.trace.values[0].get(output)
+    if result is None or not is_integer(result.dtype) or result.dtype.itemsize == 8:
+        return
+    inputs = [each for each, array in operands.values() if array.dtype == result.dtype]
+    wide = mapped(at.draft, {each.tensor: partial(np.asarray, dtype=INT64) for each in inputs}).traced()
+    if wide and not np.array_equal(wide.values[0][output].array(), result.array()):
+        cures = [draft for n in (2, 3) for draft in _changed(at, partial(_at_most, n), *inputs)]
+        phrase, unless = f"with a result that overflows {result.dtype}", "the result fits its type"
+        yield Trait(phrase, unless, cures, counterexamples=cures, is_rare=True)
+
+
+def _at_most(size: int, array: Array) -> Array:
+    return np.asarray(np.clip(array.astype(INT64), -size, size))

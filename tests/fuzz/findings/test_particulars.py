@@ -5,7 +5,7 @@ import pytest
 from findings import finding
 from real_compilers import traced
 
-from fuzz.findings.particulars import edge_case_cause, particular
+from fuzz.findings.particulars import edge_case_cause, particulars
 from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT
 from fuzz.grouping.conditions import nodes_in
 
@@ -15,6 +15,10 @@ SLICE = (
 LOOP = """(float[1,2,2,2] x) => (float[] y) <int64 n = {{{}}}>
     {{ y = Loop(n, "", x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w)
     {{ d = Identity(c) w = Neg(v) }}> }}"""
+
+
+def particular(at, error=""):
+    return next(iter(particulars(at, error)), "")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from corpus.pattern import Condition, Pattern
 from corpus.proto import from_model
 from fuzz.findings.reach import note_opsets, note_type
 from fuzz.findings.titles import title
+from fuzz.grouping.causes import IGNORED
 from fuzz.grouping.patterns import pattern_of
 from oracles.evaluate import make_trace
 
@@ -465,3 +466,38 @@ def test_a_target_size_of_one_is_no_trigger_on_a_dynamic_axis():
     text = "(float[n] x) => (float[] y) <int64[1] s = {1}> { y = Expand(x, s) }"
     assert "target size" not in title(finding(text, [{"x": X}, {"x": X[:2]}]))
     assert "target size" in title(finding(text.replace("[n]", "[3]")))
+
+
+def patterned(text, feed, conditions=(), wrong="", **changes):
+    found = finding(text, [feed])
+    found.pattern = pattern_of("onnxruntime", make_trace(found.case.graph, [feed]), conditions, wrong)
+    return replace(found, **changes)
+
+
+def test_a_node_that_gets_the_wrong_result_through_another_is_not_called_unconnected():
+    text = "(float[3] x) => (float[3] y, float[3] z) { y = Exp(x) t = Identity(y) z = Tanh(t) }"
+    assert "if a later Tanh uses the result" in title(patterned(text, {"x": X}, wrong="y"))
+
+
+def test_two_nodes_of_one_operator_each_keep_their_own_conditions():
+    text = """(float[3] x, int64[1] a) => (float[] y) <int64[1] b = {-1}, int64[1] end = {3}>
+        { t = Slice(x, a, end) y = Slice(t, b, end) }"""
+    conditions = [Condition("starts", "not constant", "Slice"), Condition("starts", "negative", "Slice#2")]
+    assert title(patterned(text, {"x": X, "a": np.int64([1])}, conditions)).startswith(
+        "Slice -> Slice with non-constant starts in the first and negative starts in the second fails"
+    )
+
+
+def test_the_one_sequence_operator_that_has_a_condition_is_the_subject():
+    text = """(float[3] x) => (float[] y) <int64 at = {-1}>
+        { s = SequenceConstruct(x) t = SequenceInsert(s, x, at) y = ConcatFromSequence<axis = 0>(t) }"""
+    found = patterned(text, {"x": X}, [Condition("position", "negative", "SequenceInsert")])
+    assert title(found).startswith("SequenceInsert with negative position fails")
+
+
+def test_a_long_pattern_that_ignores_one_setting_names_no_other():
+    text = """(float[3,3] x, float[3] s) => (float[] y) <int64[3] i = {2, 0, 1}>
+        { a = Gather<axis = 1>(x, i) b = Gather(x, i) t = Add(a, b) y = LayerNormalization(t, s, s) }"""
+    conditions = [Condition("axis", "set", "Gather"), Condition("B", "set", "LayerNormalization")]
+    found = patterned(text, {"x": np.outer(X, X + 1), "s": X}, conditions, cause=IGNORED + "axis")
+    assert title(found).startswith("A decomposed EmbedLayerNorm ignores Gather's axis=1")

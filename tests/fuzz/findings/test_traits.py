@@ -12,7 +12,8 @@ from corpus.failure import Failure
 from corpus.pattern import Condition
 from fuzz.findings.severity import rate
 from fuzz.findings.titles import title
-from fuzz.findings.traits import last_resort, traits
+from fuzz.findings.traits import busy_nodes, last_resort, traits
+from fuzz.findings.traits.of_broadcasts import broadcasts
 from fuzz.findings.trials import try_traits
 from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import draft_of
@@ -44,13 +45,17 @@ class Faulty:
         return Verdict("failed", self.failure) if fails else Verdict("passed")
 
 
-def tried(body, fails, **feed):
-    feed = {name: np.float32(values) for name, values in feed.items()}
-    inputs = ", ".join(f"float{list(each.shape) or ''} {name}" for name, each in feed.items())
-    trace, found = traced(f"({inputs}) => {body}", feed, opset=20), finding(failure=WRONG)
+def triggers_of(trace, fails):
+    found = finding(failure=WRONG)
     assert Faulty(fails)(trace, None, None).status == "failed"
     try_traits(found, Faulty(fails), trace)
     return found.triggers, found.cause
+
+
+def tried(body, fails, **feed):
+    feed = {name: np.float32(values) for name, values in feed.items()}
+    inputs = ", ".join(f"float{list(each.shape) or ''} {name}" for name, each in feed.items())
+    return triggers_of(traced(f"({inputs}) => {body}", feed, opset=20), fails)
 
 
 def node(text):
@@ -286,10 +291,12 @@ def test_an_unsigned_threshold_of_zero_has_its_trait():
 
 
 @pytest.mark.parametrize("body", ["y = Mul(x, z)", "t = Abs(z) u = Mul(x, z) y = Add(t, u)"])
-def test_no_operand_is_expanded_if_its_size_differs_between_the_input_sets(body):
+def test_an_operand_whose_size_differs_between_the_input_sets_is_expanded_in_each(body):
     feeds = [{"x": np.ones((n, 1), "f"), "z": np.ones((2, 1, 2), "f")} for n in (2, 3)]
     trace = traced(f"(float[n,1] x, float[2,1,2] z) => (float[] y) {{ {body} }}", *feeds)
-    assert "with broadcasting" not in phrases(trace)
+    (at,) = (each for each in busy_nodes(trace) if each.node.op == "Mul")
+    cures = [cure.traced() for trait in broadcasts(at) for cure in trait.cures]
+    assert [each["x"].shape for each in cures[-2].values] == [(2, 2, 2), (2, 3, 2)]
 
 
 def test_another_opset_keeps_an_input_without_a_name():
@@ -779,3 +786,57 @@ def test_a_factor_is_not_called_large_because_the_case_passes_with_one():
     found = finding(failure=WRONG)
     try_traits(found, Faulty(lambda c: 1 not in c.n), traced(text, {**feed, "n": np.int64([42])}))
     assert not found.triggers
+
+
+@pytest.mark.parametrize("sizes", [(1,), (1, 2)])
+@pytest.mark.parametrize("needs_broadcast", [True, False])
+def test_a_broadcast_of_a_dynamic_axis_is_named_only_if_the_axis_alone_passes(sizes, needs_broadcast):
+    def fails(case):
+        is_dynamic = isinstance(case.graph.inputs["z"].shape[0], str)
+        return is_dynamic and (len(case.z) == 1 or not needs_broadcast)
+
+    feeds = [{"x": np.float32([[1], [2]]), "z": np.full((size, 1), 3, np.float32)} for size in sizes]
+    trace = traced(f"(float[2,1] x, float[n,1] z) => {node('Max(x, z)')}", *feeds)
+    assert triggers_of(trace, fails) == (["with broadcasting"] * needs_broadcast, "")
+
+
+def test_a_tie_is_not_blamed_on_a_negative_value_whose_size_would_break_it():
+    def is_tied(case):
+        return (case.x == case.x.max()).sum() > 1
+
+    assert tried(node("ReduceMax(x)"), is_tied, x=[-4, 1, 1])[0] == ["on equal values"]
+
+
+def test_a_split_of_one_element_is_told_from_a_longer_one():
+    text = """(float[2] x) => (int64 y) <int64[1] split = {2}>
+        { t = SplitToSequence(x, split) y = SequenceLength(t) }"""
+    trace = traced(text, {"x": np.float32([1, 2])})
+    assert triggers_of(trace, lambda c: c.split.size == 1)[0] == ["with a 1-D split of one element"]
+
+
+def test_a_result_that_its_body_reads_is_named_before_a_constant_result():
+    def is_shared(case):
+        body = case.node.attrs["body"]
+        return any(name in body.outputs for each in body.nodes for name in each.inputs)
+
+    text = """(float x) => (float[] y, float[] z) <int64 n = {2}> {
+        y, z = Loop(n, "", x) <body = b(int64 i, bool c, float v) => (bool d, float w, float u) {
+            d = Identity(c) w = Constant<value = float {2}>() u = Neg(w)
+        }>
+    }"""
+    trace = traced(text, {"x": np.array(3, np.float32)})
+    assert triggers_of(trace, is_shared)[0] == ["with a body that reads one of its own results"]
+
+
+@pytest.mark.parametrize("needs_overflow", [True, False])
+def test_an_overflow_is_named_only_if_a_result_that_fits_is_right(needs_overflow):
+    trace = traced(f"(int8[1] x, int8[1] z) => {node('Mul(x, z)')}", {"x": np.int8([13]), "z": np.int8([11])})
+    found, _ = triggers_of(trace, lambda c: not needs_overflow or (c.x * c.z.astype(int) > 127).any())
+    assert found == ["with a result that overflows int8"] * needs_overflow
+
+
+def test_a_column_without_variance_is_named_although_the_other_columns_vary():
+    body = node("MeanVarianceNormalization<axes = [0]>(x)")
+    assert "on values without variance" in phrases(
+        traced(f"(float[2,2] x) => {body}", {"x": np.float32([[1, 0], [3, 0]])})
+    )

@@ -311,3 +311,24 @@ def test_a_result_that_is_never_written_is_not_shown_on_zeros():
         )
         investigate(found, judge)
     assert not found.flaky and found.case.expected[0]["y"].value.all()
+
+
+def test_a_form_that_compiles_is_not_said_to_stop_in_the_pass_of_the_smallest_one(monkeypatch):
+    def stopping(found, judge, trace):
+        found.within, found.notes["pass"] = "Lowering", "The compile stops in the pass Lowering."
+
+    monkeypatch.setattr("fuzz.findings.investigation.blame", stopping)
+    trace = traced("(float[2,3] x) => (float[] y) { y = Transpose(x) }", {"x": np.ones((2, 3), np.float32)})
+    target = replace(resolve("onnxruntime"), environment=environment("transpose_mixes_up_sizes"))
+    with Judge.open(target, 60) as judge:
+        (found,) = findings_of(judge, trace, judge(trace))
+    assert found.failure.is_wrong_result and found.smallest.within == "Lowering"
+    assert not found.within and "pass" not in found.notes
+
+
+@pytest.mark.parametrize(("axes", "holds"), [("0, 1", True), ("0", False)])
+def test_a_channel_axis_counts_as_unchanged_only_if_the_resize_names_it(axes, holds):
+    sizes = "int64[2] s = {2, 2}" if holds else "int64[1] s = {2}"
+    text = f'(float[1,2,1] x) => (float[] y) <{sizes}> {{ y = Resize<axes = [{axes}]>(x, "", "", s) }}'
+    trace = traced(text, {"x": np.float32([[[1], [2]]])})
+    assert (Condition("size", "unchanged", "Resize") in conditions_of(trace)) == holds
