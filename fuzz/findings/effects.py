@@ -37,7 +37,7 @@ _OPENING = re.compile(
 # OpenVINO starts some messages with the name of the node's output, not always followed by a space.
 _NODE_NAME = re.compile(r"(failed at \S+\n)[yt]\d*(?: |(?=[A-Z]))")
 _CODE = re.compile(
-    r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|(?<! len)\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b"
+    r"::|&&|\|\||\bN\d+\w{12}|was false|[{}]|\w{40}|(?<! len)\(\)|0x[\da-f]{6}|\.(cc|cpp|h|py)\b|\) -> "
 )
 _CHECK = re.compile(
     r"Check '(?!false')([^'\n]+)' failed|Check failed: \((?!false\))([^\n]+)\) is false"

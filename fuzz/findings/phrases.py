@@ -181,7 +181,7 @@ def telling_first(finding: Finding) -> list[Condition]:
         key=lambda each: (
             each.name != "dtype",
             each.value == "constant",
-            each.value in ("set", "several"),
+            each.value in ("set", "several") or each[:2] == ("ends", "huge"),  # as usual as `x[1:]`
             each.key,
             each,
         ),

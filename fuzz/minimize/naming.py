@@ -109,8 +109,19 @@ def _renamed(graph: Graph, feeds: Sequence[Feed]) -> Draft:
 
     for name in (*graph.outputs, *graph.inputs):
         rename(name)
-    renamed = _anonymous(graph.renamed(rename))
+    renamed = _anonymous(_with_plain_dims(graph.renamed(rename)))
     return Draft(renamed, [{rename(name): feed[name] for name in graph.inputs} for feed in feeds])
+
+
+def _with_plain_dims(graph: Graph) -> Graph:
+    """The dynamic dimensions are called n, n2 and so on."""
+    dims = (dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str))
+    names: dict[object, str] = {old: f"n{i if i > 1 else ''}" for i, old in enumerate(dict.fromkeys(dims), 1)}
+    inputs = {
+        name: kind._replace(shape=kind.shape and tuple(names.get(dim, dim) for dim in kind.shape))
+        for name, kind in graph.inputs.items()
+    }
+    return replace(graph, inputs=inputs)
 
 
 def _anonymous(graph: Graph) -> Graph:

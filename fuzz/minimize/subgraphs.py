@@ -146,7 +146,10 @@ def narrower(trace: Trace, failure: Failure) -> Iterator[Draft]:
 
 
 def _without(node: Node, given: int | None, result: int | None) -> Node:
-    """Drop an input and an output, by position, from the node and from its subgraphs."""
+    """Drop an input and an output, by position, from the node and from its subgraphs.
+
+    A body that still reads that input reads the node's operand instead, as an outer value.
+    """
 
     def but(items: Any, index: int | None) -> list[Any]:
         return [item for at, item in enumerate(items) if at != index]
@@ -155,7 +158,9 @@ def _without(node: Node, given: int | None, result: int | None) -> Node:
         # The first result of a Loop's body is the condition.
         at = None if result is None else result + (node.operator == "Loop")
         pruned = replace(graph, outputs=dict(but(graph.outputs.items(), at))).pruned()
-        return replace(pruned, inputs=dict(but(graph.inputs.items(), given)))
+        outer = {} if given is None else {list(graph.inputs)[given]: node.inputs[given]}
+        narrow = replace(pruned, inputs=dict(but(graph.inputs.items(), given)))
+        return narrow.renamed(lambda name: outer.get(name, name))
 
     attrs = {key: body(value) if isinstance(value, Graph) else value for key, value in node.attrs.items()}
     return replace(

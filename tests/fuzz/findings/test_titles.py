@@ -501,3 +501,16 @@ def test_a_long_pattern_that_ignores_one_setting_names_no_other():
     conditions = [Condition("axis", "set", "Gather"), Condition("B", "set", "LayerNormalization")]
     found = patterned(text, {"x": np.outer(X, X + 1), "s": X}, conditions, cause=IGNORED + "axis")
     assert title(found).startswith("A decomposed EmbedLayerNorm ignores Gather's axis=1")
+
+
+def test_a_title_does_not_quote_the_signature_of_a_function():
+    message = "Mismatched type on argument #3 when calling: `op.f(0: Expr, 3: int) -> Expr`. Expected `int`"
+    found = finding(failure=Failure("error", "import", message))
+    assert title(found).endswith("fails to import: `Mismatched type on argument #3`")
+
+
+def test_a_dynamic_dimension_is_named_before_the_open_end_of_a_slice():
+    text = """(float[n] x) => (float[] y) <int64[1] a = {1}, int64[1] b = {9223372036854775807}>
+        { y = Slice(x, a, b) }"""
+    conditions = [Condition("ends", "huge", "Slice"), Condition("inputs", "dynamic")]
+    assert "with a dynamic dimension and ends=INT64_MAX" in title(patterned(text, {"x": X}, conditions))

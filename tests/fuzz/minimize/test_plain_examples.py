@@ -15,7 +15,7 @@ from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.naming import as_usually_written, in_order_of_use, tidy
 from fuzz.minimize.nodes import plainer
 from fuzz.minimize.shrinking import settings
-from fuzz.minimize.subgraphs import body_constants, plainer_constants
+from fuzz.minimize.subgraphs import body_constants, narrower, plainer_constants
 from oracles.evaluate import make_trace
 from oracles.registry import results_up_to
 
@@ -491,3 +491,19 @@ def test_a_loop_on_a_computed_value_loses_its_axes_and_its_only_returned_result(
     minimizer.run()
     assert len(minimizer.best.graph.nodes[-1].outputs) == 1
     assert max(each.size for each in minimizer.best.case.inputs[0].values()) == 1
+
+
+def test_dynamic_dimensions_are_numbered_in_the_order_of_their_use():
+    feed = {"a": np.ones((2, 3), np.float32), "b": np.ones(3, np.float32)}
+    trace = traced("(float[n4,n1] a, float[n1] b) => (float[] y) { y = Add(a, b) }", feed)
+    assert [each.shape for each in tidy(trace).graph.inputs.values()] == [("n", "n2"), ("n2",)]
+
+
+def test_a_carried_value_that_is_only_read_becomes_an_outer_value():
+    text = """(float x, float z) => (float y) <int64 n = {2}> {
+        y, u = Loop(n, "", x, z) <body = b(int64 i, bool c, float v, float w) => (bool c, float a, float d)
+            { a = Add(v, w) d = Constant<value = float {7}>() }>
+    }"""
+    trace = traced(text, {"x": np.array(1, np.float32), "z": np.array(2, np.float32)})
+    (smaller,) = (e for draft in narrower(trace, WRONG) if (e := draft.traced()) and "y" in e.graph.outputs)
+    assert smaller.graph.nodes[0].outputs == ("y",) and smaller.case.expected[0]["y"].value == 5
