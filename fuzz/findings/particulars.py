@@ -13,7 +13,7 @@ import numpy as np
 
 from corpus.finding import Finding
 from corpus.microsoft import ms
-from corpus.operators import IDLE
+from corpus.operators import IDLE, ON_SEQUENCES
 from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
 from fuzz.findings.traits.of_nodes import has_zero_points
 from fuzz.graphs.cut import Draft
@@ -51,7 +51,8 @@ def _outer_reads(at: NodeInCase) -> Iterator[str]:
         readers = (node.op for body in at.node.subgraphs for node in body.nodes if outer & {*node.inputs})
         # The operator may be at fault as well as its operand.
         op = next((each for each in readers if each not in IDLE), "")
-        yield f"with a body that {f'applies {op} to' if op else 'reads'} {_OUTER}"
+        if op not in ON_SEQUENCES:  # whose elements must come from somewhere
+            yield f"with a body that {f'applies {op} to' if op else 'reads'} {_OUTER}"
 
 
 def _slice(at: NodeInCase) -> Iterator[str]:

@@ -173,7 +173,9 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
         needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
     if not (needed or ignored) and effect(finding) == WRONG_VALUES:
         needed = list(filter(trials.needs, odd_value(trace, finding.failure)))
-    hiding_a_bug = trials.hiding_a_bug[:1] if is_unexplained and not needed else []
+    hiding_a_bug = [each for each in trials.hiding_a_bug if not needed and (is_unexplained or each.is_rare)][
+        :1
+    ]
     # A memory fault may go away with any edit, and then even with other names.
     is_of_memory = finding.fills_memory or finding.failure.kind == "crash"
     if (

@@ -15,9 +15,9 @@ from fuzz.findings.blame import verdict_without
 from fuzz.findings.ignoring import explains, makes_a_difference, settings_of
 from fuzz.findings.rarity import is_rare
 from fuzz.findings.severity import is_slight
-from fuzz.findings.traits import busy_nodes
+from fuzz.findings.traits import LONGEST_CHAIN, busy_nodes
 from fuzz.findings.traits.of_layers import LAYER_TRAITS
-from fuzz.findings.traits.of_nodes import normalized_vectors
+from fuzz.findings.traits.of_nodes import exponents, normalized_vectors, swapped_operands
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.queries import reshapes_a_state
 from fuzz.grouping.patterns import conditions_of, without
@@ -93,7 +93,9 @@ class Worsener:
         for condition in sorted(filter(_is_odd, self._allowed)):
             if condition in conditions_of(self.best):
                 self._first(without(self.best, condition), lacking=condition)
-        for find in (*LAYER_TRAITS, normalized_vectors):
+        # A fusion may wrongly match a layer that is odd in two ways, and then neither alone is the trigger.
+        of_a_fusion = (swapped_operands, exponents) * (len(busy_nodes(self.best)) > LONGEST_CHAIN)
+        for find in (*LAYER_TRAITS, normalized_vectors, *of_a_fusion):
             self._first(cure for at in busy_nodes(self.best) for each in find(at) for cure in each.cures)
         self._first(everyday.without_long_lists(draft_of(self.best)))
         if _faintness(self.best, self.failure):

@@ -146,6 +146,8 @@ class EmptyTensor(ConditionKind):
         for size in (2, 1):
             grown = map_data(at.draft, partial(resize_all, {0: size}))
             yield from (grown, turn_all(grown, without_zeros))
+        # An index of 0 is in range even on an axis of size 1.
+        yield map_data(at.draft, lambda each: each if each.size else np.zeros_like(resize_all({0: 1}, each)))
         yield _selecting_all(at)
         constants = (item for body in at.node.subgraphs for item in constants_in(body).items())
         if empty := [name for name, each in constants if not each.size]:

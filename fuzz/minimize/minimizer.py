@@ -18,11 +18,10 @@ from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import data_leaves, map_data, resize_all
 from fuzz.grouping.patterns import conditions_of, without
 from fuzz.judging.judge import Verdict
-from fuzz.minimize import naming, nodes, shrinking, subgraphs
+from fuzz.minimize import layers, naming, nodes, shrinking, subgraphs
 from fuzz.minimize.candidates import fingerprint, has_blank_output, is_barer, mended_trace, says_it_shorter
 from fuzz.minimize.complexity import Complexity, complexity, elements
 from fuzz.minimize.equations import equations
-from fuzz.minimize.heads import heads
 from fuzz.minimize.varying import varied, with_readers
 from oracles.evaluate import Trace
 from oracles.registry import results_up_to
@@ -43,11 +42,12 @@ _NODE_PASSES: tuple[Pass, ...] = (
 )
 _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.sizes,
-    heads,
+    layers.heads,
     equations,
     shrinking.ranks,
     shrinking.halves,
     shrinking.factors,
+    layers.whole_region,
     shrinking.settings,
     shrinking.values,
     subgraphs.fewer_settings,
@@ -146,6 +146,7 @@ class Minimizer:
 
     def _make_readable(self) -> None:
         """Bisecting stops at the first axis that is needed. The others are worth a few costly runs."""
+        self._exhaust(layers.whole_region)
         while elements(self.best) > _READABLE and self._exhaust(shrinking.ranks):
             pass
         last_run = self.runs + _RUNS_FOR_AXES

@@ -25,8 +25,8 @@ def _formal(node: Node, index: int, spec: Schema, is_constant: bool) -> str:
         return _CLEARER[node.op, index]
     if not index:
         return formal * (formal in _NO_DATA or index in spec.parameters)
-    is_word = len(formal) > 1 and not spec.variadic
-    return formal * (is_constant or is_word or index in spec.parameters or len(spec.inputs) > 2)
+    is_word = (is_constant or len(formal) > 1) and not spec.variadic
+    return formal * (is_word or index in spec.parameters or len(spec.inputs) > 2)
 
 
 def _roles(node: Node, body: Graph) -> dict[str, str]:

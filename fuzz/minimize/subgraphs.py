@@ -56,6 +56,7 @@ def _smaller_bodies(body: Graph, runs: list[tuple[Graph, Scope]]) -> Iterator[Gr
 
 def _with_fewer_settings(node: Node, opset: int) -> Iterator[Node]:
     yield from (without_attribute(node, name) for name in node.attrs)
+    yield replace(node, inputs=trimmed(node.inputs))
     spec = schema(node.operator, opset)
     for position in sorted(spec.optional) if spec and not node.subgraphs else ():
         if any(node.inputs[position : position + 1]):

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from corpus.graph import Graph, Node
+from corpus.operators import IDLE
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.bodies import body_runs, constants_in
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.grouping.causes import ITERATION_NUMBER
 from fuzz.grouping.conditions import NodeInCase
+from oracles.evaluate import Scope
+from oracles.value import is_internal
 
 
 def _computing(body: Graph, result: str, op: str, operand: str) -> Graph:
@@ -101,5 +104,25 @@ def shared_results(at: NodeInCase) -> Iterator[Trait]:
                 yield Trait(phrase, f"the body computes {name} twice", cures, is_spelling=True)
 
 
+def _changes_nothing(node: Node, scope: Scope) -> bool:
+    if len(node.outputs) != 1 or not any(node.inputs[:1]) or node.op in IDLE:
+        return False
+    before, after = scope[node.inputs[0]], scope[node.outputs[0]]
+    is_alike = not is_internal(before) and not is_internal(after) and before.dtype == after.dtype
+    return is_alike and np.array_equal(before.data, after.data)
+
+
+def needless_nodes(at: NodeInCase) -> Iterator[Trait]:
+    """An optimizer that removes a node which does nothing may leave a result of the body without a node."""
+    scopes = dict(body_runs(at.trace, untaken=True)) if at.node.subgraphs else {}
+    for key, body in at.node.attrs.items():
+        for node in body.nodes if isinstance(body, Graph) and body in scopes else ():
+            if node.outputs[0] in body.outputs and _changes_nothing(node, scopes[body]):
+                bodies = (_computing(body, node.outputs[0], op, node.inputs[0]) for op in ("Max", "Abs"))
+                cures = [at.edited(attrs={**at.node.attrs, key: each}) for each in bodies]
+                phrase = f"with a body whose {node.op} changes nothing"
+                yield Trait(phrase, f"another node stands for the {node.op}", cures, is_spelling=True)
+
+
 #: The most telling comes first.
-BODY_TRAITS = (unread_scan_inputs, iteration_number, shared_results, uncomputed_results)
+BODY_TRAITS = (unread_scan_inputs, iteration_number, shared_results, needless_nodes, uncomputed_results)

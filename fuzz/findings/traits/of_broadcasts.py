@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from corpus.graph import Graph, TensorType
-from corpus.operators import BROADCASTING
+from corpus.operators import BROADCASTING, VARIADIC
 from fuzz.findings.traits.of_layers import odd_scale_shape
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
@@ -71,7 +71,7 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
 def enlarging_operand(at: NodeInCase) -> Iterator[Trait]:
     """A fused kernel takes the shape of its result from its main input, and not from a scale or a bias."""
     known, after = leaves(at.draft), at.trace.values[0].get(at.node.outputs[0])
-    if at.node.op not in BROADCASTING or len(at.inputs) != 2 or after is None:
+    if at.node.op not in BROADCASTING | VARIADIC or len(at.inputs) != 2 or after is None:
         return
     # The main input is the one that is computed, or else the one that is not a constant.
     main, other = sorted(at.inputs, key=lambda each: (each.tensor in known, each.tensor in at.constants))

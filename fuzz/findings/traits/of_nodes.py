@@ -115,8 +115,12 @@ def _stand_ins(at: NodeInCase, position: int) -> list[Array]:
     if allowed == (BOOL,):
         return [np.array(True)]
     if position in at.spec.parameters:
-        axes = reversed(range(at.inputs[0].values[0].rank))
-        return [np.array(axis) for axis in axes if at.spec.input_name(position) == "axis"]
+        shape = np.array(at.inputs[0].values[0].shape)
+        axes = {
+            "axis": list(map(np.array, reversed(range(shape.size)))),
+            "axes": [np.flatnonzero(shape == 1)] * (at.node.op == "Squeeze"),
+        }
+        return axes.get(at.spec.input_name(position), [])
     dtypes = dict.fromkeys(e.values[0].dtype for e in at.inputs if e.values[0].dtype in allowed)
     vectors = dict.fromkeys((0,) * size for e in at.operands for size in e.values[0].shape[-1:])
     return [np.array(n, dtype) for dtype in dtypes or allowed[:1] for n in (0, 0.5, [[0]], *vectors)]
@@ -133,7 +137,7 @@ def left_out(at: NodeInCase) -> Iterator[Trait]:
         names[position] = tensor = f"{formal}_given"
         draft, sets = at.edited(inputs=tuple(names)), len(at.draft.feeds)
         cures = [with_leaves(draft, {tensor: [each] * sets}, [tensor]) for each in values]
-        phrase = f"with the default {formal}" if position in at.spec.parameters else f"with no {formal}"
+        phrase = "with the default axis" if formal == "axis" else f"with no {formal}"
         is_flag = at.spec.input_types[position] == (BOOL,)  # a Loop's condition may change its result
         yield _absence(at, formal, phrase, cures, is_spelling=not is_flag)
 

@@ -514,3 +514,9 @@ def test_a_dynamic_dimension_is_named_before_the_open_end_of_a_slice():
         { y = Slice(x, a, b) }"""
     conditions = [Condition("ends", "huge", "Slice"), Condition("inputs", "dynamic")]
     assert "with a dynamic dimension and ends=INT64_MAX" in title(patterned(text, {"x": X}, conditions))
+
+
+def test_an_empty_operand_is_named_even_if_no_case_without_it_could_be_run():
+    text = "(float[3] x) => (float[] y) <int64[0,1] i = {}, float[0] u = {}> { y = ScatterND(x, i, u) }"
+    found = patterned(text, {"x": X}, [Condition("operand", "constant", "ScatterND")])
+    assert title(found).startswith("ScatterND with constant indices and updates on an empty tensor fails")

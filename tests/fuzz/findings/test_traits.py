@@ -840,3 +840,31 @@ def test_a_column_without_variance_is_named_although_the_other_columns_vary():
     assert "on values without variance" in phrases(
         traced(f"(float[2,2] x) => {body}", {"x": np.float32([[1, 0], [3, 0]])})
     )
+
+
+def test_a_node_of_a_branch_that_changes_nothing_is_named():
+    text = """(float[2] x, bool c) => (float[] y) {
+        y = If(c) <then_branch = a() => (float[2] t) { t = Cast<to = 1>(x) },
+                   else_branch = b() => (float[2] e) { e = Neg(x) }>
+    }"""
+    trace = traced(text, {"x": np.float32([1, 2]), "c": np.array(False)})
+    found, _ = triggers_of(trace, lambda c: "Cast" in c.graph.operators())
+    assert found == ["with a body whose Cast changes nothing"]
+
+
+def test_a_squeeze_is_tried_with_the_axes_that_it_would_find():
+    found = tried(node("Squeeze(x)"), lambda c: len(c.node.inputs) == 1, x=[[1, 2]])
+    assert found == (["with no axes"], "no axes")
+
+
+def test_weights_whose_error_hides_a_wrong_result_are_named_beside_a_blamed_pass():
+    error = Failure("error", "compile", "no values")
+
+    def judge(self, trace, configs, limit):
+        return Verdict("failed", error if "w" in trace.graph.inputs else WRONG)
+
+    feed = {"x": np.ones((1, 1, 2), np.float32), "w": np.ones((1, 1, 1), np.float32)}
+    trace = traced("(float[1,1,2] x, float[1,1,1] w) => (float[] y) { t = Conv(x, w) y = Exp(t) }", feed)
+    found = replace(finding(failure=error), blame="Fusion")
+    try_traits(found, type("Hiding", (Faulty,), {"__call__": judge})(None), trace)
+    assert found.triggers == ["with non-constant W"]

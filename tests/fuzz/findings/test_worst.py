@@ -332,3 +332,24 @@ def test_a_channel_axis_counts_as_unchanged_only_if_the_resize_names_it(axes, ho
     text = f'(float[1,2,1] x) => (float[] y) <{sizes}> {{ y = Resize<axes = [{axes}]>(x, "", "", s) }}'
     trace = traced(text, {"x": np.float32([[[1], [2]]])})
     assert (Condition("size", "unchanged", "Resize") in conditions_of(trace)) == holds
+
+
+def test_a_layer_that_is_odd_in_two_ways_keeps_only_one():
+    def fusing(trace):
+        sub, power = trace.graph.nodes[1:3]
+        is_odd = sub.inputs[0] != "x" or trace.values[0][power.inputs[1]].data != 2
+        return Failure("error", "compile", "fused") if is_odd else None
+
+    text = """(float[2,2] x, float e) => (float[] y)
+        { m = ReduceMean(x) d = Sub(m, x) p = Pow(d, e) v = ReduceMean(p) y = Div(d, v) }"""
+    worst = worsened(text, {"x": np.float32([[1, 2], [3, 5]]), "e": np.array(4, np.float32)}, fusing)
+    assert worst.graph.nodes[1].inputs[0] == "x"
+
+
+def test_empty_indices_get_an_entry_that_is_in_range_on_an_axis_of_one():
+    text = (
+        """(float[1,1] x) => (float[] y) <int64[0,1] i = {}, float[0,1] u = {}> { y = ScatterND(x, i, u) }"""
+    )
+    trace, empty = traced(text, {"x": np.float32([[3]])}), Condition("shape", "empty")
+    edits = filter(None, (each.traced() for each in without(trace, empty)))
+    assert any(empty not in conditions_of(each) for each in edits)

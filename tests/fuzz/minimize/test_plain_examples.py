@@ -507,3 +507,18 @@ def test_a_carried_value_that_is_only_read_becomes_an_outer_value():
     trace = traced(text, {"x": np.array(1, np.float32), "z": np.array(2, np.float32)})
     (smaller,) = (e for draft in narrower(trace, WRONG) if (e := draft.traced()) and "y" in e.graph.outputs)
     assert smaller.graph.nodes[0].outputs == ("y",) and smaller.case.expected[0]["y"].value == 5
+
+
+def test_a_roi_align_on_a_slow_compiler_keeps_one_region_and_no_scale():
+    text = """(float[3,1,1,6] x, float[2,4] r, int64[2] i) => (float[] y)
+    { y = RoiAlign<spatial_scale = 2.0, coordinate_transformation_mode = "output_half_pixel">(x, r, i) }"""
+    regions = np.float32([[1, 0, 2.87, 0.5], [0, 0, 1.31, 0.5]])
+    trace = traced(text, {"x": np.ones((3, 1, 1, 6), np.float32), "r": regions, "i": np.int64([2, 0])})
+
+    def judge(case):
+        return Verdict("failed", WRONG) if case.values[0]["x"].shape[-1] > 3 else Verdict("passed")
+
+    minimizer = Minimizer(trace, WRONG, judge, thorough=False)
+    minimizer.shrink()
+    assert minimizer.best.case.inputs[0]["r"].tolist() == [[0, 0, 4, 1]]
+    assert "spatial_scale" not in minimizer.best.graph.nodes[0].attrs

@@ -1,11 +1,13 @@
-"""Candidates whose attention has fewer heads. No single size can shrink, since several are multiples."""
+"""Candidates for the layers whose sizes and values depend on each other, so that none can shrink alone."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+import numpy as np
+
 from corpus.failure import Failure
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import leaves, mapped, resized
+from fuzz.graphs.editing import leaves, mapped, resized, with_values, without_attribute
 from fuzz.grouping.conditions import NodeInCase, nodes_in
 from oracles.evaluate import Trace
 
@@ -40,3 +42,14 @@ def heads(trace: Trace, failure: Failure) -> Iterator[Draft]:
         if at.node.op.endswith("Attention") and has_both:
             for keys, queries in ((1, 1), (1, 2), (2, 2)):
                 yield _with_heads(at, {min(counts): keys, max(counts): queries})
+
+
+def whole_region(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """A RoiAlign of one region, which is all of one small image. It needs no spatial_scale."""
+    for at in nodes_in(trace).values():
+        if at.node.op == "RoiAlign" and leaves(at.draft).keys() >= {*at.node.inputs}:
+            plain = at.edited(attrs=without_attribute(at.node, "spatial_scale").attrs)
+            for height, width in ((1, 1), (1, 4), (4, 4)):
+                image = np.arange(1, height * width + 1).reshape(1, 1, height, width) ** 2
+                arrays = image, np.array([[0, 0, width, height]]), np.zeros(1)
+                yield with_values(plain, dict(zip(at.node.inputs, arrays)))
