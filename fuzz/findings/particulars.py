@@ -25,6 +25,7 @@ from fuzz.grouping.sites import names_kernel
 OUT_OF_RANGE, EMPTY_PART = "with a start out of range", "with a part of size 0"
 _NO_ITERATIONS, _FRACTIONAL_DEPTH = "with zero iterations", "with a fractional depth"
 _WIDE_SHIFT, _VOLUME = "with a shift of the type's width or more", "in three dimensions"
+_HIGH_RANK, _UNEQUAL_LENGTHS = "on more than four axes", "with unequal seqlens_k"
 _OUTER, _UPPER_CASE = "an outer value", f"with {UPPER_CASE}"
 #: Few real models have these. Weights often have a scale for each channel, but activations do not.
 RARE_EDGE_CASES = {
@@ -142,6 +143,11 @@ def _attention(at: NodeInCase) -> Iterator[str]:
         yield f"with {'fewer' if queries < keys else 'more'} queries than keys"
 
 
+def _lengths(at: NodeInCase) -> Iterator[str]:
+    if np.ptp(_given(at)["seqlens_k"]):
+        yield _UNEQUAL_LENGTHS
+
+
 def _shift(at: NodeInCase) -> Iterator[str]:
     if (_given(at)["Y"] >= 8 * at.inputs[0].values[0].dtype.itemsize).any():
         yield _WIDE_SHIFT
@@ -155,14 +161,13 @@ def _scales(at: NodeInCase) -> Iterator[str]:
         yield from (f"with a {kind} {name}" for name in names)
 
 
-def _volume(at: NodeInCase) -> Iterator[str]:
+def _many_axes(at: NodeInCase) -> Iterator[str]:
     """The minimizer would have dropped an axis that the failure did not need."""
-    if (
-        "strides" in at.spec.attributes
-        and at.node.outputs[0]
-        and at.trace.values[0][at.node.outputs[0]].rank == 5
-    ):
-        yield _VOLUME
+    if "strides" in at.spec.attributes:
+        if at.node.outputs[0] and at.trace.values[0][at.node.outputs[0]].rank == 5:
+            yield _VOLUME
+    elif at.operands and at.operands[0].tensor in at.graph.inputs and at.operands[0].values[0].rank > 4:
+        yield _HIGH_RANK
 
 
 def _empty_parameter(at: NodeInCase, error: str) -> Iterator[str]:
@@ -188,6 +193,7 @@ _OF_ERRORS: _ByOperator = {"Resize": _resize, **dict.fromkeys(_ROTARY, _partial_
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,
     "Attention": _attention,
+    ms("GroupQueryAttention"): _lengths,
     "BitShift": _shift,
     "NonMaxSuppression": partial(_without, "max_output_boxes_per_class"),
     **dict.fromkeys(_ROTARY, _rotary),
@@ -197,7 +203,7 @@ _OF_WRONG_RESULTS: _ByOperator = {
 def particulars(at: NodeInCase, error: str = "") -> list[str]:
     """The most telling phrase comes first. `error` is the compiler's message, if it raised one."""
     own = (_OF_ANY_FAILURE | (_OF_ERRORS if error else _OF_WRONG_RESULTS)).get(at.node.operator, _scales)
-    return list(own(at)) or list(_empty_parameter(at, error)) or list(_volume(at))
+    return list(own(at)) or list(_empty_parameter(at, error)) or list(_many_axes(at))
 
 
 def edge_cases(finding: Finding) -> list[str]:
@@ -228,6 +234,6 @@ def edge_case_cause(finding: Finding) -> str:
     if words.endswith(_OUTER):
         is_own = any(names_kernel(finding.failure.signature, op) for op in finding.pattern.ops)
         return EDGE_CASE + _OUTER if is_own else ""
-    if words not in ("", _VOLUME):
+    if words not in ("", _VOLUME, _HIGH_RANK, _UNEQUAL_LENGTHS):
         return EDGE_CASE + words
     return SKIPPED_INPUT if any("" in node.inputs for node in finding.case.graph.nodes) else ""

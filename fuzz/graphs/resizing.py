@@ -13,7 +13,17 @@ from corpus.microsoft import ms
 from corpus.operators import names_axes
 from fuzz.graphs.bodies import loosened
 from fuzz.graphs.cut import Draft
-from fuzz.graphs.editing import Knob, leaves, map_data, mapped, resize_all, resized, turn_all, with_node
+from fuzz.graphs.editing import (
+    Knob,
+    leaves,
+    map_data,
+    mapped,
+    resize_all,
+    resized,
+    turn_all,
+    with_node,
+    with_values,
+)
 
 
 def with_sizes(draft: Draft, sizes: Mapping[int, int]) -> Draft:
@@ -65,16 +75,16 @@ def _packed_weights(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Dr
 
 
 def _lengths(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
-    """For a prompt, which has no past."""
+    """A prompt has no past. Otherwise the new tokens follow the past, unless its buffer has room for them."""
     q, _, _, past, _, ends, total = (*node.inputs, *[""] * 7)[:7]
-    if past or not arrays.keys() >= {q, ends, total} or arrays[q].ndim != 3:
+    if not arrays.keys() >= {q, ends, total, past} - {""} or arrays[q].ndim != 3:
         return draft
     batch, length, _ = arrays[q].shape
-    changes = {
-        ends: lambda old: np.resize(old, batch).clip(max=length - 1),
-        total: partial(np.full_like, fill_value=length),
-    }
-    return mapped(draft, changes)  # type: ignore[arg-type]
+    kept = arrays[past].shape[-2] if past and arrays[past].ndim == 4 else 0
+    longest = old if length <= (old := int(arrays[total].max())) <= kept else kept + length
+    last = np.resize(arrays[ends], batch).clip(max=longest - 1)
+    last[last == last.max(initial=0)] = longest - 1
+    return with_values(draft, {ends: last, total: np.full_like(arrays[total], longest)})
 
 
 def _scales(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:

@@ -53,6 +53,12 @@ def _last_axes(count: int, own: _Shape, result: _Shape) -> _Shape:
     return result[-count:] if count >= len(own) else own
 
 
+def _ones_as(axis: int, own: _Shape, result: _Shape) -> _Shape:
+    """The first axis of size 1 gets the size of one of the result's axes."""
+    first = (*own, 1).index(1)
+    return tuple(result[axis] if index == first else size for index, size in enumerate(own))
+
+
 def broadcasts(at: NodeInCase) -> Iterator[Trait]:
     """A cure expands the operands to the last axes of the result, or to its batch axes for a MatMul.
 
@@ -63,6 +69,8 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
     rank = at.trace.values[0][next(filter(None, at.node.outputs))].rank
     cures = [draft for count in range(1, rank + 1) for draft in _expanded(at, partial(_last_axes, count))]
     cures += _expanded(at, lambda own, result: (*result[:-2], *own[-2:]))
+    if at.node.op == "Einsum":  # whose ellipsis may stand anywhere
+        cures += (draft for axis in range(rank) for draft in _expanded(at, partial(_ones_as, axis)))
     if cures:
         cause = "" if _is_dynamic(at.graph) else BROADCAST
         yield Trait("with broadcasting", "no operand is broadcast", cures, cause=cause, is_spelling=True)

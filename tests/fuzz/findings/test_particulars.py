@@ -1,13 +1,19 @@
 """The edge case that a title names."""
 
 import numpy as np
+import onnx
 import pytest
 from findings import finding
 from real_compilers import traced
 
+from corpus.proto import from_model
 from fuzz.findings.particulars import edge_case_cause, particulars
+from fuzz.graphs.cut import draft_of
+from fuzz.graphs.editing import map_data
+from fuzz.graphs.resizing import refitted
 from fuzz.grouping.causes import EDGE_CASE, SKIPPED_INPUT
 from fuzz.grouping.conditions import nodes_in
+from oracles.evaluate import make_trace
 
 SLICE = (
     "(float[1,2,2,2] x) => (float[] y) <int64[1] a = {{{}}}, int64[1] b = {{1}}> {{ y = Slice(x, a, b, b) }}"
@@ -126,3 +132,23 @@ def test_a_shift_that_leaves_no_bit_is_named(count, phrase):
 )
 def test_an_edge_case_that_is_left_is_the_likely_cause(text, cause):
     assert edge_case_cause(finding(text, [{"x": np.ones((1, 2, 2, 2), np.float32)}])) == cause
+
+
+@pytest.mark.parametrize(("rank", "phrase"), [(4, ""), (5, "on more than four axes")])
+def test_more_axes_than_an_image_has_are_named(rank, phrase):
+    x = np.ones((1,) * rank, np.float32)
+    (at,) = nodes_in(traced(f"(float{list(x.shape)} x) => (float[] y) {{ y = Exp(x) }}", {"x": x})).values()
+    assert particular(at) == phrase
+
+
+def test_a_batch_with_a_past_has_unequal_lengths_and_can_shrink_to_its_shorter_sequence():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>
+        g (float[2,1,8] x, float[2,1,2,8] past) => (float[] y) <int32[2] ends = {0, 2}, int32 total = {3}> {
+            y, k, v = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>
+                (x, x, x, past, past, ends, total)
+        }""")
+    feed = {"x": np.ones((2, 1, 8), np.float32), "past": np.ones((2, 1, 2, 8), np.float32)}
+    trace = make_trace(from_model(model), [feed])
+    assert particular(*nodes_in(trace).values()) == "with unequal seqlens_k"
+    first = refitted(map_data(draft_of(trace), lambda array: array[:1])).traced()
+    assert first.graph.constants["ends"].tolist() == [2] and not particular(*nodes_in(first).values())

@@ -868,3 +868,9 @@ def test_weights_whose_error_hides_a_wrong_result_are_named_beside_a_blamed_pass
     found = replace(finding(failure=error), blame="Fusion")
     try_traits(found, type("Hiding", (Faulty,), {"__call__": judge})(None), trace)
     assert found.triggers == ["with non-constant W"]
+
+
+def test_a_broadcast_under_an_ellipsis_is_named_whatever_follows_the_ellipsis():
+    body = node('Einsum<equation = "...,...i->...i">(x, z)')
+    found, _ = tried(body, lambda c: len(c.x) < len(c.z), x=[7], z=[[1, 2, 3], [4, 5, 6]])
+    assert found == ["with broadcasting"]
