@@ -11,7 +11,7 @@ from corpus.dtypes import DType, is_integer, limits
 from corpus.graph import Array, Graph, Node, TensorType
 from corpus.operators import TYPE_ATTRIBUTES, TYPED_BY_PARAMETERS
 from corpus.schema import schema
-from fuzz.graphs.cut import Draft, with_leaves
+from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import data_leaves, leaves, mapped
 
 
@@ -75,19 +75,25 @@ def _converted(new: DType, array: Array) -> Array:
 
 def at_opset(draft: Draft, opset: int) -> Draft:
     """Lists move between attribute and constant input where the two opsets differ in that."""
-    graph, nodes, added = draft.graph, [], {}
+    return Draft(_graph_at(opset, draft.graph), draft.feeds)
+
+
+def _graph_at(opset: int, graph: Graph) -> Graph:
+    """Its bodies too, since the reference evaluates each at the opset that it has."""
+    nodes, constants = [], dict(graph.constants)
     for node in graph.nodes:
         old, new = schema(node.operator, graph.opset), schema(node.operator, opset)
+        attrs = {k: _graph_at(opset, v) if isinstance(v, Graph) else v for k, v in node.attrs.items()}
         if not old or not new or new.variadic:
-            nodes.append(node)
+            nodes.append(replace(node, attrs=attrs) if node.subgraphs else node)
             continue
-        attrs, inputs = dict(node.attrs), dict(enumerate(node.inputs))
+        inputs = dict(enumerate(node.inputs))
         for name in attrs.keys() & new.inputs:
             inputs[new.inputs.index(name)] = tensor = f"{node.outputs[0]}_{name}"
-            added[tensor] = [np.array(attrs.pop(name))] * len(draft.feeds)
+            constants[tensor] = np.array(attrs.pop(name))
         for index, tensor in enumerate(node.inputs):
             if old.input_name(index) in new.attributes and tensor in graph.constants:
                 attrs[old.input_name(index)] = graph.constants[inputs.pop(index)].tolist()
         names = tuple(inputs.get(index, "") for index in range(max(inputs, default=-1) + 1))
         nodes.append(replace(node, inputs=names, attrs=attrs))
-    return with_leaves(Draft(replace(graph, nodes=tuple(nodes), opset=opset), draft.feeds), added, added)
+    return replace(graph, nodes=tuple(nodes), constants=constants, opset=opset)
