@@ -12,12 +12,15 @@ from fuzz.findings.examples import setting_words
 from fuzz.findings.particulars import EMPTY_PART, OUT_OF_RANGE, edge_cases
 from fuzz.findings.rarity import has_huge_values
 from fuzz.findings.traits import LONGEST_CHAIN
+from fuzz.graphs.cut import Draft
+from fuzz.graphs.editing import data_leaves
 from fuzz.graphs.queries import foldable, leaf_arrays
 from fuzz.grouping.case_conditions import type_class
 from fuzz.grouping.causes import IGNORED, SATURATION
-from fuzz.grouping.conditions import kind_for
+from fuzz.grouping.conditions import implied_by, kind_for
 from fuzz.grouping.node_conditions import Setting
-from fuzz.grouping.patterns import labelled
+from fuzz.grouping.patterns import conditions_of, labelled
+from fuzz.grouping.sites import EMPTY
 from reports.wording import listed
 
 # What a long pattern needs merely for a fusion to match it.
@@ -27,6 +30,7 @@ _SAID_BY = {
     **dict.fromkeys([("starts", "negative"), ("ends", "negative"), ("starts", "huge")], OUT_OF_RANGE),
     **dict.fromkeys([("shape", "empty"), ("split", "set"), ("split", "zero")], EMPTY_PART),
 }
+_PLAIN_TO_SEE = ("empty", "dynamic", "not constant", "huge")
 COMPUTED = "computed from constants"
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
@@ -175,9 +179,29 @@ def is_said(name: str, finding: Finding) -> bool:
     return any(name in each.split() for each in said)
 
 
+def _held(finding: Finding) -> frozenset[Condition]:
+    """An empty result does not count, since it follows from the other conditions."""
+    draft = Draft(finding.case.graph, finding.case.inputs)
+    held = conditions_of(trace) if (trace := draft.traced()) else frozenset()
+    return held - {EMPTY} if all(each.size for each in data_leaves(draft).values()) else held
+
+
+def _untested(finding: Finding) -> set[Condition]:
+    """What the minimizer could not remove, because each case without it was invalid or refused.
+
+    Such a condition is not in the pattern. But it is plain to see in the example, and may be the trigger.
+    """
+    if finding.is_program or finding.gap:
+        return set()
+    held = _held(finding) & _held(finding.identity)
+    labels = {"", *finding.pattern.labels}
+    return {each for each in held if each.value in _PLAIN_TO_SEE and each.label in labels}
+
+
 def telling_first(finding: Finding) -> list[Condition]:
+    conditions = {*finding.pattern.conditions, *_untested(finding)} if finding.minimized else set()
     return sorted(
-        (each for each in finding.pattern.conditions if each.name != "config" and finding.minimized),
+        (each for each in conditions - implied_by(conditions) if each.name != "config"),
         key=lambda each: (
             each.name != "dtype",
             each.value == "constant",

@@ -156,6 +156,9 @@ def _graph_subject(finding: Finding) -> str:
         return at_work[0]
     if len(kinds) > 3:
         kinds = at_work
+    edges = {(short(op_of(first)), short(op_of(second))) for first, second in finding.pattern.edges}
+    if len(kinds) == 2 == sum(op in kinds for op in ops) and tuple(kinds) in edges:
+        return " -> ".join(kinds)
     is_short = 1 < len(kinds) <= 3
     return f"A pattern of {listed(kinds)}" if is_short else f"The pattern from {ops[0]} to {ops[-1]}"
 

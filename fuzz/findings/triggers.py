@@ -25,7 +25,6 @@ from fuzz.graphs.queries import working_nodes
 from fuzz.grouping.causes import READS_UNNAMED
 from fuzz.grouping.node_conditions import ConstantOperand
 from fuzz.grouping.program_patterns import PHRASES
-from fuzz.grouping.sites import EMPTY
 from reports.wording import listed
 
 _Phrases = dict[Condition, str]
@@ -79,10 +78,6 @@ def _is_folded(finding: Finding) -> bool:
     return finding.minimized and is_plain and not graph.inputs and bool(data_leaves(Draft(graph, [{}])))
 
 
-def _has_empty_data(finding: Finding) -> bool:
-    return not all(each.size for each in data_leaves(Draft(finding.case.graph, finding.case.inputs)).values())
-
-
 def _is_outdone(guess: str, finding: Finding) -> bool:
     """By a trait of the same operand. Many bodies read an outer value, so any trait says more than that.
 
@@ -121,8 +116,6 @@ def _with_guesses(finding: Finding, phrases: _Phrases) -> list[str]:
     # With several outputs, the one that is returned need not be the one at fault.
     if not (details or finding.triggers or any(each.name == "outputs" for each in phrases)):
         details = [returned_output(finding)]
-    if EMPTY not in finding.pattern.conditions and _has_empty_data(finding):  # each edit without was invalid
-        guesses.append("on an empty tensor")
     if passed := passed_output(finding):
         phrases = {each: words for each, words in phrases.items() if each.name != "outputs"}
     return list(filter(None, (passed, *guesses, *in_words(phrases), *details)))

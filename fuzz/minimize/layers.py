@@ -53,3 +53,19 @@ def whole_region(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 image = np.arange(1, height * width + 1).reshape(1, 1, height, width) ** 2
                 arrays = image, np.array([[0, 0, width, height]]), np.zeros(1)
                 yield with_values(plain, dict(zip(at.node.inputs, arrays)))
+
+
+def fewer_parts(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """A Split without one of the parts that nothing reads, and without the data of that part."""
+    used = {*trace.graph.outputs, *(name for node in trace.graph.nodes for name in node.reads)}
+    for at in nodes_in(trace).values():
+        node = at.node
+        if node.op != "Split" or len(at.inputs) != 2 or not leaves(at.draft).keys() >= {*node.inputs}:
+            continue
+        sizes, axis = at.inputs[1].values[0].array(), node.attrs.get("axis", 0)
+        for index, name in enumerate(node.outputs if len(sizes) > 2 and len(trace.values) == 1 else ()):
+            if name not in used:
+                part = np.s_[sizes[:index].sum() : sizes[: index + 1].sum()]
+                cuts = partial(np.delete, obj=part, axis=axis), partial(np.delete, obj=index)
+                outputs = node.outputs[:index] + node.outputs[index + 1 :]
+                yield mapped(at.edited(outputs=outputs), dict(zip(node.inputs, cuts)))

@@ -43,6 +43,7 @@ _NODE_PASSES: tuple[Pass, ...] = (
 _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.sizes,
     layers.heads,
+    layers.fewer_parts,
     equations,
     shrinking.ranks,
     shrinking.halves,

@@ -53,6 +53,7 @@ def _of_one_node(at: NodeInCase, has_wrong_values: bool) -> _Groups:
         of_nodes.parities(at),
         of_nodes.index_types(at),
         of_operators.lone_sums(at),
+        of_operators.exponent_type(at),
     )
     if _is_extreme(at.trace):
         return

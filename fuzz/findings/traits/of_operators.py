@@ -122,3 +122,12 @@ def single_part(at: NodeInCase) -> Iterator[Trait]:
             twice = (partial(np.repeat, repeats=2, axis=axis) for axis in axes)
             cures = [mapped(at.draft, dict(zip(at.node.inputs, twice)))]
             yield Trait("with a 1-D split of one element", "there are two parts", cures)
+
+
+def exponent_type(at: NodeInCase) -> Iterator[Trait]:
+    """The exponent of a Pow may have another type than its base, which a compiler may promote both to."""
+    if at.node.op == "Pow" and at.inputs[1].tensor in leaves(at.draft):
+        base, own = (each.values[0].dtype for each in at.inputs)
+        if base != own and (is_integer(base) or is_integer(own)):  # two float types are a trait of any layer
+            cures = [mapped(at.draft, {at.inputs[1].tensor: partial(np.asarray, dtype=base)})]
+            yield Trait(f"with an exponent of type {own}", f"the exponent is {base}", cures, is_spelling=True)

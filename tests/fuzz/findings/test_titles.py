@@ -290,7 +290,7 @@ def test_an_open_end_and_the_role_of_a_constant_are_named():
     found = with_conditions(
         found, Condition("ends", "huge", "Slice"), Condition("operand", "constant", "Slice")
     )
-    assert title(found).startswith("Slice with ends=INT64_MAX and constant data fails")
+    assert title(found).startswith("Slice with non-constant starts, ends=INT64_MAX and constant data fails")
 
 
 def test_a_wrong_output_that_is_not_the_first_is_named():
@@ -520,3 +520,9 @@ def test_an_empty_operand_is_named_even_if_no_case_without_it_could_be_run():
     text = "(float[3] x) => (float[] y) <int64[0,1] i = {}, float[0] u = {}> { y = ScatterND(x, i, u) }"
     found = patterned(text, {"x": X}, [Condition("operand", "constant", "ScatterND")])
     assert title(found).startswith("ScatterND with constant indices and updates on an empty tensor fails")
+
+
+def test_a_parameter_that_could_not_be_made_constant_is_named_although_it_is_no_condition():
+    text = "(float[3] x, int64[1] a) => (float[] y) <int64[1] b = {2}> { t = Slice(x, a, b) y = Exp(t) }"
+    found = patterned(text, {"x": X, "a": np.int64([1])})
+    assert title(found).startswith("Slice -> Exp with non-constant starts fails")

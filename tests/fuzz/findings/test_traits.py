@@ -874,3 +874,9 @@ def test_a_broadcast_under_an_ellipsis_is_named_whatever_follows_the_ellipsis():
     body = node('Einsum<equation = "...,...i->...i">(x, z)')
     found, _ = tried(body, lambda c: len(c.x) < len(c.z), x=[7], z=[[1, 2, 3], [4, 5, 6]])
     assert found == ["with broadcasting"]
+
+
+def test_an_exponent_of_another_type_is_named():
+    trace = traced("(float[2] x) => (float[] y) <int64 e = {2}> { y = Pow(x, e) }", {"x": np.float32([1, 3])})
+    found, _ = triggers_of(trace, lambda c: c.graph.constants["e"].dtype == np.int64)
+    assert found == ["with an exponent of type int64"]

@@ -8,6 +8,8 @@ from real_compilers import traced
 from corpus.failure import Failure
 from corpus.pattern import Condition
 from corpus.proto import from_model
+from fuzz.graphs.bodies import lifted
+from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import draft_of
 from fuzz.graphs.editing import with_values
 from fuzz.judging.judge import Verdict
@@ -522,3 +524,23 @@ def test_a_roi_align_on_a_slow_compiler_keeps_one_region_and_no_scale():
     minimizer.shrink()
     assert minimizer.best.case.inputs[0]["r"].tolist() == [[0, 0, 4, 1]]
     assert "spatial_scale" not in minimizer.best.graph.nodes[0].attrs
+
+
+def test_a_split_loses_the_parts_that_nothing_reads():
+    text = "(float[7] x) => (float[] y) <int64[4] s = {1, 2, 1, 3}> { a, b, c, y = Split(x, s) }"
+    trace = traced(text, {"x": np.arange(7, dtype=np.float32)})
+    minimizer = Minimizer(trace, WRONG, lambda case: Verdict("failed", WRONG))
+    minimizer.shrink()
+    assert len(minimizer.best.graph.nodes[0].outputs) == 2
+
+
+def test_a_body_follows_its_model_to_another_opset():
+    text = """(float[1,2,2] x, bool c) => (float[] y) {
+        y = If(c) <then_branch = a() => (float[1,2,2] t) { t = Softmax<axis = 1>(x) },
+                   else_branch = b() => (float[1,2,2] e) { e = Neg(x) }>
+    }"""
+    trace = traced(text, {"x": np.zeros((1, 2, 2), np.float32), "c": np.array(True)})
+    older = at_opset(draft_of(trace), 11).traced()
+    # Before opset 13, a Softmax works on all axes from its own on.
+    assert [each.case.expected[0]["y"].value.max() for each in (trace, older)] == [0.5, 0.25]
+    assert {each.graph.opset for each in lifted(older)} == {11}
