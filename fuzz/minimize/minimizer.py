@@ -59,7 +59,7 @@ _VARIATIONS = 12  # random variations that must pass too before a condition coun
 _TRIES_TO_RENAME = 3
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
 _READABLE = 64  # elements in all tensors
-_RUNS_FOR_AXES, _RUNS_FOR_SIZES = 6, 12  # on a slow compiler, after bisecting
+_RUNS_FOR_AXES, _RUNS_FOR_SIZES, _RUNS_FOR_VALUES = 6, 12, 3  # on a slow compiler, after bisecting
 _ROOM_TO_EVALUATE = 16  # times the largest candidate, since some operators count their cost as elements
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
@@ -146,7 +146,7 @@ class Minimizer:
             self._make_readable()
 
     def _make_readable(self) -> None:
-        """Bisecting stops at the first axis that is needed. The others are worth a few costly runs."""
+        """Bisecting stops at the first step that passes. The later ones are worth a few costly runs."""
         self._exhaust(layers.whole_region)
         while elements(self.best) > _READABLE and self._exhaust(shrinking.ranks):
             pass
@@ -156,6 +156,7 @@ class Minimizer:
         self._exhaust(shrinking.float_parameters, last_run=self.runs + _RUNS_FOR_AXES)
         if elements(self.best) > _READABLE:
             self._exhaust(shrinking.sizes, last_run=self.runs + _RUNS_FOR_SIZES)
+        self._exhaust(shrinking.values, last_run=self.runs + _RUNS_FOR_VALUES)
 
     def tidy(self) -> None:
         """Rename the tensors. Write the nodes in the usual way too, unless the failure then goes away.

@@ -544,3 +544,14 @@ def test_a_body_follows_its_model_to_another_opset():
     # Before opset 13, a Softmax works on all axes from its own on.
     assert [each.case.expected[0]["y"].value.max() for each in (trace, older)] == [0.5, 0.25]
     assert {each.graph.opset for each in lifted(older)} == {11}
+
+
+def test_numbers_become_whole_on_a_slow_compiler_even_if_the_failure_needs_a_negative_one():
+    def judge(case):
+        x = case.values[0]["x"].data
+        return Verdict("failed", WRONG) if x.size == 2 and x.min() < 0 else Verdict("passed")
+
+    trace = traced("(float[2] x) => (float[2] y) { y = Abs(x) }", {"x": np.float32([17.155958, -1081.6313])})
+    minimizer = Minimizer(trace, WRONG, judge, thorough=False)
+    minimizer.shrink()
+    assert minimizer.best.case.inputs[0]["x"].tolist() == [-1, -2]
