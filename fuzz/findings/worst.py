@@ -82,8 +82,7 @@ class Worsener:
         plainer = everyday.everyday_sizes if everyday.is_toy(start) else everyday.with_plain_values
         self._first(everyday.repeating_loops(draft_of(start)))
         self._first(plainer(draft_of(self.best)))
-        needed = {each.name for each in self._finding.pattern.conditions}
-        self._first(without_optional_parts(self.best, needed))
+        self._drop_optional_parts()
         self._isolate_ignored_setting()
         for _ in self.best.graph.nodes:  # an edit changes one node, so there may be one to keep for each
             self._first(everyday.without_edge_cases(self.best))
@@ -106,6 +105,13 @@ class Worsener:
             self._first(nodes.without_idle(self.best, start.graph.nodes))
         if self.best is not start:
             self._first([naming.tidy(self.best)])
+
+    def _drop_optional_parts(self) -> None:
+        """One group after another, since a node may have several that the failure does not need."""
+        needed, before = {each.name for each in self._finding.pattern.conditions}, None
+        while self.best is not before:
+            before = self.best
+            self._first(without_optional_parts(before, needed))
 
     def _isolate_ignored_setting(self) -> None:
         """If one setting is ignored, the others may only make that show, as a past gives a second key."""

@@ -353,3 +353,16 @@ def test_empty_indices_get_an_entry_that_is_in_range_on_an_axis_of_one():
     trace, empty = traced(text, {"x": np.float32([[3]])}), Condition("shape", "empty")
     edits = filter(None, (each.traced() for each in without(trace, empty)))
     assert any(empty not in conditions_of(each) for each in edits)
+
+
+def test_optional_operands_go_in_several_groups_around_one_that_is_needed():
+    def compiler(trace):
+        return Failure("error", "import", "no lengths") if any(trace.graph.nodes[0].inputs[4:5]) else None
+
+    shapes = {"x": (1, 1, 1), "w": (1, 4, 1), "b": (1, 8), "h": (1, 1, 1), "c": (1, 1, 1), "p": (1, 3)}
+    inputs = ", ".join(f"float{list(shape)} {name}" for name, shape in shapes.items())
+    text = f"""({inputs}) => (float[] y) <int32[1] n = {{1}}>
+        {{ y = LSTM<hidden_size = 1>(x, w, w, b, n, h, c, p) }}"""
+    feed = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+    (node,) = worsened(text, feed, compiler).graph.nodes
+    assert len(node.inputs) == 5
