@@ -143,6 +143,12 @@ def _attention(at: NodeInCase) -> Iterator[str]:
         yield f"with {'fewer' if queries < keys else 'more'} queries than keys"
 
 
+def _short_mask(at: NodeInCase) -> Iterator[str]:
+    mask, keys = _given(at).get("attn_mask"), at.inputs[1].values[0].shape[-2]
+    if mask is not None and mask.ndim and mask.shape[-1] < keys:
+        yield "with an attn_mask that is shorter than the keys"
+
+
 def _lengths(at: NodeInCase) -> Iterator[str]:
     if np.ptp(_given(at)["seqlens_k"]):
         yield _UNEQUAL_LENGTHS
@@ -188,7 +194,11 @@ _OF_ANY_FAILURE: _ByOperator = {
     "Split": _split,
     "SplitToSequence": _split_to_sequence,
 }
-_OF_ERRORS: _ByOperator = {"Resize": _resize, **dict.fromkeys(_ROTARY, _partial_rotation)}
+_OF_ERRORS: _ByOperator = {
+    "Resize": _resize,
+    "Attention": _short_mask,
+    **dict.fromkeys(_ROTARY, _partial_rotation),
+}
 # An importer seldom raises an error for these, and the minimizer may have left them by chance.
 _OF_WRONG_RESULTS: _ByOperator = {
     "Slice": _slice,

@@ -23,11 +23,14 @@ def _with_heads(at: NodeInCase, fewer: Mapping[int, int]) -> Draft:
     keys = attrs.get("kv_num_heads", queries)
     changes = {}
     for each in (each for each in at.operands if each.tensor in leaves(at.draft)):
-        shape, old = each.values[0].shape, keys if each.formal in _OF_KEYS else queries
+        shape, counts = each.values[0].shape, [keys if each.formal in _OF_KEYS else queries]
+        if each.formal == "query" and not any(at.node.inputs[1:2]):  # it has the keys and the values too
+            counts += [keys, keys]
         if len(shape) > 3 and shape[-3] in fewer:
             changes[each.tensor] = partial(resized, sizes={len(shape) - 3: fewer[shape[-3]]})
         elif 0 < len(shape) <= 3 and each.formal in (*_OF_QUERIES, *_OF_KEYS):
-            changes[each.tensor] = partial(resized, sizes={len(shape) - 1: shape[-1] // old * fewer[old]})
+            size = shape[-1] // sum(counts) * sum(fewer[count] for count in counts)
+            changes[each.tensor] = partial(resized, sizes={len(shape) - 1: size})
     attrs |= {name: fewer[count] for name, count in attrs.items() if name.endswith("num_heads")}
     if sizes := attrs.get("qkv_hidden_sizes"):
         attrs["qkv_hidden_sizes"] = [each // queries * fewer[queries] for each in sizes]
@@ -69,3 +72,12 @@ def fewer_parts(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 cuts = partial(np.delete, obj=part, axis=axis), partial(np.delete, obj=index)
                 outputs = node.outputs[:index] + node.outputs[index + 1 :]
                 yield mapped(at.edited(outputs=outputs), dict(zip(node.inputs, cuts)))
+
+
+def plain_unpooling(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """A MaxUnpool of one element, whose indices and output_shape fit its window."""
+    for at in nodes_in(trace).values():
+        if at.node.op == "MaxUnpool" and leaves(at.draft).keys() >= {*filter(None, at.node.inputs)}:
+            arrays = np.ones((1, 1, 1)), np.zeros((1, 1, 1)), np.array([1, 1, 2])
+            values = {name: array for name, array in zip(at.node.inputs, arrays) if name}
+            yield with_values(at.edited(attrs={"kernel_shape": [2]}), values)

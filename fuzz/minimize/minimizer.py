@@ -49,6 +49,7 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.halves,
     shrinking.factors,
     layers.whole_region,
+    layers.plain_unpooling,
     shrinking.settings,
     shrinking.values,
     subgraphs.fewer_settings,

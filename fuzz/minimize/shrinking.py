@@ -64,6 +64,14 @@ def _replaced(old: int, new: int, knob: Knob) -> list[int]:
     return knob.values if names_axes(knob.name) else [new if v == old else v for v in knob.values]
 
 
+def _lowered(step: int, knob: Knob) -> list[int]:
+    """A bound of a Slice keeps its distance from the end of its axis, and a Split's longest part shrinks."""
+    if knob.name == "split" and knob.values:
+        longest = knob.values.index(max(knob.values))
+        return [v - step * (index == longest) for index, v in enumerate(knob.values)]
+    return [v - step * (knob.name in ("starts", "ends") and step <= v < HUGE) for v in knob.values]
+
+
 def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """Dimensions that are tied by size, then those tied by broadcasting, then each alone."""
     draft = draft_of(trace)
@@ -82,6 +90,7 @@ def sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
                 smaller = map_data(draft, partial(_all_axes, old, new, back))
                 yield smaller
                 yield turn_all(smaller, partial(_replaced, old, new))
+                yield turn_all(smaller, partial(_lowered, old - new))
     for old, place in places:
         for new in _smaller(old):
             for back in (False, True):

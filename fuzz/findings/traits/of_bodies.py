@@ -104,12 +104,13 @@ def shared_results(at: NodeInCase) -> Iterator[Trait]:
                 yield Trait(phrase, f"the body computes {name} twice", cures, is_spelling=True)
 
 
-def _changes_nothing(node: Node, scope: Scope) -> bool:
-    if len(node.outputs) != 1 or not any(node.inputs[:1]) or node.op in IDLE:
-        return False
-    before, after = scope[node.inputs[0]], scope[node.outputs[0]]
-    is_alike = not is_internal(before) and not is_internal(after) and before.dtype == after.dtype
-    return is_alike and np.array_equal(before.data, after.data)
+def _passed_on(node: Node, scope: Scope) -> str:
+    """The operand that is equal to the node's only result, or an empty string."""
+    if len(node.outputs) != 1 or node.op in IDLE or is_internal(result := scope[node.outputs[0]]):
+        return ""
+    alike = (name for name in node.inputs if name and not is_internal(scope[name]))
+    equal = (name for name in alike if np.array_equal(scope[name].data, result.data))
+    return next((name for name in equal if scope[name].dtype == result.dtype), "")
 
 
 def needless_nodes(at: NodeInCase) -> Iterator[Trait]:
@@ -117,8 +118,8 @@ def needless_nodes(at: NodeInCase) -> Iterator[Trait]:
     scopes = dict(body_runs(at.trace, untaken=True)) if at.node.subgraphs else {}
     for key, body in at.node.attrs.items():
         for node in body.nodes if isinstance(body, Graph) and body in scopes else ():
-            if node.outputs[0] in body.outputs and _changes_nothing(node, scopes[body]):
-                bodies = (_computing(body, node.outputs[0], op, node.inputs[0]) for op in ("Max", "Abs"))
+            if node.outputs[0] in body.outputs and (operand := _passed_on(node, scopes[body])):
+                bodies = (_computing(body, node.outputs[0], op, operand) for op in ("Max", "Abs"))
                 cures = [at.edited(attrs={**at.node.attrs, key: each}) for each in bodies]
                 phrase = f"with a body whose {node.op} changes nothing"
                 yield Trait(phrase, f"another node stands for the {node.op}", cures, is_spelling=True)

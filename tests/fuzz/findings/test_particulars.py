@@ -152,3 +152,12 @@ def test_a_batch_with_a_past_has_unequal_lengths_and_can_shrink_to_its_shorter_s
     assert particular(*nodes_in(trace).values()) == "with unequal seqlens_k"
     first = refitted(map_data(draft_of(trace), lambda array: array[:1])).traced()
     assert first.graph.constants["ends"].tolist() == [2] and not particular(*nodes_in(first).values())
+
+
+@pytest.mark.parametrize(
+    ("size", "phrase"), [(2, ""), (1, "with an attn_mask that is shorter than the keys")]
+)
+def test_an_error_for_a_short_mask_names_its_length(size, phrase):
+    text = f"(float[1,1,2,1] x, bool[2,{size}] m) => (float[] y) {{ y = Attention(x, x, x, m) }}"
+    feed = {"x": np.ones((1, 1, 2, 1), np.float32), "m": np.ones((2, size), bool)}
+    assert particular(*nodes_in(traced(text, feed, opset=23)).values(), "inconsistent length") == phrase

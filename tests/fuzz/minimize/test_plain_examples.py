@@ -13,6 +13,7 @@ from fuzz.graphs.converting import at_opset
 from fuzz.graphs.cut import draft_of
 from fuzz.graphs.editing import with_values
 from fuzz.judging.judge import Verdict
+from fuzz.minimize.layers import heads, plain_unpooling
 from fuzz.minimize.minimizer import Minimizer
 from fuzz.minimize.naming import as_usually_written, in_order_of_use, tidy
 from fuzz.minimize.nodes import plainer
@@ -555,3 +556,41 @@ def test_numbers_become_whole_on_a_slow_compiler_even_if_the_failure_needs_a_neg
     minimizer = Minimizer(trace, WRONG, judge, thorough=False)
     minimizer.shrink()
     assert minimizer.best.case.inputs[0]["x"].tolist() == [-1, -2]
+
+
+@pytest.mark.parametrize(
+    ("call", "constants"),
+    [
+        ("t, y = Split(x, s)", "int64[2] s = {97, 3}"),
+        ("y = Slice(x, a, b)", "int64[1] a = {97}, int64[1] b = {100}"),
+    ],
+)
+def test_an_axis_shrinks_together_with_the_sizes_and_bounds_that_lie_near_its_end(call, constants):
+    def judge(case):
+        scope = case.values[0]
+        return (
+            Verdict("failed", WRONG) if scope["y"].size == 3 and scope["y"].data[0] > 1 else Verdict("passed")
+        )
+
+    text = f"(float[100] x) => (float[] y) <{constants}> {{ {call} }}"
+    minimizer = Minimizer(traced(text, {"x": np.arange(1, 101, dtype=np.float32)}), WRONG, judge)
+    minimizer.shrink()
+    assert minimizer.best.values[0]["x"].size <= 6
+
+
+def test_a_max_unpool_shrinks_together_with_its_output_shape():
+    text = """(float[1,1,1,2] x, int64[1,1,1,2] i) => (float[] y) <int64[4] s = {1, 1, 2, 4}>
+        { y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(x, i, s) }"""
+    trace = traced(text, {"x": np.float32([[[[5, 7]]]]), "i": np.int64([[[[1, 6]]]])})
+    (smaller,) = plain_unpooling(trace, WRONG)
+    assert smaller.traced().case.expected[0]["y"].value.tolist() == [[[1, 0]]]
+
+
+def test_a_packed_query_loses_the_heads_of_its_keys_and_values_too():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18, "com.microsoft": 1]>
+        g (float[1,1,120] x) => (float[] y) <int32[1] ends = {0}, int32 total = {1}> {
+            y, k, v = com.microsoft.GroupQueryAttention<num_heads = 9, kv_num_heads = 3>
+                (x, "", "", "", "", ends, total)
+        }""")
+    trace = make_trace(from_model(model), [{"x": np.ones((1, 1, 120), np.float32)}])
+    assert [each.traced().values[0]["x"].shape[-1] for each in heads(trace, WRONG)] == [24, 32, 48]
