@@ -71,7 +71,8 @@ def _split(at: NodeInCase) -> Iterator[str]:
         and not all(at.trace.values[0][e].size for e in at.node.outputs if e)
     ):
         yield EMPTY_PART
-    if len(at.inputs) == 1 and len({at.trace.values[0][name].shape for name in at.node.outputs if name}) > 1:
+    shapes = ({scope[name].shape for name in at.node.outputs if name} for scope in at.trace.values)
+    if len(at.inputs) == 1 and max(map(len, shapes)) > 1:
         yield from ["into unequal parts"] * ("split" not in at.node.attrs)
 
 

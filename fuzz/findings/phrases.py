@@ -24,7 +24,7 @@ from fuzz.grouping.sites import EMPTY
 from reports.wording import listed
 
 # What a long pattern needs merely for a fusion to match it.
-_TO_MATCH = (("axes", "set"), ("axes", "negative"), ("operand", "constant"))
+_TO_MATCH = (("axes", "set"), ("axes", "negative"), ("B", "set"), ("operand", "constant"))
 # The conditions that an edge case implies, each with the words for that edge case.
 _SAID_BY = {
     **dict.fromkeys([("starts", "negative"), ("ends", "negative"), ("starts", "huge")], OUT_OF_RANGE),

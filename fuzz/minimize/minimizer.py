@@ -48,6 +48,7 @@ _SHRINK_PASSES: tuple[Pass, ...] = (
     shrinking.ranks,
     shrinking.halves,
     shrinking.factors,
+    shrinking.middles,
     layers.whole_region,
     layers.plain_unpooling,
     shrinking.settings,

@@ -36,6 +36,8 @@ def _without(at: NodeInCase, group: Collection[Input]) -> Iterator[Draft]:
 
 
 def without_optional_parts(trace: Trace, kept: Collection[str]) -> Iterator[Draft]:
-    """`kept` has the names in the spec of the operands that must stay."""
+    """`kept` has the names in the spec of the operands that must stay, and "inputs" if a last "" must."""
     for at in nodes_in(trace).values():
+        if "inputs" not in kept and not all(at.node.inputs[-1:]) and not at.spec.variadic:
+            yield at.edited(inputs=trimmed(at.node.inputs))
         yield from (draft for group in _groups(at, kept) for draft in _without(at, group))

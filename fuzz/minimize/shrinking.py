@@ -125,6 +125,21 @@ def halves(trace: Trace, failure: Failure) -> Iterator[Draft]:
     yield from (with_sizes(draft, {size: (size + 1) // 2}) for size in _sizes_above_two(draft))
 
 
+def _without_run(size: int, run: slice, array: Array) -> Array:
+    for axis in (axis for axis, each in enumerate(array.shape) if each == size):
+        array = np.delete(array, run, axis)
+    return array
+
+
+def middles(trace: Trace, failure: Failure) -> Iterator[Draft]:
+    """A failure may need elements at both ends of a long axis. Each keeps its lane in a vector of eight."""
+    draft = draft_of(trace)
+    for size in (each for each in _sizes_above_two(draft)[:1] if _FEW <= each <= 16 * _FEW):
+        for length in (each for each in (128, 64, 32, 16, 8) if each < size):
+            for start in range(0, size - length + 1, max(length // 4, 4)):
+                yield map_data(draft, partial(_without_run, size, slice(start, start + length)))
+
+
 def large_sizes(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """For a case that is not small. A size that the failure needs goes down to its threshold.
 

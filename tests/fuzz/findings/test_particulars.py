@@ -161,3 +161,9 @@ def test_an_error_for_a_short_mask_names_its_length(size, phrase):
     text = f"(float[1,1,2,1] x, bool[2,{size}] m) => (float[] y) {{ y = Attention(x, x, x, m) }}"
     feed = {"x": np.ones((1, 1, 2, 1), np.float32), "m": np.ones((2, size), bool)}
     assert particular(*nodes_in(traced(text, feed, opset=23)).values(), "inconsistent length") == phrase
+
+
+def test_unequal_parts_are_named_whichever_input_set_has_them():
+    feeds = [{"x": np.ones(size, np.float32)} for size in (4, 5)]
+    trace = traced("(float[n] x) => (float[] y) { t, y = Split<num_outputs = 2>(x) }", *feeds)
+    assert particular(*nodes_in(trace).values()) == "into unequal parts"

@@ -366,3 +366,10 @@ def test_optional_operands_go_in_several_groups_around_one_that_is_needed():
     feed = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
     (node,) = worsened(text, feed, compiler).graph.nodes
     assert len(node.inputs) == 5
+
+
+@pytest.mark.parametrize(("kept", "inputs"), [((), [("x", "", "z")]), (("inputs",), [])])
+def test_a_last_input_without_a_name_goes_unless_it_is_a_condition(kept, inputs):
+    text = """(float[1,1,2] x) => (float[] y) <float[3] z = {1, 1, 2}> { y = Resize(x, "", z, "") }"""
+    trace = traced(text, {"x": np.ones((1, 1, 2), np.float32)})
+    assert [each.graph.nodes[0].inputs for each in without_optional_parts(trace, kept)] == inputs

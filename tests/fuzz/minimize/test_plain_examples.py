@@ -594,3 +594,14 @@ def test_a_packed_query_loses_the_heads_of_its_keys_and_values_too():
         }""")
     trace = make_trace(from_model(model), [{"x": np.ones((1, 1, 120), np.float32)}])
     assert [each.traced().values[0]["x"].shape[-1] for each in heads(trace, WRONG)] == [24, 32, 48]
+
+
+def test_a_long_axis_loses_its_middle_if_the_failure_needs_both_ends():
+    def judge(case):
+        x = case.values[0]["x"].data
+        return Verdict("failed", WRONG) if x.size % 8 == 0 and x[0] == x[-1] == 99 else Verdict("passed")
+
+    x = np.float32([99, *range(54), 99])
+    minimizer = Minimizer(traced("(float[56] x) => (float[] y) { y = Abs(x) }", {"x": x}), WRONG, judge)
+    minimizer.shrink()
+    assert minimizer.best.values[0]["x"].size == 8
