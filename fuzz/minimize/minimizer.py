@@ -61,7 +61,8 @@ _VARIATIONS = 12  # random variations that must pass too before a condition coun
 _TRIES_TO_RENAME = 3
 _ROOM_TO_FAIL = 400  # elements that the first shrinking leaves, so that a fault still shows after other edits
 _READABLE = 64  # elements in all tensors
-_RUNS_FOR_AXES, _RUNS_FOR_SIZES, _RUNS_FOR_VALUES = 6, 12, 3  # on a slow compiler, after bisecting
+# On a slow compiler, after bisecting.
+_RUNS_FOR_AXES, _RUNS_FOR_SIZES, _RUNS_FOR_VALUES, _RUNS_FOR_NODES = 6, 12, 3, 2
 _ROOM_TO_EVALUATE = 16  # times the largest candidate, since some operators count their cost as elements
 _MOST_REMEMBERED = 2_000_000  # elements in the cached candidates, at some 30 bytes each
 
@@ -118,8 +119,9 @@ class Minimizer:
                 self.shrink()
                 if not self._thorough:
                     self.drop_conditions(variations=1)
-                    break
-                if not (self.fewer_nodes() | self.drop_conditions(_VARIATIONS) | self._plainer()):
+                    if not self._cut_again():
+                        break
+                elif not (self.fewer_nodes() | self.drop_conditions(_VARIATIONS) | self._plainer()):
                     break
             self.tidy()
             return True
@@ -133,6 +135,11 @@ class Minimizer:
                 break
         self.needed = conditions_of(self.best)
         return self.best is not before
+
+    def _cut_again(self) -> bool:
+        """A node whose result its reader refuses may by now be wrong by itself too."""
+        last_run = self.runs + _RUNS_FOR_NODES
+        return self.failure.kind == "error" and self._exhaust(nodes.cuts, may_change=True, last_run=last_run)
 
     def shrink(self, briefly: bool = False) -> None:
         for each in _SHRINK_PASSES[:1] if briefly else _SHRINK_PASSES:

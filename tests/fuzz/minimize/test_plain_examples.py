@@ -605,3 +605,17 @@ def test_a_long_axis_loses_its_middle_if_the_failure_needs_both_ends():
     minimizer = Minimizer(traced("(float[56] x) => (float[] y) { y = Abs(x) }", {"x": x}), WRONG, judge)
     minimizer.shrink()
     assert minimizer.best.values[0]["x"].size == 8
+
+
+def test_a_reader_goes_on_a_slow_compiler_once_its_operand_is_wrong_by_itself():
+    error = Failure("error", "import", "sizes do not fit")
+
+    def judge(case):
+        ops, x = case.graph.operators(), case.values[0][case.graph.nodes[0].inputs[0]]
+        if ops == ["Exp", "Tanh"]:
+            return Verdict("failed", error)
+        return Verdict("failed", WRONG) if ops == ["Exp"] and x.size == 1 else Verdict("passed")
+
+    trace = traced("(float[3] x) => (float[] y) { t = Exp(x) y = Tanh(t) }", {"x": np.float32([1, 2, 3])})
+    minimizer = Minimizer(trace, error, judge, thorough=False)
+    assert minimizer.run() and minimizer.best.graph.operators() == ["Exp"]
