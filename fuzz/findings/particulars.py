@@ -52,7 +52,7 @@ def _outer_reads(at: NodeInCase) -> Iterator[str]:
         readers = (node.op for body in at.node.subgraphs for node in body.nodes if outer & {*node.inputs})
         # The operator may be at fault as well as its operand.
         op = next((each for each in readers if each not in IDLE), "")
-        if op not in ON_SEQUENCES:  # whose elements must come from somewhere
+        if op not in ON_SEQUENCES:  # a body that fills a sequence usually takes an outer tensor
             yield f"with a body that {f'applies {op} to' if op else 'reads'} {_OUTER}"
 
 

@@ -30,7 +30,8 @@ _SAID_BY = {
     **dict.fromkeys([("starts", "negative"), ("ends", "negative"), ("starts", "huge")], OUT_OF_RANGE),
     **dict.fromkeys([("shape", "empty"), ("split", "set"), ("split", "zero")], EMPTY_PART),
 }
-_PLAIN_TO_SEE = ("empty", "dynamic", "not constant", "huge")
+# The values of the conditions that a title names even if the minimizer could not test them.
+_NAMED_IF_UNTESTED = ("empty", "dynamic", "not constant", "huge")
 COMPUTED = "computed from constants"
 _UNNAMED, _SCALAR = Condition("inputs", "unnamed"), Condition("shape", "scalar")
 
@@ -180,7 +181,7 @@ def is_said(name: str, finding: Finding) -> bool:
 
 
 def _held(finding: Finding) -> frozenset[Condition]:
-    """An empty result does not count, since it follows from the other conditions."""
+    """The conditions that hold in the case. An empty result does not count, since it follows from others."""
     draft = Draft(finding.case.graph, finding.case.inputs)
     held = conditions_of(trace) if (trace := draft.traced()) else frozenset()
     return held - {EMPTY} if all(each.size for each in data_leaves(draft).values()) else held
@@ -193,9 +194,11 @@ def _untested(finding: Finding) -> set[Condition]:
     """
     if finding.is_program or finding.gap:
         return set()
-    held = _held(finding) & _held(finding.identity)
+    held = _held(finding)
+    if finding.smallest:
+        held &= _held(finding.smallest)
     labels = {"", *finding.pattern.labels}
-    return {each for each in held if each.value in _PLAIN_TO_SEE and each.label in labels}
+    return {each for each in held if each.value in _NAMED_IF_UNTESTED and each.label in labels}
 
 
 def telling_first(finding: Finding) -> list[Condition]:
@@ -205,7 +208,7 @@ def telling_first(finding: Finding) -> list[Condition]:
         key=lambda each: (
             each.name != "dtype",
             each.value == "constant",
-            each.value in ("set", "several") or each[:2] == ("ends", "huge"),  # as usual as `x[1:]`
+            each.value in ("set", "several") or each[:2] == ("ends", "huge"),  # which every x[1:] has
             each.key,
             each,
         ),

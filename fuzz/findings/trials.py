@@ -173,9 +173,8 @@ def try_traits(finding: Finding, judge: Judge, trace: Trace) -> None:
         needed = list(islice(filter(trials.needs, last_resort(trace)), 1))
     if not (needed or ignored) and effect(finding) == WRONG_VALUES:
         needed = list(filter(trials.needs, odd_value(trace, finding.failure)))
-    hiding_a_bug = [each for each in trials.hiding_a_bug if not needed and (is_unexplained or each.is_rare)][
-        :1
-    ]
+    worth_naming = [each for each in trials.hiding_a_bug if is_unexplained or each.is_rare]
+    hiding_a_bug = [] if needed else worth_naming[:1]
     # A memory fault may go away with any edit, and then even with other names.
     is_of_memory = finding.fills_memory or finding.failure.kind == "crash"
     if (

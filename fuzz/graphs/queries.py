@@ -17,6 +17,12 @@ from oracles.evaluate import Trace
 HUGE = 2**15 - 1
 
 
+def dimensions(graph: Graph) -> list[str]:
+    """The names of the inputs' dimensions, in the order in which they first appear."""
+    dims = (dim for kind in graph.inputs.values() for dim in kind.shape or ())
+    return list(dict.fromkeys(dim for dim in dims if isinstance(dim, str)))
+
+
 def working_nodes(graph: Graph) -> list[Node]:
     """The nodes that compute something, which leaves out Constant."""
     return [node for node in graph.nodes if node.operator != "Constant"]

@@ -75,13 +75,17 @@ def _packed_weights(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Dr
 
 
 def _lengths(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
-    """A prompt has no past. Otherwise the new tokens follow the past, unless its buffer has room for them."""
+    """The sequence lengths of a GroupQueryAttention fit its batch, its new tokens and its past.
+
+    The total length is that of the past and the new tokens, unless the past is a buffer with room for both.
+    """
     q, _, _, past, _, ends, total = (*node.inputs, *[""] * 7)[:7]
     if not arrays.keys() >= {q, ends, total, past} - {""} or arrays[q].ndim != 3:
         return draft
     batch, length, _ = arrays[q].shape
     kept = arrays[past].shape[-2] if past and arrays[past].ndim == 4 else 0
-    longest = old if length <= (old := int(arrays[total].max())) <= kept else kept + length
+    stated = int(arrays[total].max())
+    longest = stated if length <= stated <= kept else kept + length
     last = np.resize(arrays[ends], batch).clip(max=longest - 1)
     last[last == last.max(initial=0)] = longest - 1
     return with_values(draft, {ends: last, total: np.full_like(arrays[total], longest)})
@@ -138,7 +142,7 @@ def _caches(draft: Draft, node: Node, arrays: Mapping[str, Array]) -> Draft:
 def _computed_operands(draft: Draft, node: Node) -> dict[str, Array]:
     """The values of those operands that other nodes compute, if these can be evaluated."""
     names = draft.graph.producers().keys() & node.inputs
-    outputs = dict.fromkeys(sorted(names), TensorType(FLOAT32, None))  # whose types are filled in
+    outputs = dict.fromkeys(sorted(names), TensorType(FLOAT32, None))  # tracing replaces this type
     before = Draft(replace(draft.graph, outputs=outputs), draft.feeds).traced() if names else None
     return {name: before.values[0][name].array() for name in names} if before else {}
 

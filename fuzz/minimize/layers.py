@@ -24,7 +24,7 @@ def _with_heads(at: NodeInCase, fewer: Mapping[int, int]) -> Draft:
     changes = {}
     for each in (each for each in at.operands if each.tensor in leaves(at.draft)):
         shape, counts = each.values[0].shape, [keys if each.formal in _OF_KEYS else queries]
-        if each.formal == "query" and not any(at.node.inputs[1:2]):  # it has the keys and the values too
+        if each.formal == "query" and not any(at.node.inputs[1:2]):  # packed with keys and values
             counts += [keys, keys]
         if len(shape) > 3 and shape[-3] in fewer:
             changes[each.tensor] = partial(resized, sizes={len(shape) - 3: fewer[shape[-3]]})
@@ -41,8 +41,8 @@ def heads(trace: Trace, failure: Failure) -> Iterator[Draft]:
     """One head, then two for the queries and one for the keys, and then two for each."""
     for at in nodes_in(trace).values():
         counts = {count for name, count in at.node.attrs.items() if name.endswith("num_heads")}
-        has_both = at.node.attrs.keys() & {"q_num_heads", "num_heads"} and min(counts) > 0
-        if at.node.op.endswith("Attention") and has_both:
+        has_query_heads = at.node.attrs.keys() & {"q_num_heads", "num_heads"} and min(counts) > 0
+        if at.node.op.endswith("Attention") and has_query_heads:
             for keys, queries in ((1, 1), (1, 2), (2, 2)):
                 yield _with_heads(at, {min(counts): keys, max(counts): queries})
 

@@ -137,7 +137,7 @@ class Minimizer:
         return self.best is not before
 
     def _cut_again(self) -> bool:
-        """A node whose result its reader refuses may by now be wrong by itself too."""
+        """An error in one node may come from an earlier one, which after shrinking fails by itself."""
         last_run = self.runs + _RUNS_FOR_NODES
         return self.failure.kind == "error" and self._exhaust(nodes.cuts, may_change=True, last_run=last_run)
 

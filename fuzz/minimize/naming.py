@@ -9,6 +9,7 @@ from corpus.schema import Schema, schema
 from fuzz.graphs.cut import Draft, draft_of
 from fuzz.graphs.editing import leaves, map_nodes, with_copies, with_node
 from fuzz.graphs.equations import with_usual_letters
+from fuzz.graphs.queries import dimensions
 from oracles.evaluate import Trace
 
 _CONCAT_OPERANDS = ("x", "x_scale", "x_zero_point")  # QLinearConcat's spec calls them all "inputs"
@@ -115,8 +116,7 @@ def _renamed(graph: Graph, feeds: Sequence[Feed]) -> Draft:
 
 def _with_plain_dims(graph: Graph) -> Graph:
     """The dynamic dimensions are called n, n2 and so on."""
-    dims = (dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str))
-    names: dict[object, str] = {old: f"n{i if i > 1 else ''}" for i, old in enumerate(dict.fromkeys(dims), 1)}
+    names: dict[object, str] = {old: f"n{i if i > 1 else ''}" for i, old in enumerate(dimensions(graph), 1)}
     inputs = {
         name: kind._replace(shape=kind.shape and tuple(names.get(dim, dim) for dim in kind.shape))
         for name, kind in graph.inputs.items()

@@ -13,7 +13,7 @@ from corpus.operators import EARLIER, FAMILIES, FILLERS, IDLE, PLAINER_VALUES, T
 from corpus.schema import schema
 from fuzz.graphs.cut import Draft, constant_alone, cut, declared, draft_of, keep, with_leaves
 from fuzz.graphs.editing import as_constants, as_inputs, bypassed, only_set, with_node
-from fuzz.graphs.queries import constant_names, parameters, suspects, working_nodes
+from fuzz.graphs.queries import constant_names, dimensions, parameters, suspects, working_nodes
 from oracles.evaluate import Trace
 
 
@@ -110,8 +110,7 @@ def _on_unknown_sizes(trace: Trace, node: Node, name: str) -> Iterator[Draft]:
 
 def has_unknown_input(trace: Trace) -> bool:
     """Whether this is a result of `unknown_sizes`."""
-    dims = [dim for kind in trace.graph.inputs.values() for dim in kind.shape or ()]
-    return len(trace.values) == len(trace.graph.operators()) == 1 and any(isinstance(d, str) for d in dims)
+    return len(trace.values) == len(trace.graph.operators()) == 1 and bool(dimensions(trace.graph))
 
 
 def hides_sizes(trace: Trace) -> bool:

@@ -132,7 +132,10 @@ def _without_run(size: int, run: slice, array: Array) -> Array:
 
 
 def middles(trace: Trace, failure: Failure) -> Iterator[Draft]:
-    """A failure may need elements at both ends of a long axis. Each keeps its lane in a vector of eight."""
+    """Without a part of the longest axis, for a failure that needs elements at both of its ends.
+
+    The part's length is a multiple of eight, so the other elements keep their places in a SIMD register.
+    """
     draft = draft_of(trace)
     for size in (each for each in _sizes_above_two(draft)[:1] if _FEW <= each <= 16 * _FEW):
         for length in (each for each in (128, 64, 32, 16, 8) if each < size):

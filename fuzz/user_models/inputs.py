@@ -15,6 +15,7 @@ from corpus.errors import UserError, unknown
 from corpus.files import read_npz, reading
 from corpus.graph import Array, Feed, Graph, TensorType
 from corpus.microsoft import ms
+from fuzz.graphs.queries import dimensions
 from fuzz.user_models.loading import MAX_BYTES, read_bytes
 
 _Shapes = dict[str, tuple[int, ...]]
@@ -83,12 +84,6 @@ def _from_zoo(graph: Graph, folder: Path) -> dict[str, Array]:
                 raise UserError(f"{path} points to another file, which is not read")
             arrays[tensor.name if tensor.name in graph.inputs else name] = numpy_helper.to_array(tensor)
     return arrays
-
-
-def dimensions(graph: Graph) -> list[str]:
-    """The names of the inputs' dimensions, in the order in which they first appear."""
-    dims = (dim for kind in graph.inputs.values() for dim in kind.shape or ())
-    return list(dict.fromkeys(dim for dim in dims if isinstance(dim, str)))
 
 
 def batches(graph: Graph) -> set[str]:

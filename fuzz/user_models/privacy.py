@@ -10,6 +10,7 @@ from corpus.dtypes import BOOL, is_float
 from corpus.graph import Array, Graph, TensorType
 from fuzz.graphs.cut import Draft
 from fuzz.graphs.editing import data_leaves, leaves, mapped
+from fuzz.graphs.queries import dimensions
 
 Fails = Callable[[Draft], bool]
 _DRAWS = 3
@@ -82,9 +83,8 @@ def with_node_names(draft: Draft, named: Graph) -> Draft:
 
 
 def _names(graph: Graph) -> set[str]:
-    dims = [dim for kind in graph.inputs.values() for dim in kind.shape or () if isinstance(dim, str)]
     names = [name for node in graph.walk() for name in (node.name, *node.inputs, *node.outputs)]
-    return {*dims, *names} - {""}
+    return {*dimensions(graph), *names} - {""}
 
 
 def disclosure(result: Draft, original: Graph, stayed: list[Array], renamed: bool) -> str:

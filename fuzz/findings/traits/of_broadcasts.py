@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from corpus.graph import Graph, TensorType
+from corpus.graph import TensorType
 from corpus.operators import BROADCASTING, VARIADIC
 from fuzz.findings.traits.of_layers import odd_scale_shape
 from fuzz.findings.traits.trait import Trait
 from fuzz.graphs.cut import Draft, with_leaves
 from fuzz.graphs.editing import leaves, mapped
+from fuzz.graphs.queries import dimensions
 from fuzz.grouping.causes import BROADCAST, ENLARGING
 from fuzz.grouping.conditions import NodeInCase
 
@@ -20,10 +21,6 @@ _Shape = tuple[int, ...]
 
 def _fits(small: _Shape, large: _Shape) -> bool:
     return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
-
-
-def _is_dynamic(graph: Graph) -> bool:
-    return any(isinstance(dim, str) for kind in graph.inputs.values() for dim in kind.shape or ())
 
 
 def _still_dynamic(old: TensorType, new: TensorType) -> TensorType:
@@ -62,7 +59,8 @@ def _ones_as(axis: int, own: _Shape, result: _Shape) -> _Shape:
 def broadcasts(at: NodeInCase) -> Iterator[Trait]:
     """A cure expands the operands to the last axes of the result, or to its batch axes for a MatMul.
 
-    Dynamic shapes are worked out by other code than fixed ones, so they do not share this cause.
+    A compiler has separate code for dynamic shapes. So the trait has no cause in a dynamic case, which
+    keeps that case from being grouped with one of fixed shapes.
     """
     if len(at.operands) < 2 or any(odd_scale_shape(at)):
         return
@@ -72,7 +70,7 @@ def broadcasts(at: NodeInCase) -> Iterator[Trait]:
     if at.node.op == "Einsum":  # whose ellipsis may stand anywhere
         cures += (draft for axis in range(rank) for draft in _expanded(at, partial(_ones_as, axis)))
     if cures:
-        cause = "" if _is_dynamic(at.graph) else BROADCAST
+        cause = "" if dimensions(at.graph) else BROADCAST
         yield Trait("with broadcasting", "no operand is broadcast", cures, cause=cause, is_spelling=True)
 
 
